@@ -1,0 +1,32 @@
+"""What a person waits for, on Last.fm as it is published."""
+
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import taglore
+from benchmarks.common import header, row, run_process, timed
+
+COMMAND = (sys.executable, "-m", "taglore")
+
+
+def run(lastfm):
+    def seconds(*arguments):
+        return f"{median(run_process(*COMMAND, *arguments)[0] for _ in range(9)):.2f} s"
+
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "fm.lore")
+        run_process(*COMMAND, "fit", lastfm, "-o", model)  # compiles the kernels
+        elapsed, peak = run_process(*COMMAND, "fit", lastfm, "-o", model, "--threads", 2)
+        header("work", "measured")
+        row("`taglore fit`, 2 threads", f"{elapsed:.0f} s, {peak:.0f} MB at peak")
+        row("the model file", f"{model.stat().st_size / 1e6:.0f} MB")
+        row("`taglore --help`", seconds("--help"))
+        row("`taglore similar fm.lore Radiohead`", seconds("similar", model, "Radiohead"))
+        lore = taglore.load(model)
+    items = lore.models["itm"].items_[::25]
+    row("`lore.similar(item)`", f"{1e3 * median(timed(lore.similar, i)[0] for i in items):.1f} ms")
+    row(
+        "the same in a batch, an item", f"{1e3 * timed(lore.similar, items)[0] / len(items):.1f} ms"
+    )

@@ -1,0 +1,86 @@
+"""Memory and growth, on generated triples. Each fit runs in a process of its own."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import polars as pl
+
+import taglore
+from benchmarks.common import header, row, run_process, timed
+from taglore.models import ITM
+
+LARGEST = {"n_rows": 6_327_211, "n_items": 7_176, "n_users": 45_852, "n_tags": 77_056}
+SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_000}
+TENFOLD = {name: 10 * size for name, size in SMALL.items()}
+
+
+def run(_lastfm):
+    ITM(n_sweeps=10).fit(taglore.Folksonomy(zipf_triples(**SMALL)))  # compiles the kernels
+    with tempfile.TemporaryDirectory() as folder:
+        path, results = Path(folder, "triples.csv"), Path(folder, "results.json")
+
+        def measure(job):
+            _, peak = run_process(sys.executable, "-m", __name__, job, path, results)
+            return {"peak memory, MB": peak} | json.loads(results.read_text())
+
+        zipf_triples(**LARGEST).write_csv(path)
+        header("ITM 80 × 40 on 6.3 M triples", "peak memory, MB", "seconds a sweep")
+        for job, name in ("itm", "read from CSV"), ("itm-frame", "from a frame of integers"):
+            peak, sweep = measure(job).values()
+            row(name, f"{peak:.0f}", f"{sweep:.2f}")
+
+        figures = []
+        for shape in (SMALL, TENFOLD):
+            zipf_triples(**shape).write_csv(path)
+            by_job = {"ITM 80 × 40": measure("itm"), "`taglore.fit`": measure("default")}
+            figures.append(
+                {f"{j}: {k}": v for j, found in by_job.items() for k, v in found.items()}
+            )
+        print()
+        header("figure", "200,000 triples", "2 M triples", "ratio")
+        for name, small in figures[0].items():
+            large = figures[1][name]
+            row(name, f"{small:.4g}", f"{large:.4g}", f"{large / small:.1f}×")
+
+
+def zipf_triples(n_rows, n_items, n_users, n_tags):
+    """Independent draws with Zipf tails, which leaves the tag counts as spread out as can be."""
+    random = np.random.default_rng(0)
+
+    def draw(n_values, exponent):
+        weights = np.arange(1, n_values + 1) ** -exponent
+        values = random.choice(n_values, n_rows, p=weights / weights.sum())
+        values[:n_values] = np.arange(n_values)  # so that each occurs
+        return random.permutation(values)
+
+    return pl.DataFrame(
+        {"user": draw(n_users, 0.8), "item": draw(n_items, 0.8), "tag": draw(n_tags, 1.0)}
+    )
+
+
+def _itm(data):
+    def seconds(n_sweeps):
+        model = ITM(n_topics=80, n_interests=40, n_sweeps=n_sweeps, warm_sweeps=5, threads=2)
+        return timed(model.fit, data)[0]
+
+    seconds(10)  # loads the kernels
+    return {"seconds a sweep": (seconds(110) - seconds(10)) / 100}
+
+
+def _default(data):
+    seconds, lore = timed(taglore.fit, data, threads=2)
+    items = lore.models["itm"].items_[:200]
+    return {
+        "seconds to fit": seconds,
+        "ms a question": 1e3 * median(timed(lore.similar, i)[0] for i in items),
+    }
+
+
+if __name__ == "__main__":
+    job, path, results = sys.argv[1:]
+    data = taglore.Folksonomy(pl.read_csv(path)) if job == "itm-frame" else taglore.read(path)
+    Path(results).write_text(json.dumps(_default(data) if job == "default" else _itm(data)))

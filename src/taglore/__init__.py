@@ -1,0 +1,68 @@
+"""taglore turns "who tagged what" into answers.
+
+lore = taglore.fit(taglore.read("tags.csv"))
+lore.similar("some item")
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from taglore._version import __version__
+from taglore.errors import (
+    DataError,
+    DataWarning,
+    ModelFileError,
+    NotFittedError,
+    SettingError,
+    TagloreError,
+    UnknownNameError,
+    UnsupportedJobError,
+)
+
+if TYPE_CHECKING:
+    from taglore import models
+    from taglore.data.demo import demo_data
+    from taglore.data.folksonomy import Folksonomy
+    from taglore.lore import Lore, fit, load
+    from taglore.readers import read
+
+__all__ = [
+    "DataError",
+    "DataWarning",
+    "Folksonomy",
+    "Lore",
+    "ModelFileError",
+    "NotFittedError",
+    "SettingError",
+    "TagloreError",
+    "UnknownNameError",
+    "UnsupportedJobError",
+    "__version__",
+    "demo_data",
+    "fit",
+    "load",
+    "models",
+    "read",
+]
+
+# These load on first use, so that `import taglore` and `taglore --help` need no heavy library.
+_HOMES = {
+    "Folksonomy": "data.folksonomy",
+    "Lore": "lore",
+    "demo_data": "data.demo",
+    "fit": "lore",
+    "load": "lore",
+    "read": "readers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return importlib.import_module("taglore.models")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"taglore.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'taglore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from taglore.cli import main
+
+main()

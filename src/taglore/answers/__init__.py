@@ -1,0 +1,1 @@
+"""What all questions share: batches, names, filters, top-n and result frames."""

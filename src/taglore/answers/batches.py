@@ -1,0 +1,74 @@
+"""Arguments that are one value, or a batch of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from taglore.errors import SettingError
+
+Name = str | int
+Names = Name | Iterable[Any]
+
+
+@dataclass(frozen=True)
+class Argument:
+    values: list[Any]
+    is_batch: bool
+
+
+def one_or_many(argument: Any) -> Argument:
+    """An argument that takes one value; a list, Series or array of them is a batch."""
+    values = _as_list(argument)
+    return Argument([argument], False) if values is None else Argument(values, True)
+
+
+def list_or_lists(argument: Any) -> Argument:
+    """An argument that takes a list or None; a list of lists is a batch, a lone value a list."""
+    values = _as_list(argument)
+    if values is None:
+        return Argument([None if argument is None else [argument]], False)
+    if any(_is_collection(value) for value in values):
+        return Argument([list_or_lists(value).values[0] for value in values], True)
+    return Argument([values], False)
+
+
+def zipped(**arguments: Argument) -> list[dict[str, Any]]:
+    """The arguments of each query: batches zip, and single values repeat."""
+    sizes = {
+        name: len(argument.values) for name, argument in arguments.items() if argument.is_batch
+    }
+    if len(set(sizes.values())) > 1:
+        listed = " and ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise SettingError(f"Batches must be equally long, but {listed}.")
+    return [
+        {name: a.values[query if a.is_batch else 0] for name, a in arguments.items()}
+        for query in range(next(iter(sizes.values()), 1))
+    ]
+
+
+def as_name(value: Any) -> str:
+    """An id or a tag as text. Nothing, such as a null in a batch, is the name that nothing has."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    is_whole = isinstance(value, float) and value.is_integer()
+    if is_whole or (isinstance(value, Integral) and not isinstance(value, bool)):
+        return str(int(value))
+    if isinstance(value, float):
+        return str(value)
+    raise SettingError(f"An id or a tag must be text or an integer, not {value!r:.60}.")
+
+
+def _is_collection(value: Any) -> bool:
+    if isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0:
+        return False
+    return isinstance(value, Iterable)
+
+
+def _as_list(argument: Any) -> list[Any] | None:
+    if not _is_collection(argument):
+        return None
+    for method in ("tolist", "to_pylist"):  # NumPy and pandas; Arrow
+        if hasattr(argument, method):
+            return list(getattr(argument, method)())
+    return list(argument)

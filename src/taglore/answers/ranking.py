@@ -1,0 +1,97 @@
+"""The one way in which items are filtered and ranked, and answers laid out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.answers.catalog import Catalog, Mask
+
+Scores = NDArray[np.float32]
+Positions = NDArray[np.intp]
+
+_REASON = pl.Struct({"kind": pl.String, "id": pl.String, "label": pl.String})
+
+
+class Reason(NamedTuple):
+    kind: str
+    id: str | None
+    label: str
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """The answer to one query."""
+
+    items: Positions
+    scores: Scores
+    because: list[list[Reason]]
+    basis: str  # "model", or the fallback that stood in for it
+
+
+class Filters:
+    """Which items a query may return. A filter that a whole batch shares is worked out once."""
+
+    def __init__(self, catalog: Catalog, rankable: Mask, *, tags_required: bool) -> None:
+        self._rankable = rankable
+        self._masks: dict[str, Callable[[Any], Mask]] = {
+            "among": catalog.among,
+            "exclude": lambda items: ~catalog.among(items),
+            "tagged": lambda tags: catalog.tagged(tags, required=tags_required),
+        }
+        self._latest: dict[str, tuple[Any, Mask]] = {}
+
+    def eligible(self, query: dict[str, Any]) -> Mask:
+        eligible = self._rankable.copy()
+        for name, to_mask in self._masks.items():
+            if (names := query[name]) is not None:
+                if name not in self._latest or self._latest[name][0] is not names:
+                    self._latest[name] = names, to_mask(names)
+                eligible &= self._latest[name][1]
+        return eligible
+
+
+def top_n(scores: Scores, n: int, eligible: Mask, tiebreak: Scores) -> Positions:
+    """The min(n, eligible) best, best first. Ties go to the higher `tiebreak`, then the earlier."""
+    candidates = np.flatnonzero(eligible)
+    if 0 < n < len(candidates):
+        values = scores[candidates]
+        candidates = candidates[values >= np.partition(values, -n)[-n]]
+    return candidates[np.lexsort((-tiebreak[candidates], -scores[candidates]))[:n]]
+
+
+def item_frame(catalog: Catalog, answers: Sequence[Ranked], **asked: Sequence[str]) -> pl.DataFrame:
+    """A row for each ranked item. `asked` adds columns that have one value a query."""
+    lengths = [len(answer.items) for answer in answers]
+    query = np.repeat(np.arange(len(answers)), lengths)
+    items = np.concatenate([np.empty(0, np.intp), *(answer.items for answer in answers)])
+    scores = np.concatenate([np.empty(0), *(answer.scores for answer in answers)])
+
+    def by_query(values: Sequence[str]) -> pl.Series:
+        return pl.Series(values, dtype=pl.String).gather(query)
+
+    return pl.DataFrame(
+        {
+            "query": query,
+            "rank": np.arange(len(query)) - np.searchsorted(query, query) + 1,
+            **{name: by_query(values) for name, values in asked.items()},
+            "item": catalog.data.items.names.gather(items),
+            "title": catalog.data.titles.gather(items),
+            "score": scores,
+            "because": _reasons_column([row for answer in answers for row in answer.because]),
+            "basis": by_query([answer.basis for answer in answers]),
+        }
+    )
+
+
+def _reasons_column(rows: list[list[Reason]]) -> pl.Series:
+    # Built flat and then grouped: Polars is slow to take nested Python lists.
+    flat = [(number, *reason) for number, row in enumerate(rows) for reason in row]
+    reasons = pl.DataFrame(flat, schema={"row": pl.Int64, **_REASON.to_schema()}, orient="row")
+    grouped = reasons.group_by("row").agg(because=pl.struct(*Reason._fields))
+    every_row = pl.DataFrame({"row": np.arange(len(rows), dtype=np.int64)})
+    column = every_row.join(grouped, on="row", how="left", maintain_order="left")["because"]
+    return column.fill_null(pl.lit([], pl.List(_REASON)))

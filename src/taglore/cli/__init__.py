@@ -1,0 +1,5 @@
+"""The `taglore` command: a thin front over `Lore`."""
+
+from taglore.cli.main import main
+
+__all__ = ["main"]

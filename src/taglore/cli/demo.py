@@ -1,0 +1,68 @@
+"""`taglore demo`: a tour of the made-up collection."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from taglore.cli import tables
+from taglore.cli.fitting import check_destination
+from taglore.cli.naming import ItemNames
+from taglore.cli.terminal import note
+from taglore.data.demo import demo_data
+from taglore.lore import fit
+
+_JAGUARS = ["Restoring a Jaguar E-Type", "Tracking the jaguar in the Pantanal"]
+
+
+def show_demo(output: Path | None) -> None:
+    if output is not None:
+        check_destination(output, [])
+    data = demo_data()
+    note("Training on the demo collection. The very first run also compiles the samplers.")
+    lore = fit(data)
+    if output is not None:
+        lore.save(output)
+
+    print(
+        f"This is a made-up bookmarking site: {data.interactions['user'].n_unique()} people "
+        f"saved {len(data.items)} pages, and tagged them {len(data.taggings):,} times."
+    )
+    names = ItemNames(lore)
+    answer = lore.similar(names.ids(_JAGUARS, required=True), n=3)
+    _section(
+        'Two pages are tagged "jaguar", but it can tell the car from the cat.',
+        tables.similar_lines(answer, names.shown),
+    )
+    topics = lore.topics(5).sort("share", descending=True)
+    topics = topics.with_columns(pl.col("items", "titles").list.head(2))
+    _section(
+        "Nobody told it the subjects. These are the largest that it found.",
+        tables.topic_lines(topics.head(3), None),
+    )
+    _section(
+        "People with different interests have different words for one subject.",
+        tables.topic_lines(topics.head(1), lore.interests(5)),
+    )
+    _section("Try next:", _next_steps(output))
+
+
+def _next_steps(model: Path | None) -> Iterable[str]:
+    program = "taglore" if shutil.which("taglore") or sys.argv[0].endswith(".py") else sys.argv[0]
+    path = str(model or "demo.lore")
+    commands = [
+        *([] if model else [["demo", "-o", path]]),
+        ["similar", path, "Caring for a ball python"],
+        ["topics", path, "--interests"],
+        ["fit", "YOUR_TAGS.csv", "-o", "yours.lore"],
+    ]
+    return (shlex.join([program, *command]) for command in commands)
+
+
+def _section(heading: str, lines: Iterable[str]) -> None:
+    print(f"\n{heading}\n")
+    for line in lines:
+        print(f"  {line}".rstrip())

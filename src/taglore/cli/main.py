@@ -1,0 +1,41 @@
+"""Running a command, and turning a mistake into one line and exit status 2."""
+
+import io
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from taglore.cli.commands import app
+from taglore.cli.terminal import note
+from taglore.errors import DataWarning, TagloreError
+
+_MISTAKE, _INTERRUPTED = 2, 130
+
+
+def main() -> NoReturn:
+    # Being told to stop unwinds as Ctrl-C does, which removes a half-written file.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataWarning)  # `fit` prints the whole report
+            status = app(list(arguments) or ["--help"], prog_name="taglore", standalone_mode=False)
+    except TagloreError as error:
+        note(f"taglore: {error}")
+        return _MISTAKE
+    except typer.TyperException as error:
+        message = error.format_message() if hasattr(error, "format_message") else str(error)
+        note(f"taglore: {' '.join(message.split()).rstrip('.')}. See --help.")
+        return _MISTAKE
+    if status == _INTERRUPTED:
+        note("taglore: interrupted.")
+    return int(status or 0)

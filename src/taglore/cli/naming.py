@@ -1,0 +1,46 @@
+"""Items as people name them on the command line: by id or by title."""
+
+from taglore.errors import SettingError, UnknownNameError
+from taglore.lore import Lore
+
+
+class ItemNames:
+    def __init__(self, lore: Lore, *, by_id: bool = False, by_title: bool = False) -> None:
+        if by_id and by_title:
+            raise SettingError("Give --id or --title, not both.")
+        self._catalog, self._by_id, self._by_title = lore._catalog, by_id, by_title
+        self._items = self._catalog.data.items
+
+    def ids(self, texts: list[str], *, required: bool) -> list[str]:
+        """An id for each text; one that names nothing stays unknown, unless it is `required`."""
+        return [self._id(text, required) for text in texts]
+
+    def every_id(self) -> list[str]:
+        return self._items.names.to_list()
+
+    def shown(self, item: str) -> str:
+        code = self._items.code(item)
+        title = None if code is None else self._catalog.data.titles[code]
+        return item if title in (None, item) else f"{title} ({item})"
+
+    def _id(self, text: str, required: bool) -> str:
+        catalog = self._catalog
+        as_id = None if self._by_title else self._items.code(text)
+        if as_id is None:
+            titled = [] if self._by_id else catalog.title_index.named(text)
+        else:  # only a title that is exactly this can rival an id
+            titled = [] if self._by_id else (catalog.data.titles == text).arg_true().to_list()
+            if others := [code for code in titled if code != as_id]:
+                raise UnknownNameError(
+                    f"{text!r} is both the id of {catalog.describe(as_id)} and the title of "
+                    f"{catalog.describe(others[0])}. Add --id or --title."
+                )
+            return text
+        if len(titled) > 1:
+            listed = ", ".join(catalog.describe(code) for code in titled[:5])
+            raise UnknownNameError(f"{len(titled)} items match {text!r}: {listed}. Give an id.")
+        if titled:
+            return str(self._items.names[titled[0]])
+        if required:
+            raise catalog.unknown_item(text)
+        return "" if self._by_title and self._items.code(text) is not None else text

@@ -1,0 +1,1 @@
+"""Tagging data in memory: the three tables, their vocabularies, and their tokens."""

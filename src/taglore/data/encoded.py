@@ -1,0 +1,166 @@
+"""The three tables with integer codes for names: the form that the library works on."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.data.cleaning import OPTIONAL, REQUIRED, Part, clean
+from taglore.data.report import ReadReport, Skipped
+from taglore.data.tags import TagRules, encode_tags
+from taglore.data.vocabulary import TagVocabulary, Vocabulary
+from taglore.errors import DataError
+
+_RATING_SCALES = (1, 5, 10, 20, 100)
+_LIKED_SHARE_OF_SCALE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    taggings: pl.DataFrame
+    interactions: pl.DataFrame
+    details: pl.DataFrame  # the items table
+    items: Vocabulary
+    users: Vocabulary
+    tags: TagVocabulary
+    tag_rules: TagRules
+    min_rating: float | None
+    report: ReadReport
+
+    @classmethod
+    def from_parts(
+        cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadReport
+    ) -> "Encoded":
+        taggings, tags = encode_tags(_table("taggings", parts, report), rules, report)
+        interactions = _table("interactions", parts, report)
+        details = _one_row_an_item(_table("items", parts, report), report)
+        tables = {"taggings": taggings, "interactions": interactions, "items": details}
+        report.taken = {name: len(table) for name, table in tables.items()}
+        if not any(report.taken.values()):
+            reasons = "; ".join(map(str, report.skipped)) or "there are no rows"
+            raise DataError(f"The data is empty: {reasons}.")
+
+        vocabularies = {
+            column: Vocabulary.of(t[column] for t in tables.values() if column in t.columns)
+            for column in ("item", "user")
+        }
+        taggings, interactions, details = (
+            table.with_columns(
+                names.encode(table[column])
+                for column, names in vocabularies.items()
+                if column in table.columns
+            )
+            for table in tables.values()
+        )
+        if min_rating is None and "rating" in interactions.columns:
+            min_rating = _default_min_rating(interactions["rating"])
+        items, users = vocabularies.values()
+        return cls(taggings, interactions, details, items, users, tags, rules, min_rating, report)
+
+    def decode(self, table: pl.DataFrame) -> pl.DataFrame:
+        vocabularies = {"item": self.items, "user": self.users, "tag": self.tags}
+        return table.with_columns(
+            names.decode(table[column])
+            for column, names in vocabularies.items()
+            if column in table.columns
+        )
+
+    def keeping(self, *, taggings: Any, interactions: Any) -> "Encoded":
+        """The rows that two filters keep, under the same codes."""
+        return replace(
+            self,
+            taggings=self.taggings.filter(taggings),
+            interactions=self.interactions.filter(interactions),
+        )
+
+    @property
+    def n_taggers(self) -> int:
+        """Counting all taggings without a user as one."""
+        return self.taggings["user"].n_unique() if "user" in self.taggings.columns else 1
+
+    @cached_property
+    def titles(self) -> pl.Series:
+        """By item code; null where none was given."""
+        titles = pl.Series("title", [None], pl.String).new_from_index(0, len(self.items))
+        if "title" not in self.details.columns:
+            return titles
+        return titles.scatter(self.details["item"], self.details["title"])
+
+    def tokens_by_tagging(self) -> NDArray[np.int32]:
+        """How many tokens each tagging stands for: 1 + ⌊log₂ count⌋, and at least one."""
+        if "count" not in self.taggings.columns:
+            return np.ones(len(self.taggings), np.int32)
+        _, exponent = np.frexp(self.taggings["count"].fill_null(1).to_numpy().astype(np.float64))
+        return np.maximum(exponent, 1, dtype=np.int32)
+
+    def state(self) -> dict[str, Any]:
+        rules = self.tag_rules
+        return {
+            "taggings": self.taggings,
+            "interactions": self.interactions,
+            "items": self.details,
+            "item_names": self.items.names.to_frame(),
+            "user_names": self.users.names.to_frame(),
+            "tag_names": self.tags.names.to_frame(),
+            "tag_rules": asdict(rules)
+            | {"ignore": sorted(rules.ignore), "merge": [*rules.merge.items()]},
+            "min_rating": self.min_rating,
+            "report": asdict(self.report),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Encoded":
+        rules, report = state["tag_rules"], state["report"]
+        return cls(
+            state["taggings"],
+            state["interactions"],
+            state["items"],
+            Vocabulary(state["item_names"].to_series()),
+            Vocabulary(state["user_names"].to_series()),
+            TagVocabulary(state["tag_names"].to_series(), rules["fold_case"]),
+            TagRules(
+                **rules | {"ignore": frozenset(rules["ignore"]), "merge": dict(rules["merge"])}
+            ),
+            state["min_rating"],
+            ReadReport(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
+        )
+
+
+def _table(name: str, parts: Sequence[Part], report: ReadReport) -> pl.DataFrame:
+    frames = [clean(part, report) for part in parts if part.table == name]
+    if not frames:
+        return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], pl.String))
+    table = pl.concat(frames, how="diagonal")
+    table = table.select(c for c in REQUIRED[name] + OPTIONAL[name] if c in table.columns)
+    if "count" in table.columns:
+        whole = table["count"].cast(pl.Int64, strict=False)
+        if whole.eq_missing(table["count"]).all():
+            table = table.with_columns(whole)
+    return table
+
+
+def _one_row_an_item(details: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    if not details["item"].is_duplicated().any():
+        return details
+    columns = details.columns[1:]
+    first = [pl.col(name).drop_nulls().first() for name in columns]
+    differs = [
+        pl.col(name) != value.over("item") for name, value in zip(columns, first, strict=True)
+    ]
+    if differs and (rows := len(details.filter(pl.any_horizontal(differs)))):
+        reason = "skipped for describing an item differently from an earlier row"
+        report.skipped.append(Skipped("items", reason, rows))
+    return details.group_by("item", maintain_order=True).agg(first)
+
+
+def _default_min_rating(ratings: pl.Series) -> float | None:
+    """Four fifths of the smallest usual scale that holds the ratings."""
+    highest = ratings.max()
+    if not isinstance(highest, float):
+        return None
+    scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
+    return _LIKED_SHARE_OF_SCALE * scale

@@ -1,0 +1,105 @@
+"""Who tagged, saved or bought what."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import Any
+
+import polars as pl
+
+from taglore import _checks
+from taglore.data.cleaning import Part
+from taglore.data.encoded import Encoded
+from taglore.data.frames import as_frame
+from taglore.data.report import ReadReport, counted
+from taglore.data.tags import TagRules
+from taglore.errors import DataError, DataWarning
+
+
+class Folksonomy:
+    """Up to three tables, each a Polars, pandas or Arrow table or a dict of columns.
+
+    Args:
+        taggings: `item`, `tag`, and optionally `user`, `time` and `count`.
+        interactions: `user`, `item`, and optionally `count`, `rating` and `time`.
+        items: `item`, and optionally `title`, `text` and `url`.
+        fold_case: whether `Rock` and `rock` are one tag.
+        ignore_tags: tags to leave out.
+        merge_tags: a mapping from tags to the tags that replace them.
+        min_tag_count: leave out tags with fewer uses than this.
+        min_rating: the lowest rating that counts as liking; by default 4 on a scale of 5.
+    """
+
+    def __init__(
+        self,
+        taggings: Any = None,
+        interactions: Any = None,
+        items: Any = None,
+        *,
+        fold_case: bool = True,
+        ignore_tags: Iterable[str] | None = None,
+        merge_tags: Mapping[str, str] | None = None,
+        min_tag_count: int = 1,
+        min_rating: float | None = None,
+    ) -> None:
+        tables = {"taggings": taggings, "interactions": interactions, "items": items}
+        parts = [Part(name, as_frame(t, name), name) for name, t in tables.items() if t is not None]
+        rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
+        self._encoded = encode(parts, rules, min_rating, ReadReport())
+
+    @property
+    def taggings(self) -> pl.DataFrame:
+        return self._encoded.decode(self._encoded.taggings)
+
+    @property
+    def interactions(self) -> pl.DataFrame:
+        return self._encoded.decode(self._encoded.interactions)
+
+    @property
+    def items(self) -> pl.DataFrame:
+        return self._encoded.decode(self._encoded.details)
+
+    @property
+    def report(self) -> ReadReport:
+        """Rows taken, and rows skipped with the reason."""
+        return self._encoded.report
+
+    def __repr__(self) -> str:
+        data = self._encoded
+        sizes: dict[str, Sized] = {
+            "tagging": data.taggings,
+            "interaction": data.interactions,
+            "item": data.items,
+            "user": data.users,
+            "tag": data.tags,
+        }
+        return f"<Folksonomy: {', '.join(counted(len(v), noun) for noun, v in sizes.items())}>"
+
+
+def encode(
+    parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadReport
+) -> Encoded:
+    """Encode what a user gave, and warn them of any row that could not be used."""
+    if min_rating is not None:
+        limit = sys.float_info.max
+        min_rating = _checks.number("min_rating", min_rating, least=-limit, most=limit)
+    encoded = Encoded.from_parts(parts, rules, min_rating, report)
+    for skipped in report.skipped:
+        if not skipped.reason.startswith("left out by"):  # which the user asked for
+            warnings.warn(f"{skipped}.", DataWarning, stacklevel=3)
+    return encoded
+
+
+def wrap(encoded: Encoded) -> Folksonomy:
+    data = Folksonomy.__new__(Folksonomy)
+    data._encoded = encoded
+    return data
+
+
+def unwrap(data: Folksonomy) -> Encoded:
+    if not isinstance(data, Folksonomy):
+        raise DataError(
+            f"Expected a Folksonomy, not {type(data).__name__}; taglore.read makes one from "
+            "files or data frames."
+        )
+    return data._encoded

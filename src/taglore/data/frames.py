@@ -1,0 +1,43 @@
+"""Other libraries' tables as Polars frames."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from taglore.errors import DataError
+
+
+def as_frame(table: Any, name: str) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    pandas = sys.modules.get("pandas")  # whoever has such a frame has imported it
+    if pandas is not None and isinstance(table, pandas.DataFrame):
+        if any(table.index.names) and not set(table.index.names) & set(table.columns):
+            table = table.reset_index()
+        if table.columns.has_duplicates:
+            raise DataError(f"{name} has two columns with the same name.")
+        return pl.DataFrame([_from_pandas(table[column]) for column in table.columns])
+    if isinstance(table, Mapping) or hasattr(table, "__arrow_c_stream__"):
+        try:
+            return pl.DataFrame(table, strict=False)
+        except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+            raise DataError(f"{name} is not a table: {str(error).splitlines()[0]}") from error
+    raise DataError(
+        f"{name} must be a Polars, pandas or Arrow table, not {type(table).__name__}; "
+        "taglore.read opens files."
+    )
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    name = str(column.name)
+    try:
+        return pl.Series(name, pl.from_pandas(column.rename(name)))
+    except (ImportError, TypeError, ValueError, OverflowError):  # no PyArrow, or mixed objects
+        values = column.astype(object).where(column.notna(), None).tolist()
+        if any(isinstance(value, list) for value in values):
+            return pl.Series(name, values, pl.List(pl.String), strict=False)
+        return pl.Series(name, [None if v is None else str(v) for v in values], pl.String)

@@ -1,0 +1,41 @@
+"""What a read took, and what it left out."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Rows, or values in them, that were left out for one reason."""
+
+    source: str
+    reason: str
+    rows: int
+    first: str | None = None  # such as "line 12"
+
+    def __str__(self) -> str:
+        where = f", first at {self.first}" if self.first else ""
+        return f"{self.source}: {counted(self.rows, 'row')} {self.reason}{where}"
+
+
+@dataclass
+class ReadReport:
+    """Rows taken into each table, and everything that was left out. Print it to read it."""
+
+    taken: dict[str, int] = field(default_factory=dict)
+    skipped: list[Skipped] = field(default_factory=list)
+    unused_files: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def lines(self) -> list[str]:
+        nouns = {"taggings": "tagging", "interactions": "interaction", "items": "item description"}
+        taken = [counted(rows, nouns[table]) for table, rows in self.taken.items() if rows]
+        lines = [f"Read {', '.join(taken)}.", *(f"{skipped}." for skipped in self.skipped)]
+        if self.unused_files:
+            lines.append(f"Not used: {', '.join(self.unused_files)}.")
+        return lines
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,97 @@
+"""Matching spellings of tags, and tidying the vocabulary."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from taglore import _checks
+from taglore.data.report import ReadReport, Skipped
+from taglore.data.vocabulary import TagVocabulary, Vocabulary, tag_key
+from taglore.errors import SettingError
+
+
+@dataclass(frozen=True)
+class TagRules:
+    fold_case: bool = True
+    ignore: frozenset[str] = frozenset()  # keys
+    merge: Mapping[str, str] = field(default_factory=dict)  # from a key to a spelling
+    min_count: int = 1
+
+    @classmethod
+    def checked(
+        cls,
+        fold_case: bool,
+        ignore_tags: str | Iterable[str] | None,
+        merge_tags: Mapping[str, str] | None,
+        min_tag_count: int,
+    ) -> "TagRules":
+        ignored = [ignore_tags] if isinstance(ignore_tags, str) else ignore_tags
+        merges = {} if merge_tags is None else merge_tags
+        if not isinstance(merges, Mapping) or not all(
+            isinstance(target, str) and target.strip() for target in merges.values()
+        ):
+            raise SettingError("merge_tags must map tags to the tags that replace them.")
+        return cls(
+            fold_case,
+            frozenset(tag_key(str(tag), fold_case) for tag in (() if ignored is None else ignored)),
+            {tag_key(str(tag), fold_case): target for tag, target in merges.items()},
+            _checks.whole_number("min_tag_count", min_tag_count, least=1),
+        )
+
+    def merged(self, spelling: str) -> str:
+        """The spelling that replaces this one, after following a → b → c to its end."""
+        passed: set[str] = set()
+        while (key := tag_key(spelling, self.fold_case)) in self.merge:
+            if key in passed:
+                if tag_key(self.merge[key], self.fold_case) == key:  # a respelling, no more
+                    break
+                raise SettingError(f"merge_tags leads from {spelling!r} back to itself.")
+            passed.add(key)
+            spelling = self.merge[key]
+        return spelling
+
+
+def encode_tags(
+    taggings: pl.DataFrame, rules: TagRules, report: ReadReport
+) -> tuple[pl.DataFrame, TagVocabulary]:
+    """The taggings that the rules keep, with codes for tags."""
+    spellings = Vocabulary.of([taggings["tag"]])
+    spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
+    counts = taggings["count"].fill_null(1).to_numpy() if "count" in taggings.columns else None
+    given = spellings.names.to_list()
+    shown = [tag_key(rules.merged(spelling), fold_case=False) for spelling in given]
+    table = pl.DataFrame(
+        {
+            "given": pl.Series([tag_key(tag, rules.fold_case) for tag in given], dtype=pl.String),
+            "shown": pl.Series(shown, dtype=pl.String),
+            "key": pl.Series([tag_key(tag, rules.fold_case) for tag in shown], dtype=pl.String),
+            "rows": np.bincount(spelling_codes, minlength=len(given)),
+            "uses": np.bincount(spelling_codes, counts, minlength=len(given)),
+        }
+    ).with_row_index("spelling")
+
+    ignored = list(rules.ignore)
+    for unwanted, reason in (
+        (pl.col("key") == "", "skipped for having no tag"),
+        (pl.col("given").is_in(ignored) | pl.col("key").is_in(ignored), "left out by ignore_tags"),
+        (pl.col("uses").sum().over("key").ceil() < rules.min_count, "left out by min_tag_count"),
+    ):
+        if rows := int(table.filter(unwanted)["rows"].sum()):
+            report.skipped.append(Skipped("taggings", reason, rows))
+            table = table.filter(~unwanted)
+
+    most_used = (
+        table.group_by("key", "shown")
+        .agg(pl.col("uses").sum())
+        .sort("key", "uses", "shown", descending=[False, True, True])
+        .unique("key", keep="first", maintain_order=True)
+    )
+    code_of_spelling = np.full(len(given), -1, np.int32)
+    code_of_spelling[table["spelling"]] = Vocabulary(most_used["key"]).encode(table["key"])
+    codes = pl.Series("tag", code_of_spelling[spelling_codes])
+    kept = taggings.with_columns(codes)
+    if len(table) < len(given):
+        kept = kept.filter(codes >= 0)
+    return kept.cast({"tag": pl.UInt32}), TagVocabulary(most_used["shown"], rules.fold_case)

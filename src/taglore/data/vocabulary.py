@@ -1,0 +1,61 @@
+"""Names and the integer codes that stand for them."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+
+import polars as pl
+
+
+class Vocabulary:
+    """Distinct names; a name's code is its position."""
+
+    def __init__(self, names: pl.Series) -> None:
+        self.names = names.rename("name")
+
+    @classmethod
+    def of(cls, columns: Iterable[pl.Series]) -> "Vocabulary":
+        """The names in some columns, ordered by what they are and not by where they stood.
+
+        Shorter names come first, which puts numbers in their natural order.
+        """
+        distinct = [column.unique().rename("name") for column in columns]
+        names = pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
+        return cls(names.to_frame().sort(pl.col("name").str.len_bytes(), "name").to_series())
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def encode(self, column: pl.Series) -> pl.Series:
+        return column.cast(pl.Enum(self.names)).to_physical().cast(pl.UInt32)
+
+    def decode(self, codes: pl.Series) -> pl.Series:
+        return self.names.gather(codes).rename(codes.name)
+
+    def code(self, name: str) -> int | None:
+        return self._codes.get(self.key(name))
+
+    def key(self, name: str) -> str:
+        """What must be equal for two names to be the same."""
+        return name
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {self.key(name): code for code, name in enumerate(self.names.to_list())}
+
+
+class TagVocabulary(Vocabulary):
+    """Tags in their most used spelling, found under any spelling that matches."""
+
+    def __init__(self, names: pl.Series, fold_case: bool) -> None:
+        super().__init__(names)
+        self.fold_case = fold_case
+
+    def key(self, name: str) -> str:
+        return tag_key(name, self.fold_case)
+
+
+def tag_key(tag: str, fold_case: bool) -> str:
+    trimmed = unicodedata.normalize("NFC", tag.strip())
+    # Folding can undo the composition, as for ǰ.
+    return unicodedata.normalize("NFC", trimmed.casefold()) if fold_case else trimmed

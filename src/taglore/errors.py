@@ -1,0 +1,33 @@
+"""The failures that taglore expects. Each message is one line that names the cause."""
+
+
+class TagloreError(Exception):
+    """A mistake in the data, a name, a file or a setting, as opposed to a bug."""
+
+
+class DataError(TagloreError, ValueError):
+    """The data is missing, empty or not in a shape that can be read."""
+
+
+class UnknownNameError(TagloreError, LookupError):
+    """An item, tag or user that the data does not have."""
+
+
+class ModelFileError(TagloreError):
+    """A model file that cannot be read or written."""
+
+
+class UnsupportedJobError(TagloreError):
+    """A question that this data or model cannot answer."""
+
+
+class SettingError(TagloreError, ValueError):
+    """An argument with a value that makes no sense."""
+
+
+class NotFittedError(TagloreError, AttributeError):
+    """A model was asked something before `fit`."""
+
+
+class DataWarning(UserWarning):
+    """Part of the data was left out; `Folksonomy.report` has the details."""

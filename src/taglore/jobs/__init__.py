@@ -1,0 +1,1 @@
+"""One module a question, the cheap signals that they draw on, and blending."""

@@ -1,0 +1,1 @@
+"""Numba kernels: arrays in, arrays out, no ids and no I/O."""

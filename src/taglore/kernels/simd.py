@@ -1,0 +1,234 @@
+"""Eight float32 lanes as a Numba value, with `+`, `-`, `*` and `/`.
+
+LLVM does not vectorise a running sum or a categorical draw by itself, so the samplers spell them
+out with these operations. They are plain LLVM vector instructions, which compile on any CPU.
+Offsets count elements of a C-contiguous array, whatever its shape, and are not checked.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT32, LANES)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _LanesType()
+_offsets = types.UniTuple(types.intp, LANES)
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    empty = ir.VectorType(scalar.type, LANES)(None)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, _INTS(None))
+
+
+def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
+    if dtype == types.float32:
+        return vector
+    # Counts stay below 2**31, and a signed conversion is a single instruction.
+    return builder.sitofp(builder.zext(vector, _INTS), _FLOATS)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """`value` in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(builder, args[0])
+
+    return _lanes(types.float32), build
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """`array[offset : offset + LANES]`, from float32 or unsigned counts."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        address = builder.bitcast(_address(context, builder, array, *args), stored.as_pointer())
+        return _as_floats(builder, builder.load(address, align=1), array.dtype)
+
+    return _lanes(array, types.intp), build
+
+
+@intrinsic
+def row_starts(_: Any, rows: Any, first: Any, width: Any) -> Any:
+    """`rows[first : first + LANES] * width`, as offsets for `gather`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, rows, args[0], args[1])
+        values = [builder.load(builder.gep(address, [_INT32(i)])) for i in range(LANES)]
+        starts = [builder.mul(builder.zext(value, _INT64), args[2]) for value in values]
+        return context.make_tuple(builder, _offsets, starts)
+
+    return _offsets(rows, types.intp, types.intp), build
+
+
+@intrinsic
+def as_integers(_: Any, vector: Any) -> Any:
+    """Lanes that hold whole numbers, as a tuple."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = builder.fptosi(args[0], _INTS)
+        values = [builder.extract_element(whole, _INT32(i)) for i in range(LANES)]
+        return context.make_tuple(builder, _offsets, [builder.zext(v, _INT64) for v in values])
+
+    return _offsets(_lanes), build
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any, shift: Any) -> Any:
+    """`array[offsets + shift]`, for a tuple of `LANES` offsets."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(context.get_data_type(array.dtype), LANES)(None)
+        for i, offset in enumerate(cgutils.unpack_tuple(builder, args[1])):
+            row = _address(context, builder, array, args[0], offset)
+            cell = builder.load(builder.gep(row, [args[2]]))
+            vector = builder.insert_element(vector, cell, _INT32(i))
+        return _as_floats(builder, vector, array.dtype)
+
+    return _lanes(array, _offsets, types.intp), build
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """`arange(LANES)`."""
+    return _lanes(), lambda *_: _FLOATS([float(i) for i in range(LANES)])
+
+
+@intrinsic
+def uniforms(_: Any, key: Any, counter: Any) -> Any:
+    """Numbers `counter` to `counter + LANES` of the stream in [0, 1) that a 64-bit key names.
+
+    Each is a keyed hash of its position (MurmurHash3's finaliser, once for each half of the key),
+    so a token's draw does not depend on which thread makes it, or when.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def constant(value: int) -> Any:
+            return _INTS([value] * LANES)
+
+        def low_half(value: Any) -> Any:
+            return _broadcast(builder, builder.trunc(value, _INT32))
+
+        def fold(bits: Any, shift: int) -> Any:
+            return builder.xor(bits, builder.lshr(bits, constant(shift)))
+
+        bits = builder.add(low_half(args[1]), _INTS(list(range(LANES))))
+        for half in (args[0], builder.lshr(args[0], _INT64(32))):
+            bits = builder.mul(fold(builder.xor(bits, low_half(half)), 16), constant(0x85EBCA6B))
+            bits = fold(builder.mul(fold(bits, 13), constant(0xC2B2AE35)), 16)
+        top_bits = builder.sitofp(builder.lshr(bits, constant(8)), _FLOATS)
+        return builder.fmul(top_bits, _FLOATS([2.0**-24] * LANES))
+
+    return _lanes(types.uint64, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """`array[offset : offset + LANES] = vector`, for a float32 array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1])
+        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.void(array, types.intp, _lanes), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching `array[offset]` into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """`vector[index]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return types.float32(_lanes, types.intp), build
+
+
+@intrinsic
+def differing(_: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit i is set where lane i differs."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        differs = builder.fcmp_unordered("!=", *args)
+        return builder.zext(builder.bitcast(differs, ir.IntType(LANES)), _INT64)
+
+    return types.intp(_lanes, _lanes), build
+
+
+@intrinsic
+def where_at_most(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
+    """`where(vector <= limit, then, otherwise)`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<=", args[0], args[1]), args[2], args[3])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def one_where_equal(_: Any, left: Any, right: Any) -> Any:
+    """`where(left == right, 1, 0)`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.uitofp(builder.fcmp_ordered("==", *args), _FLOATS)
+
+    return _lanes(_lanes, _lanes), build
+
+
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args, flags=["contract"])
+
+        return _lanes(_lanes, _lanes), build
+
+    @overload(python_operator, strict=False)
+    def choose(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if left == right == _lanes else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

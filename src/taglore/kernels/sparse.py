@@ -1,0 +1,142 @@
+"""The same Gibbs step for one context and frequent tags, at a cost that hardly grows with topics.
+
+A tag soon settles in a few topics. The conditional splits into a part for those, and a small part
+that smoothing gives to all (Yao, Mimno and McCallum's SparseLDA):
+
+    (n[item, k] + α[k]) · n[tag, k] / (n[k] + Vη)   +   (n[item, k] + α[k]) · η / (n[k] + Vη)
+
+The second part sums to at most (n[item] + Σα) / V. A draw is made against that bound, and only
+when it lands there is the part worked out; landing in the bound's slack means drawing afresh. This
+is rejection sampling, so with one stream the chain is exact. Here each lane is a token.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from taglore.kernels import simd
+from taglore.kernels.compiling import inlined, kernel
+from taglore.kernels.dense import count, draw, weigh
+from taglore.kernels.simd import LANES, gather, load, splat
+from taglore.kernels.state import Floats, Keys, Labels, Panels, Priors, Scratch, Tables, Tokens, at
+
+_SMOOTHING = 65535  # stands for the second part in a list of labels
+_EMPTY_WORD = 0  # a borrowed row of `by_tag`, all zeros between panels
+
+
+@kernel
+def resample_sparsely(
+    tokens: Tokens,
+    panels: Panels,
+    block: int,
+    tables: Tables,
+    priors: Priors,
+    streams: int,
+    keys: Keys,
+    scratch: Scratch,
+    smoothing_bounds: Floats,
+) -> None:
+    """Redraw one block's tokens, for kept panels of one tag each."""
+    width, used = len(priors.label), scratch.used
+    for panel in range(len(panels.kept)):
+        batch, end = panels.bounds[panel, block], panels.bounds[panel, block + 1]
+        tag_row = tokens.word[panels.bounds[panel, 0]] * width
+        n_used = 0
+        for k in range(width):
+            used[at(n_used)] = k
+            n_used += tables.by_tag[at(tag_row + k)] > 0
+
+        while batch < end:
+            stop = min(batch + streams, end)
+            total = _weigh_used(tokens, batch, tag_row, n_used, tables, priors, scratch)
+            bound = gather(smoothing_bounds, simd.row_starts(tokens.group, batch, 1), 0)
+            target = (total + bound) * simd.uniforms(keys[2], batch)
+            drawn = _look_up(target, n_used, scratch)
+            simd.store(scratch.drawn, 0, drawn)
+            simd.store(scratch.drawn, LANES, target - total)
+
+            # Most tokens keep their label, and cost nothing more.
+            moving = simd.differing(drawn, load(tokens.label, batch)) & ((1 << (stop - batch)) - 1)
+            while moving:
+                stream = trailing_zeros(moving)
+                moving &= moving - 1
+                token = batch + stream
+                old, new = tokens.label[at(token)], np.int64(scratch.drawn[at(stream)])
+                count(tokens, token, old, -1, tables, priors)
+                if tables.by_tag[at(tag_row + old)] == 0:
+                    n_used = _drop(used, n_used, old)
+                if new == _SMOOTHING:
+                    excess = scratch.drawn[at(LANES + stream)]
+                    new = _draw_smoothed(tokens, token, excess, tables, priors, keys, scratch)
+                used[at(n_used)] = new
+                n_used += tables.by_tag[at(tag_row + new)] == 0
+                count(tokens, token, new, 1, tables, priors)
+                tokens.label[at(token)] = new
+            batch = stop
+
+
+@inlined
+def _weigh_used(
+    tokens: Tokens,
+    batch: int,
+    tag_row: int,
+    n_used: int,
+    tables: Tables,
+    priors: Priors,
+    scratch: Scratch,
+) -> Any:
+    """Store running sums of the first part, each token less itself, and return their totals."""
+    labels = load(tokens.label, batch)
+    groups = simd.row_starts(tokens.group, batch, len(priors.label))
+    total = splat(0)
+    for position in range(n_used):
+        k = scratch.used[at(position)]
+        itself = simd.one_where_equal(labels, splat(k))
+        in_group = gather(tables.by_group, groups, k) - itself + splat(priors.label[k])
+        with_tag = splat(tables.by_tag[at(tag_row + k)]) - itself
+        in_all = splat(tables.totals[k]) - itself + splat(priors.tag_total)
+        total = total + in_group * (with_tag / in_all)
+        simd.store(scratch.running, position * LANES, total)
+    return total
+
+
+@inlined
+def _look_up(target: Any, n_used: int, scratch: Scratch) -> Any:
+    """For each token, the first label whose running sum passes its target."""
+    passed = splat(0)
+    for position in range(n_used):
+        so_far = load(scratch.running, position * LANES)
+        passed = passed + simd.where_at_most(so_far, target, splat(1), splat(0))
+    scratch.used[at(n_used)] = _SMOOTHING
+    return gather(scratch.used, simd.as_integers(passed), 0)
+
+
+@inlined
+def _drop(used: Labels, n_used: int, label: int) -> int:
+    position = 0
+    while used[at(position)] != label:
+        position += 1
+    used[at(position)] = used[at(n_used - 1)]
+    return n_used - 1
+
+
+@inlined
+def _draw_smoothed(
+    tokens: Tokens,
+    token: int,
+    excess: float,
+    tables: Tables,
+    priors: Priors,
+    keys: Keys,
+    scratch: Scratch,
+) -> np.int64:
+    """Draw from the second part, or from the whole conditional if `excess` overshoots that part."""
+    width = len(priors.label)
+    weigh(tokens, token, _EMPTY_WORD, tables, priors, scratch.running, 0)
+    smoothing = np.float32(0)
+    for lane in range(LANES):
+        smoothing += scratch.running[at((width - LANES) * LANES + lane)]
+    if excess >= smoothing:
+        weigh(tokens, token, tokens.word[at(token)], tables, priors, scratch.running, 0)
+    return np.int64(simd.lane(draw(scratch.running, width, keys, token), 0))

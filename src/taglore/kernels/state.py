@@ -1,0 +1,66 @@
+"""What the Gibbs kernels read and write.
+
+One sampler draws both of ITM's hidden variables. It resamples each token's *label*, given the
+token's *group* and its *context*:
+
+| pass      | label    | group | context                     |
+| --------- | -------- | ----- | --------------------------- |
+| topics    | topic    | item  | interest (always 0 for LDA) |
+| interests | interest | user  | topic                       |
+
+    p(label = k) ∝ (n[group, k] + prior[k]) · (n[tag, context, k] + η) / (n[context, k] + Vη)
+
+Tables are flat. A row has a cell for each label, and is padded to a multiple of `LANES` by labels
+whose prior is zero.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Counts = NDArray[Any]  # the fastest type that holds them exactly
+Labels = NDArray[np.uint16]
+Rows = NDArray[np.uint32]
+Offsets = NDArray[np.int64]
+Keys = NDArray[np.uint64]
+
+at = np.uint64  # an unsigned index, which Numba need not check for a negative value
+
+
+class Tokens(NamedTuple):
+    """A shard's tokens in visiting order, followed by `2 * LANES` spare entries to read ahead."""
+
+    group: Rows  # a row of `by_group`
+    word: Rows  # a row of `by_tag`: the token's tag in its context
+    context: Labels  # a row of `totals`
+    label: Labels
+
+
+class Panels(NamedTuple):
+    """Runs of tokens whose few tags are counted together."""
+
+    bounds: Offsets  # [panel, block], with one more column for the panel's end
+    kept: NDArray[np.bool_]  # has rows of its own in `by_tag`; other panels borrow the first rows
+
+
+class Tables(NamedTuple):
+    """The counts in the conditional. They hold every token but those being drawn."""
+
+    by_group: Counts
+    by_tag: Counts
+    totals: NDArray[np.uint32]
+    inverse_totals: Floats  # 1 / (totals + Vη)
+
+
+class Priors(NamedTuple):
+    label: Floats  # α or β, one a label
+    tag: np.float32  # η
+    tag_total: np.float32  # Vη
+
+
+class Scratch(NamedTuple):
+    running: Floats  # running sums of weights: `LANES` for each label
+    drawn: Floats  # `2 * LANES` results
+    used: Labels  # the labels that one tag has, and one more

@@ -1,0 +1,89 @@
+"""What training a topic model leaves behind."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.data.corpus import Codes, Corpus
+from taglore.data.encoded import Encoded
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    """Topics by item, or interests by user, for each chain."""
+
+    codes: Codes  # of the items, or users, that have rows
+    summed_counts: NDArray[np.unsignedinteger]  # [chain, row, label], over the averaged states
+    n_summed: int
+    priors: NDArray[np.float64]  # [chain]: α or β
+    labels: NDArray[np.uint16]  # [chain, token]: the last state
+
+    @property
+    def n_labels(self) -> int:
+        return int(self.summed_counts.shape[2])
+
+    def distributions(self, chain: int, dtype: type[np.floating] = np.float64) -> NDArray[Any]:
+        """φ or ψ (equations 4 and 5), from the mean counts."""
+        smoothed = self.summed_counts[chain].astype(dtype)
+        smoothed += dtype(self.priors[chain] * self.n_summed)
+        smoothed /= smoothed.sum(axis=1, keepdims=True)
+        return smoothed
+
+    def state(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    data: Encoded
+    topics: Mixtures
+    interests: Mixtures | None  # None where there is just one
+    tag_priors: NDArray[np.float64]  # [chain]: η
+    trace: pl.DataFrame
+    converged: bool | None
+
+    @property
+    def n_chains(self) -> int:
+        return len(self.tag_priors)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus.of(self.data)
+
+    def tokens(self, chain: int) -> pl.DataFrame:
+        """A row a token: codes for its item, tag and user, and its topic and interest."""
+        corpus, interests = self.corpus, self.interests
+        user = pl.Series(corpus.user_codes[corpus.user])
+        return pl.DataFrame(
+            {
+                "item": corpus.item_codes[corpus.item],
+                "tag": corpus.tag,
+                "user": user.set(user == len(self.data.users), None),
+                "topic": self.topics.labels[chain],
+                "interest": interests.labels[chain] if interests else np.zeros_like(corpus.tag),
+            }
+        ).cast({"topic": pl.Int64, "interest": pl.Int64})
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "topics": self.topics.state(),
+            "interests": self.interests.state() if self.interests else None,
+            "tag_priors": self.tag_priors,
+            "trace": self.trace,
+            "converged": self.converged,
+        }
+
+    @classmethod
+    def from_state(cls, data: Encoded, state: dict[str, Any]) -> "Posterior":
+        return cls(
+            data,
+            Mixtures(**state["topics"]),
+            Mixtures(**state["interests"]) if state["interests"] else None,
+            state["tag_priors"],
+            state["trace"],
+            state["converged"],
+        )

@@ -1,0 +1,184 @@
+"""What LDA and ITM share: their settings, and everything that can be asked of them."""
+
+import os
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore import _checks
+from taglore.answers.batches import Names
+from taglore.answers.catalog import Catalog
+from taglore.answers.similar import answer_similar
+from taglore.data.encoded import Encoded
+from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.errors import NotFittedError, UnsupportedJobError
+from taglore.models.describing import topic_table
+from taglore.models.likeness import TopicLikeness
+from taglore.models.posterior import Posterior
+from taglore.models.recipe import Recipe
+from taglore.storage import archive
+
+
+@dataclass(frozen=True)
+class Fitted:
+    settings: dict[str, Any]  # as they were at the time
+    posterior: Posterior
+    catalog: Catalog
+    likeness: TopicLikeness
+
+    @classmethod
+    def of(cls, settings: dict[str, Any], posterior: Posterior) -> "Fitted":
+        catalog = Catalog(posterior.data)
+        return cls(settings, posterior, catalog, TopicLikeness(posterior, catalog))
+
+
+@dataclass(kw_only=True, eq=False)
+class TopicModel:
+    _name: ClassVar[str]
+    _token_columns: ClassVar[tuple[str, ...]]
+
+    n_topics: int | None = None
+    alpha: float = 0.1
+    eta: float = 0.01
+    learn_priors: bool = True
+    n_sweeps: int | None = None
+    average_last: int | None = None
+    tolerance: float = 1e-3
+    chains: int = 1
+    seed: int = 0
+    threads: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        self._result: Fitted | None = None
+
+    def fit(self, data: Folksonomy) -> Self:
+        """Train on the taggings, from the start."""
+        return self._fit(unwrap(data), label=type(self).__name__)
+
+    def similar(
+        self,
+        item: Names,
+        *,
+        n: int = 10,
+        among: Names | None = None,
+        exclude: Names | None = None,
+        tagged: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The items of `items_` with the nearest topic mixes; see `Lore.similar`.
+
+        The score is one minus the Jensen-Shannon divergence in bits, averaged over the chains.
+        """
+        fitted = self._fitted
+        return answer_similar(
+            fitted.catalog,
+            fitted.likeness,
+            item,
+            n=n,
+            among=among,
+            exclude=exclude,
+            tagged=tagged,
+            on_unknown=on_unknown,
+        )
+
+    def topics(self, n: int = 10) -> pl.DataFrame:
+        """A row a topic: its `share` of the tokens, and its top `tags`, `items` and `titles`."""
+        return topic_table(self._posterior, _checks.whole_number("n", n, least=1))
+
+    def assignments(self, chain: int = 0) -> pl.DataFrame:
+        """A row a token, with what the chain's last sweep assigned to it."""
+        posterior = self._posterior
+        chain = _checks.whole_number("chain", chain, least=0, most=posterior.n_chains - 1)
+        return posterior.data.decode(posterior.tokens(chain).select(self._token_columns))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
+        models = {self._name: self._state()}
+        archive.write(path, {"data": self._posterior.data.state(), "models": models, "jobs": {}})
+
+    @property
+    def items_(self) -> list[str]:
+        """The items that have tags."""
+        posterior = self._posterior
+        return posterior.data.items.names.gather(posterior.topics.codes).to_list()
+
+    @property
+    def tags_(self) -> list[str]:
+        return self._posterior.data.tags.names.to_list()
+
+    @property
+    def n_topics_(self) -> int:
+        return self._posterior.topics.n_labels
+
+    @property
+    def item_topics_(self) -> NDArray[np.float64]:
+        """φ, [item, topic], averaged over the first chain's last sweeps."""
+        return self._posterior.topics.distributions(0)
+
+    @property
+    def topic_tags_(self) -> NDArray[np.float64]:
+        """θ over all interests, [topic, tag], from the first chain's last sweep."""
+        posterior = self._posterior
+        smoothed = np.full((self.n_topics_, posterior.corpus.n_tags), self.eta_)
+        np.add.at(smoothed, (posterior.topics.labels[0], posterior.corpus.tag), 1)
+        return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+    @property
+    def alpha_(self) -> float:
+        return float(self._posterior.topics.priors[0])
+
+    @property
+    def eta_(self) -> float:
+        return float(self._posterior.tag_priors[0])
+
+    @property
+    def trace_(self) -> pl.DataFrame:
+        """Every tenth sweep of each chain, and the last: likelihoods and priors."""
+        return self._posterior.trace.clone()
+
+    @property
+    def n_sweeps_(self) -> int:
+        return int(self._posterior.trace["sweep"][-1])
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether the stopping rule was met; None if `n_sweeps` was given."""
+        return self._posterior.converged
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._result is None:
+            raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
+        return self._result
+
+    @property
+    def _posterior(self) -> Posterior:
+        return self._fitted.posterior
+
+    def _fit(self, data: Encoded, label: str) -> Self:
+        if data.taggings.is_empty():
+            raise UnsupportedJobError(
+                f"{type(self).__name__} needs taggings, with item and tag columns; "
+                "this data has none."
+            )
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        how = {name: settings.pop(name) for name in ("threads", "progress")}
+        recipe = Recipe.checked(settings, data)
+
+        from taglore.models.sampling import sample_posterior
+
+        self._result = Fitted.of(settings, sample_posterior(data, recipe, label=label, **how))
+        return self
+
+    def _state(self) -> dict[str, Any]:
+        return {"settings": self._fitted.settings, "posterior": self._posterior.state()}
+
+    @classmethod
+    def _from_state(cls, data: Encoded, state: dict[str, Any]) -> Self:
+        model = cls(**state["settings"])
+        model._result = Fitted.of(state["settings"], Posterior.from_state(data, state["posterior"]))
+        return model

@@ -1,0 +1,1 @@
+"""The sweep loop, and the sharded samplers that it drives."""

@@ -1,0 +1,60 @@
+"""A symmetric Dirichlet prior over the rows of a count table: its likelihood, and learning it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from taglore.training.limits import LARGEST_PRIOR, SMALLEST_PRIOR
+
+Histogram = tuple[NDArray[np.int64], NDArray[np.int64]]  # distinct counts, and how often each is
+
+
+@dataclass(frozen=True)
+class CountSummary:
+    """All that the likelihood needs to know of a table."""
+
+    cells: Histogram
+    row_totals: Histogram
+    n_columns: int
+
+    def log_likelihood(self, prior: float) -> float:
+        """Log probability of the tokens, with each row's distribution integrated out."""
+        return _log_rising(prior, self.cells) - _log_rising(prior * self.n_columns, self.row_totals)
+
+    def resample_prior(self, prior: float, random: np.random.Generator) -> float:
+        """One step of Neal's slice sampler on the prior's logarithm, under an Exp(1) hyperprior.
+
+        The usual auxiliary-variable update has the same target but creeps: it is conditioned on a
+        table count as large as the data. This one is cheap, since it reads only the histograms.
+        """
+
+        def log_density(log_prior: float) -> float:
+            value = float(np.exp(log_prior))
+            return self.log_likelihood(value) - value + log_prior
+
+        current = float(np.log(prior))
+        level = log_density(current) - random.exponential()
+        low, high = float(np.log(SMALLEST_PRIOR)), float(np.log(LARGEST_PRIOR))
+        while True:
+            proposal = random.uniform(low, high)
+            if log_density(proposal) >= level:
+                return float(np.exp(proposal))
+            low, high = (proposal, high) if proposal < current else (low, proposal)
+
+
+def compact(frequencies: NDArray[np.int64]) -> Histogram:
+    """The histogram of positive counts, given how often each of 0, 1, 2, ... occurs."""
+    counts = np.flatnonzero(frequencies[1:]) + 1
+    return counts, frequencies[counts]
+
+
+def histogram(counts: NDArray[np.integer]) -> Histogram:
+    distinct, frequencies = np.unique(counts[counts > 0], return_counts=True)
+    return distinct.astype(np.int64), frequencies
+
+
+def _log_rising(base: float, histogram: Histogram) -> float:
+    counts, frequencies = histogram
+    return float((frequencies * (gammaln(base + counts) - gammaln(base))).sum())

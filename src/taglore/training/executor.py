@@ -1,0 +1,75 @@
+"""Where shards live and steps run."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, Protocol, TypeVar
+
+from taglore import _checks
+
+Result = TypeVar("Result")
+
+
+class Executor(Protocol):
+    """Holds shards, and runs a step on each.
+
+    A step is a module-level function of a shard and a message. It may change its shard, and
+    returns everything else that it changed, so shards could as well live in other processes.
+    """
+
+    def hold(self, shards: Sequence[Any]) -> None:
+        """Take over these shards, in place of any held before."""
+
+    def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
+        """`step(shard, message)` for each shard, in shard order."""
+
+
+class Threads:
+    """An executor in this process. The calling thread works too, which saves it a wake-up."""
+
+    def __init__(self, threads: int | None) -> None:
+        self._count = thread_count(threads)
+        self._pool = ThreadPoolExecutor(self._count, thread_name_prefix="taglore")
+        self._shards: Sequence[Any] = ()
+
+    def __enter__(self) -> "Threads":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+        self._shards = ()
+
+    def hold(self, shards: Sequence[Any]) -> None:
+        self._shards = shards
+
+    def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
+        results: list[Any] = [None] * len(messages)
+        waiting = list(reversed(range(len(messages))))
+
+        def work() -> None:
+            while True:
+                try:
+                    index = waiting.pop()
+                except IndexError:
+                    return
+                results[index] = step(self._shards[index], messages[index])
+
+        helpers = [self._pool.submit(work) for _ in range(min(self._count, len(messages)) - 1)]
+        try:
+            work()
+        except BaseException:
+            waiting.clear()
+            wait(helpers)
+            raise
+        for helper in helpers:
+            helper.result()
+        return results
+
+
+def thread_count(threads: int | None) -> int:
+    """The threads asked for, or else one for each core that this process may use."""
+    if threads is not None:
+        return _checks.whole_number("threads", threads, least=1)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,147 @@
+"""How tokens are cut into shards and ordered. It depends on the data alone, never on threads.
+
+Tags are dealt to shards, and groups (items, or users) to as many blocks. In each round of a pass
+every shard works on a different block, so no two share a row of counts (Yan, Xu and Qi's
+partition). Within a shard, tokens are visited a panel of tags at a time, so that the
+tag × interest × topic table never exists whole.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taglore.kernels.simd import LANES
+from taglore.kernels.state import Offsets, Panels, Rows
+from taglore.kernels.tallies import deal
+
+PANEL_TAGS = 16
+SPARE_TOKENS = 2 * LANES
+
+_EXACT_BELOW = 20_000  # tokens; on little data stale counts would show, and speed does not matter
+_KEPT_CELLS_PER_TOKEN = 4  # what a panel may spend on not being recounted in every round
+
+
+@dataclass(frozen=True)
+class Plan:
+    shards: int
+    streams: int  # tokens drawn side by side
+    sparse_from: float  # tokens that a tag needs for the sparse kernel
+
+    @classmethod
+    def for_size(cls, n_tokens: int) -> "Plan":
+        if n_tokens < _EXACT_BELOW:
+            return cls(shards=1, streams=1, sparse_from=np.inf)
+        # Each shard adds a round, which recounts the rare tags: double them at 16 times the data.
+        shards = 2 ** int(np.log2(n_tokens / 4096) // 4)
+        return cls(shards, streams=LANES, sparse_from=2 * LANES * max(shards, 2))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Groups dealt to blocks with equal numbers of tokens, and padded to equal numbers of rows."""
+
+    block: NDArray[np.uint8]  # of each group
+    row: Rows  # of each group, within its block
+    sizes: Offsets  # [block, row]: tokens
+
+    @classmethod
+    def deal(cls, group_sizes: Offsets, n_blocks: int) -> "Blocks":
+        block = _deal_evenly(group_sizes, n_blocks)
+        row = np.empty(len(block), np.uint32)
+        for number in range(n_blocks):
+            members = block == number
+            row[members] = np.arange(members.sum())
+        sizes = np.zeros((n_blocks, int(row.max()) + 1), np.int64)
+        sizes[block, row] = group_sizes
+        return cls(block, row, sizes)
+
+
+@dataclass(frozen=True)
+class Route:
+    """One shard's way through its tokens in one pass. Chains share it."""
+
+    group: Rows
+    tag_slot: Rows  # a token's rows of `by_tag` start at this times the number of contexts
+    panels: Panels
+    n_sparse_panels: int  # these come first
+    n_tag_slots: int
+
+
+def split_tags(tag_sizes: Offsets, n_shards: int) -> list[Offsets]:
+    """Each shard's tags, the most used first."""
+    shard = _deal_evenly(tag_sizes, n_shards)
+    by_size = _largest_first(tag_sizes)
+    by_size = by_size[tag_sizes[by_size] > 0]
+    return [by_size[shard[by_size] == number] for number in range(n_shards)]
+
+
+def plan_route(
+    tags: Rows,
+    groups: Rows,
+    shard_tags: Offsets,
+    blocks: Blocks,
+    plan: Plan,
+    *,
+    n_contexts: int,
+    width: int,
+) -> tuple[Route, Rows]:
+    """The route through one shard's tokens, given sorted by tag, and the order of visiting them."""
+    tag_sizes = np.bincount(tags, minlength=1)
+    n_sparse = int((tag_sizes[shard_tags] >= plan.sparse_from).sum()) if n_contexts == 1 else 0
+    rank = np.arange(len(shard_tags))
+    panel = np.where(rank < n_sparse, rank, n_sparse + (rank - n_sparse) // PANEL_TAGS)
+
+    panel_cells = np.bincount(panel) * n_contexts * width
+    kept = panel_cells <= _KEPT_CELLS_PER_TOKEN * np.bincount(panel, tag_sizes[shard_tags])
+    kept[:n_sparse] = True
+    own_slot = PANEL_TAGS + np.cumsum(kept[panel]) - 1
+    slot_of_tag = np.zeros(len(tag_sizes), np.uint32)
+    slot_of_tag[shard_tags] = np.where(kept[panel], own_slot, (rank - n_sparse) % PANEL_TAGS)
+
+    n_runs = len(kept) * plan.shards
+    first_run_of_tag = np.zeros(len(tag_sizes), np.min_scalar_type(n_runs))
+    first_run_of_tag[shard_tags] = panel * plan.shards
+    run = first_run_of_tag[tags] + blocks.block[groups]
+    edges = np.concatenate([[0], np.bincount(run, minlength=n_runs).cumsum()])
+    order = np.argsort(run, kind="stable").astype(np.uint32)[_interleave(edges, plan.streams)]
+
+    bounds = edges[np.arange(len(kept))[:, None] * plan.shards + np.arange(plan.shards + 1)]
+    route = Route(
+        group=np.pad(blocks.row[groups[order]], (0, SPARE_TOKENS)),
+        tag_slot=np.pad(slot_of_tag[tags[order]], (0, SPARE_TOKENS)),
+        panels=Panels(bounds, kept),
+        n_sparse_panels=n_sparse,
+        n_tag_slots=PANEL_TAGS + int(kept[panel].sum()),
+    )
+    return route, order
+
+
+def _interleave(edges: Offsets, streams: int) -> Rows:
+    """Cut each run into streams and take a token from each in turn.
+
+    Tokens that share a tag and an item are neighbours, so they fall in one stream and are not
+    drawn side by side.
+    """
+    lengths = np.diff(edges)
+    start = np.repeat(edges[:-1].astype(np.uint32), lengths)
+    step, stream = np.divmod(np.arange(len(start), dtype=np.uint32) - start, np.uint32(streams))
+    shortest, n_longer = (part.astype(np.uint32) for part in np.divmod(lengths, streams))
+    start += stream * np.repeat(shortest, lengths)
+    start += np.minimum(stream, np.repeat(n_longer, lengths))
+    return start + step
+
+
+def _largest_first(sizes: Offsets) -> Offsets:
+    # Ties are shuffled: tags that sort together are often used together.
+    shuffled = np.random.default_rng(0).permutation(len(sizes))
+    return shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+
+
+def _deal_evenly(sizes: Offsets, n_hands: int) -> NDArray[np.uint8]:
+    by_size = _largest_first(sizes)
+    dealt = np.empty(len(sizes), np.int64)
+    deal(sizes[by_size], np.zeros(n_hands, np.int64), dealt)
+    hands = np.empty(len(sizes), np.uint8)
+    hands[by_size] = dealt
+    return hands

@@ -1,0 +1,63 @@
+"""The one training loop: sweep, trace, stop, average."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from taglore.training.progress import Progress
+
+MEASURE_EVERY = 10
+KEEP_EVERY = 5  # neighbouring sweeps are too alike to be worth averaging
+SWEEP_LIMIT = 2000  # before averaging, when no number of sweeps is given
+
+_WINDOW = 5  # measurements
+
+
+class Sampler(Protocol):
+    def sweep(self, number: int) -> None:
+        """Redraw every hidden variable once."""
+
+    def measure(self, number: int) -> list[dict[str, float]]:
+        """Update what is learned now and then, and give each chain's `log_joint` and the like."""
+
+    def keep(self) -> None:
+        """Count the present state towards the average."""
+
+
+@dataclass
+class Run:
+    """One training run. Its phases may use different samplers, and share one trace."""
+
+    progress: Progress
+    sweeps_done: int = 0
+    trace: list[dict[str, float]] = field(default_factory=list)
+
+    def advance(self, sampler: Sampler, n_sweeps: int, *, averaging: bool = False) -> None:
+        """Run exactly `n_sweeps`. Averaging always keeps and measures the last of them."""
+        for remaining in reversed(range(n_sweeps)):
+            sampler.sweep(self.sweeps_done)
+            self.sweeps_done += 1
+            if averaging and remaining % KEEP_EVERY == 0:
+                sampler.keep()
+            if self.sweeps_done % MEASURE_EVERY == 0 or (averaging and remaining == 0):
+                for chain, row in enumerate(sampler.measure(self.sweeps_done)):
+                    self.trace.append({"chain": chain, "sweep": self.sweeps_done, **row})
+            self.progress.advance()
+
+    def converge(self, sampler: Sampler, tolerance: float) -> bool:
+        """Sweep until the log joint stops rising; False if the limit comes first.
+
+        It has stopped when its mean over the chains and the last 50 sweeps is above that of the 50
+        before by less than `tolerance`, as a share of its size.
+        """
+        history: list[float] = []
+        while self.sweeps_done < SWEEP_LIMIT:
+            seen = len(self.trace)
+            self.advance(sampler, MEASURE_EVERY)
+            history.append(float(np.mean([row["log_joint"] for row in self.trace[seen:]])))
+            if len(history) >= 2 * _WINDOW:
+                before, now = np.reshape(history[-2 * _WINDOW :], (2, _WINDOW)).mean(axis=1)
+                if now - before <= tolerance * abs(now):
+                    return True
+        return False

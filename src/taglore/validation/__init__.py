@@ -1,0 +1,1 @@
+"""Holding data out, and scoring answers against it."""

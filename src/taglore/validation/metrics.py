@@ -1,0 +1,12 @@
+"""Measures of a ranking."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def precision_at(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
+    """The share of the `n` best-scored that are relevant; ties count at their expected value."""
+    n = min(n, len(scores))
+    cutoff = np.partition(scores, -n)[-n]
+    above, tied = scores > cutoff, scores == cutoff
+    return float(relevant[above].sum() + (n - above.sum()) * relevant[tied].mean()) / n
