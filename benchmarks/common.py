@@ -1,7 +1,7 @@
 """Tables, timing and one scoring function for every sampler."""
 
-import os
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -10,6 +10,14 @@ from scipy.special import gammaln
 
 ALPHA, BETA, ETA = 0.1, 0.1, 0.01
 FIXED_PRIORS = {"alpha": ALPHA, "eta": ETA, "learn_priors": False}
+
+# A child's peak memory starts at its parent's, so commands are started from a small process.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def header(*cells):
@@ -30,17 +38,12 @@ def timed(function, *args, **kwargs):
 
 def run_process(*command):
     """Seconds, and peak resident memory in MB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    )
-    with process.stderr:
-        messages = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{command} failed: {messages.decode()}")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    finished = subprocess.run(launch, capture_output=True, text=True)
+    if finished.returncode:
+        raise RuntimeError(f"{command} failed: {finished.stderr}")
+    seconds, kibibytes = map(float, finished.stdout.split())
+    return seconds, kibibytes * 1024 / 1e6
 
 
 def log_joint(tokens, n_topics, n_interests=1):

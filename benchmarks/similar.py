@@ -80,7 +80,7 @@ def _peers(taggings, artists):
         for learn_priors in (False, True):
             model = peers.tomotopy_model(docs, n_topics, 1, learn_priors=learn_priors)
             peers.tomotopy_train(model, 500, 1)
-            mixes = np.array([model.docs[int(i)].get_topic_dist() for i in rows], np.float64)
+            mixes = np.array([doc.get_topic_dist() for doc in model.docs], np.float64)[rows]
             setting = f"{n_topics} topics, {'learned' if learn_priors else 'fixed'} α"
             yield "tomotopy LDA", setting, -cdist(mixes, mixes, "jensenshannon")
 

@@ -14,7 +14,9 @@ OPTIONAL = {
     "items": ("title", "text", "url"),
 }
 LINE = "__line"  # a reader's column of line numbers, for the report
+NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags until they are encoded
 
+_SLICE_ROWS = 2**18
 _EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
 _TIME_FORMATS = (
     "%Y-%m-%d %H:%M:%S%.f%#z",
@@ -31,14 +33,17 @@ class Part:
     table: str
     frame: pl.DataFrame
     source: str
+    trim: bool = False  # whether spaces around a value are the format's, and not the value's
 
 
 def clean(part: Part, report: ReadReport) -> pl.DataFrame:
     """The part's usable rows, with only the table's own columns."""
     rows = _Rows(part, report)
-    for name in ("item", "user", "tag", "title", "text", "url"):
-        if name in rows.columns:
-            rows.put(_as_text(rows.frame[name], part.source))
+    for name in rows.columns:
+        if name in ("item", "user", "tag"):
+            rows.put(_as_names(rows.frame[name], part))
+        elif name in OPTIONAL["items"]:
+            rows.put(_as_text(rows.frame[name], part))
     for name in REQUIRED[part.table]:
         rows.drop(rows.frame[name].is_null(), f"skipped for having no {name}")
     for name in ("count", "rating"):
@@ -100,20 +105,28 @@ def is_given(column: pl.Series) -> pl.Series:
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
 
 
-def _as_text(column: pl.Series, source: str) -> pl.Series:
-    """Text exactly as given, and null where it is blank."""
+def _as_names(column: pl.Series, part: Part) -> pl.Series:
+    """A slice at a time, since a whole column takes four times the memory as text."""
+    starts = range(0, max(len(column), 1), _SLICE_ROWS)
+    return pl.concat([_as_text(column.slice(i, _SLICE_ROWS), part).cast(NAMES) for i in starts])
+
+
+def _as_text(column: pl.Series, part: Part) -> pl.Series:
+    """Text as given, and null where it is blank."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise DataError(f"{source}: column {column.name!r} holds {column.dtype}, not text.")
+        raise DataError(f"{part.source}: column {column.name!r} holds {column.dtype}, not text.")
     if column.dtype.is_float():
         # pandas turns a column of integers into floats as soon as one is missing.
         column = column.fill_nan(None)
         if (column.abs() >= _EXACT_IN_FLOAT.get(column.dtype, 2**11)).any():
             raise DataError(
-                f"{source}: column {column.name!r} holds floats too large to be exact ids. "
+                f"{part.source}: column {column.name!r} holds floats too large to be exact ids. "
                 "Load it as text."
             )
         return column.cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String)
+    if part.trim:
+        text = text.str.strip_chars()
     blank = ~is_given(text) & text.is_not_null()
     return text.set(blank, None) if blank.any() else text
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taglore.data.cleaning import OPTIONAL, REQUIRED, Part, clean
+from taglore.data.cleaning import NAMES, OPTIONAL, REQUIRED, Part, clean
 from taglore.data.report import ReadReport, Skipped
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
@@ -133,7 +133,7 @@ class Encoded:
 def _table(name: str, parts: Sequence[Part], report: ReadReport) -> pl.DataFrame:
     frames = [clean(part, report) for part in parts if part.table == name]
     if not frames:
-        return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], pl.String))
+        return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], NAMES))
     table = pl.concat(frames, how="diagonal")
     table = table.select(c for c in REQUIRED[name] + OPTIONAL[name] if c in table.columns)
     if "count" in table.columns:

@@ -19,7 +19,7 @@ class Vocabulary:
 
         Shorter names come first, which puts numbers in their natural order.
         """
-        distinct = [column.unique().rename("name") for column in columns]
+        distinct = [column.unique().cast(pl.String).rename("name") for column in columns]
         names = pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
         return cls(names.to_frame().sort(pl.col("name").str.len_bytes(), "name").to_series())
 

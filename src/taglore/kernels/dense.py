@@ -13,6 +13,7 @@ from taglore.kernels.compiling import inlined, kernel
 from taglore.kernels.simd import LANES, gather, load, splat, where_at_most
 from taglore.kernels.state import Counts, Floats, Keys, Panels, Priors, Scratch, Tables, Tokens, at
 
+_ONE = np.float32(1)
 _STREAM_STARTS = tuple(range(0, LANES * LANES, LANES))
 
 
@@ -37,14 +38,16 @@ def resample_densely(
         while batch < end:
             stop = min(batch + streams, end)
             for token in range(batch, stop):
-                count(tokens, token, tokens.label[at(token)], -1, tables, priors)
+                group, tag, context = rows_of(tokens, token, width)
+                count(group, tag, context, tokens.label[at(token)], -1, tables, priors)
             for token in range(batch, stop):
                 word = tokens.word[at(token)]
                 weigh(tokens, token, word, tables, priors, scratch.running, token - batch)
             simd.store(scratch.drawn, 0, draw(scratch.running, width, keys, batch))
             for token in range(batch, stop):
                 label = np.int32(scratch.drawn[at(token - batch)])
-                count(tokens, token, label, 1, tables, priors)
+                group, tag, context = rows_of(tokens, token, width)
+                count(group, tag, context, label, 1, tables, priors)
                 tokens.label[at(token)] = label
             batch = stop
         if borrows:
@@ -64,19 +67,30 @@ def clear_panel(tokens: Tokens, panels: Panels, panel: int, by_tag: Counts, widt
 
 
 @inlined
+def rows_of(tokens: Tokens, token: int, width: int) -> tuple[int, int, int]:
+    """Where the token's rows start in `by_group`, `by_tag` and `totals`."""
+    index = at(token)
+    return tokens.group[index] * width, tokens.word[index] * width, tokens.context[index] * width
+
+
+@inlined
 def count(
-    tokens: Tokens, token: int, label: Any, change: int, tables: Tables, priors: Priors
-) -> None:
-    """Put a token into the tables under `label` (+1), or take it out (-1)."""
-    width = len(priors.label)
-    in_group = at(tokens.group[at(token)] * width + label)
-    with_tag = at(tokens.word[at(token)] * width + label)
-    in_context = at(tokens.context[at(token)] * width + label)
-    total = tables.totals[in_context] + change
-    tables.by_group[in_group] += change
-    tables.by_tag[with_tag] += np.int8(change)
-    tables.totals[in_context] = total
-    tables.inverse_totals[in_context] = np.float32(1) / (np.float32(total) + priors.tag_total)
+    group_row: int,
+    tag_row: int,
+    context_row: int,
+    label: Any,
+    change: int,
+    tables: Tables,
+    priors: Priors,
+) -> tuple[Any, Any]:
+    """Put a token in under `label` (+1), or take it out (-1). Returns its tag count and total."""
+    with_tag = tables.by_tag[at(tag_row + label)] + np.int8(change)
+    total = tables.totals[at(context_row + label)] + change
+    tables.by_group[at(group_row + label)] += change
+    tables.by_tag[at(tag_row + label)] = with_tag
+    tables.totals[at(context_row + label)] = total
+    tables.inverse_totals[at(context_row + label)] = _ONE / (np.float32(total) + priors.tag_total)
+    return with_tag, total
 
 
 @inlined
@@ -96,13 +110,14 @@ def weigh(
     width = len(priors.label)
     group, context = tokens.group[at(token)] * width, tokens.context[at(token)] * width
     upcoming = tokens.group[at(token + LANES)] * width
-    total = splat(0)
-    for k in range(0, width, LANES):
+    total, k = splat(0), 0
+    while k < width:
         simd.prefetch(tables.by_group, upcoming + k)
         in_group = load(tables.by_group, group + k) + load(priors.label, k)
         with_tag = load(tables.by_tag, word * width + k) + splat(priors.tag)
         total = total + in_group * (with_tag * load(tables.inverse_totals, context + k))
         simd.store(running, (k + stream) * LANES, total)
+        k = simd.opaque(k + LANES)
 
 
 @inlined
@@ -120,6 +135,8 @@ def draw(running: Floats, width: int, keys: Keys, first_token: int) -> Any:
 
     columns = simd.as_integers(simd.lane_numbers() * splat(LANES) + label)
     target = gather(running, columns, last_row) * simd.uniforms(keys[1], first_token)
-    for row in range(0, last_row, LANES * LANES):
+    row = 0
+    while row < last_row:
         label = label + where_at_most(gather(running, columns, row), target, splat(LANES), splat(0))
+        row = simd.opaque(row + LANES * LANES)
     return label

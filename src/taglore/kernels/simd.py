@@ -53,6 +53,15 @@ def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
     return builder.sitofp(builder.zext(vector, _INTS), _FLOATS)
 
 
+def _prefetch(builder: Any, address: Any) -> None:
+    function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
+    builder.call(
+        function, [builder.bitcast(address, cgutils.voidptr_t), for_reading, keep_close, is_data]
+    )
+
+
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """`value` in every lane."""
@@ -165,13 +174,35 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start fetching `array[offset]` into the cache."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [address, for_reading, keep_close, is_data])
+        _prefetch(builder, _address(context, builder, array, *args))
 
     return types.void(array, types.intp), build
+
+
+@intrinsic
+def prefetch_each(_: Any, array: Any, offsets: Any, shift: Any) -> Any:
+    """Start fetching what `gather` would read."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for offset in cgutils.unpack_tuple(builder, args[1]):
+            row = _address(context, builder, array, args[0], offset)
+            _prefetch(builder, builder.gep(row, [args[2]]))
+
+    return types.void(array, _offsets, types.intp), build
+
+
+@intrinsic
+def opaque(_: Any, value: Any) -> Any:
+    """`value`, hidden from the optimiser.
+
+    On a loop's counter this stops LLVM from unrolling it. For the few turns that a row takes, the
+    set-up of an unrolled loop costs more than the loop.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(_INT64, [_INT64]), "", "=r,0", args, side_effect=False)
+
+    return types.intp(types.intp), build
 
 
 @intrinsic

@@ -64,3 +64,4 @@ class Scratch(NamedTuple):
     running: Floats  # running sums of weights: `LANES` for each label
     drawn: Floats  # `2 * LANES` results
     used: Labels  # the labels that one tag has, and one more
+    terms: Floats  # four for each label, for the sparse kernel

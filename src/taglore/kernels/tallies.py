@@ -17,14 +17,12 @@ def tally_pairs(rows: Counts, columns: Labels, table: Counts) -> None:
 
 
 @kernel
-def take_contexts(
-    tokens: Tokens, tag_slot: Rows, partner: Rows, other_labels: Labels, n_contexts: int
-) -> None:
+def take_contexts(tokens: Tokens, partner: Rows, other_labels: Labels) -> None:
     """Give each token, as its context, the label that it has in the other pass."""
-    for token in range(len(partner)):
+    for token in range(at(len(partner))):
         context = other_labels[partner[token]]
+        tokens.word[token] += context - tokens.context[token]
         tokens.context[token] = context
-        tokens.word[token] = tag_slot[token] * n_contexts + context
 
 
 @kernel

@@ -78,7 +78,7 @@ class ColumnChoice:
         return len(keys & (_KNOWN | {_key(name) for name in self._named.values()})) >= 2
 
     def parts(self, frame: pl.DataFrame, source: str, *, trim: bool = False) -> list[Part]:
-        """What a frame adds to each table. `trim` takes the spaces off ids and titles."""
+        """What a frame adds to each table."""
         names = [name for name in frame.columns if name != LINE]
         roles = self._roles(names, source)
         if "item" not in roles or not roles.keys() & {"tag", "tags", "user", *OPTIONAL["items"]}:
@@ -86,11 +86,9 @@ class ColumnChoice:
         columns = {role: pl.col(name) for role, name in roles.items()}
         if "tag" in roles and "tags" in roles:
             raise SettingError("columns can name a tag column or a tags column, but not both.")
-        if trim:
-            columns = {role: column.str.strip_chars() for role, column in columns.items()}
         frame = frame.select(*([LINE] if LINE in frame.columns else []), **columns)
 
-        return [Part(table, rows, source) for table, rows in _tables(frame).items()]
+        return [Part(table, rows, source, trim) for table, rows in _tables(frame).items()]
 
     def check_all_found(self) -> None:
         for role, name in self._unseen.items():

@@ -35,9 +35,7 @@ def read_table(
     quoted: bool = True,
 ) -> pl.DataFrame:
     """Every cell as text, with line numbers, from the rows below the header that are not blank."""
-    text = _decode(path)
-    header_line, separator, names, body = _split_header(text, is_header, path)
-    del text
+    header_line, separator, names, body = _split_header(_decode(path), is_header, path)
     frame = None
     if not (quoted and '"' in body):
         frame = _parse_plain(body, separator, len(names))

@@ -1,5 +1,6 @@
 """A symmetric Dirichlet prior over the rows of a count table: its likelihood, and learning it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import gammaln
 
 from taglore.training.limits import LARGEST_PRIOR, SMALLEST_PRIOR
 
-Histogram = tuple[NDArray[np.int64], NDArray[np.int64]]  # distinct counts, and how often each is
+Histogram = tuple[NDArray[np.int64], NDArray[np.int64]]  # counts, and how often each is
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def compact(frequencies: NDArray[np.int64]) -> Histogram:
     """The histogram of positive counts, given how often each of 0, 1, 2, ... occurs."""
     counts = np.flatnonzero(frequencies[1:]) + 1
     return counts, frequencies[counts]
+
+
+def joined(histograms: Sequence[Histogram]) -> Histogram:
+    counts, frequencies = map(np.concatenate, zip(*histograms, strict=True))
+    return counts, frequencies
 
 
 def histogram(counts: NDArray[np.integer]) -> Histogram:

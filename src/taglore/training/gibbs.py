@@ -1,5 +1,6 @@
 """Chains of collapsed Gibbs sampling for ITM, and for LDA as ITM without interests."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -93,7 +94,9 @@ class GibbsSampler:
     def sweep(self, number: int) -> None:
         shape = (len(self._sides), self._plan.shards, self._plan.shards, 3)
         keys = [
-            self._random(_DRAWS, chain, number).bit_generator.random_raw(shape)
+            self._stream(_DRAWS, chain, number)
+            .generate_state(math.prod(shape), np.uint64)
+            .reshape(shape)
             for chain in range(len(self._priors))
         ]
         for pass_number in range(len(self._sides)):
@@ -107,7 +110,7 @@ class GibbsSampler:
         for chain, summaries in enumerate(self._summaries()):
             priors = self._priors[chain]
             if self._learn_priors:
-                random = self._random(_PRIORS, chain, number)
+                random = np.random.default_rng(self._stream(_PRIORS, chain, number))
                 for index, summary in enumerate(summaries):
                     if summary.n_columns > 1:  # or the data says nothing of it
                         priors[index] = summary.resample_prior(priors[index], random)
@@ -145,8 +148,8 @@ class GibbsSampler:
             chains.append(Chain(list(labels), label_priors, tag_prior))
         return chains
 
-    def _random(self, purpose: int, chain: int, sweep: int) -> np.random.Generator:
-        return np.random.default_rng([self._seed, purpose, chain, sweep])
+    def _stream(self, purpose: int, chain: int, sweep: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence([self._seed, purpose, chain, sweep])
 
     def _n_contexts(self, pass_number: int) -> int:
         return self._sides[1 - pass_number].n_labels if len(self._sides) > 1 else 1
@@ -239,13 +242,13 @@ class GibbsSampler:
         replies = self._executor.map(shard.cell_histograms, messages)
         summaries = []
         for chain, totals in enumerate(self._totals):
-            cells = np.sum(replies[chain * n_shards : (chain + 1) * n_shards], axis=0)
+            cells = zip(*replies[chain * n_shards : (chain + 1) * n_shards], strict=True)
             rows = [(side.size_histogram, side.n_labels) for side in self._sides]
             rows.append((dirichlet.histogram(totals), self._corpus.n_tags))
             summaries.append(
                 [
-                    dirichlet.CountSummary(dirichlet.compact(frequencies), *row)
-                    for frequencies, row in zip(cells, rows, strict=True)
+                    dirichlet.CountSummary(dirichlet.joined(histograms), *row)
+                    for histograms, row in zip(cells, rows, strict=True)
                 ]
             )
         return summaries

@@ -59,10 +59,10 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Route:
-    """One shard's way through its tokens in one pass. Chains share it."""
+    """One shard's way through its tokens in one pass."""
 
     group: Rows
-    tag_slot: Rows  # a token's rows of `by_tag` start at this times the number of contexts
+    word: Rows  # each token's row of `by_tag` in context 0
     panels: Panels
     n_sparse_panels: int  # these come first
     n_tag_slots: int
@@ -109,7 +109,7 @@ def plan_route(
     bounds = edges[np.arange(len(kept))[:, None] * plan.shards + np.arange(plan.shards + 1)]
     route = Route(
         group=np.pad(blocks.row[groups[order]], (0, SPARE_TOKENS)),
-        tag_slot=np.pad(slot_of_tag[tags[order]], (0, SPARE_TOKENS)),
+        word=np.pad((slot_of_tag * np.uint32(n_contexts))[tags[order]], (0, SPARE_TOKENS)),
         panels=Panels(bounds, kept),
         n_sparse_panels=n_sparse,
         n_tag_slots=PANEL_TAGS + int(kept[panel].sum()),

@@ -14,7 +14,6 @@ from taglore.kernels.state import (
     Counts,
     Keys,
     Labels,
-    Offsets,
     Panels,
     Priors,
     Rows,
@@ -22,6 +21,7 @@ from taglore.kernels.state import (
     Tables,
     Tokens,
 )
+from taglore.training.dirichlet import Histogram, compact
 from taglore.training.layout import PANEL_TAGS, SPARE_TOKENS, Route
 
 TOPICS, INTERESTS = 0, 1  # the two passes of a sweep
@@ -36,17 +36,18 @@ class Pass:
     def __init__(
         self, route: Route, partner: Rows | None, labels: Labels, n_contexts: int, width: int
     ) -> None:
-        self.route = route
+        self.panels, self.n_sparse_panels = route.panels, route.n_sparse_panels
         self.partner = partner  # where the other pass, if there is one, has each token
         self.n_contexts, self.width = n_contexts, width
         label = np.pad(labels, (0, SPARE_TOKENS))
-        word = route.tag_slot if partner is None else np.zeros_like(route.tag_slot)
+        word = route.word if partner is None else route.word.copy()  # chains share what is fixed
         self.tokens = Tokens(route.group, word, np.zeros_like(label), label)
         count_type = np.float32 if len(labels) < _EXACT_IN_FLOAT32 else np.uint32
         self.by_tag = aligned_zeros(route.n_tag_slots * n_contexts * width, count_type)
         self.scratch = Scratch(
             running=aligned_zeros(width * LANES, np.float32),
             drawn=aligned_zeros(2 * LANES, np.float32),
+            terms=aligned_zeros(4 * width, np.float32),
             used=aligned_zeros(width + 1, np.uint16),
         )
         if partner is None:
@@ -63,11 +64,9 @@ class Shard:
         this = self.passes[number]
         if this.partner is not None:
             other_labels = self.passes[1 - number].tokens.label
-            tallies.take_contexts(
-                this.tokens, this.route.tag_slot, this.partner, other_labels, this.n_contexts
-            )
+            tallies.take_contexts(this.tokens, this.partner, other_labels)
             this.by_tag[:] = 0
-            tallies.tally_kept_panels(this.tokens, this.route.panels, this.by_tag, this.width)
+            tallies.tally_kept_panels(this.tokens, this.panels, this.by_tag, this.width)
         return this
 
 
@@ -93,16 +92,16 @@ def resample(shard: Shard, visit: Visit) -> tuple[Counts, NDArray[np.uint32]]:
     tables = Tables(visit.by_group, this.by_tag, totals, inverse_totals)
     common = (visit.block, tables, priors, shard.streams, visit.keys, this.scratch)
 
-    (bounds, kept), split = this.route.panels, this.route.n_sparse_panels
+    (bounds, kept), split = this.panels, this.n_sparse_panels
     if split:
-        smoothing = (visit.group_sizes + priors.label.sum()) * (priors.tag / priors.tag_total)
-        resample_sparsely(this.tokens, Panels(bounds[:split], kept[:split]), *common, smoothing)
+        sizes = visit.group_sizes + priors.label.sum()
+        resample_sparsely(this.tokens, Panels(bounds[:split], kept[:split]), *common, sizes)
     resample_densely(this.tokens, Panels(bounds[split:], kept[split:]), *common)
     return visit.by_group, totals
 
 
-def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> Offsets:
-    """How many cells hold each count: a row for each block sent, and last the shard's tags."""
+def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> list[Histogram]:
+    """How many cells hold each count: in each block that was sent, and last in the shard's tags."""
     blocks, largest = message
     histograms = np.zeros((len(blocks) + 1, largest + 1), np.int64)
     for block, histogram in zip(blocks, histograms, strict=False):
@@ -111,9 +110,9 @@ def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> Offsets:
     borrowed = PANEL_TAGS * last.n_contexts * last.width
     tallies.histogram_of_cells(last.by_tag[borrowed:], histograms[-1])
     tallies.histogram_of_borrowed_cells(
-        last.tokens, last.route.panels, last.by_tag, last.width, histograms[-1]
+        last.tokens, last.panels, last.by_tag, last.width, histograms[-1]
     )
-    return histograms
+    return [compact(histogram) for histogram in histograms]
 
 
 def labels(shard: Shard, _: None) -> list[Labels]:
