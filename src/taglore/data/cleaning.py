@@ -18,6 +18,7 @@ NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags unt
 
 _SLICE_ROWS = 2**18
 _EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
+_CALENDAR_NUMBERS = ((1900, 2100), (1900_01_01, 2100_12_31))  # years and dates, not seconds
 _TIME_FORMATS = (
     "%Y-%m-%d %H:%M:%S%.f%#z",
     "%Y-%m-%d %H:%M:%S%.f",
@@ -160,6 +161,8 @@ def _as_time(column: pl.Series) -> pl.Series:
 
 def _from_unix_time(numbers: pl.Series) -> pl.Series:
     """Seconds, or the finer unit that puts the latest time before the year 5000."""
+    if any(numbers.is_between(*span).all() for span in _CALENDAR_NUMBERS):
+        return pl.Series(numbers.name, [None], pl.Datetime("us")).new_from_index(0, len(numbers))
     latest = numbers.abs().max()
     size = latest if isinstance(latest, float) else 0.0
     per_second = next((unit for unit in (1, 1e3, 1e6) if size < 1e11 * unit), 1e9)

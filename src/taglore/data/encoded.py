@@ -56,8 +56,10 @@ class Encoded:
             )
             for table in tables.values()
         )
-        if min_rating is None and "rating" in interactions.columns:
-            min_rating = _default_min_rating(interactions["rating"])
+        if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
+            min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
+            liked = (ratings >= min_rating).sum() / len(ratings)
+            report.notes.append(f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}")
         items, users = vocabularies.values()
         return cls(taggings, interactions, details, items, users, tags, rules, min_rating, report)
 
@@ -157,10 +159,8 @@ def _one_row_an_item(details: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     return details.group_by("item", maintain_order=True).agg(first)
 
 
-def _default_min_rating(ratings: pl.Series) -> float | None:
+def _default_min_rating(ratings: pl.Series) -> float:
     """Four fifths of the smallest usual scale that holds the ratings."""
-    highest = ratings.max()
-    if not isinstance(highest, float):
-        return None
+    highest = float(ratings.to_numpy().max())
     scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
     return _LIKED_SHARE_OF_SCALE * scale

@@ -23,6 +23,7 @@ class ReadReport:
 
     taken: dict[str, int] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # how the data was understood
     unused_files: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -31,7 +32,10 @@ class ReadReport:
     def lines(self) -> list[str]:
         nouns = {"taggings": "tagging", "interactions": "interaction", "items": "item description"}
         taken = [counted(rows, nouns[table]) for table, rows in self.taken.items() if rows]
-        lines = [f"Read {', '.join(taken)}.", *(f"{skipped}." for skipped in self.skipped)]
+        lines = [
+            f"Read {', '.join(taken)}.",
+            *(f"{line}." for line in (*self.notes, *self.skipped)),
+        ]
         if self.unused_files:
             lines.append(f"Not used: {', '.join(self.unused_files)}.")
         return lines

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Question:
         """Only the candidates that matter: the right ones, and each signal's favourites."""
         keep = self.relevant.copy()
         n = min(_POOLED_PER_SIGNAL, len(keep))
-        for scores in (*self.signals, self.baseline):
+        for scores in self.signals:
             keep[np.argpartition(scores, -n)[-n:]] = True
         return Question(self.signals[:, keep], self.baseline[keep], self.relevant[keep])
 
@@ -49,16 +50,20 @@ class Blend:
     @classmethod
     def learned(cls, fallback: Mapping[str, float], questions: Iterable[Question]) -> "Blend":
         """Weights for the signals that `fallback` names, or that itself if there is too little."""
-        pooled = [question.pooled() for question in questions if question.relevant.any()]
+        start = np.array(list(fallback.values()))
+        answerable = (question for question in questions if question.relevant.any())
+        pooled = [question.pooled() for question in islice(answerable, FEWEST_QUESTIONS // 2)]
+        if not pooled:
+            return cls.fixed(fallback)
+        # The blend is scored with trial weights, which have seen only those first questions.
+        trial, scores = _fit_weights(pooled, start), []
+        for question in answerable:
+            blended = np.einsum("s,sc->c", trial, question.signals)
+            rankings = (blended, *question.signals, question.baseline)
+            scores.append([precision_at(10, ranking, question.relevant) for ranking in rankings])
+            pooled.append(question.pooled())
         if len(pooled) < FEWEST_QUESTIONS:
             return cls.fixed(fallback)
-        start = np.array(list(fallback.values()))
-        # The blend is scored on questions that its weights have not seen.
-        trial, unseen = _fit_weights(pooled[::2], start), pooled[1::2]
-        scores = [
-            [precision_at(10, s, q.relevant) for s in (trial @ q.signals, *q.signals, q.baseline)]
-            for q in unseen
-        ]
         names = ("blend", *fallback, "baseline")
         return cls(
             dict(zip(fallback, _fit_weights(pooled, start).tolist(), strict=True)),

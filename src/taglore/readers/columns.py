@@ -7,6 +7,7 @@ import polars as pl
 
 from taglore import _checks
 from taglore.data.cleaning import LINE, OPTIONAL, Part, is_given
+from taglore.data.report import ReadReport
 from taglore.errors import DataError, SettingError
 
 _THINGS = [
@@ -26,8 +27,8 @@ _NAMES: dict[str, list[list[str]]] = {
         _THINGS,
     ],
     "user": [["userid"], ["user"], ["username", "uid"], [f"{who}id" for who in _PEOPLE], _PEOPLE],
-    "tag": [["tag"], ["tagname", "tagvalue"], ["label", "keyword", "shelf"]],
-    "tags": [["tags"], ["labels", "keywords", "shelves"], ["genres", "categories"]],
+    "tag": [["tag"], ["tagname", "tagvalue"]],
+    "tags": [["tags"]],
     "time": [["time", "timestamp", "datetime"], ["date"], ["createdat", "created", "added"]],
     "count": [["count"], ["weight", "plays", "playcount", "quantity", "frequency"]],
     "rating": [["rating"], ["stars"]],
@@ -39,14 +40,15 @@ _NAMES: dict[str, list[list[str]]] = {
     "text": [["text"], ["description"], ["abstract", "body", "summary"]],
     "url": [["url"], ["link", "href"]],
 }
-_LAST_RESORTS = {
-    "tag": [["genre"], ["category"], ["tagid"]],
-    "item": [["id"], ["url"], ["link"], ["href"], ["title"], ["name"]],
+_TAG_SYNONYMS = [
+    ("tags", [["keywords"], ["labels"], ["shelves"], ["genres"], ["categories"]]),
+    ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"], ["tagid"]]),
+]
+_URLS, _TITLES = [["url"], ["link"], ["href"]], [["title"], ["name"]]
+_KNOWN = {"id"} | {
+    name for _, ranks in (*_NAMES.items(), *_TAG_SYNONYMS) for rank in ranks for name in rank
 }
-_KNOWN = {
-    name for ranks in (*_NAMES.values(), *_LAST_RESORTS.values()) for rank in ranks for name in rank
-}
-_LIST_SEPARATORS = "|,;"
+_LIST_SEPARATORS = "|;,"  # the one in the most cells is used; of equals, the first
 
 
 class NoTableError(DataError):
@@ -65,13 +67,14 @@ class NoHeaderError(NoTableError):
 class ColumnChoice:
     """The columns that the user named, and detection for the rest."""
 
-    def __init__(self, named: Mapping[str, str] | None) -> None:
+    def __init__(self, named: Mapping[str, str] | None, report: ReadReport) -> None:
         if not isinstance(named, Mapping | None):
             raise SettingError("columns must map roles to column names, as in {'item': 'sku'}.")
         self._named = dict(named or {})
         for role in self._named:
             _checks.one_of("A role in columns", role, _NAMES)
         self._unseen = dict(self._named)
+        self._report = report
 
     def is_header(self, cells: Sequence[str]) -> bool:
         keys = {_key(cell) for cell in cells}
@@ -86,6 +89,8 @@ class ColumnChoice:
         columns = {role: pl.col(name) for role, name in roles.items()}
         if "tag" in roles and "tags" in roles:
             raise SettingError("columns can name a tag column or a tags column, but not both.")
+        if guessed := [f"{name!r} is the {role}" for role, name in roles.items() if name != role]:
+            self._report.notes.append(f"{source}: {', '.join(guessed)}")
         frame = frame.select(*([LINE] if LINE in frame.columns else []), **columns)
 
         return [Part(table, rows, source, trim) for table, rows in _tables(frame).items()]
@@ -102,10 +107,17 @@ class ColumnChoice:
                 roles[role] = found[0]
                 self._unseen.pop(role, None)
         free = [name for name in names if name not in roles.values()]
-        for role, ranks in (*_NAMES.items(), *_LAST_RESORTS.items()):
+        for role, ranks in (*_NAMES.items(), *_TAG_SYNONYMS):
             has_tags = role in ("tag", "tags") and roles.keys() & {"tag", "tags"}
             if role not in roles and not has_tags and (name := _best(role, ranks, free, source)):
                 roles[role] = name
+        if "item" not in roles:
+            # Beside a user, `id` numbers the rows; and `user, name` is a list of people.
+            is_about_items = roles.keys() & {"tag", "tags", "rating"}
+            titles = _TITLES if is_about_items else []
+            ranks = [*_URLS, *titles, ["id"]] if "user" in roles else [["id"], *_URLS, *titles]
+            if name := _best("item", ranks, free, source):
+                roles["item"] = name
         return roles
 
 
@@ -137,8 +149,8 @@ def with_tag_lists(frame: pl.DataFrame) -> pl.DataFrame:
     tags = frame["tags"]
     if not tags.dtype.is_nested():
         text = tags.cast(pl.String)
-        used = (s for s in _LIST_SEPARATORS if text.str.contains(s, literal=True).any())
-        tags = text.str.split(next(used, _LIST_SEPARATORS[0]))
+        separator = max(_LIST_SEPARATORS, key=lambda s: text.str.contains(s, literal=True).sum())
+        tags = text.str.split(separator)
     rows = frame.with_columns(tag=tags).explode("tag", empty_as_null=True)
     return rows.filter(is_given(rows["tag"]))
 

@@ -1,5 +1,6 @@
 """Text files with a header and one row a line."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -14,7 +15,7 @@ from taglore.errors import DataError
 from taglore.readers.columns import ColumnChoice, NoHeaderError, NoTableError
 
 _SEPARATORS = "\t,;|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEADER_WITHIN = 20  # lines
 _LONGEST_FIELD = 2**27  # characters
 _BATCH_ROWS = 100_000
@@ -35,7 +36,7 @@ def read_table(
     quoted: bool = True,
 ) -> pl.DataFrame:
     """Every cell as text, with line numbers, from the rows below the header that are not blank."""
-    header_line, separator, names, body = _split_header(_decode(path), is_header, path)
+    header_line, separator, names, body = _split_header(_decode(path, report), is_header, path)
     frame = None
     if not (quoted and '"' in body):
         frame = _parse_plain(body, separator, len(names))
@@ -56,13 +57,15 @@ def read_table(
     )
 
 
-def _decode(path: Path) -> str:
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+def _decode(path: Path, report: ReadReport) -> str:
+    content = path.read_bytes()
+    try:
+        text = content.decode("utf-16" if content.startswith(_UTF_16_MARKS) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+        if "\0" not in text:
+            report.notes.append(f"{path} is not UTF-8, and was read as Windows-1252")
+    if "\0" in text:
         raise NoTableError(f"{path} is not a text file. Unpack it, or export it as CSV.")
     if not text or text.isspace():
         raise NoTableError(f"{path} is empty.")
@@ -109,7 +112,9 @@ def _parse_carefully(
     columns = {str(position): pl.String for position in range(n_columns)}
     schema = pl.Schema({LINE: pl.UInt32, "overflows": pl.Boolean, **columns})
     # Tab-separated exports seldom quote, so there a quote that fails to parse is just a character.
-    attempts = [True, False] if quoted and separator == "\t" else [quoted]
+    attempts = [quoted]
+    if quoted and separator == "\t":
+        attempts = [False] if _has_stray_quote(body, n_columns) else [True, False]
     shorter_limit = csv.field_size_limit(_LONGEST_FIELD)
     try:
         for with_quotes in attempts:
@@ -125,6 +130,13 @@ def _parse_carefully(
     finally:
         csv.field_size_limit(shorter_limit)
     raise DataError(f"{path}, line {header_line + line}: a quoted field is broken ({cause}).")
+
+
+def _has_stray_quote(body: str, n_columns: int) -> bool:
+    """Whether a quote is left open at a line's end, though every line is a whole row."""
+    lines = [line for line in body.split("\n") if line.strip()]
+    is_open = any(line.count('"') % 2 for line in lines)
+    return is_open and all(line.count("\t") == n_columns - 1 for line in lines)
 
 
 class _BadRowError(Exception):

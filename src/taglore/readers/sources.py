@@ -1,6 +1,7 @@
 """`read`: finding the reader for each source."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,8 @@ def read(
     The other arguments are those of `Folksonomy`.
     """
     rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-    choice, report = ColumnChoice(columns), ReadReport()
+    report = ReadReport()
+    choice = ColumnChoice(columns, report)
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
@@ -60,6 +62,14 @@ def _read_path(path: Path, choice: ColumnChoice, report: ReadReport) -> list[Par
         raise DataError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
+def _is_look_up(path: Path) -> bool:
+    """Whether a file only names users or tags, whose ids must not pass for those of items."""
+    if not re.search(r"(user|customer|member|people|author|tag|label|categor)", path.stem.lower()):
+        return False
+    with path.open("rb") as file:
+        return re.match(rb"\W*id\W+(name|title)\b", file.readline(200).lower()) is not None
+
+
 def _read_folder(folder: Path, choice: ColumnChoice, report: ReadReport) -> list[Part]:
     files = sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
     known = next((reader for reader in _FOLDER_FORMATS if reader.recognises(folder)), None)
@@ -69,7 +79,7 @@ def _read_folder(folder: Path, choice: ColumnChoice, report: ReadReport) -> list
     else:
         used = set()
         for path in files:
-            if path.suffix.lower() in _TABLE_SUFFIXES:
+            if path.suffix.lower() in _TABLE_SUFFIXES and not _is_look_up(path):
                 try:
                     parts += delimited.read_parts(path, choice, report)
                     used.add(path.name)

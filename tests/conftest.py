@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import taglore
+from taglore.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("TAGLORE_DATA"):
+        pytest.skip("TAGLORE_DATA does not name a folder of real data")
+    return Path(os.environ["TAGLORE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return taglore.demo_data()
+
+
+@pytest.fixture(scope="session")
+def demo_lore(demo):
+    return taglore.fit(demo)
+
+
+@pytest.fixture(scope="session")
+def demo_file(demo_lore, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "demo.lore"
+    demo_lore.save(path)
+    return path
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="tags.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command, checks its exit status, and returns what it printed."""
+
+    def cli(*arguments, status=0):
+        capsys.readouterr()
+        actual = run([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert actual == status, printed.err
+        return printed
+
+    return cli

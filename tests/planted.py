@@ -1,0 +1,22 @@
+"""Collections whose true structure is known."""
+
+import numpy as np
+import polars as pl
+
+
+def taggings(n_rows, *, n_topics=5, n_items=100, n_users=60, words=8, seed=0):
+    """Item i is about topic i % n_topics. Even and odd users have mostly different words for it."""
+    random = np.random.default_rng(seed)
+    item, user = random.integers(n_items, size=n_rows), random.integers(n_users, size=n_rows)
+    weights = 1 / np.arange(1, words + 1)
+    word = random.choice(words, size=n_rows, p=weights / weights.sum())
+    voice = np.where(random.random(n_rows) < 0.4, 2, user % 2)
+    frame = pl.DataFrame({"item": item, "user": user, "word": word, "voice": voice})
+    tag = pl.format("{}-{}-{}", pl.col("item") % n_topics, "voice", "word")
+    return frame.select("item", "user", tag=tag)
+
+
+def purity(found, truth):
+    """The share that agrees with the truth, when each found label means its commonest truth."""
+    counts = pl.DataFrame({"found": found, "truth": truth}).group_by("found", "truth").len()
+    return counts.group_by("found").agg(pl.col("len").max())["len"].sum() / len(truth)

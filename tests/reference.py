@@ -1,0 +1,66 @@
+"""ITM's joint probability written out plainly, and a sampler that tests can steer."""
+
+import itertools
+from collections import Counter
+from math import lgamma
+
+import numpy as np
+
+from taglore.data.corpus import Corpus
+from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.training.executor import Threads
+from taglore.training.gibbs import Chain, GibbsSampler
+
+
+def corpus_of(taggings):
+    return Corpus.of(unwrap(Folksonomy(taggings)))
+
+
+def log_dirichlet_multinomial(rows, columns, prior, n_columns):
+    rows = list(rows)
+    cells = sum(
+        lgamma(prior + n) - lgamma(prior) for n in Counter(zip(rows, columns, strict=True)).values()
+    )
+    total = prior * n_columns
+    return cells - sum(lgamma(total + n) - lgamma(total) for n in Counter(rows).values())
+
+
+def log_joint(corpus, n_labels, chain):
+    """Equation 15. `chain.labels` has topics, and for ITM interests."""
+    groups = (corpus.item, corpus.user)
+    mixtures = sum(
+        log_dirichlet_multinomial(group.tolist(), list(labels), prior, n)
+        for group, labels, prior, n in zip(
+            groups, chain.labels, chain.label_priors, n_labels, strict=False
+        )
+    )
+    contexts = zip(*chain.labels, strict=True)
+    return mixtures + log_dirichlet_multinomial(
+        contexts, corpus.tag.tolist(), chain.tag_prior, corpus.n_tags
+    )
+
+
+def every_state(corpus, n_labels):
+    return itertools.product(*(itertools.product(range(n), repeat=len(corpus)) for n in n_labels))
+
+
+def sampler(corpus, n_labels, priors, *, plan=None, chains=1, learn_priors=False, executor=None):
+    """`priors` is α, then β for ITM, then η."""
+    random = np.random.default_rng(0)
+    starts = [
+        Chain(
+            [random.integers(n, size=len(corpus), dtype=np.uint16) for n in n_labels],
+            list(priors[:-1]),
+            priors[-1],
+        )
+        for _ in range(chains)
+    ]
+    return GibbsSampler(
+        corpus,
+        n_labels,
+        starts,
+        executor or Threads(1),
+        seed=0,
+        learn_priors=learn_priors,
+        plan=plan,
+    )

@@ -1,0 +1,176 @@
+"""The path with many shards and streams: the same as a plain loop, wherever its steps run."""
+
+import pickle
+
+import numba
+import numpy as np
+import planted
+import pytest
+import reference
+from scipy.stats import chisquare
+
+from taglore.kernels import simd
+from taglore.training import shard
+from taglore.training.executor import Threads
+from taglore.training.layout import Plan
+
+SHARDED = Plan(shards=4, streams=8, sparse_from=40)
+MODELS = [
+    pytest.param([11], [0.3, 0.05], id="LDA"),
+    pytest.param([11, 3], [0.3, 0.2, 0.05], id="ITM"),
+]
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return reference.corpus_of(planted.taggings(2500, words=30))
+
+
+@numba.njit
+def uniforms(key, first):
+    out = np.empty(simd.LANES, np.float32)
+    simd.store(out, 0, simd.uniforms(key, first))
+    return out
+
+
+class Elsewhere(Threads):
+    """Shares no memory with its caller, as a cluster would not."""
+
+    def hold(self, shards):
+        super().hold([pickle.loads(pickle.dumps(one)) for one in shards])
+
+    def map(self, step, messages):
+        step, *messages = (pickle.loads(pickle.dumps(sent)) for sent in (step, *messages))
+        return pickle.loads(pickle.dumps(super().map(step, messages)))
+
+
+def run(corpus, n_labels, priors, sweeps, **options):
+    sampler = reference.sampler(corpus, n_labels, priors, **options)
+    for number in range(sweeps):
+        sampler.sweep(number)
+        rows = sampler.measure(number)
+    return sampler, rows
+
+
+@pytest.mark.parametrize(("n_labels", "priors"), MODELS)
+def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors):
+    sampler, rows = run(corpus, n_labels, priors, 5, plan=SHARDED, chains=2, learn_priors=True)
+    sampler.keep()
+    for number, (chain, row) in enumerate(zip(sampler.chains(), rows, strict=True)):
+        assert row["log_joint"] == pytest.approx(reference.log_joint(corpus, n_labels, chain))
+        for side, (groups, labels) in enumerate(
+            zip((corpus.item, corpus.user), chain.labels, strict=False)
+        ):
+            recount = np.zeros((groups.max() + 1, n_labels[side]))
+            np.add.at(recount, (groups, labels), 1)
+            np.testing.assert_array_equal(sampler.summed_counts(side)[number], recount)
+
+
+@pytest.mark.parametrize(("n_labels", "priors"), MODELS)
+@pytest.mark.parametrize(("kind", "threads"), [(Threads, 3), (Elsewhere, 1)])
+def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, threads):
+    options = {"plan": SHARDED, "chains": 2, "learn_priors": True}
+    expected, expected_rows = run(corpus, n_labels, priors, 4, **options)
+    with kind(threads) as executor:
+        actual, rows = run(corpus, n_labels, priors, 4, executor=executor, **options)
+        assert rows == expected_rows
+        for ours, theirs in zip(actual.chains(), expected.chains(), strict=True):
+            np.testing.assert_array_equal(ours.labels, theirs.labels)
+
+
+def plain_visit(this, visit, streams):
+    """The labels that a visit should leave: take a batch out, draw each, put them back."""
+    tokens, priors, width = this.tokens, visit.priors, this.width
+    label = tokens.label.copy()
+    by_group = visit.by_group.reshape(-1, width).astype(float)
+    totals = visit.totals.reshape(-1, width).astype(float)
+    for bounds in this.panels.bounds:
+        by_tag = np.zeros((tokens.word.max() + 1, width))
+        np.add.at(by_tag, (tokens.word[bounds[0] : bounds[-1]], label[bounds[0] : bounds[-1]]), 1)
+        start, end = bounds[visit.block : visit.block + 2]
+        for first in range(start, end, streams):
+            batch = np.arange(first, min(first + streams, end))
+            rows = [(by_group, tokens.group), (by_tag, tokens.word), (totals, tokens.context)]
+            for table, row in rows:
+                np.add.at(table, (row[batch], label[batch]), -1)
+            in_group, with_tag, in_all = (table[row[batch]] for table, row in rows)
+            weights = (
+                (in_group + priors.label) * (with_tag + priors.tag) / (in_all + priors.tag_total)
+            )
+            draws = zip(
+                batch, weights, *(uniforms(key, first) for key in visit.keys[:2]), strict=False
+            )
+            for token, weight, for_lane, for_row in draws:
+                grid = weight.reshape(-1, simd.LANES)
+                lane = pick(grid.sum(axis=0), for_lane)
+                label[token] = pick(grid[:, lane], for_row) * simd.LANES + lane
+            for table, row in rows:
+                np.add.at(table, (row[batch], label[batch]), 1)
+    return label
+
+
+def pick(weights, uniform):
+    return np.searchsorted(weights.cumsum(), uniform * weights.sum(), side="right")
+
+
+@pytest.mark.parametrize(("n_labels", "priors"), MODELS)
+def test_dense_visits_equal_a_plain_loop(corpus, n_labels, priors, monkeypatch):
+    resample, visited = shard.resample, []
+
+    def checked(one, visit):
+        this = one.enter(visit.pass_number)
+        expected = plain_visit(this, visit, one.streams)
+        reply = resample(one, visit)
+        np.testing.assert_array_equal(this.tokens.label, expected)
+        visited.append((id(one), visit.pass_number, visit.block))
+        return reply
+
+    monkeypatch.setattr(shard, "resample", checked)
+    run(corpus, n_labels, priors, 1, plan=Plan(shards=4, streams=8, sparse_from=np.inf))
+    assert len(set(visited)) == len(visited) == 4 * 4 * len(n_labels)
+
+
+def test_sparse_streams_each_draw_from_their_own_conditional():
+    """Eight tokens of one tag go in one batch, so each sees the other seven as they were.
+
+    η is small, since the rare draw from the smoothing part sees the moves made before it.
+    """
+    taggings = {"item": [*range(8), *range(8), 0, 0, 1], "tag": ["a"] * 8 + list("bcdefghibcd")}
+    corpus, (alpha, eta), repeats = reference.corpus_of(taggings), (0.3, 1e-4), 3000
+    start = np.random.default_rng(1).integers(3, size=len(corpus), dtype=np.uint16)
+    chains = [reference.Chain([start], [alpha], eta) for _ in range(repeats)]
+    plan = Plan(shards=1, streams=8, sparse_from=8)
+    sampler = reference.GibbsSampler(
+        corpus, [3], chains, Threads(1), seed=0, learn_priors=False, plan=plan
+    )
+    sampler.sweep(0)
+    drawn = np.array([chain.labels[0] for chain in sampler.chains()])
+
+    for token in range(8):
+        others = np.arange(len(corpus)) != token
+        in_item, with_tag, in_all = (
+            np.bincount(start[others & same], minlength=3)
+            for same in (corpus.item == corpus.item[token], corpus.tag == 0, True)
+        )
+        weights = (in_item + alpha) * (with_tag + eta) / (in_all + eta * corpus.n_tags)
+        seen = np.bincount(drawn[:, token], minlength=3)
+        assert chisquare(seen, repeats * weights / weights.sum()).pvalue > 1e-3
+
+
+def test_random_numbers_are_uniform_and_unrelated_across_tokens_and_keys():
+    keys = np.random.SeedSequence(0).generate_state(2, np.uint64)
+    first, second = (np.concatenate([uniforms(k, i) for i in range(0, 80_000, 8)]) for k in keys)
+    assert 0 <= first.min() < first.max() < 1
+    for left, right in (first[::2], first[1::2]), (first, second):
+        cells = np.histogram2d(left, right, bins=16, range=[(0, 1)] * 2)[0]
+        assert chisquare(cells.ravel()).pvalue > 1e-3
+
+
+def test_a_failing_step_is_raised_from_any_thread():
+    def step(number, _):
+        return 1 / number
+
+    with Threads(2) as executor:
+        executor.hold([1, 2, 0, 4])
+        with pytest.raises(ZeroDivisionError):
+            executor.map(step, [None] * 4)

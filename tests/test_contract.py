@@ -1,0 +1,211 @@
+"""What every model, and the default, must do for every question that ranks items.
+
+A new model is a line in `TRAINERS`, and a new question a line in `QUESTIONS`.
+"""
+
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+import planted
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import taglore
+from taglore.models import ITM, LDA
+
+TRAINERS = {
+    "default": taglore.fit,
+    "LDA": lambda data, **how: LDA(n_sweeps=40, **how).fit(data),
+    "ITM": lambda data, **how: ITM(n_sweeps=40, chains=2, **how).fit(data),
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    method: str
+    echo: str  # the column that repeats what was asked
+    subjects: tuple[str, str, str]  # three unlike things to ask about, in the demo
+    n_eligible: int  # for the first of them
+
+
+QUESTIONS = [Question("similar", "source", ("cars-1", "coffee-2", "snakes-3"), 51)]
+
+
+@cache
+def trained(name):
+    return TRAINERS[name](taglore.demo_data())
+
+
+@pytest.fixture(params=TRAINERS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(params=QUESTIONS, ids=lambda question: question.method)
+def question(request):
+    return request.param
+
+
+@pytest.fixture
+def ask(name, question):
+    return getattr(trained(name), question.method)
+
+
+@pytest.fixture
+def ask_first(ask, question):
+    return partial(ask, question.subjects[0])
+
+
+def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
+    answer = ask_first()
+    assert answer.columns == [
+        "query",
+        "rank",
+        question.echo,
+        "item",
+        "title",
+        "score",
+        "because",
+        "basis",
+    ]
+    assert answer["rank"].to_list() == list(range(1, 11))
+    assert answer["score"].is_sorted(descending=True)
+    assert answer["score"].is_between(0, 1).all()
+    assert set(answer.select("query", question.echo, "basis").rows()) == {
+        (0, question.subjects[0], "model")
+    }
+    assert set(answer.select("item", "title").rows()) <= set(
+        demo.items.select("item", "title").rows()
+    )
+    assert list(answer["because"][0][0]) == ["kind", "id", "label"]
+
+
+def test_n_is_met_as_far_as_items_go(ask_first, question):
+    everything = ask_first(n=10**9)
+    assert everything["item"].n_unique() == len(everything) == question.n_eligible
+    assert_frame_equal(ask_first(n=3), everything.head(3))
+
+
+def test_different_questions_get_different_answers(ask, question):
+    assert len({ask(subject)["item"][0] for subject in question.subjects}) == 3
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array, pl.Series, pd.Series])
+def test_a_batch_equals_the_single_calls(ask, question, container):
+    subjects = [*question.subjects, question.subjects[0]]
+    singles = [ask(s).with_columns(query=pl.lit(i, pl.Int64)) for i, s in enumerate(subjects)]
+    assert_frame_equal(ask(container(subjects)), pl.concat(singles), check_exact=True)
+
+
+def test_lists_zip_and_single_values_broadcast(ask, ask_first, question):
+    among = [["cars-2", "cars-3"], ["coffee-1"], []]
+    for answer in (ask(list(question.subjects), among=among), ask_first(among=among)):
+        assert sorted(answer.select("query", "item").rows()) == [
+            (0, "cars-2"),
+            (0, "cars-3"),
+            (1, "coffee-1"),
+        ]
+    assert ask_first(n=[1, 2])["query"].to_list() == [0, 1, 1]
+    with pytest.raises(taglore.SettingError, match="equally long"):
+        ask(list(question.subjects[:2]), among=among)
+
+
+def test_an_empty_answer_keeps_its_columns(ask, ask_first):
+    for answer in (ask([]), ask_first(among=[])):
+        assert_frame_equal(answer, ask_first().clear())
+
+
+def test_filters_leave_exactly_the_eligible(ask_first, demo):
+    ranking = ask_first(n=100)["item"].to_list()
+
+    def with_tag(tag):
+        return set(demo.taggings.filter(tag=tag)["item"])
+
+    for filters, eligible in [
+        ({"among": [*ranking[-12:], "unknown", 7]}, set(ranking[-12:])),
+        ({"exclude": [*ranking[:5], "unknown"]}, set(ranking[5:])),
+        ({"exclude": ranking[0]}, set(ranking[1:])),
+        ({"tagged": " JAVA"}, with_tag("java")),
+        ({"tagged": ["java", "coffee"]}, with_tag("java") & with_tag("coffee")),
+        ({"among": ranking[:4], "exclude": ranking[1:]}, {ranking[0]}),
+    ]:
+        assert ask_first(**filters)["item"].to_list() == [i for i in ranking if i in eligible][:10]
+
+
+def test_an_unknown_name_lists_the_nearest(ask, ask_first, question):
+    with pytest.raises(taglore.UnknownNameError, match=f"Nearest: .*{question.subjects[1]}"):
+        ask(question.subjects[1] + "x")
+    with pytest.raises(taglore.UnknownNameError, match=r"no tag 'jagaur'\. Nearest: 'jaguar'"):
+        ask_first(tagged="jagaur")
+
+
+def test_a_fallback_keeps_its_place_and_is_marked(ask, question):
+    first, second, _ = question.subjects
+    answer = ask([first, "nothing", None, second], n=2, on_unknown="fallback")
+    assert answer["query"].to_list() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert answer["basis"].gather_every(2).to_list() == ["model", "popular", "popular", "model"]
+    assert_frame_equal(answer.tail(2).drop("query"), ask(second, n=2).drop("query"))
+    assert ask(first, tagged="nothing", on_unknown="fallback").is_empty()
+
+
+@pytest.mark.parametrize("argument", [{"n": 0}, {"n": 1.5}, {"on_unknown": "guess"}], ids=str)
+def test_a_bad_argument_is_named(ask_first, argument):
+    with pytest.raises(taglore.SettingError, match=f"^{next(iter(argument))} must"):
+        ask_first(**argument)
+
+
+def test_a_saved_model_gives_the_same_answers(name, question, demo, tmp_path):
+    trained(name).save(tmp_path / "model.lore")
+    lore = taglore.load(tmp_path / "model.lore")
+    assert isinstance(lore, taglore.Lore)
+    before, after = (
+        getattr(m, question.method)(list(question.subjects)) for m in (trained(name), lore)
+    )
+    assert_frame_equal(before, after, check_exact=True)
+    assert_frame_equal(lore.topics(), trained(name).topics())
+    for table in ("taggings", "interactions", "items"):
+        assert_frame_equal(getattr(lore.data, table), getattr(demo, table))
+
+
+def test_the_model_file_is_the_same_at_any_thread_count(name, tmp_path):
+    data = taglore.Folksonomy(planted.taggings(70_000, n_items=300, n_users=900, words=40))
+
+    def content(**how):
+        TRAINERS[name](data, **how).save(tmp_path / "model.lore")
+        return (tmp_path / "model.lore").read_bytes()
+
+    assert content(threads=1) == content(threads=3) != content(threads=3, seed=1)
+
+
+def test_the_order_of_rows_makes_no_difference(name, question, demo):
+    tables = (demo.taggings, demo.interactions, demo.items)
+    model = TRAINERS[name](taglore.Folksonomy(*(table.reverse() for table in tables)))
+    answers = (getattr(m, question.method)(question.subjects[0]) for m in (model, trained(name)))
+    assert_frame_equal(*answers, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "taggings",
+    [
+        {"item": [1, 2, 3, 4], "tag": ["x"] * 4, "user": ["u"] * 4},
+        {"item": [1, 2, 3, 4], "tag": list("wxyz")},
+        {"item": [1], "tag": ["x"]},
+    ],
+    ids=["one tag and user", "nothing shared", "one row"],
+)
+def test_tiny_collections_work(name, taggings):
+    model = TRAINERS[name](taglore.Folksonomy(taggings))
+    answer = model.similar(1)
+    assert sorted(answer["item"]) == [str(item) for item in taggings["item"][1:]]
+    assert answer["score"].is_finite().all()
+    assert model.topics()["share"].sum() == pytest.approx(1)
+
+
+def test_ids_come_back_as_given(name):
+    ids = ["007", "7", "NA", "null", "1234567890123456789", " padded ", "a/b?c=d"]
+    model = TRAINERS[name](taglore.Folksonomy({"item": ids, "tag": ["x"] * len(ids)}))
+    assert set(model.similar(7)["item"]) == set(ids) - {"7"}
+    assert model.similar(1234567890123456789)["source"][0] == ids[4]

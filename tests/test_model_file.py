@@ -1,0 +1,108 @@
+import json
+import os
+import zipfile
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+
+import taglore
+from taglore import ModelFileError
+from taglore.models import ITM
+
+
+def rewritten(source, target, **changes):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            new.writestr(
+                name,
+                json.dumps(json.loads(content) | changes) if name == "taglore.json" else content,
+            )
+    return target
+
+
+def test_a_model_keeps_its_settings_and_state(tmp_path):
+    data = taglore.Folksonomy(
+        {"item": [1, 2, 2], "tag": list("AaB")}, fold_case=False, ignore_tags=["B"]
+    )
+    model = ITM(n_topics=np.int64(3), n_interests=2, n_sweeps=12, chains=2, seed=5).fit(data)
+    model.save(tmp_path / "m.lore")
+    lore = taglore.load(tmp_path / "m.lore")
+    loaded = lore.models["itm"]
+    assert (loaded.n_topics, loaded.n_sweeps, loaded.seed, loaded.tags_) == (3, 12, 5, ["A", "a"])
+    assert_frame_equal(loaded.assignments(1), model.assignments(1))
+    assert_frame_equal(loaded.trace_, model.trace_)
+    assert lore.data.report == data.report
+    assert lore.similar(1, tagged="A").is_empty()
+
+
+def test_the_file_holds_only_json_arrays_and_tables(demo_file):
+    with zipfile.ZipFile(demo_file) as archive:
+        assert {name.rsplit(".")[-1] for name in archive.namelist()} == {"json", "npy", "parquet"}
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.999])
+def test_a_truncated_file_is_refused(demo_file, write, share):
+    content = demo_file.read_bytes()
+    with pytest.raises(ModelFileError, match="truncated or damaged"):
+        taglore.load(write(content[: int(share * len(content))]))
+
+
+def test_a_changed_byte_is_refused_or_harmless(demo_file, demo_lore, write):
+    content, refused = demo_file.read_bytes(), 0
+    anywhere = np.random.default_rng(0).integers(len(content), size=60)
+    for position in (*anywhere, *range(len(content) - 400, len(content), 5)):
+        damaged = bytearray(content)
+        damaged[position] ^= 0xFF
+        try:
+            answer = taglore.load(write(damaged)).similar("cars-1")
+        except ModelFileError:
+            refused += 1
+        else:
+            assert_frame_equal(answer, demo_lore.similar("cars-1"))
+    assert refused > 50
+
+
+def test_other_files_are_refused(demo_file, write, tmp_path):
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("a.txt", "a")
+    for path, message in [
+        (tmp_path / "absent.lore", "no model file"),
+        (tmp_path, "Cannot read"),
+        (write("", "empty.lore"), "is empty"),
+        (write("item,tag\n"), "not a taglore model"),
+        (tmp_path / "other.zip", "not a taglore model"),
+        (rewritten(demo_file, tmp_path / "new.lore", format_version=99), "version 99, newer"),
+        (rewritten(demo_file, tmp_path / "odd.lore", models={"itm": {}}), "damaged"),
+    ]:
+        with pytest.raises(ModelFileError, match=message):
+            taglore.load(path)
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [
+        (OSError(28, "No space left on device"), ModelFileError),
+        (KeyboardInterrupt(), KeyboardInterrupt),
+    ],
+)
+def test_a_failed_save_leaves_the_old_file(demo_lore, write, monkeypatch, failure, raised):
+    def fail(_):
+        raise failure
+
+    path = write("old", "m.lore")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        demo_lore.save(path)
+    assert path.read_text() == "old"
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_saving_keeps_links_and_permissions(demo_lore, write, tmp_path):
+    target, link = write("old", "m.lore"), tmp_path / "link.lore"
+    target.chmod(0o600)
+    link.symlink_to(target)
+    demo_lore.save(link)
+    assert link.is_symlink()
+    assert (target.stat().st_mode & 0o777, target.read_bytes()[:2]) == (0o600, b"PK")

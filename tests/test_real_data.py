@@ -1,0 +1,58 @@
+"""The published data sets, where TAGLORE_DATA names a folder of them."""
+
+import json
+
+import pytest
+
+import taglore
+from taglore.models import ITM
+from taglore.training.layout import Plan
+
+LASTFM = "hetrec2011-lastfm-2k"
+
+
+@pytest.mark.parametrize(
+    ("folder", "rows", "n_tagged_items", "a_tag"),
+    [
+        (LASTFM, (186_479, 92_834, 17_632), 12_523, "español"),
+        ("hetrec2011-delicious-2k-subset", (271_417, 0, 0), 56_431, "library"),
+        ("ml-latest-small", (3_683 + 22_050, 100_836, 9_742), 9_709, "Sci-Fi"),
+    ],
+)
+def test_a_set_is_read_whole(real_data, folder, rows, n_tagged_items, a_tag):
+    data = taglore.read(real_data / folder)
+    assert (len(data.taggings), len(data.interactions), len(data.items)) == rows
+    assert data.taggings["item"].n_unique() == n_tagged_items
+    assert a_tag in data.taggings["tag"]
+    assert data.report.skipped == []
+
+
+def test_radiohead_is_like_its_peers(real_data, cli, tmp_path):
+    cli("fit", real_data / LASTFM, "-o", tmp_path / "fm.lore")
+    rows = json.loads(cli("similar", tmp_path / "fm.lore", "Radiohead", "--format", "json").out)
+    assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
+    assert all(row["because"][0]["kind"] == "tag" for row in rows)
+    scores = dict(taglore.load(tmp_path / "fm.lore").report().select("part", "score").rows())
+    assert max(scores, key=scores.get) == "blend"
+
+
+@pytest.mark.parametrize("n_interests", [1, 40])
+def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatch, n_interests):
+    data = taglore.read(real_data / LASTFM)
+    model = ITM(
+        n_topics=80,
+        n_interests=n_interests,
+        learn_priors=False,
+        n_sweeps=100,
+        warm_sweeps=0,
+        chains=4,
+    )
+
+    def log_joint():
+        return model.fit(data).trace_.filter(sweep=100)["log_joint"].mean()
+
+    sharded, exact_plan = log_joint(), Plan.for_size(1)
+    monkeypatch.setattr(Plan, "for_size", lambda _: exact_plan)
+    exact = log_joint()
+    assert sharded != exact
+    assert sharded == pytest.approx(exact, rel=0.01)
