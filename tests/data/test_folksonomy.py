@@ -91,7 +91,7 @@ def test_times(time):
     assert data.taggings["time"].item() == datetime(2020, 9, 14)
 
 
-@pytest.mark.parametrize("time", ["01/02/2020", "01-02-03", "2020", "20200914", "soon"])
+@pytest.mark.parametrize("time", ["01/02/2020", "01-02-03", "2020", "44088", "20200914", "soon"])
 def test_a_doubtful_time_is_not_guessed(time):
     with pytest.warns(DataWarning, match="kept without a time"):
         data = Folksonomy({"item": [1], "tag": ["a"], "time": [time]})

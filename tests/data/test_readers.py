@@ -32,6 +32,10 @@ def test_a_file_as_people_save_it(write, content):
     assert read(write(content)).taggings.rows() == ROWS
 
 
+def test_a_decimal_comma(write):
+    assert read(write("user;item;rating\n1;2;4,5\n")).interactions["rating"].item() == 4.5
+
+
 def test_quotes_in_a_tab_separated_file_are_text(write):
     content = 'item\ttag\n"Weird Al" Yankovic\t12"\n"open\tb\n'
     assert read(write(content)).taggings.rows() == [('"Weird Al" Yankovic', '12"'), ('"open', "b")]

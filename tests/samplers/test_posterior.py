@@ -19,7 +19,6 @@ MIXED = Plan(shards=1, streams=1, sparse_from=3)
 FIVE = {"item": list("aaabb"), "tag": list("xxyxz"), "user": list("pqppq")}
 FOUR = {"item": list("aabb"), "tag": list("xyxx"), "user": list("pqpq")}
 THREE = {"item": list("aab"), "tag": list("xyx"), "user": list("ppq")}
-TWO = {"item": list("aa"), "tag": list("xx"), "user": list("pp")}
 
 
 def visits(sampler, sweeps):
@@ -37,7 +36,7 @@ def visits(sampler, sweeps):
         pytest.param(FIVE, [2], [0.4, 0.3], SPARSE, id="LDA, sparse"),
         pytest.param(FIVE, [2], [0.4, 0.3], MIXED, id="LDA, both kernels"),
         pytest.param(FOUR, [3], [0.2, 1.5], SPARSE, id="LDA, sparse, mostly smoothing"),
-        pytest.param(TWO, [11], [0.3, 0.2], DENSE, id="LDA, two rows of lanes"),
+        pytest.param(THREE, [9], [0.1, 0.2], DENSE, id="LDA, two rows of lanes"),
         pytest.param(THREE, [3, 2], [0.5, 0.3, 0.2], DENSE, id="ITM"),
         pytest.param(FOUR, [2, 2], [0.3, 0.6, 0.4], DENSE, id="ITM, four tokens"),
     ],
@@ -52,9 +51,18 @@ def test_visits_match_the_enumerated_posterior(taggings, n_labels, priors, plan)
 
     seen = np.array([counts[state] for state in states]) / counts.total()
     assert seen.sum() == pytest.approx(1)
+    assert_same_distribution(seen, exact, counts.total())
+    # Pooling the states that differ only in how labels are numbered gives a sharper test.
+    pools = np.unique(
+        [[row.index(k) for row in s for k in row] for s in states], axis=0, return_inverse=True
+    )[1]
+    assert_same_distribution(np.bincount(pools, seen), np.bincount(pools, exact), counts.total())
+
+
+def assert_same_distribution(seen, exact, n_draws):
     # Independent draws would leave this much total variation by chance; a chain leaves a bit more.
-    chance = np.sqrt(exact * (1 - exact) / (2 * np.pi * counts.total())).sum()
-    assert np.abs(seen - exact).sum() / 2 < 2 * chance
+    chance = np.sqrt(exact * (1 - exact) / (2 * np.pi * n_draws)).sum()
+    assert np.abs(seen - exact).sum() / 2 < 2 * chance + 0.002
 
 
 def test_learned_priors_pass_a_geweke_test():

@@ -61,7 +61,7 @@ def demo(
 def fit(
     data: Annotated[
         list[Path],
-        Argument(metavar="DATA...", help="Delimited files, or MovieLens or HetRec folders."),
+        Argument(metavar="DATA", help="Delimited files, or MovieLens or HetRec folders."),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     columns: Annotated[
@@ -110,7 +110,7 @@ def fit(
 @app.command()
 def similar(
     model: ModelFile,
-    items: Annotated[list[str] | None, Argument(metavar="ITEM...", help="Ids or titles.")] = None,
+    items: Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")] = None,
     n: Annotated[int, Option("-n", "--n", help="How many for each item.")] = 10,
     everything: Annotated[bool, Option("--all", help="Answer for every item.")] = False,
     by_id: Annotated[bool, Option("--id", help="Read each ITEM as an id.")] = False,
