@@ -29,7 +29,10 @@ def run(_lastfm):
 
         zipf_triples(**LARGEST).write_csv(path)
         header("ITM 80 × 40 on 6.3 M triples", "peak memory, MB", "seconds a sweep")
-        for job, name in ("itm", "read from CSV"), ("itm-frame", "from a frame of integers"):
+        for job, name in (
+            ("itm", "read from CSV"),
+            ("itm-frame", "from a frame of integers, which stays in memory"),
+        ):
             peak, sweep = measure(job).values()
             row(name, f"{peak:.0f}", f"{sweep:.2f}")
 
@@ -82,5 +85,6 @@ def _default(data):
 
 if __name__ == "__main__":
     job, path, results = sys.argv[1:]
-    data = taglore.Folksonomy(pl.read_csv(path)) if job == "itm-frame" else taglore.read(path)
+    frame = pl.read_csv(path) if job == "itm-frame" else None
+    data = taglore.read(path) if frame is None else taglore.Folksonomy(frame)
     Path(results).write_text(json.dumps(_default(data) if job == "default" else _itm(data)))

@@ -71,7 +71,7 @@ def item_frame(catalog: Catalog, answers: Sequence[Ranked], **asked: Sequence[st
     scores = np.concatenate([np.empty(0), *(answer.scores for answer in answers)])
 
     def by_query(values: Sequence[str]) -> pl.Series:
-        return pl.Series(values, dtype=pl.String).gather(query)
+        return pl.Series([values[number] for number in query.tolist()], dtype=pl.String)
 
     return pl.DataFrame(
         {

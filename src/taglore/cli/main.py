@@ -1,5 +1,6 @@
 """Running a command, and turning a mistake into one line and exit status 2."""
 
+import gc
 import io
 import signal
 import sys
@@ -21,7 +22,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # a last collection of everything imported would only delay the exit
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

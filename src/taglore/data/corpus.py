@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from taglore.data.encoded import Encoded
 
-Codes = NDArray[np.uint32]
+Codes = NDArray[np.unsignedinteger]
 
 
 @dataclass(frozen=True)
@@ -69,4 +69,5 @@ def _renumbered(codes: Codes) -> tuple[Codes, Codes]:
     occurs = np.zeros(int(codes.max()) + 1, np.bool_)
     occurs[codes] = True
     position = np.cumsum(occurs, dtype=np.uint32) - np.uint32(1)
-    return np.flatnonzero(occurs).astype(np.uint32), position[codes]
+    narrowest = np.min_scalar_type(position[-1])
+    return np.flatnonzero(occurs).astype(np.uint32), position.astype(narrowest)[codes]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.data.corpus import Corpus
+from taglore.data.corpus import Codes, Corpus
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Counts, Labels, Priors, Rows
 from taglore.kernels.tallies import tally_pairs
@@ -31,7 +31,7 @@ class Chain:
 class _Side:
     """What a pass needs to know of its groups: the items, or the users."""
 
-    def __init__(self, groups: Rows, n_labels: int, n_blocks: int) -> None:
+    def __init__(self, groups: Codes, n_labels: int, n_blocks: int) -> None:
         sizes = np.bincount(groups)
         self.groups = groups
         self.blocks = Blocks.deal(sizes, n_blocks)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from taglore.data.corpus import Codes
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Offsets, Panels, Rows
 from taglore.kernels.tallies import deal
@@ -77,8 +78,8 @@ def split_tags(tag_sizes: Offsets, n_shards: int) -> list[Offsets]:
 
 
 def plan_route(
-    tags: Rows,
-    groups: Rows,
+    tags: Codes,
+    groups: Codes,
     shard_tags: Offsets,
     blocks: Blocks,
     plan: Plan,
