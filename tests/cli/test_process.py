@@ -61,7 +61,8 @@ def test_an_interrupted_fit_leaves_the_old_model(write, stop):
         process.send_signal(stop)
         messages = process.communicate(timeout=120)[1]
     if stop != signal.SIGKILL:
-        assert (process.returncode, messages) == (130, "taglore: interrupted.\n")
+        assert process.returncode == 130
+        assert messages == "Read 2,000 taggings.\ntaglore: interrupted.\n"
     assert model.read_text() == "old"
     assert sorted(model.parent.iterdir()) == [model, data]
 

@@ -75,6 +75,7 @@ def test_columns_decide_the_table(write):
     [
         ("album,label,tags\nA,EMI,rock\n", [("A", "rock")]),
         ("id,user,url,tags\n1,u,x,a\n2,v,x,b\n", [("x", "a"), ("x", "b")]),
+        ("user,artist name,tag\nu,Blur,a\n", [("Blur", "a")]),
         ("id,url,tags\n1,x,a\n", [("1", "a")]),
         ("item,tags\n1,AC|DC;a\n2,b;c\n", [("1", "AC|DC"), ("1", "a"), ("2", "b"), ("2", "c")]),
         ('item\ttag\n1\t"best\n2\tever"\n', [("1", '"best'), ("2", 'ever"')]),

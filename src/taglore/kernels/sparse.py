@@ -1,4 +1,4 @@
-"""The same Gibbs step for one context and frequent tags, at a cost that hardly grows with topics.
+"""The same Gibbs step for one context and frequent tags, visiting only the topics in use.
 
 A tag soon settles in a few topics. The conditional splits into a part for those, and a small part
 that smoothing gives to all (Yao, Mimno and McCallum's SparseLDA):
@@ -51,7 +51,6 @@ def resample_sparsely(
     for k in range(width):
         if priors.label[k] > 0:
             smallest = min(smallest, np.float32(tables.totals[k]) - _ONE)
-    for k in range(width):
         scratch.terms[4 * k + _LABEL] = k
         scratch.terms[4 * k + _PRIOR] = priors.label[k]
         scratch.terms[4 * k + _TOTAL] = tables.totals[k]

@@ -44,7 +44,6 @@ _TAG_SYNONYMS = [
     ("tags", [["keywords"], ["labels"], ["shelves"], ["genres"], ["categories"]]),
     ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"], ["tagid"]]),
 ]
-_URLS, _TITLES = [["url"], ["link"], ["href"]], [["title"], ["name"]]
 _KNOWN = {"id"} | {
     name for _, ranks in (*_NAMES.items(), *_TAG_SYNONYMS) for rank in ranks for name in rank
 }
@@ -114,8 +113,8 @@ class ColumnChoice:
         if "item" not in roles:
             # Beside a user, `id` numbers the rows; and `user, name` is a list of people.
             is_about_items = roles.keys() & {"tag", "tags", "rating"}
-            titles = _TITLES if is_about_items else []
-            ranks = [*_URLS, *titles, ["id"]] if "user" in roles else [["id"], *_URLS, *titles]
+            urls, titles = _NAMES["url"], _NAMES["title"] if is_about_items else []
+            ranks = [*urls, *titles, ["id"]] if "user" in roles else [["id"], *urls, *titles]
             if name := _best("item", ranks, free, source):
                 roles["item"] = name
         return roles
