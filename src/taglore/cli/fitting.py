@@ -69,13 +69,13 @@ def check_destination(path: Path, inputs: list[Path]) -> None:
 def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     # The report comes before the wait, unless training may yet refuse the data in one line.
     has_taggings = data.report.taken["taggings"] > 0
-    for line in data.report.lines() if has_taggings else []:
-        note(line)
+    if has_taggings:
+        note(*data.report.lines())
     started = time.perf_counter()
     trained = train(data)
     trained.save(path)
-    for line in [] if has_taggings else data.report.lines():
-        note(line)
+    if not has_taggings:
+        note(*data.report.lines())
     note(_describe_blend(trained) if isinstance(trained, Lore) else _describe_run(trained))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
     note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")

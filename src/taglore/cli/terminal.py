@@ -12,6 +12,7 @@ def inert(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def note(text: str) -> None:
-    """A line for the person, not for the pipe."""
-    print(inert(text), file=sys.stderr)
+def note(*lines: str) -> None:
+    """Lines for the person, not for the pipe."""
+    for line in lines:
+        print(inert(line), file=sys.stderr)

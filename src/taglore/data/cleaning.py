@@ -18,6 +18,7 @@ NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags unt
 
 _SLICE_ROWS = 2**18
 _EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
+_DECIMAL_COMMA = r"^(-?\d+),(\d\d?)$"  # before three digits, it might separate thousands
 # Years, a spreadsheet's day numbers, and dates without hyphens: none of them Unix times.
 _CALENDAR_NUMBERS = ((1900, 2100), (25_000, 60_000), (1900_01_01, 2100_12_31))
 _TIME_FORMATS = (
@@ -137,9 +138,7 @@ def _as_number(column: pl.Series) -> pl.Series:
     """Floats, and null where there is no finite number."""
     if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
         column = column.cast(pl.String, strict=False).str.strip_chars()
-        column = column.str.replace(
-            r"^(-?\d+),(\d\d?)$", "${1}.${2}"
-        )  # a decimal comma, beyond doubt
+        column = column.str.replace(_DECIMAL_COMMA, "${1}.${2}")
     numbers = column.cast(pl.Float64, strict=False)
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
