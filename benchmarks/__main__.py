@@ -4,9 +4,17 @@ import argparse
 import importlib
 from pathlib import Path
 
+from benchmarks.common import DELICIOUS, LASTFM
+
 BENCHMARKS = {
     "similar": "precision of similar items on Last.fm, beside LSA, TF-IDF and tomotopy",
+    "new_items": "the same for items that were not trained on",
+    "search": "search with and without the user, on held-out posts of Last.fm and Delicious",
+    "tagger_cap": "similar items with prolific taggers capped",
+    "recovery": "the ITM paper's Figures 3, 4 and 8, on its generated data",
+    "retrieval": "the ITM paper's Figures 5 and 9, on Last.fm",
     "speed": "LDA and ITM sweeps, beside tomotopy and MALLET",
+    "hdp": "HDP's speed and held-out likelihood, beside tomotopy",
     "exactness": "the sharded samplers' log joint, beside the exact chain's",
     "size": "peak memory at the ITM paper's largest shape, and growth with ten times the data",
     "latency": "the default fit, the command line's start-up, and one question",
@@ -18,14 +26,13 @@ parser = argparse.ArgumentParser(
     epilog="\n".join(f"{name:10} {what}" for name, what in BENCHMARKS.items()),
 )
 parser.add_argument("names", nargs="*", help="which to run; by default all")
-parser.add_argument("--data", type=Path, required=True, help="holds hetrec2011-lastfm-2k/")
+parser.add_argument("--data", type=Path, required=True, help=f"holds {LASTFM}/ and {DELICIOUS}/")
 options = parser.parse_args()
 if unknown := set(options.names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
-lastfm = options.data / "hetrec2011-lastfm-2k"
-if not lastfm.is_dir():
-    parser.error(f"there is no folder {lastfm}")
+if not (options.data / LASTFM).is_dir():
+    parser.error(f"there is no folder {options.data / LASTFM}")
 
 for name in options.names or BENCHMARKS:
     print(f"\n## {name}: {BENCHMARKS[name]}\n", flush=True)
-    importlib.import_module(f"benchmarks.{name}").run(lastfm)
+    importlib.import_module(f"benchmarks.{name}").run(options.data)

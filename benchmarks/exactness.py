@@ -4,7 +4,7 @@ from statistics import mean, stdev
 from unittest import mock
 
 import taglore
-from benchmarks.common import FIXED_PRIORS, header, log_joint, row
+from benchmarks.common import FIXED_PRIORS, LASTFM, header, log_joint, row
 from taglore.models import ITM
 from taglore.training.layout import Plan
 
@@ -12,8 +12,8 @@ SWEEPS = 500
 CHAINS = 6
 
 
-def run(lastfm):
-    data = taglore.Folksonomy(taggings=taglore.read(lastfm).taggings)
+def run(sets):
+    data = taglore.Folksonomy(taggings=taglore.read(sets / LASTFM).taggings)
 
     def log_joints(n_topics, n_interests):
         settings = {"n_sweeps": SWEEPS, "chains": CHAINS, "warm_sweeps": 0, **FIXED_PRIORS}

@@ -6,19 +6,19 @@ from pathlib import Path
 from statistics import median
 
 import taglore
-from benchmarks.common import header, row, run_process, timed
+from benchmarks.common import LASTFM, header, row, run_process, timed
 
 COMMAND = (sys.executable, "-m", "taglore")
 
 
-def run(lastfm):
+def run(sets):
     def seconds(*arguments):
         return f"{median(run_process(*COMMAND, *arguments)[0] for _ in range(9)):.2f} s"
 
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "fm.lore")
-        run_process(*COMMAND, "fit", lastfm, "-o", model)  # compiles the kernels
-        elapsed, peak = run_process(*COMMAND, "fit", lastfm, "-o", model, "--threads", 2)
+        run_process(*COMMAND, "fit", sets / LASTFM, "-o", model)  # compiles the kernels
+        elapsed, peak = run_process(*COMMAND, "fit", sets / LASTFM, "-o", model, "--threads", 2)
         header("work", "measured")
         row("`taglore fit`, 2 threads", f"{elapsed:.0f} s, {peak:.0f} MB at peak")
         row("the model file", f"{model.stat().st_size / 1e6:.0f} MB")

@@ -17,14 +17,14 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
 from benchmarks import peers
-from benchmarks.common import header, row
+from benchmarks.common import LASTFM, header, row
 from taglore.models import ITM, LDA
 
 SEEDS = (0, 1, 2)
 
 
-def run(lastfm):
-    whole = taglore.read(lastfm)
+def run(sets):
+    whole = taglore.read(sets / LASTFM)
     taggings, listens = whole.taggings, whole.interactions
     artists = _with_rows(taggings, 5).filter(
         _with_rows(taggings, 5).is_in(_with_rows(listens, 10).implode())

@@ -18,7 +18,7 @@ SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_00
 TENFOLD = {name: 10 * size for name, size in SMALL.items()}
 
 
-def run(_lastfm):
+def run(_sets):
     ITM(n_sweeps=10).fit(taglore.Folksonomy(zipf_triples(**SMALL)))  # compiles the kernels
     with tempfile.TemporaryDirectory() as folder:
         path, results = Path(folder, "triples.csv"), Path(folder, "results.json")

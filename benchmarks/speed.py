@@ -5,15 +5,15 @@ from statistics import median
 
 import taglore
 from benchmarks import peers
-from benchmarks.common import BETA, FIXED_PRIORS, header, log_joint, row, timed
+from benchmarks.common import BETA, FIXED_PRIORS, LASTFM, header, log_joint, row, timed
 from taglore.models import ITM, LDA
 
 SWEEPS = 500  # as in the ITM paper
 REPEATS = 3
 
 
-def run(lastfm):
-    data = taglore.Folksonomy(taggings=taglore.read(lastfm).taggings)
+def run(sets):
+    data = taglore.Folksonomy(taggings=taglore.read(sets / LASTFM).taggings)
     docs, n_tokens = peers.documents(data.taggings), len(data.taggings)
     ITM(n_sweeps=10).fit(data)  # compiles the kernels
     rivals = {"tomotopy": peers.run_tomotopy}

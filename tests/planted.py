@@ -16,6 +16,24 @@ def taggings(n_rows, *, n_topics=5, n_items=100, n_users=60, words=8, seed=0):
     return frame.select("item", "user", tag=tag)
 
 
+def mixed_taggings(n_rows, *, n_topics=5, n_interests=1, n_items=200, n_users=100, words=20):
+    """Drawn from ITM itself. A tag's name begins with the topic and the interest that own it."""
+    random = np.random.default_rng(0)
+
+    def draw(n_groups, n_labels):
+        groups, mixes = (
+            random.integers(n_groups, size=n_rows),
+            random.dirichlet([0.1] * n_labels, n_groups),
+        )
+        return groups, random.multinomial(1, mixes[groups]).argmax(axis=1)
+
+    (item, topic), (user, interest) = draw(n_items, n_topics), draw(n_users, n_interests)
+    weights = 1 / np.arange(1, words + 1)
+    word = random.choice(words, size=n_rows, p=weights / weights.sum())
+    tag = ["-".join(map(str, parts)) for parts in zip(topic, interest, word, strict=True)]
+    return pl.DataFrame({"item": item, "user": user, "tag": tag})
+
+
 def purity(found, truth):
     """The share that agrees with the truth, when each found label means its commonest truth."""
     counts = pl.DataFrame({"found": found, "truth": truth}).group_by("found", "truth").len()

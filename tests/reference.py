@@ -1,6 +1,7 @@
 """ITM's joint probability written out plainly, and a sampler that tests can steer."""
 
 import itertools
+import pickle
 from collections import Counter
 from math import lgamma
 
@@ -10,6 +11,7 @@ from taglore.data.corpus import Corpus
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.training.executor import Threads
 from taglore.training.gibbs import Chain, GibbsSampler
+from taglore.training.priors import Symmetric
 
 
 def corpus_of(taggings):
@@ -25,14 +27,12 @@ def log_dirichlet_multinomial(rows, columns, prior, n_columns):
     return cells - sum(lgamma(total + n) - lgamma(total) for n in Counter(rows).values())
 
 
-def log_joint(corpus, n_labels, chain):
+def log_joint(corpus, chain):
     """Equation 15. `chain.labels` has topics, and for ITM interests."""
     groups = (corpus.item, corpus.user)
     mixtures = sum(
-        log_dirichlet_multinomial(group.tolist(), list(labels), prior, n)
-        for group, labels, prior, n in zip(
-            groups, chain.labels, chain.label_priors, n_labels, strict=False
-        )
+        log_dirichlet_multinomial(group.tolist(), list(labels), prior.value, prior.n_labels)
+        for group, labels, prior in zip(groups, chain.labels, chain.label_priors, strict=False)
     )
     contexts = zip(*chain.labels, strict=True)
     return mixtures + log_dirichlet_multinomial(
@@ -44,20 +44,36 @@ def every_state(corpus, n_labels):
     return itertools.product(*(itertools.product(range(n), repeat=len(corpus)) for n in n_labels))
 
 
+def assert_same_distribution(seen, exact, n_draws):
+    # Independent draws would leave this much total variation by chance; a chain leaves a bit more.
+    chance = np.sqrt(exact * (1 - exact) / (2 * np.pi * n_draws)).sum()
+    assert np.abs(seen - exact).sum() / 2 < 2 * chance + 0.002
+
+
+class Elsewhere(Threads):
+    """Shares no memory with its caller, as a cluster would not."""
+
+    def hold(self, shards):
+        super().hold([pickle.loads(pickle.dumps(one)) for one in shards])
+
+    def map(self, step, messages):
+        step, *messages = (pickle.loads(pickle.dumps(sent)) for sent in (step, *messages))
+        return pickle.loads(pickle.dumps(super().map(step, messages)))
+
+
 def sampler(corpus, n_labels, priors, *, plan=None, chains=1, learn_priors=False, executor=None):
     """`priors` is α, then β for ITM, then η."""
     random = np.random.default_rng(0)
     starts = [
         Chain(
             [random.integers(n, size=len(corpus), dtype=np.uint16) for n in n_labels],
-            list(priors[:-1]),
+            list(map(Symmetric, priors, n_labels)),
             priors[-1],
         )
         for _ in range(chains)
     ]
     return GibbsSampler(
         corpus,
-        n_labels,
         starts,
         executor or Threads(1),
         seed=0,

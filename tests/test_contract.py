@@ -14,12 +14,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import taglore
-from taglore.models import ITM, LDA
+from taglore.models import HDP, HDPITM, ITM, LDA
 
 TRAINERS = {
     "default": taglore.fit,
     "LDA": lambda data, **how: LDA(n_sweeps=40, **how).fit(data),
     "ITM": lambda data, **how: ITM(n_sweeps=40, chains=2, **how).fit(data),
+    "HDP": lambda data, **how: HDP(n_sweeps=40, **how).fit(data),
+    "HDPITM": lambda data, **how: HDPITM(n_sweeps=50, chains=2, **how).fit(data),
 }
 
 

@@ -20,7 +20,7 @@ from taglore.errors import (
 )
 
 if TYPE_CHECKING:
-    from taglore import models
+    from taglore import models, synthetic
     from taglore.data.demo import demo_data
     from taglore.data.folksonomy import Folksonomy
     from taglore.lore import Lore, fit, load
@@ -43,6 +43,7 @@ __all__ = [
     "load",
     "models",
     "read",
+    "synthetic",
 ]
 
 # These load on first use, so that `import taglore` and `taglore --help` need no heavy library.
@@ -57,8 +58,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "models":
-        return importlib.import_module("taglore.models")
+    if name in ("models", "synthetic"):
+        return importlib.import_module(f"taglore.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"taglore.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'taglore' has no attribute {name!r}")

@@ -18,12 +18,12 @@ from taglore.errors import SettingError, UnsupportedJobError
 from taglore.jobs.blending import METRIC
 from taglore.jobs.effort import Effort
 from taglore.jobs.similar import Similar
-from taglore.models import ITM, LDA
+from taglore.models import HDP, HDPITM, ITM, LDA
 from taglore.models.topic_model import TopicModel
 from taglore.storage import archive
 
 JOBS = ("similar",)
-MODELS: dict[str, type[TopicModel]] = {"itm": ITM, "lda": LDA}
+MODELS: dict[str, type[TopicModel]] = {model._name: model for model in (LDA, ITM, HDP, HDPITM)}
 
 
 class Lore:

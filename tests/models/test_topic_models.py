@@ -83,6 +83,11 @@ def test_training_stops_when_the_log_joint_is_level(data):
     assert trace[-1] == pytest.approx(trace[-10], rel=0.01)
 
 
+def test_a_falling_log_joint_is_not_level():
+    """Where tags are vague, η takes hundreds of sweeps to grow from its start."""
+    assert LDA(n_topics=10).fit(taglore.synthetic.bookmarks(ambiguity=1).data).eta_ > 0.5
+
+
 def test_reaching_the_limit_is_not_called_convergence(data, monkeypatch):
     monkeypatch.setattr(loop, "SWEEP_LIMIT", 30)
     model = LDA(average_last=5).fit(data)

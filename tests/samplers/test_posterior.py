@@ -5,12 +5,14 @@ from collections import Counter
 import numpy as np
 import pytest
 import reference
+from reference import assert_same_distribution
 from scipy.special import softmax
 from scipy.stats import kstest
 
 from taglore.training import dirichlet
 from taglore.training.gibbs import Chain
 from taglore.training.layout import Plan
+from taglore.training.priors import Symmetric
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
 SPARSE = Plan(shards=1, streams=1, sparse_from=1)
@@ -44,8 +46,8 @@ def visits(sampler, sweeps):
 def test_visits_match_the_enumerated_posterior(taggings, n_labels, priors, plan):
     corpus = reference.corpus_of(taggings)
     states = list(reference.every_state(corpus, n_labels))
-    chains = (Chain(state, priors[:-1], priors[-1]) for state in states)
-    exact = softmax([reference.log_joint(corpus, n_labels, chain) for chain in chains])
+    chains = (Chain(state, list(map(Symmetric, priors, n_labels)), priors[-1]) for state in states)
+    exact = softmax([reference.log_joint(corpus, chain) for chain in chains])
 
     counts = visits(reference.sampler(corpus, n_labels, priors, plan=plan, chains=20), 2000)
 
@@ -57,12 +59,6 @@ def test_visits_match_the_enumerated_posterior(taggings, n_labels, priors, plan)
         [[row.index(k) for row in s for k in row] for s in states], axis=0, return_inverse=True
     )[1]
     assert_same_distribution(np.bincount(pools, seen), np.bincount(pools, exact), counts.total())
-
-
-def assert_same_distribution(seen, exact, n_draws):
-    # Independent draws would leave this much total variation by chance; a chain leaves a bit more.
-    chance = np.sqrt(exact * (1 - exact) / (2 * np.pi * n_draws)).sum()
-    assert np.abs(seen - exact).sum() / 2 < 2 * chance + 0.002
 
 
 def test_learned_priors_pass_a_geweke_test():
@@ -87,7 +83,8 @@ def test_the_whole_chain_with_learned_priors_matches_numerical_integration():
     for state in reference.every_state(corpus, n_labels):
         of_alpha = [reference.log_dirichlet_multinomial(corpus.item, state[0], a, 2) for a in grid]
         of_eta = [reference.log_dirichlet_multinomial(state[0], corpus.tag, e, 3) for e in grid]
-        weights += np.outer(*(np.exp(terms - grid) * grid for terms in (of_alpha, of_eta)))
+        # The hyperprior is Exp(1) on the two topics' total α, and on each tag's η.
+        weights += np.outer(np.exp(of_alpha - 2 * grid) * grid, np.exp(of_eta - grid) * grid)
     expected = [weights.sum(axis=axis) @ np.log(grid) / weights.sum() for axis in (1, 0)]
 
     sampler = reference.sampler(corpus, n_labels, [1, 1], chains=4, learn_priors=True)

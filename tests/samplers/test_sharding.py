@@ -1,7 +1,5 @@
 """The path with many shards and streams: the same as a plain loop, wherever its steps run."""
 
-import pickle
-
 import numba
 import numpy as np
 import planted
@@ -33,17 +31,6 @@ def uniforms(key, first):
     return out
 
 
-class Elsewhere(Threads):
-    """Shares no memory with its caller, as a cluster would not."""
-
-    def hold(self, shards):
-        super().hold([pickle.loads(pickle.dumps(one)) for one in shards])
-
-    def map(self, step, messages):
-        step, *messages = (pickle.loads(pickle.dumps(sent)) for sent in (step, *messages))
-        return pickle.loads(pickle.dumps(super().map(step, messages)))
-
-
 def run(corpus, n_labels, priors, sweeps, **options):
     sampler = reference.sampler(corpus, n_labels, priors, **options)
     for number in range(sweeps):
@@ -57,7 +44,7 @@ def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors):
     sampler, rows = run(corpus, n_labels, priors, 5, plan=SHARDED, chains=2, learn_priors=True)
     sampler.keep()
     for number, (chain, row) in enumerate(zip(sampler.chains(), rows, strict=True)):
-        assert row["log_joint"] == pytest.approx(reference.log_joint(corpus, n_labels, chain))
+        assert row["log_joint"] == pytest.approx(reference.log_joint(corpus, chain))
         for side, (groups, labels) in enumerate(
             zip((corpus.item, corpus.user), chain.labels, strict=False)
         ):
@@ -67,7 +54,7 @@ def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors):
 
 
 @pytest.mark.parametrize(("n_labels", "priors"), MODELS)
-@pytest.mark.parametrize(("kind", "threads"), [(Threads, 3), (Elsewhere, 1)])
+@pytest.mark.parametrize(("kind", "threads"), [(Threads, 3), (reference.Elsewhere, 1)])
 def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, threads):
     options = {"plan": SHARDED, "chains": 2, "learn_priors": True}
     expected, expected_rows = run(corpus, n_labels, priors, 4, **options)
@@ -138,10 +125,12 @@ def test_sparse_streams_each_draw_from_their_own_conditional():
     taggings = {"item": [*range(8), *range(8), 0, 0, 1], "tag": ["a"] * 8 + list("bcdefghibcd")}
     corpus, (alpha, eta), repeats = reference.corpus_of(taggings), (0.3, 1e-4), 3000
     start = np.random.default_rng(1).integers(3, size=len(corpus), dtype=np.uint16)
-    chains = [reference.Chain([start], [alpha], eta) for _ in range(repeats)]
+    chains = [
+        reference.Chain([start], [reference.Symmetric(alpha, 3)], eta) for _ in range(repeats)
+    ]
     plan = Plan(shards=1, streams=8, sparse_from=8)
     sampler = reference.GibbsSampler(
-        corpus, [3], chains, Threads(1), seed=0, learn_priors=False, plan=plan
+        corpus, chains, Threads(1), seed=0, learn_priors=False, plan=plan
     )
     sampler.sweep(0)
     drawn = np.array([chain.labels[0] for chain in sampler.chains()])

@@ -6,7 +6,7 @@ from taglore.data.encoded import Encoded
 from taglore.models import ITM
 
 # For the same time, many short chains rank items better than a few long ones.
-_SWEEPS = 200
+_SWEEPS, _WARM_SWEEPS = 200, 40
 _MOST_CHAINS, _FEWEST_CHAINS = 8, 2
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 
@@ -25,6 +25,7 @@ class Effort:
         chains = min(max(affordable, _FEWEST_CHAINS), _MOST_CHAINS)
         model = ITM(
             n_sweeps=_SWEEPS,
+            warm_sweeps=_WARM_SWEEPS,
             chains=chains // 2 if is_trial else chains,
             seed=self.seed,
             threads=self.threads,

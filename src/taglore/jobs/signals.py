@@ -87,9 +87,9 @@ def topic_overlap(topics: Mixtures, n_items: int) -> SparseProduct:
     by_chain = []
     for counts, threshold in zip(topics.summed_counts, least, strict=True):
         cells = np.flatnonzero(counts >= threshold)
-        rows, columns = np.divmod(cells, topics.n_labels)
+        rows, columns = np.divmod(cells, counts.shape[1])
         roots = np.sqrt(counts.ravel()[cells], dtype=np.float32)
-        shape = (n_items, topics.n_labels)
+        shape = (n_items, counts.shape[1])
         by_chain.append(csr_array((roots, (topics.codes[rows], columns)), shape=shape))
     return SparseProduct(unit_rows(csr_array(sparse.hstack(by_chain, format="csr"))))
 

@@ -1,6 +1,8 @@
 """The published models, each usable on its own."""
 
+from taglore.models.hdp import HDP
+from taglore.models.hdpitm import HDPITM
 from taglore.models.itm import ITM
 from taglore.models.lda import LDA
 
-__all__ = ["ITM", "LDA"]
+__all__ = ["HDP", "HDPITM", "ITM", "LDA"]

@@ -9,14 +9,14 @@ from taglore.models.posterior import Posterior
 
 def topic_table(posterior: Posterior, n: int) -> pl.DataFrame:
     data, topics = posterior.data, posterior.topics
-    counts = topics.summed_counts[0]
+    counts = topics.counts(0)
     # An item stands for a topic if it has much of it, and is mostly about it.
     typicality = np.ascontiguousarray((counts * topics.distributions(0, np.float32)).T, np.float32)
     items = [topics.codes[top_n(row, n, row > 0, row)] for row in typicality]
-    sizes = np.bincount(topics.labels[0], minlength=topics.n_labels)
+    sizes = np.bincount(topics.labels[0], minlength=topics.n_labels(0))
     table = pl.DataFrame(
         {
-            "topic": np.arange(topics.n_labels),
+            "topic": np.arange(topics.n_labels(0)),
             "share": sizes / sizes.sum(),
             "items": [data.items.names.gather(codes) for codes in items],
             "titles": [data.titles.gather(codes) for codes in items],

@@ -25,8 +25,8 @@ class ITM(TopicModel):
         n_interests: by default a fifth of the square root of the taggers, from 2 to 8, or 1 if
             there is a single tagger. With one interest this is LDA.
         beta: β, for each interest.
-        warm_sweeps: how many of the sweeps are LDA's, to find topics to start from; by default 100,
-            or a fifth of `n_sweeps` if that is less. 0 gives the paper's random start.
+        warm_sweeps: how many of the sweeps are LDA's, to find topics to start from; by default 500,
+            or half of `n_sweeps` if that is less. 0 gives the paper's random start.
     """
 
     _name = "itm"
@@ -49,7 +49,7 @@ class ITM(TopicModel):
     @property
     def n_interests_(self) -> int:
         interests = self._posterior.interests
-        return interests.n_labels if interests else 1
+        return interests.n_labels(0) if interests else 1
 
     @property
     def user_interests_(self) -> NDArray[np.float64]:
@@ -59,5 +59,5 @@ class ITM(TopicModel):
 
     @property
     def beta_(self) -> float:
-        interests = self._posterior.interests
-        return float(interests.priors[0] if interests else self._fitted.settings["beta"])
+        posterior = self._posterior
+        return posterior.last("beta") if posterior.interests else self._fitted.settings["beta"]

@@ -20,7 +20,7 @@ class LDA(TopicModel):
         n_sweeps: the exact number to run. Left out, training stops when it has converged.
         average_last: how many final sweeps to average φ over; by default 100, or a fifth of
             `n_sweeps` if that is less.
-        tolerance: converged means that 50 sweeps raise the log joint by less than this share.
+        tolerance: converged means that 50 sweeps change the log joint by less than this share.
         chains: independent runs, whose similarities are averaged.
         seed: the same data, settings and seed give the same model, at any number of threads.
         threads: by default one for each core.
@@ -28,4 +28,3 @@ class LDA(TopicModel):
     """
 
     _name = "lda"
-    _token_columns = ("item", "tag", "user", "topic")

@@ -50,7 +50,7 @@ class TopicLikeness:
     @cached_property
     def _chains(self) -> list[tuple[Scores, Scores]]:
         topics = self._posterior.topics
-        mixes = (topics.distributions(chain, np.float32) for chain in range(len(topics.priors)))
+        mixes = (topics.distributions(chain, np.float32) for chain in range(topics.n_chains))
         return [(mix, entropy(mix)) for mix in mixes]
 
     @cached_property

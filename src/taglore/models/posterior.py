@@ -19,17 +19,30 @@ class Mixtures:
     codes: Codes  # of the items, or users, that have rows
     summed_counts: NDArray[np.unsignedinteger]  # [chain, row, label], over the averaged states
     n_summed: int
-    priors: NDArray[np.float64]  # [chain]: α or β
+    priors: NDArray[np.float64]  # [chain, label]; 0 pads the chains that found fewer labels
     labels: NDArray[np.uint16]  # [chain, token]: the last state
 
     @property
-    def n_labels(self) -> int:
-        return int(self.summed_counts.shape[2])
+    def n_chains(self) -> int:
+        return len(self.priors)
+
+    def n_labels(self, chain: int) -> int:
+        return int(np.count_nonzero(self.priors[chain]))
+
+    def row(self, code: int) -> int | None:
+        row = int(np.searchsorted(self.codes, code))
+        return row if row < len(self.codes) and self.codes[row] == code else None
+
+    def counts(self, chain: int) -> NDArray[np.unsignedinteger]:
+        return self.summed_counts[chain, :, : self.n_labels(chain)]
+
+    def prior(self, chain: int) -> NDArray[np.float64]:
+        return self.priors[chain, : self.n_labels(chain)]
 
     def distributions(self, chain: int, dtype: type[np.floating] = np.float64) -> NDArray[Any]:
         """φ or ψ (equations 4 and 5), from the mean counts."""
-        smoothed = self.summed_counts[chain].astype(dtype)
-        smoothed += dtype(self.priors[chain] * self.n_summed)
+        smoothed = self.counts(chain).astype(dtype)
+        smoothed += (self.prior(chain) * self.n_summed).astype(dtype)
         smoothed /= smoothed.sum(axis=1, keepdims=True)
         return smoothed
 
@@ -49,6 +62,10 @@ class Posterior:
     @property
     def n_chains(self) -> int:
         return len(self.tag_priors)
+
+    def last(self, column: str) -> float:
+        """The first chain's last entry in the trace."""
+        return float(self.trace.filter(chain=0)[column][-1])
 
     @cached_property
     def corpus(self) -> Corpus:

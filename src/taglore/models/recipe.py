@@ -9,21 +9,37 @@ from taglore.data.encoded import Encoded
 from taglore.errors import SettingError
 from taglore.training.limits import LARGEST_PRIOR, MOST_LABELS, SMALLEST_PRIOR
 
-_USUAL_WARM_SWEEPS = 100
-_USUAL_AVERAGED_SWEEPS = 100
+# Each phase's usual sweeps, and the most tenths of `n_sweeps` that it takes unasked.
+_FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
+_GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (200, 4), "average_last": (100, 2)}
 _MOST_USUAL_TOPICS, _MOST_USUAL_INTERESTS = 128, 8
 
 
 @dataclass(frozen=True)
+class Side:
+    """The topics, or the interests."""
+
+    n_labels: int  # with growth, at the start
+    cap: int
+    prior: float  # α or β; with growth, μ
+
+
+@dataclass(frozen=True)
+class Growth:
+    gamma: float
+    freeze: bool
+    split_merge: bool
+
+
+@dataclass(frozen=True)
 class Recipe:
-    n_topics: int
-    n_interests: int
-    alpha: float
-    beta: float
+    sides: tuple[Side, ...]  # without interests where there can be only one
+    growth: Growth | None
     eta: float
     learn_priors: bool
     n_sweeps: int | None
     warm_sweeps: int
+    grow_sweeps: int
     average_last: int
     tolerance: float
     chains: int
@@ -31,48 +47,75 @@ class Recipe:
 
     @classmethod
     def checked(cls, settings: dict[str, Any], data: Encoded) -> "Recipe":
-        """From the settings of ITM, or of LDA, which has none for interests."""
-        given = {name: value for name, value in settings.items() if value is not None}
+        """From a model's settings. Which of them it has tells what it is."""
+        given = _Settings(settings)
+        n_tokens = int(data.tokens_by_tagging().sum())
+        sides = [given.side("topics", "alpha", _usual_count(n_tokens, _MOST_USUAL_TOPICS))]
+        if "n_interests" in settings:
+            several = data.n_taggers > 1
+            usual = _usual_count(data.n_taggers, _MOST_USUAL_INTERESTS) if several else 1
+            interests = given.side("interests", "beta", usual)
+            if interests.n_labels > 1 or (several and interests.cap > 1):
+                sides.append(interests)
+        growth = None
+        if "gamma" in settings:
+            growth = Growth(given.prior("gamma"), given.flag("freeze"), given.flag("split_merge"))
 
-        def whole(name: str, default: int | None, least: int, most: int | None = None) -> int:
-            return _checks.whole_number(name, given.get(name, default), least=least, most=most)
-
-        def prior(name: str) -> float:
-            value = settings.get(name, 1.0)
-            return _checks.number(name, value, least=SMALLEST_PRIOR, most=LARGEST_PRIOR)
-
-        has_interests = "n_interests" in settings and data.n_taggers > 1
-        usual_interests = (
-            _usual_count(data.n_taggers, _MOST_USUAL_INTERESTS) if has_interests else 1
-        )
-        usual_topics = _usual_count(int(data.tokens_by_tagging().sum()), _MOST_USUAL_TOPICS)
-        n_interests = whole("n_interests", usual_interests, 1, MOST_LABELS)
-        n_sweeps = whole("n_sweeps", None, 1) if "n_sweeps" in given else None
-        fifth = math.inf if n_sweeps is None else n_sweeps // 5
-        warm_sweeps = whole("warm_sweeps", int(min(_USUAL_WARM_SWEEPS, fifth)), 0)
-        if n_interests == 1:
-            warm_sweeps = 0
-        average_last = whole("average_last", int(max(1, min(_USUAL_AVERAGED_SWEEPS, fifth))), 1)
-        if n_sweeps is not None and warm_sweeps + average_last > n_sweeps:
-            raise SettingError(
-                f"n_sweeps={n_sweeps} leaves no room for warm_sweeps={warm_sweeps} and "
-                f"average_last={average_last}."
-            )
-        _checks.one_of("learn_priors", settings["learn_priors"], (True, False))
+        n_sweeps = None if settings["n_sweeps"] is None else given.whole("n_sweeps", least=1)
+        phases = {
+            name: given.phase(name, *usual, n_sweeps)
+            for name, usual in (_GROWING_PHASES if growth else _FINITE_PHASES).items()
+        }
+        if len(sides) == 1:
+            phases["warm_sweeps"] = 0
+        if n_sweeps is not None and sum(phases.values()) > n_sweeps:
+            listed = " and ".join(f"{name}={sweeps}" for name, sweeps in phases.items() if sweeps)
+            raise SettingError(f"n_sweeps={n_sweeps} leaves no room for {listed}.")
         return cls(
-            n_topics=whole("n_topics", usual_topics, 1, MOST_LABELS),
-            n_interests=n_interests,
-            alpha=prior("alpha"),
-            beta=prior("beta"),
-            eta=prior("eta"),
-            learn_priors=bool(settings["learn_priors"]),
+            sides=tuple(sides),
+            growth=growth,
+            eta=given.prior("eta"),
+            learn_priors=given.flag("learn_priors"),
             n_sweeps=n_sweeps,
-            warm_sweeps=warm_sweeps,
-            average_last=average_last,
+            **phases,
             tolerance=_checks.number("tolerance", settings["tolerance"], least=0, most=1),
-            chains=whole("chains", None, 1),
-            seed=whole("seed", None, 0),
+            chains=given.whole("chains", least=1),
+            seed=given.whole("seed", least=0),
         )
+
+
+@dataclass(frozen=True)
+class _Settings:
+    values: dict[str, Any]
+
+    def whole(
+        self, name: str, default: int | None = None, *, least: int, most: int | None = None
+    ) -> int:
+        value = default if self.values[name] is None else self.values[name]
+        return _checks.whole_number(name, value, least=least, most=most)
+
+    def prior(self, name: str) -> float:
+        return _checks.number(name, self.values[name], least=SMALLEST_PRIOR, most=LARGEST_PRIOR)
+
+    def flag(self, name: str) -> bool:
+        _checks.one_of(name, self.values[name], (True, False))
+        return bool(self.values[name])
+
+    def side(self, noun: str, prior: str, usual: int) -> Side:
+        grows = f"max_{noun}" in self.values
+        cap = self.whole(f"max_{noun}", least=1, most=MOST_LABELS) if grows else MOST_LABELS
+        n_labels = self.whole(f"n_{noun}", min(usual, cap), least=1, most=MOST_LABELS)
+        if n_labels > cap:
+            raise SettingError(f"n_{noun}={n_labels} is the start, and is above max_{noun}={cap}.")
+        return Side(n_labels, cap if grows else n_labels, self.prior(prior))
+
+    def phase(self, name: str, usual: int, tenths: int, n_sweeps: int | None) -> int:
+        if name not in self.values:
+            return 0
+        least = int(name == "average_last")
+        if n_sweeps is not None:
+            usual = max(min(usual, tenths * n_sweeps // 10), least)
+        return self.whole(name, usual, least=least)
 
 
 def _usual_count(size: int, most: int) -> int:

@@ -1,4 +1,4 @@
-"""Training LDA and ITM: the phases of a run. Importing this imports Numba."""
+"""Training the topic models: the phases of a run. Importing this imports Numba."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +12,14 @@ from taglore.models.posterior import Mixtures, Posterior
 from taglore.models.recipe import Recipe
 from taglore.training.executor import Executor, Threads
 from taglore.training.gibbs import Chain, GibbsSampler
-from taglore.training.loop import Run
+from taglore.training.growth import GrowingSampler, renumbered, used_labels
+from taglore.training.loop import MEASURE_EVERY, Run
+from taglore.training.priors import Hierarchical, LabelPrior, Symmetric
 from taglore.training.progress import progress_bar
+from taglore.training.shard import INTERESTS, TOPICS
+from taglore.training.streams import Purpose, stream
 
-_FIRST_TOPICS, _FIRST_INTERESTS = 3, 4  # what a random stream is for; the sampler has 1 and 2
+_REGROUPINGS = 10  # in the growing phase
 
 
 def sample_posterior(
@@ -25,8 +29,11 @@ def sample_posterior(
         run = Run(bar)
         if recipe.n_sweeps is not None:
             bar.expect(recipe.n_sweeps)
-        training = _Training(Corpus.of(data), recipe, executor)
-        sampler = training.warmed_up(run)
+        training = _Training(Corpus.of(data), recipe, executor, run)
+        sampler = training.warmed_up()
+        training.advance(sampler, recipe.grow_sweeps)
+        if isinstance(sampler, GrowingSampler) and recipe.growth and recipe.growth.freeze:
+            sampler.freeze()
 
         converged = None
         if recipe.n_sweeps is None:
@@ -37,8 +44,9 @@ def sample_posterior(
         run.advance(sampler, recipe.average_last, averaging=True)
 
         chains = sampler.chains()
-        topics = training.mixtures(sampler, chains, 0)
-        interests = training.mixtures(sampler, chains, 1) if recipe.n_interests > 1 else None
+        executor.hold([])
+    topics = training.mixtures(sampler, chains, TOPICS)
+    interests = training.mixtures(sampler, chains, INTERESTS) if len(recipe.sides) > 1 else None
     trace = pl.DataFrame(run.trace, infer_schema_length=None).sort("chain", "sweep")
     tag_priors = np.array([chain.tag_prior for chain in chains])
     return Posterior(data, topics, interests, tag_priors, trace, converged)
@@ -49,53 +57,70 @@ class _Training:
     corpus: Corpus
     recipe: Recipe
     executor: Executor
+    run: Run
 
-    def warmed_up(self, run: Run) -> GibbsSampler:
-        """The model's sampler. ITM takes its first topics from some sweeps of LDA."""
-        recipe = self.recipe
-        chains = [
-            Chain(
-                [self._random_labels(_FIRST_TOPICS, n, recipe.n_topics)], [recipe.alpha], recipe.eta
-            )
-            for n in range(recipe.chains)
-        ]
-        if recipe.n_interests == 1:
-            return self._sampler(chains)
-        if recipe.warm_sweeps:
-            chains = self._after_lda(chains, run)
-        for number, chain in enumerate(chains):
-            chain.labels.append(self._random_labels(_FIRST_INTERESTS, number, recipe.n_interests))
-            chain.label_priors.append(recipe.beta)
+    def warmed_up(self) -> GibbsSampler:
+        """The model's sampler. One with interests takes its first topics from sweeps without."""
+        chains = [Chain([], [], self.recipe.eta) for _ in range(self.recipe.chains)]
+        self._start_at_random(chains, TOPICS, Purpose.FIRST_TOPICS)
+        if len(self.recipe.sides) > 1:
+            if self.recipe.warm_sweeps:
+                chains = self._after_warm_sweeps(chains)
+            self._start_at_random(chains, INTERESTS, Purpose.FIRST_INTERESTS)
         return self._sampler(chains)
 
-    def mixtures(self, sampler: GibbsSampler, chains: list[Chain], side: int) -> Mixtures:
-        return Mixtures(
-            codes=(self.corpus.item_codes, self.corpus.user_codes)[side],
-            summed_counts=sampler.summed_counts(side),
-            n_summed=sampler.n_kept,
-            priors=np.array([chain.label_priors[side] for chain in chains]),
-            labels=np.stack([chain.labels[side] for chain in chains]),
-        )
+    def advance(self, sampler: GibbsSampler, n_sweeps: int) -> None:
+        """Sweeps in which components, if they can grow, are split and merged now and then."""
+        growth = self.recipe.growth
+        if isinstance(sampler, GrowingSampler) and growth and growth.split_merge:
+            interval = max(self.recipe.grow_sweeps // _REGROUPINGS, MEASURE_EVERY)
+            for _ in range(n_sweeps // interval):
+                self.run.advance(sampler, interval)
+                sampler.regroup(self.run.sweeps_done)
+            n_sweeps %= interval
+        self.run.advance(sampler, n_sweeps)
 
-    def _after_lda(self, chains: list[Chain], run: Run) -> list[Chain]:
+    def mixtures(self, sampler: GibbsSampler, chains: list[Chain], side: int) -> Mixtures:
+        counts = sampler.summed_counts(side)
+        labels = np.stack([chain.labels[side] for chain in chains])
+        priors = np.stack([chain.label_priors[side].per_label for chain in chains])
+        if self.recipe.growth:  # keep the components that have tokens, the largest first
+            orders = [used_labels(of_chain) for of_chain in labels]
+            for chain, order in enumerate(orders):
+                labels[chain] = renumbered(labels[chain], order)
+                for table in (counts[chain], priors[chain]):
+                    table[..., : len(order)] = table[..., order]
+                    table[..., len(order) :] = 0
+            most = max(map(len, orders))
+            counts, priors = counts[..., :most].copy(), priors[:, :most].copy()
+        codes = (self.corpus.item_codes, self.corpus.user_codes)[side]
+        return Mixtures(codes, counts, sampler.n_kept, priors, labels)
+
+    def _start_at_random(self, chains: list[Chain], number: int, purpose: Purpose) -> None:
+        side, growth = self.recipe.sides[number], self.recipe.growth
+        prior: LabelPrior = Symmetric(side.prior, side.n_labels)
+        if growth:
+            prior = Hierarchical(
+                side.prior, growth.gamma, np.full(side.n_labels, 1 / side.n_labels)
+            )
+        for index, chain in enumerate(chains):
+            random = stream(self.recipe.seed, purpose, index)
+            chain.labels.append(
+                random.integers(side.n_labels, size=len(self.corpus), dtype=np.uint16)
+            )
+            chain.label_priors.append(prior)
+
+    def _after_warm_sweeps(self, chains: list[Chain]) -> list[Chain]:
         sampler = self._sampler(chains)
-        run.advance(sampler, self.recipe.warm_sweeps)
+        self.advance(sampler, self.recipe.warm_sweeps)
         chains = sampler.chains()
         self.executor.hold([])
         return chains
 
     def _sampler(self, chains: list[Chain]) -> GibbsSampler:
         recipe = self.recipe
-        n_labels = (recipe.n_topics, recipe.n_interests)[: len(chains[0].labels)]
-        return GibbsSampler(
-            self.corpus,
-            n_labels,
-            chains,
-            self.executor,
-            seed=recipe.seed,
-            learn_priors=recipe.learn_priors,
-        )
-
-    def _random_labels(self, purpose: int, chain: int, n_labels: int) -> Any:
-        random = np.random.default_rng([self.recipe.seed, purpose, chain])
-        return random.integers(n_labels, size=len(self.corpus), dtype=np.uint16)
+        options: dict[str, Any] = {"seed": recipe.seed, "learn_priors": recipe.learn_priors}
+        if recipe.growth is None:
+            return GibbsSampler(self.corpus, chains, self.executor, **options)
+        caps = [side.cap for side in recipe.sides]
+        return GrowingSampler(self.corpus, chains, self.executor, caps=caps, **options)

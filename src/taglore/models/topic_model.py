@@ -1,4 +1,4 @@
-"""What LDA and ITM share: their settings, and everything that can be asked of them."""
+"""What the topic models share: their settings, and everything that can be asked of them."""
 
 import os
 from dataclasses import dataclass, fields
@@ -38,7 +38,7 @@ class Fitted:
 @dataclass(kw_only=True, eq=False)
 class TopicModel:
     _name: ClassVar[str]
-    _token_columns: ClassVar[tuple[str, ...]]
+    _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
 
     n_topics: int | None = None
     alpha: float = 0.1
@@ -112,7 +112,7 @@ class TopicModel:
 
     @property
     def n_topics_(self) -> int:
-        return self._posterior.topics.n_labels
+        return self._posterior.topics.n_labels(0)
 
     @property
     def item_topics_(self) -> NDArray[np.float64]:
@@ -129,7 +129,7 @@ class TopicModel:
 
     @property
     def alpha_(self) -> float:
-        return float(self._posterior.topics.priors[0])
+        return self._posterior.last("alpha")
 
     @property
     def eta_(self) -> float:

@@ -1,6 +1,6 @@
 """A symmetric Dirichlet prior over the rows of a count table: its likelihood, and learning it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,27 +22,38 @@ class CountSummary:
 
     def log_likelihood(self, prior: float) -> float:
         """Log probability of the tokens, with each row's distribution integrated out."""
-        return _log_rising(prior, self.cells) - _log_rising(prior * self.n_columns, self.row_totals)
+        return log_rising(prior, self.cells) - log_rising(prior * self.n_columns, self.row_totals)
 
-    def resample_prior(self, prior: float, random: np.random.Generator) -> float:
-        """One step of Neal's slice sampler on the prior's logarithm, under an Exp(1) hyperprior.
+    def resample_prior(self, prior: float, random: np.random.Generator, rate: float = 1) -> float:
+        if self.n_columns == 1:  # the data says nothing of it
+            return prior
+        return slice_sample(self.log_likelihood, prior, random, rate)
 
-        The usual auxiliary-variable update has the same target but creeps: it is conditioned on a
-        table count as large as the data. This one is cheap, since it reads only the histograms.
-        """
 
-        def log_density(log_prior: float) -> float:
-            value = float(np.exp(log_prior))
-            return self.log_likelihood(value) - value + log_prior
+def slice_sample(
+    log_likelihood: Callable[[float], float],
+    value: float,
+    random: np.random.Generator,
+    rate: float = 1,
+) -> float:
+    """One step of Neal's slice sampler on a prior's logarithm, under an Exp(rate) hyperprior.
 
-        current = float(np.log(prior))
-        level = log_density(current) - random.exponential()
-        low, high = float(np.log(SMALLEST_PRIOR)), float(np.log(LARGEST_PRIOR))
-        while True:
-            proposal = random.uniform(low, high)
-            if log_density(proposal) >= level:
-                return float(np.exp(proposal))
-            low, high = (proposal, high) if proposal < current else (low, proposal)
+    The usual auxiliary-variable updates have the same target but creep: they are conditioned on
+    variables as many as the data. This one is cheap, since it reads only histograms.
+    """
+
+    def log_density(log_value: float) -> float:
+        value = float(np.exp(log_value))
+        return log_likelihood(value) - rate * value + log_value
+
+    current = float(np.log(value))
+    level = log_density(current) - random.exponential()
+    low, high = float(np.log(SMALLEST_PRIOR)), float(np.log(LARGEST_PRIOR))
+    while True:
+        proposal = random.uniform(low, high)
+        if log_density(proposal) >= level:
+            return float(np.exp(proposal))
+        low, high = (proposal, high) if proposal < current else (low, proposal)
 
 
 def compact(frequencies: NDArray[np.int64]) -> Histogram:
@@ -61,6 +72,7 @@ def histogram(counts: NDArray[np.integer]) -> Histogram:
     return distinct.astype(np.int64), frequencies
 
 
-def _log_rising(base: float, histogram: Histogram) -> float:
+def log_rising(base: float, histogram: Histogram) -> float:
+    """Σ log Γ(base + n) − log Γ(base), over the counts n."""
     counts, frequencies = histogram
     return float((frequencies * (gammaln(base + counts) - gammaln(base))).sum())

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.kernels.simd import LANES
-from taglore.kernels.state import Counts, Labels, Priors, Rows
+from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
 from taglore.kernels.tallies import tally_pairs
 from taglore.training import dirichlet, shard
 from taglore.training.executor import Executor
 from taglore.training.layout import Blocks, Plan, plan_route, split_tags
+from taglore.training.priors import GroupCounts, LabelPrior, Symmetric
 from taglore.training.shard import INTERESTS, TOPICS, Pass, Shard, Visit, aligned_zeros
-
-_DRAWS, _PRIORS = 1, 2  # what a random stream is for
+from taglore.training.streams import Purpose, seeds, stream
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Chain:
     """A state of the sampler. The lists have an entry for topics, and for ITM one for interests."""
 
     labels: list[Labels]  # of each token
-    label_priors: list[float]  # α, β
+    label_priors: list[LabelPrior]
     tag_prior: float  # η
 
 
@@ -60,7 +61,6 @@ class GibbsSampler:
     def __init__(
         self,
         corpus: Corpus,
-        n_labels: Sequence[int],
         chains: Sequence[Chain],
         executor: Executor,
         *,
@@ -71,33 +71,18 @@ class GibbsSampler:
         self._corpus, self._executor = corpus, executor
         self._seed, self._learn_priors = seed, learn_priors
         self._plan = plan or Plan.for_size(len(corpus))
-        self._sides = [
-            _Side(groups, count, self._plan.shards)
-            for groups, count in zip((corpus.item, corpus.user), n_labels, strict=False)
-        ]
-        self._priors = [[*chain.label_priors, chain.tag_prior] for chain in chains]
-        self._by_group = [
-            [side.tally(labels) for side, labels in zip(self._sides, chain.labels, strict=True)]
-            for chain in chains
-        ]
-        self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
-        self._sums: list[list[Counts]] = []
-        self.n_kept = 0
         self._tag_sizes = np.bincount(corpus.tag)
-        self._positions: list[Rows] = []  # where the corpus has each token of a shard
-        by_shard = [
-            self._build_shards(tags, chains)
-            for tags in split_tags(self._tag_sizes, self._plan.shards)
-        ]
-        executor.hold([one for of_chain in zip(*by_shard, strict=True) for one in of_chain])
+        self._sums: list[list[Counts]] = []
+        self.n_chains, self.n_kept = len(chains), 0
+        self._lay_out(chains)
 
     def sweep(self, number: int) -> None:
         shape = (len(self._sides), self._plan.shards, self._plan.shards, 3)
         keys = [
-            self._stream(_DRAWS, chain, number)
+            seeds(self._seed, Purpose.DRAWS, chain, number)
             .generate_state(math.prod(shape), np.uint64)
             .reshape(shape)
-            for chain in range(len(self._priors))
+            for chain in range(self.n_chains)
         ]
         for pass_number in range(len(self._sides)):
             for round_number in range(self._plan.shards):
@@ -107,16 +92,16 @@ class GibbsSampler:
     def measure(self, number: int) -> list[dict[str, float]]:
         """Resample the priors if they are learned, and describe each chain's state."""
         rows = []
-        for chain, summaries in enumerate(self._summaries()):
-            priors = self._priors[chain]
+        for chain, (by_group, by_tag) in enumerate(self._summaries()):
             if self._learn_priors:
-                random = np.random.default_rng(self._stream(_PRIORS, chain, number))
-                for index, summary in enumerate(summaries):
-                    if summary.n_columns > 1:  # or the data says nothing of it
-                        priors[index] = summary.resample_prior(priors[index], random)
-            terms = [s.log_likelihood(prior) for s, prior in zip(summaries, priors, strict=True)]
-            row = {"log_joint": sum(terms), "log_likelihood": terms[-1], "eta": priors[-1]}
-            rows.append(row | dict(zip(("alpha", "beta"), priors[:-1], strict=False)))
+                random = stream(self._seed, Purpose.PRIORS, chain, number)
+                self._learn(chain, by_group, random)
+                self._tag_priors[chain] = by_tag.resample_prior(self._tag_priors[chain], random)
+            priors, eta = self._label_priors[chain], self._tag_priors[chain]
+            of_labels = sum(p.log_likelihood(n) for p, n in zip(priors, by_group, strict=True))
+            of_tags = by_tag.log_likelihood(eta)
+            row = {"log_joint": of_labels + of_tags, "log_likelihood": of_tags, "eta": eta}
+            rows.append(row | {n: p.value for n, p in zip(("alpha", "beta"), priors, strict=False)})
         return rows
 
     def keep(self) -> None:
@@ -137,19 +122,49 @@ class GibbsSampler:
     def chains(self) -> list[Chain]:
         """The present state of each chain."""
         n_shards = self._plan.shards
-        replies = self._executor.map(shard.labels, [None] * (n_shards * len(self._priors)))
+        replies = self._executor.map(shard.labels, [None] * (n_shards * self.n_chains))
         chains = []
-        for number, (*label_priors, tag_prior) in enumerate(self._priors):
+        for number, label_priors in enumerate(self._label_priors):
             labels = np.empty((len(self._sides), len(self._corpus)), np.uint16)
             for positions, reply in zip(
                 self._positions, replies[number * n_shards :], strict=False
             ):
                 labels[:, positions] = reply
-            chains.append(Chain(list(labels), label_priors, tag_prior))
+            chains.append(Chain(list(labels), list(label_priors), self._tag_priors[number]))
         return chains
 
-    def _stream(self, purpose: int, chain: int, sweep: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence([self._seed, purpose, chain, sweep])
+    def _lay_out(self, chains: Sequence[Chain]) -> None:
+        """Count the chains' states, and hand their tokens to the executor."""
+        corpus = self._corpus
+        self._sides = [
+            _Side(groups, prior.n_labels, self._plan.shards)
+            for groups, prior in zip(
+                (corpus.item, corpus.user), chains[0].label_priors, strict=False
+            )
+        ]
+        self._label_priors = [list(chain.label_priors) for chain in chains]
+        self._tag_priors = [chain.tag_prior for chain in chains]
+        self._by_group = [
+            [side.tally(labels) for side, labels in zip(self._sides, chain.labels, strict=True)]
+            for chain in chains
+        ]
+        self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
+        self._positions: list[Rows] = []  # where the corpus has each token of a shard
+        by_shard = [
+            self._build_shards(tags, chains)
+            for tags in split_tags(self._tag_sizes, self._plan.shards)
+        ]
+        self._executor.hold([one for of_chain in zip(*by_shard, strict=True) for one in of_chain])
+
+    def _learn(self, chain: int, counts: list[GroupCounts], random: np.random.Generator) -> None:
+        priors = cast(list[Symmetric], self._label_priors[chain])
+        priors[:] = [p.resampled(n, random) for p, n in zip(priors, counts, strict=True)]
+
+    def _padded_prior(self, chain: int, pass_number: int) -> Floats:
+        side = self._sides[pass_number]
+        padded = np.zeros(side.width, np.float32)
+        padded[: side.n_labels] = self._label_priors[chain][pass_number].per_label
+        return padded
 
     def _n_contexts(self, pass_number: int) -> int:
         return self._sides[1 - pass_number].n_labels if len(self._sides) > 1 else 1
@@ -205,9 +220,7 @@ class GibbsSampler:
         for chain, view in enumerate(views):
             totals = np.zeros((len(view), side.width), np.uint32)
             totals[:, : side.n_labels] = view
-            label_prior = np.zeros(side.width, np.float32)
-            label_prior[: side.n_labels] = self._priors[chain][pass_number]
-            eta = self._priors[chain][-1]
+            label_prior, eta = self._padded_prior(chain, pass_number), self._tag_priors[chain]
             priors = Priors(label_prior, np.float32(eta), np.float32(eta * self._corpus.n_tags))
             for number in range(n_shards):
                 block = (number + round_number) % n_shards
@@ -230,8 +243,8 @@ class GibbsSampler:
                 visit.by_group[:] = by_group
             views[chain] += (totals - visit.totals).reshape(-1, side.width)[:, : side.n_labels]
 
-    def _summaries(self) -> list[list[dirichlet.CountSummary]]:
-        """For each chain, its counts by item, by user (for ITM) and by tag."""
+    def _summaries(self) -> list[tuple[list[GroupCounts], dirichlet.CountSummary]]:
+        """For each chain, its counts by item and (for ITM) by user; and its counts by tag."""
         n_shards = self._plan.shards
         largest = max(int(self._tag_sizes.max()), *(side.largest for side in self._sides))
         messages = [
@@ -242,15 +255,18 @@ class GibbsSampler:
         replies = self._executor.map(shard.cell_histograms, messages)
         summaries = []
         for chain, totals in enumerate(self._totals):
-            cells = zip(*replies[chain * n_shards : (chain + 1) * n_shards], strict=True)
-            rows = [(side.size_histogram, side.n_labels) for side in self._sides]
-            rows.append((dirichlet.histogram(totals), self._corpus.n_tags))
-            summaries.append(
-                [
-                    dirichlet.CountSummary(dirichlet.joined(histograms), *row)
-                    for histograms, row in zip(cells, rows, strict=True)
-                ]
+            of_chain = replies[chain * n_shards : (chain + 1) * n_shards]
+            *in_groups, in_tags = map(dirichlet.joined, zip(*of_chain, strict=True))
+            by_group = [
+                GroupCounts(table.reshape(-1, side.width), cells, side.size_histogram)
+                for side, table, cells in zip(
+                    self._sides, self._by_group[chain], in_groups, strict=True
+                )
+            ]
+            by_tag = dirichlet.CountSummary(
+                in_tags, dirichlet.histogram(totals), self._corpus.n_tags
             )
+            summaries.append((by_group, by_tag))
         return summaries
 
 

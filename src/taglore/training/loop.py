@@ -46,10 +46,11 @@ class Run:
             self.progress.advance()
 
     def converge(self, sampler: Sampler, tolerance: float) -> bool:
-        """Sweep until the log joint stops rising; False if the limit comes first.
+        """Sweep until the log joint is level; False if the limit comes first.
 
-        It has stopped when its mean over the chains and the last 50 sweeps is above that of the 50
-        before by less than `tolerance`, as a share of its size.
+        It is level when its mean over the chains and the last 50 sweeps differs from that of the 50
+        before by less than `tolerance`, as a share of its size. It may get there from above: it
+        falls while a learned prior grows.
         """
         history: list[float] = []
         while self.sweeps_done < SWEEP_LIMIT:
@@ -58,6 +59,6 @@ class Run:
             history.append(float(np.mean([row["log_joint"] for row in self.trace[seen:]])))
             if len(history) >= 2 * _WINDOW:
                 before, now = np.reshape(history[-2 * _WINDOW :], (2, _WINDOW)).mean(axis=1)
-                if now - before <= tolerance * abs(now):
+                if abs(now - before) <= tolerance * abs(now):
                     return True
         return False

@@ -8,12 +8,15 @@ from numpy.typing import DTypeLike, NDArray
 
 from taglore.kernels import tallies
 from taglore.kernels.dense import resample_densely
+from taglore.kernels.seating import seat
 from taglore.kernels.simd import LANES
 from taglore.kernels.sparse import resample_sparsely
 from taglore.kernels.state import (
     Counts,
+    Floats,
     Keys,
     Labels,
+    Offsets,
     Panels,
     Priors,
     Rows,
@@ -113,6 +116,14 @@ def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> list[His
         last.tokens, last.panels, last.by_tag, last.width, histograms[-1]
     )
     return [compact(histogram) for histogram in histograms]
+
+
+def count_tables(_: Shard, message: tuple[Counts, Floats, np.uint64]) -> Offsets:
+    """A draw of how many tables serve each label, in one block of groups."""
+    by_group, priors, key = message
+    n_tables = np.zeros(len(priors), np.int64)
+    seat(by_group, priors, key, n_tables)
+    return n_tables
 
 
 def labels(shard: Shard, _: None) -> list[Labels]:

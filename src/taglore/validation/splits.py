@@ -18,6 +18,16 @@ def by_user(data: Encoded, share: float, random: np.random.Generator) -> tuple[E
     return _split(data, held(data.taggings), held(data.interactions))
 
 
+def by_post(data: Encoded, share: float, random: np.random.Generator) -> tuple[Encoded, Encoded]:
+    """Hold out some posts: all that one user did to one item that they tagged."""
+    pair = pl.col("user").cast(pl.Int64) * len(data.items) + pl.col("item")
+    if "user" not in data.taggings.columns:
+        return by_user(data, 0, random)
+    posts = data.taggings.select(pair.drop_nulls().unique().sort()).to_series()
+    held = pair.is_in(posts.filter(random.random(len(posts)) < share).implode()).fill_null(False)
+    return _split(data, *(t.select(held).to_series() for t in (data.taggings, data.interactions)))
+
+
 def by_item_tag(
     data: Encoded, share: float, random: np.random.Generator
 ) -> tuple[Encoded, Encoded]:

@@ -1,0 +1,57 @@
+"""θ: how likely each topic is to give a tag, worked out a few tags at a time."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taglore.answers.ranking import Positions
+from taglore.models.posterior import Posterior
+
+Chances = NDArray[np.float64]
+
+
+class Wording:
+    """From each chain's last sweep. A topic that only pads a chain is like an empty one."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior = posterior
+
+    def tokens_of(self, tag: int) -> slice:
+        tags = self._posterior.corpus.tag
+        return slice(*np.searchsorted(tags, np.array([tag, tag + 1], tags.dtype)))
+
+    def chances(self, tags: Positions, user: int | None = None) -> Chances:
+        """[chain, topic, tag]: p(tag | topic) from this user, or else over all interests."""
+        posterior, mix = self._posterior, self._interests_of(user)
+        counts = np.stack([self._tally(self.tokens_of(tag)) for tag in tags], axis=-1)
+        totals, eta = self._totals[..., None], posterior.tag_priors[:, None, None, None]
+        if mix is None:
+            counts, totals = counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
+            mix = np.ones((posterior.n_chains, 1))
+        by_interest = (counts + eta) / (totals + eta * posterior.corpus.n_tags)
+        return np.einsum("cx,cxzt->czt", mix, by_interest)
+
+    def _interests_of(self, user: int | None) -> Chances | None:
+        """ψ, [chain, interest], if the user has tagged."""
+        interests = self._posterior.interests
+        if interests is None or user is None or (row := interests.row(user)) is None:
+            return None
+        smoothed = interests.summed_counts[:, row] / interests.n_summed + interests.priors
+        return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def _totals(self) -> NDArray[np.int64]:
+        return self._tally(slice(None))
+
+    def _tally(self, tokens: slice) -> NDArray[np.int64]:
+        """[chain, interest, topic]."""
+        topics, interests = self._posterior.topics, self._posterior.interests
+        shape = (interests.priors.shape[1] if interests else 1, topics.priors.shape[1])
+        tables = []
+        for chain in range(topics.n_chains):
+            cells = topics.labels[chain, tokens].astype(np.intp)
+            if interests:
+                cells += interests.labels[chain, tokens].astype(np.intp) * shape[1]
+            tables.append(np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape))
+        return np.stack(tables)

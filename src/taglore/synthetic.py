@@ -1,0 +1,120 @@
+"""Collections whose true topics are known, and a measure of how well a model finds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
+
+from taglore import _checks
+from taglore.data.folksonomy import Folksonomy
+from taglore.errors import SettingError
+
+__all__ = ["Bookmarks", "bookmarks", "deviation"]
+
+_GROUPS = 5
+_MOST_BORROWED = 2  # topics, from other groups
+_FAVOURED, _UNFAVOURED = 5.0, 0.05  # Dirichlet parameters, which the paper does not give
+_THRESHOLD = 1.5  # times the mean match
+_DRAWS_A_POST = 7
+_SMALLEST_SPREAD, _LARGEST_SPREAD = 1e-4, 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Bookmarks:
+    """A generated collection, and the truth about it."""
+
+    data: Folksonomy
+    item_topics: NDArray[np.float64]  # φ of the items that got tags, as in a model's `items_`
+
+
+def bookmarks(
+    *,
+    ambiguity: float = 1.0,
+    interest_spread: float = 0.1,
+    n_items: int = 40,
+    n_users: int = 100,
+    n_tags: int = 100,
+    n_topics: int = 10,
+    seed: int = 0,
+) -> Bookmarks:
+    """The generator of Plangprasopchok and Lerman's section 4.1, by default at their sizes.
+
+    Items fall in five groups, each of which favours its fifth of the topics and up to two more. A
+    user tags the items that match their own topics well, drawing seven tags from the topics that
+    both have.
+
+    Args:
+        ambiguity: the Dirichlet parameter of each topic's tags. At 0.01 a tag has one topic, and
+            at 1 it has them all.
+        interest_spread: the Dirichlet parameter of each user's topics. At 0.01 a user cares for
+            one topic, and at 1 for many.
+    """
+    for name, spread in (("ambiguity", ambiguity), ("interest_spread", interest_spread)):
+        _checks.number(name, spread, least=_SMALLEST_SPREAD, most=_LARGEST_SPREAD)
+    for name, size in (("n_items", n_items), ("n_users", n_users), ("n_tags", n_tags)):
+        _checks.whole_number(name, size, least=1)
+    _checks.whole_number("n_topics", n_topics, least=_GROUPS)
+    random = np.random.default_rng(_checks.whole_number("seed", seed, least=0))
+
+    item_topics = _grouped_mixes(n_items, n_topics, random)  # φ
+    user_topics = random.dirichlet([interest_spread] * n_topics, n_users)  # ψ
+    topic_tags = random.dirichlet([ambiguity] * n_tags, n_topics)  # θ
+    match = item_topics @ user_topics.T
+    items, users = np.nonzero(match > _THRESHOLD * match.mean())
+    if not len(items):
+        raise SettingError(
+            f"With interest_spread={interest_spread:g} no user likes any item enough to tag it; "
+            "lower it, or add users."
+        )
+    preferences = item_topics[items] * user_topics[users] / match[items, users, None]
+    draws = random.multinomial(_DRAWS_A_POST, preferences)
+    posts, topics = (cells.repeat(draws[draws > 0]) for cells in np.nonzero(draws))
+    tags = np.empty_like(topics)
+    for topic, chances in enumerate(topic_tags):
+        tags[topics == topic] = random.choice(n_tags, np.count_nonzero(topics == topic), p=chances)
+    posts, tags = np.divmod(np.unique(posts * n_tags + tags), n_tags)
+    taggings = {"item": items[posts], "user": users[posts], "tag": tags}
+    return Bookmarks(Folksonomy(taggings), item_topics[np.unique(items)])
+
+
+def deviation(learned: ArrayLike, actual: ArrayLike) -> float:
+    """Δ (the paper's equation 7): how far two tables of [item, topic] disagree on what is alike.
+
+    It is the sum, over all pairs of items, of the difference between their Jensen-Shannon
+    divergences in bits. The tables need the same items, and may differ in their topics.
+    """
+    learned, actual = _distributions("learned", learned), _distributions("actual", actual)
+    if len(learned) != len(actual):
+        raise SettingError(f"learned has {len(learned)} rows, but actual has {len(actual)}.")
+    differences = (
+        np.abs(_from_later_rows(learned, row) - _from_later_rows(actual, row)).sum()
+        for row in range(len(actual))
+    )
+    return float(sum(differences))
+
+
+def _grouped_mixes(n_items: int, n_topics: int, random: np.random.Generator) -> NDArray[np.float64]:
+    mixes = []
+    for number, group in enumerate(np.array_split(np.arange(n_items), _GROUPS)):
+        is_favoured = np.arange(n_topics) % _GROUPS == number
+        others = random.permutation(np.flatnonzero(~is_favoured))
+        is_favoured[others[: random.integers(_MOST_BORROWED + 1)]] = True
+        mixes.append(random.dirichlet(np.where(is_favoured, _FAVOURED, _UNFAVOURED), len(group)))
+    return np.concatenate(mixes)
+
+
+def _distributions(name: str, table: ArrayLike) -> NDArray[np.float64]:
+    problem = SettingError(f"{name} must be a table of numbers from 0 to 1, whose rows sum to 1.")
+    try:
+        rows = np.asarray(table, np.float64)
+    except (TypeError, ValueError):
+        raise problem from None
+    if rows.ndim != 2 or (rows < 0).any() or not np.allclose(rows.sum(axis=1), 1, atol=1e-4):
+        raise problem
+    return rows
+
+
+def _from_later_rows(mixes: NDArray[np.float64], row: int) -> NDArray[np.float64]:
+    own, later = mixes[row], mixes[row + 1 :]
+    return (entr((own + later) / 2) - (entr(own) + entr(later)) / 2).sum(axis=1) / np.log(2)
