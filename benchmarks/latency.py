@@ -24,9 +24,21 @@ def run(sets):
         row("the model file", f"{model.stat().st_size / 1e6:.0f} MB")
         row("`taglore --help`", seconds("--help"))
         row("`taglore similar fm.lore Radiohead`", seconds("similar", model, "Radiohead"))
+        row("`taglore search fm.lore jazz --user 2`", seconds("search", model, "jazz", "--user", 2))
+        row("`taglore senses fm.lore piano`", seconds("senses", model, "piano"))
+        row("`taglore inspect`", f"{run_process(*COMMAND, 'inspect', sets / LASTFM)[0]:.0f} s")
         lore = taglore.load(model)
     items = lore.models["itm"].items_[::25]
     row("`lore.similar(item)`", f"{1e3 * median(timed(lore.similar, i)[0] for i in items):.1f} ms")
     row(
         "the same in a batch, an item", f"{1e3 * timed(lore.similar, items)[0] / len(items):.1f} ms"
     )
+    posts = lore.data.taggings.group_by("user", "item").agg("tag").sort("user", "item")[::200]
+    for name, ask in {
+        "`lore.similar(tags=...)`": lambda tags, _: lore.similar(tags=tags),
+        "`lore.search(tags)`": lambda tags, _: lore.search(tags),
+        "`lore.search(tags, user=...)`": lambda tags, user: lore.search(tags, user=user),
+        "`lore.senses(tag)`": lambda tags, _: lore.senses(tags[0]),
+    }.items():
+        times = [timed(ask, *post)[0] for post in posts["tag", "user"].rows()]
+        row(name, f"{1e3 * median(times):.1f} ms")

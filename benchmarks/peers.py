@@ -1,4 +1,4 @@
-"""Other people's LDA, on the same taggings. Each gives seconds of sweeping, and its tokens."""
+"""Others' LDA and HDP, on the same taggings. Each gives seconds of sweeping, and its tokens."""
 
 import shutil
 import tempfile
@@ -38,12 +38,29 @@ def tomotopy_train(model, sweeps, threads):
 def run_tomotopy(docs, n_topics, sweeps, threads):
     model = tomotopy_model(docs, n_topics, threads)
     seconds, _ = timed(tomotopy_train, model, sweeps, threads)
+    return seconds, _tokens(model)
+
+
+def run_tomotopy_hdp(taggings, n_topics, sweeps, threads, seed):
+    """For taggings whose items and tags are numbers, which the tokens keep."""
+    docs = taggings.group_by("item").agg(pl.col("tag").cast(str)).sort("item")
+    model = tomotopy.HDPModel(initial_k=n_topics, eta=ETA, seed=seed + 1)
+    for words in docs["tag"]:
+        model.add_doc(words.to_list())
+    tomotopy_train(model, 0, threads)
+    seconds, _ = timed(tomotopy_train, model, sweeps, threads)
+    tokens = _tokens(model)
+    tags = pl.Series(list(model.vocabs)).cast(int).gather(tokens["tag"])
+    return seconds, tokens.with_columns(item=docs["item"].gather(tokens["item"]), tag=tags)
+
+
+def _tokens(model):
     tokens = {
         "item": np.repeat(np.arange(len(model.docs)), [len(doc) for doc in model.docs]),
         "tag": np.concatenate([doc.words for doc in model.docs]),
         "topic": np.concatenate([doc.topics for doc in model.docs]),
     }
-    return seconds, pl.DataFrame(tokens)
+    return pl.DataFrame(tokens)
 
 
 def has_mallet():

@@ -8,8 +8,6 @@ very questions; taglore gets its defaults.
 from statistics import mean
 
 import numpy as np
-import polars as pl
-from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -17,34 +15,21 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
 from benchmarks import peers
-from benchmarks.common import LASTFM, header, row
+from benchmarks.common import header, row
+from benchmarks.listeners import Judge, counts, nearest, positions
 from taglore.models import ITM, LDA
 
 SEEDS = (0, 1, 2)
 
 
 def run(sets):
-    whole = taglore.read(sets / LASTFM)
-    taggings, listens = whole.taggings, whole.interactions
-    artists = _with_rows(taggings, 5).filter(
-        _with_rows(taggings, 5).is_in(_with_rows(listens, 10).implode())
-    )
-    relevant = np.zeros((len(artists),) * 2, bool)
-    by_listeners = cosine_similarity(_counts(listens, artists, "user"))
-    np.put_along_axis(relevant, _nearest(by_listeners, 30), True, axis=1)
-
-    def precision(nearest):
-        return np.take_along_axis(relevant, nearest, axis=1).mean()
-
-    def asked(answerer):
-        answer = answerer.similar(artists, among=artists, n=10)
-        return precision(
-            answer["item"].cast(pl.Enum(artists)).to_physical().to_numpy().reshape(-1, 10)
-        )
-
+    judge = Judge(sets)
+    taggings, artists = judge.taggings, judge.artists
     best = {}
     for peer, setting, similarity in _peers(taggings, artists):
-        best[peer] = max(best.get(peer, (0, "")), (precision(_nearest(similarity, 10)), setting))
+        best[peer] = max(
+            best.get(peer, (0, "")), (judge.precision(nearest(similarity, 10)), setting)
+        )
     to_beat = max(best.values())[0]
 
     print(f"{len(artists):,} artists.\n")
@@ -58,20 +43,20 @@ def run(sets):
         "`ITM(chains=8, n_sweeps=200)`": lambda seed: ITM(chains=8, n_sweeps=200, seed=seed).fit(
             data
         ),
-        "`taglore.fit`": lambda seed: taglore.fit(data, seed=seed),
+        "`taglore.fit`": lambda seed: taglore.fit(data, "similar", seed=seed),
     }.items():
-        scores = [asked(train(seed)) for seed in SEEDS]
+        scores = [judge.asking(train(seed)) for seed in SEEDS]
         spread = f"mean of {len(SEEDS)} seeds, {min(scores):.3f} to {max(scores):.3f}"
         row(name, spread, f"{mean(scores):.3f}", f"{mean(scores) / to_beat:.3f}×")
 
 
 def _peers(taggings, artists):
     docs = peers.documents(taggings)
-    counts = _counts(taggings, docs["item"], "tag")
-    rows = artists.cast(pl.Enum(docs["item"])).to_physical().to_numpy()
+    uses = counts(taggings, docs["item"], "tag")
+    rows = positions(artists, docs["item"])
     for sublinear in (False, True):
         weighting = "log counts" if sublinear else "raw counts"
-        weights = TfidfTransformer(sublinear_tf=sublinear).fit_transform(counts)
+        weights = TfidfTransformer(sublinear_tf=sublinear).fit_transform(uses)
         yield "TF-IDF", weighting, cosine_similarity(weights[rows])
         for n in (50, 100, 200, 300, 400):
             latent = TruncatedSVD(n, random_state=0).fit_transform(weights)
@@ -83,20 +68,3 @@ def _peers(taggings, artists):
             mixes = np.array([doc.get_topic_dist() for doc in model.docs], np.float64)[rows]
             setting = f"{n_topics} topics, {'learned' if learn_priors else 'fixed'} α"
             yield "tomotopy LDA", setting, -cdist(mixes, mixes, "jensenshannon")
-
-
-def _with_rows(table, least):
-    return table["item"].value_counts().filter(pl.col("count") >= least)["item"].sort()
-
-
-def _counts(table, items, column):
-    table = table.filter(pl.col("item").is_in(items.implode()))
-    rows = table["item"].cast(pl.Enum(items)).to_physical().to_numpy().astype(np.int32)
-    columns = table[column].rank("dense").to_numpy().astype(np.int32) - 1
-    return csr_array((np.ones(len(table)), (rows, columns)))
-
-
-def _nearest(similarity, n):
-    similarity = similarity.copy()
-    np.fill_diagonal(similarity, -np.inf)
-    return np.argsort(-similarity, axis=1, kind="stable")[:, :n]

@@ -11,7 +11,7 @@ import polars as pl
 
 import taglore
 from benchmarks.common import header, row, run_process, timed
-from taglore.models import ITM
+from taglore.models import HDPITM, ITM
 
 LARGEST = {"n_rows": 6_327_211, "n_items": 7_176, "n_users": 45_852, "n_tags": 77_056}
 SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_000}
@@ -20,6 +20,7 @@ TENFOLD = {name: 10 * size for name, size in SMALL.items()}
 
 def run(_sets):
     ITM(n_sweeps=10).fit(taglore.Folksonomy(zipf_triples(**SMALL)))  # compiles the kernels
+    HDPITM(n_sweeps=30).fit(taglore.Folksonomy(zipf_triples(**SMALL)))
     with tempfile.TemporaryDirectory() as folder:
         path, results = Path(folder, "triples.csv"), Path(folder, "results.json")
 
@@ -28,10 +29,11 @@ def run(_sets):
             return {"peak memory, MB": peak} | json.loads(results.read_text())
 
         zipf_triples(**LARGEST).write_csv(path)
-        header("ITM 80 × 40 on 6.3 M triples", "peak memory, MB", "seconds a sweep")
+        header("on 6.3 M triples", "peak memory, MB", "seconds a sweep")
         for job, name in (
-            ("itm", "read from CSV"),
-            ("itm-frame", "from a frame of integers, which stays in memory"),
+            ("itm", "ITM 80 × 40, read from CSV"),
+            ("itm-frame", "the same from a frame of integers, which stays in memory"),
+            ("hdpitm", "HDPITM at 400 × 80, read from CSV"),
         ):
             peak, sweep = measure(job).values()
             row(name, f"{peak:.0f}", f"{sweep:.2f}")
@@ -74,12 +76,22 @@ def _itm(data):
     return {"seconds a sweep": (seconds(110) - seconds(10)) / 100}
 
 
+def _hdpitm(data):
+    """From the caps, so that every phase runs at full size, a split and merge included."""
+    model = HDPITM(n_topics=400, n_interests=80, n_sweeps=30, warm_sweeps=0, threads=2)
+    seconds, _ = timed(model.fit, data)
+    assert model.trace_["n_topics", "n_interests"].row(0) == (400, 80)
+    return {"seconds a sweep": seconds / model.n_sweeps_}
+
+
 def _default(data):
     seconds, lore = timed(taglore.fit, data, threads=2)
     items = lore.models["itm"].items_[:200]
+    posts = data.taggings["tag", "user"].head(200).rows()
     return {
         "seconds to fit": seconds,
         "ms a question": 1e3 * median(timed(lore.similar, i)[0] for i in items),
+        "ms a search": 1e3 * median(timed(lore.search, tag, user=u)[0] for tag, u in posts),
     }
 
 
@@ -87,4 +99,5 @@ if __name__ == "__main__":
     job, path, results = sys.argv[1:]
     frame = pl.read_csv(path) if job == "itm-frame" else None
     data = taglore.read(path) if frame is None else taglore.Folksonomy(frame)
-    Path(results).write_text(json.dumps(_default(data) if job == "default" else _itm(data)))
+    work = {"default": _default, "hdpitm": _hdpitm}.get(job, _itm)
+    Path(results).write_text(json.dumps(work(data)))

@@ -28,12 +28,22 @@ TRAINERS = {
 @dataclass(frozen=True)
 class Question:
     method: str
-    echo: str  # the column that repeats what was asked
+    argument: str  # which takes one value, or for "tags" a list
     subjects: tuple[str, str, str]  # three unlike things to ask about, in the demo
-    n_eligible: int  # for the first of them
+    echoes: dict  # the columns that repeat what was asked, for the first of them
+    n_eligible: int
+
+    def put_to(self, model, asked, **options):
+        if self.argument == "tags" and not isinstance(asked, str):
+            asked = [[tag] for tag in asked]
+        return getattr(model, self.method)(**{self.argument: asked}, **options)
 
 
-QUESTIONS = [Question("similar", "source", ("cars-1", "coffee-2", "snakes-3"), 51)]
+QUESTIONS = [
+    Question("similar", "item", ("cars-1", "coffee-2", "snakes-3"), {"source": "cars-1"}, 51),
+    Question("similar", "tags", ("cars", "espresso", "venom"), {"source": None}, 52),
+    Question("search", "tags", ("cars", "espresso", "venom"), {}, 52),
+]
 
 
 @cache
@@ -46,14 +56,14 @@ def name(request):
     return request.param
 
 
-@pytest.fixture(params=QUESTIONS, ids=lambda question: question.method)
+@pytest.fixture(params=QUESTIONS, ids=lambda question: f"{question.method} by {question.argument}")
 def question(request):
     return request.param
 
 
 @pytest.fixture
 def ask(name, question):
-    return getattr(trained(name), question.method)
+    return partial(question.put_to, trained(name))
 
 
 @pytest.fixture
@@ -66,7 +76,7 @@ def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
     assert answer.columns == [
         "query",
         "rank",
-        question.echo,
+        *question.echoes,
         "item",
         "title",
         "score",
@@ -76,8 +86,8 @@ def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
     assert answer["rank"].to_list() == list(range(1, 11))
     assert answer["score"].is_sorted(descending=True)
     assert answer["score"].is_between(0, 1).all()
-    assert set(answer.select("query", question.echo, "basis").rows()) == {
-        (0, question.subjects[0], "model")
+    assert set(answer.select("query", *question.echoes, "basis").rows()) == {
+        (0, *question.echoes.values(), "model")
     }
     assert set(answer.select("item", "title").rows()) <= set(
         demo.items.select("item", "title").rows()
@@ -115,9 +125,10 @@ def test_lists_zip_and_single_values_broadcast(ask, ask_first, question):
         ask(list(question.subjects[:2]), among=among)
 
 
-def test_an_empty_answer_keeps_its_columns(ask, ask_first):
-    for answer in (ask([]), ask_first(among=[])):
-        assert_frame_equal(answer, ask_first().clear())
+def test_an_empty_answer_keeps_its_columns(name, ask_first, question):
+    assert_frame_equal(ask_first(among=[]), ask_first().clear())
+    if question.argument == "item":  # for tags, an empty list is one query
+        assert_frame_equal(question.put_to(trained(name), []), ask_first().clear())
 
 
 def test_filters_leave_exactly_the_eligible(ask_first, demo):
@@ -163,9 +174,7 @@ def test_a_saved_model_gives_the_same_answers(name, question, demo, tmp_path):
     trained(name).save(tmp_path / "model.lore")
     lore = taglore.load(tmp_path / "model.lore")
     assert isinstance(lore, taglore.Lore)
-    before, after = (
-        getattr(m, question.method)(list(question.subjects)) for m in (trained(name), lore)
-    )
+    before, after = (question.put_to(m, question.subjects) for m in (trained(name), lore))
     assert_frame_equal(before, after, check_exact=True)
     assert_frame_equal(lore.topics(), trained(name).topics())
     for table in ("taggings", "interactions", "items"):
@@ -185,7 +194,7 @@ def test_the_model_file_is_the_same_at_any_thread_count(name, tmp_path):
 def test_the_order_of_rows_makes_no_difference(name, question, demo):
     tables = (demo.taggings, demo.interactions, demo.items)
     model = TRAINERS[name](taglore.Folksonomy(*(table.reverse() for table in tables)))
-    answers = (getattr(m, question.method)(question.subjects[0]) for m in (model, trained(name)))
+    answers = (question.put_to(m, question.subjects[0]) for m in (model, trained(name)))
     assert_frame_equal(*answers, check_exact=True)
 
 
@@ -203,6 +212,8 @@ def test_tiny_collections_work(name, taggings):
     answer = model.similar(1)
     assert sorted(answer["item"]) == [str(item) for item in taggings["item"][1:]]
     assert answer["score"].is_finite().all()
+    assert len(model.search("x")) == len(model.similar(tags="x")) == len(taggings["item"])
+    assert model.senses("x")["share"].to_list() == [1]
     assert model.topics()["share"].sum() == pytest.approx(1)
 
 

@@ -27,13 +27,16 @@ def test_a_set_is_read_whole(real_data, folder, rows, n_tagged_items, a_tag):
     assert data.report.skipped == []
 
 
-def test_radiohead_is_like_its_peers(real_data, cli, tmp_path):
+def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path):
     cli("fit", real_data / LASTFM, "-o", tmp_path / "fm.lore")
     rows = json.loads(cli("similar", tmp_path / "fm.lore", "Radiohead", "--format", "json").out)
     assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
-    scores = dict(taglore.load(tmp_path / "fm.lore").report().select("part", "score").rows())
-    assert max(scores, key=scores.get) == "blend"
+    lore = taglore.load(tmp_path / "fm.lore")
+    best = lore.report().sort("score").group_by("job").last()
+    assert best["part"].to_list() == ["blend"] * 3
+    assert "Miles Davis" in lore.search("jazz")["title"]
+    assert any("classical" in tags for tags in lore.senses("piano", n=3)["tags"][1:])
 
 
 @pytest.mark.parametrize("n_interests", [1, 40])

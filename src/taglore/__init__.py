@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from taglore import models, synthetic
     from taglore.data.demo import demo_data
     from taglore.data.folksonomy import Folksonomy
+    from taglore.inspection import inspect
     from taglore.lore import Lore, fit, load
     from taglore.readers import read
 
@@ -40,6 +41,7 @@ __all__ = [
     "__version__",
     "demo_data",
     "fit",
+    "inspect",
     "load",
     "models",
     "read",
@@ -52,6 +54,7 @@ _HOMES = {
     "Lore": "lore",
     "demo_data": "data.demo",
     "fit": "lore",
+    "inspect": "inspection",
     "load": "lore",
     "read": "readers",
 }

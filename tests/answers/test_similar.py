@@ -14,8 +14,12 @@ def subject(item):
     return item.rsplit("-", 1)[0]
 
 
+def report(lore):
+    return lore.report().filter(job="similar")
+
+
 def weights(lore):
-    return dict(lore.report().drop_nulls("weight").select("part", "weight").rows())
+    return dict(report(lore).drop_nulls("weight").select("part", "weight").rows())
 
 
 def test_the_demo_tells_senses_apart(demo_lore, demo):
@@ -41,7 +45,7 @@ def test_reasons_are_true(demo_lore, demo):
 
 
 def test_small_data_gets_fixed_weights_and_says_so(demo_lore):
-    assert demo_lore.report()["score"].is_null().all()
+    assert report(demo_lore)["score"].is_null().all()
     assert sum(weights(demo_lore).values()) == pytest.approx(1)
 
 
@@ -59,7 +63,7 @@ def test_weights_follow_what_predicts_held_out_users():
     noise = fitted(random.integers(100, size=1800))
     telling = fitted(np.arange(300).repeat(6) % 20 * 5 + random.integers(5, size=1800))
     assert weights(noise)["interactions"] > 0.7 > weights(telling)["interactions"]
-    scores = dict(noise.report().select("part", "score").rows())
+    scores = dict(report(noise).select("part", "score").rows())
     assert scores["blend"] > 0.9
     assert max(scores["tags"], scores["baseline"]) < 0.2
 
@@ -67,7 +71,7 @@ def test_weights_follow_what_predicts_held_out_users():
 def test_without_users_weights_are_learned_from_held_out_tags():
     taggings = planted.taggings(6000, n_topics=20, n_items=400, words=20).drop("user")
     lore = taglore.fit(taglore.Folksonomy(taggings))
-    scores = dict(lore.report().select("part", "score").rows())
+    scores = dict(report(lore).select("part", "score").rows())
     assert scores["blend"] > 5 * scores["baseline"]
     assert (lore.similar(3)["item"].cast(int) % 20 == 3).all()
     with pytest.raises(taglore.UnsupportedJobError, match="user column"):
@@ -101,7 +105,7 @@ def test_an_item_without_evidence_ranks_last_and_gets_the_popular(demo):
 def test_fit_names_what_is_wrong(demo):
     with pytest.raises(taglore.UnsupportedJobError, match="needs taggings"):
         taglore.fit(taglore.Folksonomy(items=demo.items))
-    with pytest.raises(taglore.SettingError, match="one of 'similar', not 'dance'"):
+    with pytest.raises(taglore.SettingError, match="one of 'similar', 'search', not 'dance'"):
         taglore.fit(demo, jobs=["dance"])
 
 
@@ -117,13 +121,25 @@ def test_blending_favours_the_signal_that_knows():
             yield Question(signals, signals[0], relevant)
 
     usual = {"noise": 1, "good": 1, "backwards": 2}
-    blend = Blend.learned(usual, questions(120))
+    blend = Blend.learned(usual, questions(120), "precision@10")
     assert blend.weights["good"] > 0.75
     assert min(blend.weights.values()) > 0
     assert blend.held_out["blend"] > 0.5 > 0.1 > blend.held_out["noise"]
-    assert Blend.learned(usual, questions(20)) == Blend(
-        {"noise": 0.25, "good": 0.25, "backwards": 0.5}, {}
+    assert Blend.learned(usual, questions(20), "precision@10") == Blend(
+        {"noise": 0.25, "good": 0.25, "backwards": 0.5}, {}, "precision@10"
     )
+
+
+def test_blending_finds_the_true_weights_from_a_pool_of_the_candidates():
+    random = np.random.default_rng(0)
+
+    def question():
+        signals = random.standard_normal((2, 20_000), np.float32)
+        chosen = np.argmax([0.5, 1.5] @ signals + random.gumbel(size=20_000))  # a softmax draw
+        return Question(signals, signals[0], np.arange(20_000) == chosen)
+
+    blend = Blend.learned({"weak": 1, "strong": 3}, (question() for _ in range(400)), "recall@10")
+    assert blend.weights["weak"] == pytest.approx(0.25, abs=0.04)
 
 
 def test_precision_counts_ties_at_their_expected_value():

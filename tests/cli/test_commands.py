@@ -29,6 +29,9 @@ def test_the_demo_says_it_is_made_up_and_what_to_try(cli, tmp_path):
     printed = cli("demo", "-o", tmp_path / "d.lore").out
     assert "made-up" in printed
     assert "Similar to Restoring a Jaguar E-Type" in printed
+    assert "java has 3 senses" in printed
+    car_lover, wildlife_lover = printed.split("Items for jaguar")[1:]
+    assert car_lover.count(" cars-") == wildlife_lover.count(" big-cats-") == 3
     assert f"similar {tmp_path / 'd.lore'} 'Caring for a ball python'" in printed
     assert "snakes-" in cli("similar", tmp_path / "d.lore", "Caring for a ball python").out
 
@@ -152,7 +155,18 @@ def test_users_text_stays_text(cli, bands):
         ("fit tags.csv -o .", "it is a folder"),
         ("fit tags.csv -o old.lore --threads 0", "--threads must be"),
         ("fit tags.csv -o old.lore --model itm --topics 0", "--topics must be"),
-        ("fit tags.csv -o old.lore --model lda --interests 2", "use it with --model itm"),
+        (
+            "fit tags.csv -o old.lore --model lda --interests 2",
+            "a setting of --model itm or hdpitm",
+        ),
+        ("fit tags.csv -o old.lore --max-topics 9", "a setting of --model hdp or hdpitm"),
+        ("inspect absent.csv", "no file or folder at absent.csv"),
+        ("inspect tags.csv --tagger-cap 0", "tagger_cap must be"),
+        ("search old.lore", "Give a TAG"),
+        ("search old.lore jagaur", "Nearest: 'jaguar'"),
+        ("search old.lore jaguar --user nobody", "no user 'nobody'"),
+        ("senses old.lore java --all", "Give a TAG"),
+        ("similar old.lore cars-1 --tag cars", "Give an ITEM"),
         ("fit tags.csv -o old.lore --model magic", "'magic' is not one of"),
         ("fit tags.csv -o old.lore --seed x", "--seed"),
         ("fit tags.csv -o old.lore --columns item", "pairs joined by ="),

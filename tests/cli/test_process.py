@@ -29,8 +29,13 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "polars", "scipy", "numba"}
 
 
-def test_a_question_compiles_nothing(demo_file):
-    imported = imported_by("similar", demo_file, "cars-1")
+@pytest.mark.parametrize(
+    "question",
+    ["similar cars-1", "similar --tag java", "search java --user driver-1", "senses java"],
+)
+def test_a_question_compiles_nothing(demo_file, question):
+    command, *arguments = question.split()
+    imported = imported_by(command, demo_file, *arguments)
     assert "polars" in imported
     assert not imported & {"numba", "sklearn"}
 

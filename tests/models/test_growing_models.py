@@ -70,6 +70,24 @@ def test_births_alone_outgrow_the_first_slots(demo):
     assert HDP(n_topics=1, n_sweeps=100, **settings).fit(demo).n_topics_ > 40
 
 
+def test_topics_keep_their_numbers_while_they_are_averaged(demo):
+    settings = {"gamma": 50, "alpha": 20, "learn_priors": False, "freeze": False}
+    model = HDP(n_topics=1, n_sweeps=61, grow_sweeps=0, average_last=61, **settings).fit(demo)
+    assert 1 + 8 <= model.n_topics_ <= 24
+
+
+def test_a_small_gamma_holds_splits_back(demo):
+    few, many = (HDP(n_topics=1, gamma=g, learn_priors=False).fit(demo) for g in (1e-9, 1))
+    assert few.n_topics_ < 0.7 * many.n_topics_
+
+
+def test_a_tiny_concentration_does_not_inflate_births():
+    """With one token an item and one tag, the topics are a Chinese restaurant, whatever μ is."""
+    data = taglore.Folksonomy({"item": list(range(200)), "tag": ["x"] * 200})
+    settings = {"learn_priors": False, "freeze": False, "split_merge": False, "n_sweeps": 1000}
+    assert 3 < HDP(alpha=1e-9, **settings).fit(data).trace_["n_topics"].mean() < 9
+
+
 def test_caps_hold_throughout():
     data = taglore.Folksonomy(planted.mixed_taggings(5000, n_interests=3))
     trace = HDPITM(max_topics=3, max_interests=2, n_sweeps=150, freeze=False).fit(data).trace_

@@ -13,13 +13,12 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare, kstest
 
 from taglore.kernels.seating import seat
-from taglore.training import dirichlet
+from taglore.training import dirichlet, regrouping
 from taglore.training.executor import Threads
 from taglore.training.gibbs import Chain
 from taglore.training.growth import GrowingSampler
 from taglore.training.layout import Plan
 from taglore.training.priors import Hierarchical
-from taglore.training.regrouping import Regrouping
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
 SPARSE = Plan(shards=1, streams=1, sparse_from=1)
@@ -186,19 +185,27 @@ def test_the_executor_makes_no_difference(concentrations, kind, threads):
         assert run_sharded(concentrations, executor=executor)[2] == run_sharded(concentrations)[2]
 
 
-def test_a_trial_estimates_the_odds_of_two_components_without_bias():
+@pytest.mark.parametrize(
+    ("side", "contexts"), [(0, None), (0, [0, 0, 1, 0, 1]), (1, [2, 0, 0, 2, 2])]
+)
+def test_a_trial_estimates_the_odds_of_two_components_without_bias(side, contexts, monkeypatch):
     """With one scan from a fixed start, it is importance sampling of the sum over divisions."""
     corpus, eta, mass = reference.corpus_of(FIVE), 0.3, 1.2
     tokens, start = np.arange(5, dtype=np.uint32), np.array([0, 1, 0, 1, 1], np.uint8)
+    monkeypatch.setattr(regrouping, "_TOKENS_AT_ONCE", 2)
+    groups, labels = (corpus.item, corpus.user)[side], [start]
+    if contexts:
+        labels.insert(1 - side, np.array(contexts, np.uint16))
     priors = mass * np.array([3, 4]) / 7
 
     def log_joint(halves, priors):
-        cells = Counter(zip(corpus.item.tolist(), halves, strict=True))
+        cells = Counter(zip(groups.tolist(), halves, strict=True))
+        rows = zip(halves, contexts or [0] * 5, strict=True)
         of_halves = sum(np.log(rising(priors[half], n)) for (_, half), n in cells.items())
-        return of_halves + reference.log_dirichlet_multinomial(halves, corpus.tag, eta, 3)
+        return of_halves + reference.log_dirichlet_multinomial(rows, corpus.tag, eta, 3)
 
     divisions = [log_joint(halves, priors) for halves in itertools.product(range(2), repeat=5)]
     exact = exp(logsumexp(divisions) - log_joint([0] * 5, [mass]))
-    trials = Regrouping(corpus, Chain([start], [], eta), 0, np.random.default_rng(0))
+    trials = regrouping.Regrouping(corpus, Chain(labels, [], eta), side, np.random.default_rng(0))
     odds = [trials.log_odds(tokens, start.copy(), mass, ((0, 0),)) for _ in range(20_000)]
     assert np.exp(odds).mean() == pytest.approx(exact, rel=0.03)

@@ -13,7 +13,7 @@ from taglore.answers.batches import as_name
 from taglore.answers.titles import TitleIndex, nearest_names
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
-from taglore.errors import UnknownNameError
+from taglore.errors import UnknownNameError, UnsupportedJobError
 
 Mask = NDArray[np.bool_]
 
@@ -28,7 +28,20 @@ class Catalog:
 
     @cached_property
     def tag_weights(self) -> csr_array:
-        return matrices.tf_idf(self.tag_counts)
+        return matrices.tf_idf(self.tag_counts, self.tag_rarity)
+
+    @cached_property
+    def tag_rarity(self) -> NDArray[np.float64]:
+        return matrices.rarity(self.tag_counts)
+
+    @cached_property
+    def item_sizes(self) -> NDArray[np.float32]:
+        """In tokens."""
+        return self.tag_counts.sum(axis=1)
+
+    @cached_property
+    def tag_sizes(self) -> NDArray[np.float32]:
+        return self.tag_counts.sum(axis=0)
 
     @cached_property
     def audience(self) -> csr_array:
@@ -37,7 +50,7 @@ class Catalog:
     @cached_property
     def popularity(self) -> NDArray[np.float32]:
         """From 0 to 1: by people who liked the item, and among equals by its tags."""
-        tokens = self.tag_counts.sum(axis=1)
+        tokens = self.item_sizes
         weight = np.diff(self.audience.indptr) + tokens / (tokens.max() + 1)
         return np.asarray(weight / max(weight.max(), 1), np.float32)
 
@@ -51,6 +64,31 @@ class Catalog:
         if code is None and required:
             raise self.unknown_item(name)
         return code
+
+    def used_tags(
+        self, tags: Iterable[Any] | None, *, required: bool
+    ) -> tuple[NDArray[np.intp], bool]:
+        """The codes of those tags that have tokens, and whether all do."""
+        codes = [self._tag_code(tag, required) for tag in tags or ()]
+        used = [code for code in codes if code is not None and self.tag_sizes[code]]
+        return np.array(used, np.intp), len(used) == len(codes)
+
+    def active_user(self, user: Any, *, required: bool) -> int | None:
+        """The user's code, if they have tagged or liked anything."""
+        if required and not len(self.data.users):
+            raise UnsupportedJobError(
+                "Answering for a user needs a user column; this data has none."
+            )
+        name = as_name(user)
+        code = self.data.users.code(name)
+        if code is None and required:
+            raise _unknown("user", name, _nearest(name, self.data.users.names))
+        return code if code is not None and len(self.items_of(code)) else None
+
+    def items_of(self, user: int) -> NDArray[np.intp]:
+        """What the user tagged or liked."""
+        choices = self._choices
+        return choices.indices[choices.indptr[user] : choices.indptr[user + 1]].astype(np.intp)
 
     def unknown_item(self, name: str) -> UnknownNameError:
         names = self.data.items.names
@@ -69,16 +107,28 @@ class Catalog:
     def tagged(self, tags: Iterable[Any], *, required: bool) -> Mask:
         """Marks the items that have all of the tags."""
         mask = np.ones(len(self.data.items), np.bool_)
-        for name in map(as_name, tags):
-            code = self.data.tags.code(name)
-            if code is None and required:
-                known = self.data.tags.names.to_list()
-                raise _unknown("tag", name, [repr(known[i]) for i in nearest_names(name, known, 3)])
+        for tag in tags:
+            code = self._tag_code(tag, required)
             has_tag = np.zeros_like(mask)
             if code is not None:
                 has_tag[self.data.taggings["item"].filter(self.data.taggings["tag"] == code)] = True
             mask &= has_tag
         return mask
+
+    def _tag_code(self, tag: Any, required: bool) -> int | None:
+        name = as_name(tag)
+        code = self.data.tags.code(self.data.tag_rules.merged(name))
+        if code is None and required:
+            raise _unknown("tag", name, _nearest(name, self.data.tags.names))
+        return code
+
+    @cached_property
+    def _choices(self) -> csr_array:
+        return self.audience.T.tocsr()
+
+
+def _nearest(name: str, names: pl.Series) -> list[str]:
+    return [repr(names[position]) for position in nearest_names(name, names.to_list(), 3)]
 
 
 def _unknown(kind: str, name: str, nearest: list[str]) -> UnknownNameError:

@@ -1,13 +1,15 @@
 """The one way in which items are filtered and ranked, and answers laid out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from taglore import _checks
+from taglore.answers.batches import Argument, list_or_lists, one_or_many, zipped
 from taglore.answers.catalog import Catalog, Mask
 
 Scores = NDArray[np.float32]
@@ -31,20 +33,55 @@ class Ranked:
     because: list[list[Reason]]
     basis: str  # "model", or the fallback that stood in for it
 
+    def explained(self, because: list[list[Reason]]) -> "Ranked":
+        return replace(self, because=because)
 
-class Filters:
-    """Which items a query may return. A filter that a whole batch shares is worked out once."""
 
-    def __init__(self, catalog: Catalog, rankable: Mask, *, tags_required: bool) -> None:
-        self._rankable = rankable
+class Ranking:
+    """One call's `n`, filters and `on_unknown`. A filter that a batch shares is worked out once."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        rankable: Mask,
+        *,
+        n: Any,
+        among: Any,
+        exclude: Any,
+        tagged: Any,
+        on_unknown: str,
+    ) -> None:
+        self.strict = is_strict(on_unknown)
+        self._rankable, self._popularity = rankable, catalog.popularity
+        self._arguments = {
+            "n": one_or_many(n),
+            "among": list_or_lists(among),
+            "exclude": list_or_lists(exclude),
+            "tagged": list_or_lists(tagged),
+        }
         self._masks: dict[str, Callable[[Any], Mask]] = {
             "among": catalog.among,
             "exclude": lambda items: ~catalog.among(items),
-            "tagged": lambda tags: catalog.tagged(tags, required=tags_required),
+            "tagged": lambda tags: catalog.tagged(tags, required=self.strict),
         }
         self._latest: dict[str, tuple[Any, Mask]] = {}
 
-    def eligible(self, query: dict[str, Any]) -> Mask:
+    def queries(self, **subjects: Argument) -> list[dict[str, Any]]:
+        return zipped(**subjects, **self._arguments)
+
+    def best(
+        self, query: dict[str, Any], scores: Scores, basis: str, without: int | None = None
+    ) -> Ranked:
+        count, eligible = _checks.whole_number("n", query["n"], least=1), self._eligible(query)
+        if without is not None:
+            eligible[without] = False
+        best = top_n(scores, count, eligible, self._popularity)
+        return Ranked(best, scores[best], [[] for _ in best], basis)
+
+    def popular(self, query: dict[str, Any], without: int | None = None) -> Ranked:
+        return self.best(query, self._popularity, "popular", without)
+
+    def _eligible(self, query: dict[str, Any]) -> Mask:
         eligible = self._rankable.copy()
         for name, to_mask in self._masks.items():
             if (names := query[name]) is not None:
@@ -52,6 +89,11 @@ class Filters:
                     self._latest[name] = names, to_mask(names)
                 eligible &= self._latest[name][1]
         return eligible
+
+
+def is_strict(on_unknown: str) -> bool:
+    _checks.one_of("on_unknown", on_unknown, ("raise", "fallback"))
+    return on_unknown == "raise"
 
 
 def top_n(scores: Scores, n: int, eligible: Mask, tiebreak: Scores) -> Positions:
@@ -63,14 +105,16 @@ def top_n(scores: Scores, n: int, eligible: Mask, tiebreak: Scores) -> Positions
     return candidates[np.lexsort((-tiebreak[candidates], -scores[candidates]))[:n]]
 
 
-def item_frame(catalog: Catalog, answers: Sequence[Ranked], **asked: Sequence[str]) -> pl.DataFrame:
+def item_frame(
+    catalog: Catalog, answers: Sequence[Ranked], **asked: Sequence[str | None]
+) -> pl.DataFrame:
     """A row for each ranked item. `asked` adds columns that have one value a query."""
     lengths = [len(answer.items) for answer in answers]
     query = np.repeat(np.arange(len(answers)), lengths)
     items = np.concatenate([np.empty(0, np.intp), *(answer.items for answer in answers)])
     scores = np.concatenate([np.empty(0), *(answer.scores for answer in answers)])
 
-    def by_query(values: Sequence[str]) -> pl.Series:
+    def by_query(values: Sequence[str | None]) -> pl.Series:
         return pl.Series([values[number] for number in query.tolist()], dtype=pl.String)
 
     return pl.DataFrame(

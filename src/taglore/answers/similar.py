@@ -1,19 +1,30 @@
 """The question "what is like this item?", for anything that can score it."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from taglore import _checks
-from taglore.answers.batches import as_name, list_or_lists, one_or_many, zipped
+from taglore.answers.batches import as_name, list_or_lists, one_or_many
 from taglore.answers.catalog import Catalog, Mask
-from taglore.answers.ranking import Filters, Positions, Ranked, Reason, Scores, item_frame, top_n
+from taglore.answers.ranking import Positions, Ranked, Ranking, Reason, Scores, item_frame
+from taglore.data.matrices import tf_idf
+from taglore.errors import SettingError
 
 _SHARED_TAGS = 3
 _SCORES_AT_ONCE = 2**22
+
+
+class NewItem(NamedTuple):
+    """An item that was not trained on."""
+
+    counts: csr_array  # [1, tag]
+    weights: csr_array  # the same as TF-IDF
+
+
+Source = int | NewItem
 
 
 class Likeness(Protocol):
@@ -28,49 +39,37 @@ class Likeness(Protocol):
     def scores(self, items: Positions) -> Scores:
         """[item given, every item]. A row must not depend on the others that were asked for."""
 
-    def reasons(self, source: int, items: Positions) -> list[list[Reason]]:
+    def new_item_scores(self, item: NewItem) -> Scores:
+        """For every item."""
+
+    def reasons(self, source: Source, items: Positions) -> list[list[Reason]]:
         """Why each of the items is like the source."""
 
 
 def answer_similar(
-    catalog: Catalog,
-    likeness: Likeness,
-    item: Any,
-    *,
-    n: Any,
-    among: Any,
-    exclude: Any,
-    tagged: Any,
-    on_unknown: str,
+    catalog: Catalog, likeness: Likeness, item: Any, tags: Any, **options: Any
 ) -> pl.DataFrame:
-    _checks.one_of("on_unknown", on_unknown, ("raise", "fallback"))
-    strict = on_unknown == "raise"
-    queries = zipped(
-        item=one_or_many(item),
-        n=one_or_many(n),
-        among=list_or_lists(among),
-        exclude=list_or_lists(exclude),
-        tagged=list_or_lists(tagged),
-    )
-    sources = [catalog.item_code(query["item"], required=strict) for query in queries]
-    filters = Filters(catalog, likeness.rankable, tags_required=strict)
+    if (item is None) == (tags is None):
+        raise SettingError("similar takes an item, or else the tags of a new item.")
+    ranking = Ranking(catalog, likeness.rankable, **options)
+    if tags is not None:
+        queries = ranking.queries(tags=list_or_lists(tags))
+        answers = [_like_new_item(catalog, likeness, ranking, query) for query in queries]
+        return item_frame(catalog, answers, source=[None] * len(answers))
+
+    queries = ranking.queries(item=one_or_many(item))
+    sources = [catalog.item_code(query["item"], required=ranking.strict) for query in queries]
     scored = np.array([s for s in sources if s is not None and likeness.known[s]], np.intp)
     rows = (
         row for batch in batches_of(scored, len(likeness.known)) for row in likeness.scores(batch)
     )
-
     answers = []
     for query, source in zip(queries, sources, strict=True):
-        count, eligible = _checks.whole_number("n", query["n"], least=1), filters.eligible(query)
-        if source is not None:
-            eligible[source] = False
         if source is not None and likeness.known[source]:
-            scores = next(rows)
-            best = top_n(scores, count, eligible, catalog.popularity)
-            answers.append(Ranked(best, scores[best], likeness.reasons(source, best), "model"))
+            answer = ranking.best(query, next(rows), "model", without=source)
+            answers.append(answer.explained(likeness.reasons(source, answer.items)))
         else:
-            best = top_n(catalog.popularity, count, eligible, catalog.popularity)
-            answers.append(Ranked(best, catalog.popularity[best], [[] for _ in best], "popular"))
+            answers.append(ranking.popular(query, without=source))
     return item_frame(catalog, answers, source=[as_name(query["item"]) for query in queries])
 
 
@@ -81,11 +80,11 @@ def batches_of(queries: Positions, n_items: int) -> Iterator[Positions]:
         yield queries[start : start + step]
 
 
-def shared_tags(catalog: Catalog, source: int, items: Positions) -> list[list[Reason]]:
+def shared_tags(catalog: Catalog, source: Source, items: Positions) -> list[list[Reason]]:
     """The tags that each item shares with the source, by the product of their weights."""
     weights = catalog.tag_weights
     of_source = np.zeros(weights.shape[1], np.float32)
-    tags, values = _row(weights, source)
+    tags, values = _row(source.weights, 0) if isinstance(source, NewItem) else _row(weights, source)
     of_source[tags] = values
     names, reasons = catalog.data.tags.names, []
     for item in items:
@@ -95,6 +94,19 @@ def shared_tags(catalog: Catalog, source: int, items: Positions) -> list[list[Re
         shared = [names[tag] for tag in tags[best[products[best] > 0]].tolist()]
         reasons.append([Reason("tag", tag, tag) for tag in shared])
     return reasons
+
+
+def _like_new_item(
+    catalog: Catalog, likeness: Likeness, ranking: Ranking, query: dict[str, Any]
+) -> Ranked:
+    known, is_whole = catalog.used_tags(query["tags"], required=ranking.strict)
+    if not len(known):
+        return ranking.popular(query)
+    uses = np.bincount(known, minlength=len(catalog.data.tags))
+    counts = csr_array(uses[None].astype(np.float32))
+    item = NewItem(counts, tf_idf(counts, catalog.tag_rarity))
+    answer = ranking.best(query, likeness.new_item_scores(item), "model" if is_whole else "partial")
+    return answer.explained(likeness.reasons(item, answer.items))
 
 
 def _row(matrix: csr_array, row: int) -> tuple[Any, Any]:

@@ -1,12 +1,13 @@
 """The commands and their options. Each imports what it needs, so that --help is quick."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import taglore
+from taglore.cli import options
 from taglore.errors import SettingError
 
 app = typer.Typer(
@@ -15,19 +16,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]
-Format = Annotated[
-    Literal["table", "csv", "json"] | None,
-    Option("--format", help="By default a table, or what the name of -o's file says."),
-]
-AnswerFile = Annotated[
-    Path | None, Option("--output", "-o", help="Write to a .csv, .json or .parquet file.")
-]
-
-
-def _several(metavar: str, help_text: str) -> Any:
-    return Option(metavar=metavar, help=f"{help_text} May be repeated.")
 
 
 def _print_version(wanted: bool) -> None:
@@ -58,102 +46,185 @@ def demo(
 
 
 @app.command()
+def inspect(
+    data: options.Sources,
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
+    check_users: Annotated[
+        bool, Option(help="Whether to train small models, to see if modelling users pays.")
+    ] = True,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Describe tagging data: what was read, its sizes, and what it can answer."""
+    from taglore.cli import fitting
+    from taglore.cli.terminal import inert
+
+    how = fitting.run_settings(seed, threads)
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
+    )
+    for line in taglore.inspect(folksonomy, check_users=check_users, **how).lines():
+        print(inert(line))
+
+
+@app.command()
 def fit(
-    data: Annotated[
-        list[Path],
-        Argument(metavar="DATA", help="Delimited files, or MovieLens or HetRec folders."),
-    ],
+    data: options.Sources,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    columns: Annotated[
-        list[str] | None, _several("ROLE=NAME,...", "Name columns, as in item=sku,tag=label.")
-    ] = None,
-    ignore_tags: Annotated[list[str] | None, _several("TAG", "Leave a tag out.")] = None,
-    merge_tags: Annotated[list[str] | None, _several("OLD=NEW", "Replace a tag.")] = None,
-    min_tag_count: Annotated[int, Option(help="Leave out tags with fewer uses.")] = 1,
-    fold_case: Annotated[bool, Option(help="Whether Rock and rock are one tag.")] = True,
-    min_rating: Annotated[
-        float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
-    ] = None,
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
     model: Annotated[
-        Literal["itm", "lda"] | None,
+        Literal["lda", "itm", "hdp", "hdpitm"] | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
-    topics: Annotated[int | None, Option(help="With --model: how many topics.")] = None,
-    interests: Annotated[int | None, Option(help="With --model itm: how many interests.")] = None,
+    topics: Annotated[
+        int | None, Option(help="With --model: how many topics, or for hdp how many to start from.")
+    ] = None,
+    interests: Annotated[
+        int | None, Option(help="With --model itm or hdpitm: the same for interests.")
+    ] = None,
+    max_topics: Annotated[
+        int | None, Option(help="With --model hdp or hdpitm: the most topics; by default 400.")
+    ] = None,
+    max_interests: Annotated[
+        int | None, Option(help="With --model hdpitm: the most interests; by default 80.")
+    ] = None,
     sweeps: Annotated[
         int | None, Option(help="With --model: how many sweeps; by default until converged.")
     ] = None,
     chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None,
-    seed: Annotated[int, Option(help="The same data and seed give the same model.")] = 0,
-    threads: Annotated[int | None, Option(help="By default one for each core.")] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
 ) -> None:
     """Learn from tagging data, and write a model file."""
     from taglore.cli import fitting
 
-    options = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
-    train = fitting.trainer(model, options, seed=seed, threads=threads)
+    sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
+    caps = {"max-topics": max_topics, "max-interests": max_interests}
+    train = fitting.trainer(model, sizes | caps, fitting.run_settings(seed, threads))
     fitting.check_destination(output, data)
-    folksonomy = taglore.read(
-        *data,
-        columns=fitting.pairs(
-            "--columns", [c for group in columns or [] for c in group.split(",")]
-        ),
-        fold_case=fold_case,
-        ignore_tags=ignore_tags,
-        merge_tags=fitting.pairs("--merge-tags", merge_tags or []),
-        min_tag_count=min_tag_count,
-        min_rating=min_rating,
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
     )
     fitting.fit_and_save(folksonomy, train, output)
 
 
 @app.command()
 def similar(
-    model: ModelFile,
+    model: options.ModelFile,
     items: Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")] = None,
+    tags: Annotated[
+        list[str] | None,
+        options.several("TAG", "In place of ITEM: a tag of a new item.", "--tag", "--tags"),
+    ] = None,
     n: Annotated[int, Option("-n", "--n", help="How many for each item.")] = 10,
     everything: Annotated[bool, Option("--all", help="Answer for every item.")] = False,
-    by_id: Annotated[bool, Option("--id", help="Read each ITEM as an id.")] = False,
-    by_title: Annotated[bool, Option("--title", help="Read each ITEM as a title.")] = False,
-    among: Annotated[list[str] | None, _several("ITEM", "Choose among these items.")] = None,
-    exclude: Annotated[list[str] | None, _several("ITEM", "Leave this item out.")] = None,
-    tagged: Annotated[list[str] | None, _several("TAG", "Only items with this tag.")] = None,
-    on_unknown: Annotated[
-        Literal["raise", "fallback"], Option(help="With fallback, unknown items get popular ones.")
-    ] = "raise",
-    form: Format = None,
-    output: AnswerFile = None,
+    by_id: options.ById = False,
+    by_title: options.ByTitle = False,
+    among: options.Among = None,
+    exclude: options.Exclude = None,
+    tagged: options.Tagged = None,
+    on_unknown: options.OnUnknown = "raise",
+    form: options.Format = None,
+    output: options.AnswerFile = None,
 ) -> None:
     """List the items most like an item, and why."""
     from taglore.cli import tables
     from taglore.cli.naming import ItemNames
     from taglore.cli.output import Output
 
-    if everything == bool(items):
-        raise SettingError("Give an ITEM, or else --all.")
+    if bool(items) + bool(tags) + everything != 1:
+        raise SettingError("Give an ITEM, or a new item's --tag, or else --all.")
     out = Output(form, output, model)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
+    ids = names.every_id() if everything else names.ids(items or [], required=on_unknown == "raise")
     answer = lore.similar(
-        names.ids(items, required=on_unknown == "raise") if items else names.every_id(),
+        None if tags else ids,
+        tags=tags or None,
         n=n,
-        among=names.ids(among, required=False) if among else None,
-        exclude=names.ids(exclude, required=False) if exclude else None,
-        tagged=tagged,
+        **names.filters(among, exclude, tagged),
         on_unknown=on_unknown,
     )
-    out.write(answer, tables.similar_lines(answer, names.shown))
+    out.write(answer, tables.similar_lines(answer, names.shown, tags))
+
+
+@app.command()
+def search(
+    model: options.ModelFile,
+    tags: Annotated[
+        list[str] | None, Argument(metavar="TAG", help="The tags of one query.")
+    ] = None,
+    user: Annotated[str | None, Option(help="Search in the sense that this user means.")] = None,
+    n: Annotated[int, Option("-n", "--n", help="How many items.")] = 10,
+    everything: Annotated[bool, Option("--all", help="Search for each tag in turn.")] = False,
+    by_id: options.ById = False,
+    by_title: options.ByTitle = False,
+    among: options.Among = None,
+    exclude: options.Exclude = None,
+    tagged: options.Tagged = None,
+    on_unknown: options.OnUnknown = "raise",
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """List the items that fit some tags, for everyone or for one user."""
+    from taglore.cli import tables
+    from taglore.cli.naming import ItemNames, asked_tags, with_tag_column
+    from taglore.cli.output import Output
+
+    out = Output(form, output, model)
+    lore = taglore.load(model)
+    asked = asked_tags(lore, tags, everything)
+    queries = [[tag] for tag in asked] if everything else [asked]
+    filters = ItemNames(lore, by_id=by_id, by_title=by_title).filters(among, exclude, tagged)
+    answer = lore.search(queries, user=user, n=n, **filters, on_unknown=on_unknown)
+    lines = tables.search_lines(answer, queries, user)
+    out.write(with_tag_column(answer, asked) if everything else answer, lines)
+
+
+@app.command()
+def senses(
+    model: options.ModelFile,
+    tags: Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")] = None,
+    n: Annotated[int, Option("-n", "--n", help="How many tags and items for each.")] = 5,
+    everything: Annotated[bool, Option("--all", help="Answer for every tag.")] = False,
+    on_unknown: options.OnUnknown = "raise",
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """List the distinct meanings of a tag."""
+    from taglore.cli import tables
+    from taglore.cli.naming import asked_tags
+    from taglore.cli.output import Output
+
+    out = Output(form, output, model)
+    lore = taglore.load(model)
+    answer = lore.senses(asked_tags(lore, tags, everything), n=n, on_unknown=on_unknown)
+    out.write(answer, tables.sense_lines(answer))
 
 
 @app.command()
 def topics(
-    model: ModelFile,
+    model: options.ModelFile,
     n: Annotated[int, Option("-n", "--n", help="How many tags and items for each.")] = 6,
     interests: Annotated[
         bool, Option("--interests", help="Show how each interest words each topic.")
     ] = False,
-    form: Format = None,
-    output: AnswerFile = None,
+    form: options.Format = None,
+    output: options.AnswerFile = None,
 ) -> None:
     """List each topic's top tags and items."""
     from taglore.cli import tables

@@ -16,6 +16,7 @@ from taglore.data.demo import demo_data
 from taglore.lore import fit
 
 _JAGUARS = ["Restoring a Jaguar E-Type", "Tracking the jaguar in the Pantanal"]
+_SEARCHERS = {"driver-1": "A car lover", "naturalist-1": "A wildlife lover"}
 
 
 def show_demo(output: Path | None) -> None:
@@ -37,6 +38,10 @@ def show_demo(output: Path | None) -> None:
         'Two pages are tagged "jaguar", but it can tell the car from the cat.',
         tables.similar_lines(answer, names.shown),
     )
+    _section("It knows what else a tag can mean.", tables.sense_lines(lore.senses("java", n=2)))
+    for user, who in _SEARCHERS.items():
+        found = lore.search("jaguar", user=user, n=3)
+        _section(f"{who} searches.", tables.search_lines(found, [["jaguar"]], user))
     topics = lore.topics(5).sort("share", descending=True)
     topics = topics.with_columns(pl.col("items", "titles").list.head(2))
     _section(
@@ -56,7 +61,9 @@ def _next_steps(model: Path | None) -> Iterable[str]:
     commands = [
         *([] if model else [["demo", "-o", path]]),
         ["similar", path, "Caring for a ball python"],
+        ["search", path, "python", "--user", "keeper-1"],
         ["topics", path, "--interests"],
+        ["inspect", "YOUR_TAGS.csv"],
         ["fit", "YOUR_TAGS.csv", "-o", "yours.lore"],
     ]
     return (shlex.join([program, *command]) for command in commands)

@@ -1,19 +1,21 @@
-"""The work of `taglore fit`."""
+"""Reading and training, for `taglore fit` and `taglore inspect`."""
 
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from taglore import _checks
+from taglore import _checks, readers
 from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.data.report import counted
 from taglore.errors import ModelFileError, SettingError
 from taglore.lore import MODELS, Lore, fit
+from taglore.models import HDP, ITM
 from taglore.models.topic_model import TopicModel
 from taglore.storage.atomic import why_unwritable
 from taglore.training.limits import MOST_LABELS
@@ -23,30 +25,50 @@ Trainer = Callable[[Folksonomy], Lore | TopicModel]
 _MODEL_OPTIONS = {
     "topics": ("n_topics", MOST_LABELS),
     "interests": ("n_interests", MOST_LABELS),
+    "max-topics": ("max_topics", MOST_LABELS),
+    "max-interests": ("max_interests", MOST_LABELS),
     "sweeps": ("n_sweeps", None),
     "chains": ("chains", None),
 }
+_OUTCOMES = {
+    "similar": "{:.0%} of the ten most similar items were right",
+    "search": "{:.0%} of searches had the tagged item in the first ten",
+    "search for a user": "{:.0%} did when the user was given",
+}
 
 
-def trainer(
-    model: str | None, options: dict[str, int | None], *, seed: int, threads: int | None
-) -> Trainer:
-    """What the options ask for, checked before any data is read."""
+def run_settings(seed: int, threads: int | None) -> dict[str, Any]:
     _checks.whole_number("--seed", seed, least=0)
     if threads is not None:
         _checks.whole_number("--threads", threads, least=1)
-    settings: dict[str, Any] = {"seed": seed, "threads": threads}
+    return {"seed": seed, "threads": threads}
+
+
+def trainer(model: str | None, options: dict[str, int | None], how: dict[str, Any]) -> Trainer:
+    """What the options ask for, checked before any data is read."""
+    settings = dict(how)
     for option, value in options.items():
         if value is None:
             continue
         name, most = _MODEL_OPTIONS[option]
         settings[name] = _checks.whole_number(f"--{option}", value, least=1, most=most)
-        if model is None or not hasattr(MODELS[model], name):
-            raise SettingError(f"--{option} is a setting of one model: use it with --model itm.")
+        if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
+            raise SettingError(f"--{option} is a setting of --model {' or '.join(owners)}.")
     return partial(fit, **settings) if model is None else MODELS[model](**settings).fit
 
 
-def pairs(option: str, texts: list[str]) -> dict[str, str]:
+def read(
+    paths: list[Path], columns: list[str] | None, merge_tags: list[str] | None, **settings: Any
+) -> Folksonomy:
+    return readers.read(
+        *paths,
+        columns=_pairs("--columns", [pair for group in columns or [] for pair in group.split(",")]),
+        merge_tags=_pairs("--merge-tags", merge_tags or []),
+        **settings,
+    )
+
+
+def _pairs(option: str, texts: list[str]) -> dict[str, str]:
     found = {}
     for text in texts:
         left, _, right = (part.strip() for part in text.partition("="))
@@ -76,28 +98,35 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     trained.save(path)
     if not has_taggings:
         note(*data.report.lines())
-    note(_describe_blend(trained) if isinstance(trained, Lore) else _describe_run(trained))
+    note(*(_describe_blends(trained) if isinstance(trained, Lore) else _describe_run(trained)))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
     note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
 
 
-def _describe_blend(lore: Lore) -> str:
-    scores = dict(lore.report().select("part", "score").iter_rows())
-    if scores["blend"] is None:
-        return (
-            "There is too little data to learn how to weigh the signals, so the weights are fixed."
-        )
-    return (
-        f"On held-out data, {scores['blend']:.0%} of the ten most similar items were right "
-        f"(popular items: {scores['baseline']:.0%})."
-    )
+def _describe_blends(lore: Lore) -> Iterator[str]:
+    fixed = []
+    for (job,), parts in lore.report().group_by("job", maintain_order=True):
+        scores = dict(parts.select("part", "score").iter_rows())
+        if scores["blend"] is None:
+            fixed.append(str(job))
+        else:
+            outcome = _OUTCOMES[str(job)].format(scores["blend"])
+            yield f"On held-out data, {outcome} (popular items: {scores['baseline']:.0%})."
+    if fixed:
+        yield f"With too little data to learn from, the weights are fixed for: {', '.join(fixed)}."
 
 
-def _describe_run(model: TopicModel) -> str:
+def _describe_run(model: TopicModel) -> Iterator[str]:
+    found = {"topic": model.n_topics_}
+    if isinstance(model, ITM):
+        found["interest"] = model.n_interests_
+    sizes = " and ".join(counted(count, noun) for noun, count in found.items())
     endings = {None: "", True: ", and converged", False: ", and had not yet converged"}
-    return (
-        f"Ran {model.n_sweeps_:,} sweeps with {model.n_topics_} topics{endings[model.converged_]}."
-    )
+    yield f"Ran {model.n_sweeps_:,} sweeps with {sizes}{endings[model.converged_]}."
+    for noun in found if isinstance(model, HDP) else ():
+        column = f"n_{noun}s"
+        if column in model.trace_ and model.trace_[column].max() == getattr(model, f"max_{noun}s"):
+            yield f"The {noun}s grew to their cap, which --max-{noun}s raises."
 
 
 def _best_known_item(data: Folksonomy) -> str:

@@ -1,10 +1,29 @@
-"""Items as people name them on the command line: by id or by title."""
+"""Items and tags as people name them on the command line."""
+
+from typing import Any
+
+import polars as pl
 
 from taglore.errors import SettingError, UnknownNameError
 from taglore.lore import Lore
 
 
+def asked_tags(lore: Lore, tags: list[str] | None, everything: bool) -> list[str]:
+    if everything == bool(tags):
+        raise SettingError("Give a TAG, or else --all.")
+    return tags or lore._catalog.data.tags.names.to_list()
+
+
+def with_tag_column(answer: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
+    """Say which tag each query was, where nobody typed them."""
+    return answer.clone().insert_column(
+        2, pl.Series("tag", tags, pl.String).gather(answer["query"])
+    )
+
+
 class ItemNames:
+    """By id or by title."""
+
     def __init__(self, lore: Lore, *, by_id: bool = False, by_title: bool = False) -> None:
         if by_id and by_title:
             raise SettingError("Give --id or --title, not both.")
@@ -14,6 +33,15 @@ class ItemNames:
     def ids(self, texts: list[str], *, required: bool) -> list[str]:
         """An id for each text; one that names nothing stays unknown, unless it is `required`."""
         return [self._id(text, required) for text in texts]
+
+    def filters(
+        self, among: list[str] | None, exclude: list[str] | None, tagged: list[str] | None
+    ) -> dict[str, Any]:
+        return {
+            "among": self.ids(among, required=False) if among else None,
+            "exclude": self.ids(exclude, required=False) if exclude else None,
+            "tagged": tagged,
+        }
 
     def every_id(self) -> list[str]:
         return self._items.names.to_list()

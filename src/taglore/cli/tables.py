@@ -9,30 +9,44 @@ import polars as pl
 from rich.cells import cell_len
 
 from taglore.cli.terminal import inert
+from taglore.data.report import counted
+
+Row = dict[str, Any]
 
 _WIDEST_PADDING = 44  # a longer cell pushes its own row out, and not every row
 _SLIGHT_INTEREST = 0.05
 
 
-def similar_lines(answer: pl.DataFrame, shown: Callable[[str], str]) -> Iterator[str]:
+def similar_lines(
+    answer: pl.DataFrame, shown: Callable[[str], str], tags: list[str] | None = None
+) -> Iterator[str]:
+    """`tags` are the new item's, if one was asked about."""
+
+    def heading(row: Row) -> str:
+        source = f"an item tagged {', '.join(tags)}" if tags else shown(row["source"])
+        return _heading("Similar to", source, row["basis"])
+
+    return _ranked_lines(answer, heading)
+
+
+def search_lines(answer: pl.DataFrame, queries: list[list[str]], user: str | None) -> Iterator[str]:
+    def heading(row: Row) -> str:
+        meant = "" if user is None or row["basis"] == "popular" else f", for user {user}"
+        return _heading("Items for", ", ".join(queries[row["query"]]) + meant, row["basis"])
+
+    return _ranked_lines(answer, heading)
+
+
+def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
     if answer.is_empty():
-        yield "No item is eligible."
-    for number, (_, group) in enumerate(groupby(answer.iter_rows(named=True), itemgetter("query"))):
-        rows = list(group)
-        source = inert(shown(rows[0]["source"]))
+        yield "No such tag is in use."
+    for number, rows in enumerate(_by_query(answer)):
         if number:
             yield ""
-        if rows[0]["basis"] == "model":
-            yield f"Similar to {source}"
-        else:
-            yield f"Nothing is known about {source}, so these are the popular items"
-        titled = any(row["title"] not in (None, row["item"]) for row in rows)
-        yield from _aligned(
-            [
-                ("  #", *(["title"] * titled), "item", "score", "because"),
-                *(_similar_cells(row, titled) for row in rows),
-            ]
-        )
+        yield f"{inert(rows[0]['tag'])} has {counted(len(rows), 'sense')}"
+        for row in rows:
+            yield f"  {row['share']:>4.0%}  with {_listed(row['tags']) or 'no other tag'}"
+            yield f"        as in {_titles(row)}"
 
 
 def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None) -> Iterator[str]:
@@ -42,19 +56,51 @@ def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None) -> Iterato
         if number:
             yield ""
         yield f"Topic {row['topic']} ({row['share']:.1%}): {_listed(row['tags'])}"
-        names = (title or item for title, item in zip(row["titles"], row["items"], strict=True))
-        yield f"  items: {_listed(names, '; ')}"
+        yield f"  items: {_titles(row)}"
         if interests is not None:
             wordings = interests.filter(pl.col("share") >= _SLIGHT_INTEREST, topic=row["topic"])
             for interest, share, tags in wordings.select("interest", "share", "tags").iter_rows():
                 yield f"  interest {interest} ({share:.0%}): {_listed(tags)}"
 
 
-def _similar_cells(row: dict[str, Any], titled: bool) -> list[str]:
-    by_kind = groupby(row["because"], itemgetter("kind"))
-    because = "; ".join(", ".join(reason["label"] for reason in group) for _, group in by_kind)
+def _by_query(answer: pl.DataFrame) -> Iterator[list[Row]]:
+    return (list(rows) for _, rows in groupby(answer.iter_rows(named=True), itemgetter("query")))
+
+
+def _heading(opening: str, subject: str, basis: str) -> str:
+    if basis == "popular":
+        return f"Nothing is known about {subject}, so these are the popular items"
+    return f"{opening} {subject}{' (passing over what is unknown)' * (basis == 'partial')}"
+
+
+def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
+    if answer.is_empty():
+        yield "No item is eligible."
+    for number, rows in enumerate(_by_query(answer)):
+        if number:
+            yield ""
+        yield inert(heading(rows[0]))
+        titled = any(row["title"] not in (None, row["item"]) for row in rows)
+        yield from _aligned(
+            [
+                ("  #", *(["title"] * titled), "item", "score", "because"),
+                *(_item_cells(row, titled) for row in rows),
+            ]
+        )
+
+
+def _item_cells(row: Row, titled: bool) -> list[str]:
+    because = "; ".join(
+        "goes with " * (kind == "item") + ", ".join(reason["label"] for reason in reasons)
+        for kind, reasons in groupby(row["because"], itemgetter("kind"))
+    )
     title = [row["title"] or ""] * titled
     return [f"{row['rank']:>3}", *title, row["item"], f"{row['score']:.3f}", because]
+
+
+def _titles(row: Row) -> str:
+    names = (title or item for title, item in zip(row["titles"], row["items"], strict=True))
+    return _listed(names, "; ")
 
 
 def _listed(names: Iterable[str], separator: str = ", ") -> str:

@@ -32,7 +32,7 @@ class Corpus:
             columns.append(taggings["user"].fill_null(anonymous).to_numpy())
         else:
             columns.append(np.full(len(taggings), anonymous, np.uint32))
-        if "count" in taggings.columns:
+        if "count" in taggings.columns or data.is_capped:
             repeats = data.tokens_by_tagging()
             columns = [column.repeat(repeats) for column in columns]
         tag, item, user = _sorted_together(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from taglore.data.cleaning import NAMES, OPTIONAL, REQUIRED, Part, clean
 from taglore.data.report import ReadReport, Skipped
 from taglore.data.tags import TagRules, encode_tags
+from taglore.data.tokens import capped_counts, damped_counts
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError
 
@@ -30,6 +31,7 @@ class Encoded:
     tag_rules: TagRules
     min_rating: float | None
     report: ReadReport
+    tagger_cap: int | None = None
 
     @classmethod
     def from_parts(
@@ -93,11 +95,15 @@ class Encoded:
         return titles.scatter(self.details["item"], self.details["title"])
 
     def tokens_by_tagging(self) -> NDArray[np.int32]:
-        """How many tokens each tagging stands for: 1 + ⌊log₂ count⌋, and at least one."""
-        if "count" not in self.taggings.columns:
-            return np.ones(len(self.taggings), np.int32)
-        _, exponent = np.frexp(self.taggings["count"].fill_null(1).to_numpy().astype(np.float64))
-        return np.maximum(exponent, 1, dtype=np.int32)
+        return self._capped_counts if self.is_capped else damped_counts(self.taggings)
+
+    @property
+    def is_capped(self) -> bool:
+        return self.tagger_cap is not None and "user" in self.taggings.columns
+
+    @cached_property
+    def _capped_counts(self) -> NDArray[np.int32]:
+        return capped_counts(self.taggings, self.tagger_cap or 0)
 
     def state(self) -> dict[str, Any]:
         rules = self.tag_rules
@@ -111,6 +117,7 @@ class Encoded:
             "tag_rules": asdict(rules)
             | {"ignore": sorted(rules.ignore), "merge": [*rules.merge.items()]},
             "min_rating": self.min_rating,
+            "tagger_cap": self.tagger_cap,
             "report": asdict(self.report),
         }
 
@@ -129,6 +136,7 @@ class Encoded:
             ),
             state["min_rating"],
             ReadReport(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
+            state["tagger_cap"],
         )
 
 

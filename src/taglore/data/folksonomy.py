@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -28,6 +29,7 @@ class Folksonomy:
         merge_tags: a mapping from tags to the tags that replace them.
         min_tag_count: leave out tags with fewer uses than this.
         min_rating: the lowest rating that counts as liking; by default 4 on a scale of 5.
+        tagger_cap: no user weighs more in training than about this many taggings. All are kept.
     """
 
     def __init__(
@@ -41,11 +43,12 @@ class Folksonomy:
         merge_tags: Mapping[str, str] | None = None,
         min_tag_count: int = 1,
         min_rating: float | None = None,
+        tagger_cap: int | None = None,
     ) -> None:
         tables = {"taggings": taggings, "interactions": interactions, "items": items}
         parts = [Part(name, as_frame(t, name), name) for name, t in tables.items() if t is not None]
         rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-        self._encoded = encode(parts, rules, min_rating, ReadReport())
+        self._encoded = encode(parts, rules, min_rating, tagger_cap, ReadReport())
 
     @property
     def taggings(self) -> pl.DataFrame:
@@ -77,13 +80,22 @@ class Folksonomy:
 
 
 def encode(
-    parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadReport
+    parts: Sequence[Part],
+    rules: TagRules,
+    min_rating: float | None,
+    tagger_cap: int | None,
+    report: ReadReport,
 ) -> Encoded:
     """Encode what a user gave, and warn them of any row that could not be used."""
     if min_rating is not None:
         limit = sys.float_info.max
         min_rating = _checks.number("min_rating", min_rating, least=-limit, most=limit)
     encoded = Encoded.from_parts(parts, rules, min_rating, report)
+    if tagger_cap is not None:
+        cap = _checks.whole_number("tagger_cap", tagger_cap, least=1, most=2**31 - 1)
+        before, encoded = encoded.tokens_by_tagging().sum(), replace(encoded, tagger_cap=cap)
+        share = encoded.tokens_by_tagging().sum() / before if before else 1
+        report.notes.append(f"With taggers capped at {cap:,}, {share:.0%} of the weight is left")
     for skipped in report.skipped:
         if not skipped.reason.startswith("left out by"):  # which the user asked for
             warnings.warn(f"{skipped}.", DataWarning, stacklevel=3)

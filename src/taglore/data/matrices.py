@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore.data.encoded import Encoded
@@ -11,7 +12,9 @@ def tag_counts(data: Encoded) -> csr_array:
     """[item, tag]: tokens."""
     cells = (data.taggings["item"].to_numpy(), data.taggings["tag"].to_numpy())
     tokens = data.tokens_by_tagging().astype(np.float32)
-    return csr_array((tokens, cells), shape=(len(data.items), len(data.tags)))
+    counts = csr_array((tokens, cells), shape=(len(data.items), len(data.tags)))
+    counts.eliminate_zeros()
+    return counts
 
 
 def taggers(data: Encoded) -> csr_array:
@@ -47,11 +50,15 @@ def _marks(data: Encoded, tables: list[pl.DataFrame]) -> csr_array:
     return marks
 
 
-def tf_idf(counts: csr_array) -> csr_array:
-    """Rows of unit length, weighing a count n by (1 + ln n) and a column by its rarity."""
+def rarity(counts: csr_array) -> NDArray[np.float64]:
+    """Each column's inverse document frequency."""
     n_filled_rows = np.count_nonzero(np.diff(counts.indptr))
     rows_by_column = np.bincount(counts.indices, minlength=counts.shape[1])
-    rarity = 1 + np.log((1 + n_filled_rows) / (1 + rows_by_column))
+    return 1 + np.log((1 + n_filled_rows) / (1 + rows_by_column))
+
+
+def tf_idf(counts: csr_array, rarity: NDArray[np.float64]) -> csr_array:
+    """Rows of unit length, weighing a count n by (1 + ln n) and a column by its rarity."""
     weights = counts.copy()
     weights.data = ((1 + np.log(counts.data)) * rarity[counts.indices]).astype(np.float32)
     return unit_rows(weights)

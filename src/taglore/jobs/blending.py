@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.validation.metrics import precision_at
+from taglore.validation.metrics import METRICS
 
 Scores = NDArray[np.float32]
 
 FEWEST_QUESTIONS = 100  # from fewer, learned weights are mostly noise
-METRIC = "precision@10"
 
 _POOLED_PER_SIGNAL = 100
 _PULL = 0.25
@@ -28,53 +27,66 @@ class Question:
     baseline: Scores
     relevant: NDArray[np.bool_]
 
-    def pooled(self) -> "Question":
-        """Only the candidates that matter: the right ones, and each signal's favourites."""
-        keep = self.relevant.copy()
-        n = min(_POOLED_PER_SIGNAL, len(keep))
-        for scores in self.signals:
-            keep[np.argpartition(scores, -n)[-n:]] = True
-        return Question(self.signals[:, keep], self.baseline[keep], self.relevant[keep])
+    def pooled(self, usual: NDArray[np.float64]) -> "_Pool":
+        """The candidates that matter, being right or a favourite, and a sample of the others."""
+        matters = self.relevant.copy()
+        n = min(_POOLED_PER_SIGNAL, len(matters))
+        for scores in (*self.signals, np.einsum("s,sc->c", usual, self.signals)):
+            matters[np.argpartition(scores, -n)[-n:]] = True
+        others = np.flatnonzero(~matters)
+        step = len(others) // _POOLED_PER_SIGNAL + 1
+        kept = np.concatenate([np.flatnonzero(matters), others[::step]])
+        return _Pool(self.signals[:, kept], self.relevant[kept], np.where(matters[kept], 1, step))
+
+
+class _Pool(NamedTuple):
+    signals: Scores
+    relevant: NDArray[np.bool_]
+    stands_for: NDArray[np.int64]  # how many candidates
 
 
 @dataclass(frozen=True)
 class Blend:
     weights: dict[str, float]  # which sum to 1
     held_out: dict[str, float]  # the score of the blend, each signal and the baseline, if learned
+    metric: str
 
     @classmethod
-    def fixed(cls, weights: Mapping[str, float]) -> "Blend":
+    def fixed(cls, weights: Mapping[str, float], metric: str) -> "Blend":
         total = sum(weights.values())
-        return cls({name: weight / total for name, weight in weights.items()}, {})
+        return cls({name: weight / total for name, weight in weights.items()}, {}, metric)
 
     @classmethod
-    def learned(cls, fallback: Mapping[str, float], questions: Iterable[Question]) -> "Blend":
+    def learned(
+        cls, fallback: Mapping[str, float], questions: Iterable[Question], metric: str
+    ) -> "Blend":
         """Weights for the signals that `fallback` names, or that itself if there is too little."""
         start = np.array(list(fallback.values()))
         answerable = (question for question in questions if question.relevant.any())
-        pooled = [question.pooled() for question in islice(answerable, FEWEST_QUESTIONS // 2)]
+        pooled = [question.pooled(start) for question in islice(answerable, FEWEST_QUESTIONS // 2)]
         if not pooled:
-            return cls.fixed(fallback)
+            return cls.fixed(fallback, metric)
         # The blend is scored with trial weights, which have seen only those first questions.
         trial, scores = _fit_weights(pooled, start), []
         for question in answerable:
             blended = np.einsum("s,sc->c", trial, question.signals)
             rankings = (blended, *question.signals, question.baseline)
-            scores.append([precision_at(10, ranking, question.relevant) for ranking in rankings])
-            pooled.append(question.pooled())
+            scores.append([METRICS[metric](ranking, question.relevant) for ranking in rankings])
+            pooled.append(question.pooled(start))
         if len(pooled) < FEWEST_QUESTIONS:
-            return cls.fixed(fallback)
+            return cls.fixed(fallback, metric)
         names = ("blend", *fallback, "baseline")
         return cls(
             dict(zip(fallback, _fit_weights(pooled, start).tolist(), strict=True)),
             dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True)),
+            metric,
         )
 
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def _fit_weights(questions: list[Question], start: NDArray[np.float64]) -> NDArray[np.float64]:
+def _fit_weights(questions: list[_Pool], start: NDArray[np.float64]) -> NDArray[np.float64]:
     """Non-negative weights under which a softmax over the candidates favours the right ones.
 
     They are then drawn part of the way back to `start`. Held-out questions are about well-known
@@ -85,11 +97,12 @@ def _fit_weights(questions: list[Question], start: NDArray[np.float64]) -> NDArr
 
     signals = np.hstack([question.signals for question in questions]).astype(np.float64)
     wanted = np.concatenate([q.relevant / q.relevant.sum() for q in questions])
+    log_multiples = np.log(np.concatenate([question.stands_for for question in questions]))
     sizes = [len(question.relevant) for question in questions]
     starts = np.cumsum([0, *sizes[:-1]])
 
     def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        logits = weights @ signals
+        logits = weights @ signals + log_multiples
         logits -= np.repeat(np.maximum.reduceat(logits, starts), sizes)
         logits -= np.repeat(np.log(np.add.reduceat(np.exp(logits), starts)), sizes)
         loss = -(wanted @ logits) / len(sizes) + _RIDGE * (weights @ weights)

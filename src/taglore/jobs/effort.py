@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from taglore import _checks
 from taglore.data.encoded import Encoded
 from taglore.models import ITM
 
@@ -17,18 +18,22 @@ class Effort:
     threads: int | None
     progress: bool | None
 
-    def topic_model(self, data: Encoded, *, is_trial: bool = False) -> ITM | None:
-        """The ITM that jobs share, if there are taggings. A trial only serves to learn weights."""
-        if data.taggings.is_empty():
-            return None
+    @classmethod
+    def checked(cls, seed: int, threads: int | None, progress: bool | None) -> "Effort":
+        if threads is not None:
+            _checks.whole_number("threads", threads, least=1)
+        return cls(_checks.whole_number("seed", seed, least=0), threads, progress)
+
+    def topic_model(self, data: Encoded, *, trial_for: str | None = None) -> ITM:
+        """The ITM that jobs share. A trial only serves to learn weights."""
         affordable = _TOKENS_IN_ALL_CHAINS // int(data.tokens_by_tagging().sum())
         chains = min(max(affordable, _FEWEST_CHAINS), _MOST_CHAINS)
         model = ITM(
             n_sweeps=_SWEEPS,
             warm_sweeps=_WARM_SWEEPS,
-            chains=chains // 2 if is_trial else chains,
+            chains=chains // 2 if trial_for else chains,
             seed=self.seed,
             threads=self.threads,
             progress=self.progress,
         )
-        return model._fit(data, label="Weighing signals" if is_trial else "Finding topics  ")
+        return model._fit(data, label=f"Tuning {trial_for:7}" if trial_for else "Finding topics")

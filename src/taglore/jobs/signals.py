@@ -1,7 +1,7 @@
 """Cheap measures of how alike items are, each from 0 to 1 and linear in memory."""
 
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,11 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from taglore.answers.ranking import Positions, Scores
+from taglore.data.corpus import Codes
 from taglore.data.matrices import unit_rows
 from taglore.models.posterior import Mixtures
 
-Embedding = NDArray[np.int16]
+Axes = NDArray[np.float16]  # [shared tag, dimension]
 
 _LATENT_DIMENSIONS = 200
 _SLIGHT_SHARE = 0.01
@@ -34,7 +35,10 @@ class SparseProduct:
         self._rows = rows
 
     def scores(self, items: Positions) -> Scores:
-        return (self._rows[items] @ self._columns).toarray()
+        return self.against(self._rows[items])
+
+    def against(self, rows: csr_array) -> Scores:
+        return (rows @ self._columns).toarray()
 
     @cached_property
     def _columns(self) -> csr_array:
@@ -54,15 +58,30 @@ class SharedPeople:
 
 
 class LatentCosine:
-    """Cosines of the rows of an embedding, where positive."""
+    """Cosines of items' tag weights along some axes, where positive."""
 
-    def __init__(self, embedding: Embedding) -> None:
-        self._rows = embedding.astype(np.float32)
+    def __init__(self, tag_weights: csr_array, axes: Axes) -> None:
+        self._shared, self._axes = _shared_tags(tag_weights), axes.astype(np.float32)
+        self._rows = self._embedded(tag_weights)
 
     def scores(self, items: Positions) -> Scores:
-        products = self._rows[items] @ self._rows.T
+        return self._cosines(self._rows[items])
+
+    def against(self, tag_weights: csr_array) -> Scores:
+        return self._cosines(self._embedded(tag_weights))
+
+    def _cosines(self, rows: Scores) -> Scores:
+        products = rows @ self._rows.T
         products /= np.float32(_EMBEDDING_LENGTH**2)
         return np.clip(products, 0, 1, out=products)
+
+    def _embedded(self, tag_weights: csr_array) -> Scores:
+        """An item with no shared tag gets zeros."""
+        rows = tag_weights[:, self._shared] @ self._axes
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+        # Rounding noise must not be stretched to full length.
+        rows *= np.float32(_EMBEDDING_LENGTH) / np.where(lengths > 1e-3, lengths, np.inf)
+        return np.rint(rows, out=rows)
 
 
 class Renown:
@@ -76,37 +95,47 @@ class Renown:
         return 1 - np.abs(self._levels[items, None] - self._levels)
 
 
-def topic_overlap(topics: Mixtures, n_items: int) -> SparseProduct:
+class TopicOverlap(SparseProduct):
     """The Bhattacharyya coefficient of items' topic shares, averaged over the chains.
 
     It ranks much as the Jensen-Shannon divergence does, and is a sparse dot product.
     """
-    totals = topics.summed_counts[0].sum(axis=1, dtype=np.float32)
-    least = np.ceil(_SLIGHT_SHARE * totals)[:, None].astype(topics.summed_counts.dtype)
-    least = np.minimum(least, topics.summed_counts.max(axis=2, keepdims=True))
-    by_chain = []
-    for counts, threshold in zip(topics.summed_counts, least, strict=True):
-        cells = np.flatnonzero(counts >= threshold)
-        rows, columns = np.divmod(cells, counts.shape[1])
-        roots = np.sqrt(counts.ravel()[cells], dtype=np.float32)
-        shape = (n_items, counts.shape[1])
-        by_chain.append(csr_array((roots, (topics.codes[rows], columns)), shape=shape))
-    return SparseProduct(unit_rows(csr_array(sparse.hstack(by_chain, format="csr"))))
+
+    def __init__(self, topics: Mixtures, n_items: int) -> None:
+        super().__init__(_root_shares(topics.summed_counts, topics.codes, n_items))
+
+    def against_counts(self, counts: NDArray[np.float64]) -> Scores:
+        """For one item's [chain, topic]."""
+        return self.against(_root_shares(counts[:, None], np.zeros(1, np.uint32), 1))
 
 
-def latent_embedding(tag_weights: csr_array, seed: int) -> Embedding:
-    """Latent semantic analysis of the items' tags. An item with no shared tag gets zeros."""
+def latent_axes(tag_weights: csr_array, seed: int) -> Axes:
+    """Latent semantic analysis of the tags that items share."""
     from sklearn.utils.extmath import randomized_svd
     from threadpoolctl import threadpool_limits
 
-    shared = tag_weights[:, np.flatnonzero(np.bincount(tag_weights.indices) > 1)]
+    shared = tag_weights[:, _shared_tags(tag_weights)]
     n_dimensions = min(_LATENT_DIMENSIONS, min(shared.shape) // 2)
     if n_dimensions == 0:
-        return np.zeros((shared.shape[0], 1), np.int16)
+        return np.zeros((shared.shape[1], 1), np.float16)
     with threadpool_limits(1):
         *_, axes = randomized_svd(shared, n_dimensions, n_iter=4, random_state=seed % 2**32)
-    rows = shared @ axes.T
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    # Rounding noise must not be stretched to full length.
-    scaled = rows * (_EMBEDDING_LENGTH / np.where(lengths > 1e-3, lengths, np.inf))
-    return np.asarray(np.rint(scaled), np.int16)
+    return np.ascontiguousarray(axes.T, np.float16)
+
+
+def _shared_tags(tag_weights: csr_array) -> Positions:
+    return np.flatnonzero(np.bincount(tag_weights.indices) > 1)
+
+
+def _root_shares(by_chain: NDArray[Any], codes: Codes, n_codes: int) -> csr_array:
+    """From [chain, row, topic] to [code, chain and topic], less the slight shares."""
+    least = _SLIGHT_SHARE * by_chain[0].sum(axis=1, dtype=np.float32)[:, None]
+    if by_chain.dtype.kind == "u":  # comparing in the counts' own type is much faster
+        least = np.ceil(least).astype(by_chain.dtype)
+    parts = []
+    for counts in by_chain:
+        cells = np.flatnonzero(counts >= np.minimum(least, counts.max(axis=1, keepdims=True)))
+        rows, columns = np.divmod(cells, counts.shape[1])
+        roots = np.sqrt(counts.ravel()[cells], dtype=np.float32)
+        parts.append(csr_array((roots, (codes[rows], columns)), shape=(n_codes, counts.shape[1])))
+    return unit_rows(csr_array(sparse.hstack(parts, format="csr")))

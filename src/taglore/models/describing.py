@@ -1,10 +1,33 @@
 """Topics and interests in words. These describe the first chain: the others number theirs anew."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from taglore.answers.ranking import top_n
+from taglore.answers.ranking import Reason, top_n
 from taglore.models.posterior import Posterior
+
+
+class TopicNames:
+    """Topics as reasons for an answer."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior = posterior
+
+    def of_largest(self, weights: NDArray[Any]) -> list[Reason]:
+        """The topic with the most weight, if any has some."""
+        topic = int(weights.argmax())
+        if weights[topic] == 0:
+            return []
+        return [Reason("topic", str(topic), f"topic {topic} ({self._names.get(topic, '')})")]
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        table = top_tags(self._posterior, ["topic"], 2)
+        return dict(zip(table["topic"], table["tags"].list.join(", "), strict=True))
 
 
 def topic_table(posterior: Posterior, n: int) -> pl.DataFrame:

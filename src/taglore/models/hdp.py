@@ -23,7 +23,8 @@ class HDP(TopicModel):
         gamma: γ. Large values give the collection many topics.
         grow_sweeps: how long topics may be born; by default 200 sweeps, or two fifths of
             `n_sweeps` if that is less.
-        freeze: with False, topics are born to the very end, as in plain HDP.
+        freeze: with False, topics are born to the very end, as in plain HDP. The averaged sweeps
+            have room for at least eight more than they begin with.
         split_merge: whether growing also splits and merges whole topics. Without it the number
             found stays near the start for thousands of sweeps.
     """

@@ -7,65 +7,73 @@ from numpy.typing import NDArray
 
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
-from taglore.answers.similar import shared_tags
-from taglore.models.describing import top_tags
+from taglore.answers.similar import NewItem, Source, shared_tags
+from taglore.models.describing import TopicNames
 from taglore.models.posterior import Posterior
+from taglore.models.wording import Wording
 
 _ROWS_AT_ONCE = 1024  # so that the intermediate arrays stay in the cache
+_SLIGHT_COUNT = 0.1
 
 
 class TopicLikeness:
     """One minus the Jensen-Shannon divergence in bits, averaged over the chains."""
 
-    def __init__(self, posterior: Posterior, catalog: Catalog) -> None:
-        self._posterior, self._catalog = posterior, catalog
-        self._codes = posterior.topics.codes
+    def __init__(
+        self, posterior: Posterior, catalog: Catalog, wording: Wording, names: TopicNames
+    ) -> None:
+        self._topics, self._catalog = posterior.topics, catalog
+        self._wording, self._names = wording, names
         self.known = self.rankable = np.zeros(len(catalog.data.items), np.bool_)
-        self.known[self._codes] = True
+        self.known[self._topics.codes] = True
 
     def scores(self, items: Positions) -> Scores:
-        scores = np.zeros((len(items), len(self.known)), np.float32)
-        for out, row in zip(scores, np.searchsorted(self._codes, items), strict=True):
-            divergence = sum(jensen_shannon(mixes, own, row) for mixes, own in self._chains)
-            out[self._codes] = np.clip(1 - divergence / len(self._chains), 0, 1)
+        rows = np.searchsorted(self._topics.codes, items)
+        return np.stack([self._like([mixes[row] for mixes, _ in self._chains]) for row in rows])
+
+    def new_item_scores(self, item: NewItem) -> Scores:
+        smoothed = self._wording.fold_in(item) + self._topics.priors
+        return self._like([(row[row > 0] / row.sum()).astype(np.float32) for row in smoothed])
+
+    def reasons(self, source: Source, items: Positions) -> list[list[Reason]]:
+        """Shared tags, or else the topic that both have most of."""
+        reasons = shared_tags(self._catalog, source, items)
+        if not all(reasons) and (own := self._shares(source)) is not None:
+            for found, item in zip(reasons, items.tolist(), strict=True):
+                if not found and (theirs := self._shares(item)) is not None:
+                    found += self._names.of_largest(np.minimum(own, theirs))
+        return reasons
+
+    def _shares(self, source: Source) -> NDArray[np.float64] | None:
+        """Of the first chain's topics."""
+        if isinstance(source, NewItem):
+            counts = self._wording.fold_in(source)[0]
+            counts[counts < _SLIGHT_COUNT] = 0
+            return counts / source.counts.sum()
+        row = self._topics.row(source)
+        return None if row is None else (own := self._topics.summed_counts[0, row]) / own.sum()
+
+    def _like(self, by_chain: list[Scores]) -> Scores:
+        pairs = zip(self._chains, by_chain, strict=True)
+        divergence = sum(jensen_shannon(*chain, mix) for chain, mix in pairs)
+        scores = np.zeros(len(self.known), np.float32)
+        scores[self._topics.codes] = np.clip(1 - divergence / len(by_chain), 0, 1)
         return scores
-
-    def reasons(self, source: int, items: Positions) -> list[list[Reason]]:
-        tags = shared_tags(self._catalog, source, items)
-        return [found or self.shared_topic(source, i) for found, i in zip(tags, items, strict=True)]
-
-    def shared_topic(self, source: int, item: int) -> list[Reason]:
-        """The topic that both have most of, if they have any in common."""
-        if not (self.known[source] and self.known[item]):
-            return []
-        counts = self._posterior.topics.summed_counts[
-            0, np.searchsorted(self._codes, [source, item])
-        ]
-        shared = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0)
-        topic = int(shared.argmax())
-        if shared[topic] == 0:
-            return []
-        return [Reason("topic", str(topic), f"topic {topic} ({self._topic_names.get(topic, '')})")]
 
     @cached_property
     def _chains(self) -> list[tuple[Scores, Scores]]:
-        topics = self._posterior.topics
+        topics = self._topics
         mixes = (topics.distributions(chain, np.float32) for chain in range(topics.n_chains))
         return [(mix, entropy(mix)) for mix in mixes]
 
-    @cached_property
-    def _topic_names(self) -> dict[int, str]:
-        table = top_tags(self._posterior, ["topic"], 2)
-        return dict(zip(table["topic"], table["tags"].list.join(", "), strict=True))
 
-
-def jensen_shannon(mixes: Scores, entropies: Scores, row: int) -> NDArray[np.float32]:
-    """Divergence of each mix from one of them: H((p + q) / 2) − (H(p) + H(q)) / 2."""
+def jensen_shannon(mixes: Scores, entropies: Scores, mix: Scores) -> NDArray[np.float32]:
+    """Divergence of each of the mixes from one: H((p + q) / 2) − (H(p) + H(q)) / 2."""
     of_means = [
-        entropy((mixes[start : start + _ROWS_AT_ONCE] + mixes[row]) * np.float32(0.5))
+        entropy((mixes[start : start + _ROWS_AT_ONCE] + mix) * np.float32(0.5))
         for start in range(0, len(mixes), _ROWS_AT_ONCE)
     ]
-    return np.concatenate(of_means) - (entropies + entropies[row]) / 2
+    return np.concatenate(of_means) - (entropies + entropy(mix[None])) / 2
 
 
 def entropy(mixes: Scores) -> Scores:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
@@ -33,8 +34,24 @@ class Mixtures:
         row = int(np.searchsorted(self.codes, code))
         return row if row < len(self.codes) and self.codes[row] == code else None
 
+    def of_code(self, code: int) -> NDArray[np.float64] | None:
+        """[chain, label]: one item's φ or one user's ψ, if it has tokens."""
+        if (row := self.row(code)) is None:
+            return None
+        smoothed = self.summed_counts[:, row] / self.n_summed + self.priors
+        return smoothed / smoothed.sum(axis=1, keepdims=True)
+
     def counts(self, chain: int) -> NDArray[np.unsignedinteger]:
         return self.summed_counts[chain, :, : self.n_labels(chain)]
+
+    def sparse_counts(self, chain: int, n_codes: int) -> csr_array:
+        """[code, label], with the padding."""
+        counts = self.summed_counts[chain]
+        cells = np.flatnonzero(counts > 0)
+        rows, labels = np.divmod(cells, counts.shape[1])
+        starts = np.searchsorted(self.codes[rows], np.arange(n_codes + 1, dtype=self.codes.dtype))
+        values = counts.ravel()[cells].astype(np.float32)
+        return csr_array((values, labels, starts), shape=(n_codes, counts.shape[1]))
 
     def prior(self, chain: int) -> NDArray[np.float64]:
         return self.priors[chain, : self.n_labels(chain)]

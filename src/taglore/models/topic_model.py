@@ -11,28 +11,31 @@ from numpy.typing import NDArray
 from taglore import _checks
 from taglore.answers.batches import Names
 from taglore.answers.catalog import Catalog
+from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError, UnsupportedJobError
-from taglore.models.describing import topic_table
+from taglore.models.describing import TopicNames, topic_table
 from taglore.models.likeness import TopicLikeness
 from taglore.models.posterior import Posterior
 from taglore.models.recipe import Recipe
+from taglore.models.retrieval import TopicSearch
+from taglore.models.senses import Senses
+from taglore.models.wording import Wording
 from taglore.storage import archive
 
 
-@dataclass(frozen=True)
 class Fitted:
-    settings: dict[str, Any]  # as they were at the time
-    posterior: Posterior
-    catalog: Catalog
-    likeness: TopicLikeness
+    """A trained model's state, and what answers questions from it."""
 
-    @classmethod
-    def of(cls, settings: dict[str, Any], posterior: Posterior) -> "Fitted":
-        catalog = Catalog(posterior.data)
-        return cls(settings, posterior, catalog, TopicLikeness(posterior, catalog))
+    def __init__(self, settings: dict[str, Any], posterior: Posterior) -> None:
+        self.settings = settings  # as they were at the time
+        self.posterior, self.catalog = posterior, Catalog(posterior.data)
+        self.wording, names = Wording(posterior), TopicNames(posterior)
+        self.likeness = TopicLikeness(posterior, self.catalog, self.wording, names)
+        self.search = TopicSearch(posterior, self.catalog, self.wording, names)
+        self.senses = Senses(posterior, self.catalog, self.wording)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -61,8 +64,9 @@ class TopicModel:
 
     def similar(
         self,
-        item: Names,
+        item: Names | None = None,
         *,
+        tags: Names | None = None,
         n: int = 10,
         among: Names | None = None,
         exclude: Names | None = None,
@@ -78,12 +82,47 @@ class TopicModel:
             fitted.catalog,
             fitted.likeness,
             item,
+            tags,
             n=n,
             among=among,
             exclude=exclude,
             tagged=tagged,
             on_unknown=on_unknown,
         )
+
+    def search(
+        self,
+        tags: Names,
+        *,
+        user: Names | None = None,
+        n: int = 10,
+        among: Names | None = None,
+        exclude: Names | None = None,
+        tagged: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The items of `items_` that are likeliest to get these tags; see `Lore.search`.
+
+        The score is that likelihood times the item's tokens, as a share of the best item's.
+        """
+        fitted = self._fitted
+        return answer_search(
+            fitted.catalog,
+            fitted.search,
+            tags,
+            user,
+            n=n,
+            among=among,
+            exclude=exclude,
+            tagged=tagged,
+            on_unknown=on_unknown,
+        )
+
+    def senses(
+        self, tag: Names, *, n: int = 10, on_unknown: Literal["raise", "fallback"] = "raise"
+    ) -> pl.DataFrame:
+        """The distinct meanings of a tag; see `Lore.senses`."""
+        return self._fitted.senses.answer(tag, n, on_unknown)
 
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the tokens, and its top `tags`, `items` and `titles`."""
@@ -171,7 +210,7 @@ class TopicModel:
 
         from taglore.models.sampling import sample_posterior
 
-        self._result = Fitted.of(settings, sample_posterior(data, recipe, label=label, **how))
+        self._result = Fitted(settings, sample_posterior(data, recipe, label=label, **how))
         return self
 
     def _state(self) -> dict[str, Any]:
@@ -180,5 +219,5 @@ class TopicModel:
     @classmethod
     def _from_state(cls, data: Encoded, state: dict[str, Any]) -> Self:
         model = cls(**state["settings"])
-        model._result = Fitted.of(state["settings"], Posterior.from_state(data, state["posterior"]))
+        model._result = Fitted(state["settings"], Posterior.from_state(data, state["posterior"]))
         return model

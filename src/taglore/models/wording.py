@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.answers.ranking import Positions
+from taglore.answers.similar import NewItem
 from taglore.models.posterior import Posterior
 
 Chances = NDArray[np.float64]
+
+_FOLD_IN_ROUNDS = 15
 
 
 class Wording:
@@ -21,9 +23,10 @@ class Wording:
         tags = self._posterior.corpus.tag
         return slice(*np.searchsorted(tags, np.array([tag, tag + 1], tags.dtype)))
 
-    def chances(self, tags: Positions, user: int | None = None) -> Chances:
+    def chances(self, tags: NDArray[np.integer], user: int | None = None) -> Chances:
         """[chain, topic, tag]: p(tag | topic) from this user, or else over all interests."""
-        posterior, mix = self._posterior, self._interests_of(user)
+        posterior, interests = self._posterior, self._posterior.interests
+        mix = interests.of_code(user) if interests and user is not None else None  # ψ
         counts = np.stack([self._tally(self.tokens_of(tag)) for tag in tags], axis=-1)
         totals, eta = self._totals[..., None], posterior.tag_priors[:, None, None, None]
         if mix is None:
@@ -32,13 +35,22 @@ class Wording:
         by_interest = (counts + eta) / (totals + eta * posterior.corpus.n_tags)
         return np.einsum("cx,cxzt->czt", mix, by_interest)
 
-    def _interests_of(self, user: int | None) -> Chances | None:
-        """ψ, [chain, interest], if the user has tagged."""
-        interests = self._posterior.interests
-        if interests is None or user is None or (row := interests.row(user)) is None:
-            return None
-        smoothed = interests.summed_counts[:, row] / interests.n_summed + interests.priors
-        return smoothed / smoothed.sum(axis=1, keepdims=True)
+    def fold_in(self, item: NewItem) -> Chances:
+        """[chain, topic]: a new item's expected counts, with θ held still.
+
+        It is the Gibbs update with expected counts for drawn ones (Asuncion et al.'s CVB0), so the
+        same tags always give the same answer.
+        """
+        priors, uses = self._posterior.topics.priors, item.counts.data
+        chances = np.moveaxis(self.chances(item.counts.indices), -1, 0)
+        beliefs = _normalised(chances * priors)
+        counts = np.einsum("t,tcz->cz", uses, beliefs)
+        for _ in range(_FOLD_IN_ROUNDS):
+            for tag, belief in enumerate(beliefs):
+                updated = _normalised(chances[tag] * (np.maximum(counts - belief, 0) + priors))
+                counts += uses[tag] * (updated - belief)
+                belief[:] = updated
+        return np.maximum(counts, 0)
 
     @cached_property
     def _totals(self) -> NDArray[np.int64]:
@@ -55,3 +67,7 @@ class Wording:
                 cells += interests.labels[chain, tokens].astype(np.intp) * shape[1]
             tables.append(np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape))
         return np.stack(tables)
+
+
+def _normalised(weights: Chances) -> Chances:
+    return weights / weights.sum(axis=-1, keepdims=True)

@@ -27,6 +27,7 @@ def read(
     merge_tags: Mapping[str, str] | None = None,
     min_tag_count: int = 1,
     min_rating: float | None = None,
+    tagger_cap: int | None = None,
 ) -> Folksonomy:
     """Read delimited files, folders and data frames as one collection.
 
@@ -48,7 +49,7 @@ def read(
             name = "the data frame" if len(flat) == 1 else f"data frame {number}"
             parts += choice.parts(as_frame(source, name), name)
     choice.check_all_found()
-    return wrap(encode(parts, rules, min_rating, report))
+    return wrap(encode(parts, rules, min_rating, tagger_cap, report))
 
 
 def _read_path(path: Path, choice: ColumnChoice, report: ReadReport) -> list[Part]:

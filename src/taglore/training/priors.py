@@ -9,9 +9,10 @@ from scipy.special import gammaln
 
 from taglore.kernels.state import Counts, Offsets
 from taglore.training.dirichlet import CountSummary, Histogram, log_rising, slice_sample
-from taglore.training.limits import SMALLEST_PRIOR
 
 Weights = NDArray[np.float64]
+
+_LEAST_WEIGHT = 1e-20  # as good as none, and its products still fit in float32
 
 
 class GroupCounts(NamedTuple):
@@ -64,7 +65,7 @@ class Hierarchical:
 
     @property
     def per_label(self) -> Weights:
-        return np.maximum(self.value * self.weights, SMALLEST_PRIOR) * (self.weights > 0)
+        return np.maximum(self.value * self.weights, _LEAST_WEIGHT) * (self.weights > 0)
 
     def log_likelihood(self, counts: GroupCounts) -> float:
         """Of the labels given the global weights, with each group's mix integrated out."""

@@ -23,6 +23,7 @@ _FEWEST_TOKENS = 20  # smaller components come and go by themselves
 # needs flat priors at first, or each group and tag would keep the half that it got first.
 _SPLIT_SCANS = (*((least, 0.3 * least) for least in np.geomspace(1, 0.01, 16)), *[(0, 0)] * 3)
 _MERGE_SCANS = ((0, 0),)
+_TOKENS_AT_ONCE = 2**18
 
 
 class Regrouping:
@@ -49,12 +50,14 @@ class Regrouping:
         members = np.split(np.argsort(labels, kind="stable").astype(np.uint32), sizes.cumsum()[:-1])
         untouched = set(np.flatnonzero(sizes >= _FEWEST_TOKENS).tolist())
 
+        log_gamma = float(np.log(prior.gamma))  # the prior odds of one more component
         merges = []
         for first, second in self._likely_pairs(labels, sorted(untouched)):
             tokens = np.concatenate([members[first], members[second]])
             halves = np.repeat(np.arange(2, dtype=np.uint8), sizes[[first, second]])
             mass = prior.value * (weights[first] + weights[second])
-            merges.append((self.log_odds(tokens, halves, mass, _MERGE_SCANS), first, second))
+            odds = log_gamma + self.log_odds(tokens, halves, mass, _MERGE_SCANS)
+            merges.append((odds, first, second))
         room = cap - np.count_nonzero(sizes)
         for odds, first, second in sorted(merges):
             if odds < 0 and {first, second} <= untouched:
@@ -66,7 +69,8 @@ class Regrouping:
         splits = []
         for label in sorted(untouched) if room else []:
             halves = self._random.integers(2, size=sizes[label], dtype=np.uint8)
-            odds = self.log_odds(members[label], halves, prior.value * weights[label], _SPLIT_SCANS)
+            mass = prior.value * weights[label]
+            odds = log_gamma + self.log_odds(members[label], halves, mass, _SPLIT_SCANS)
             if odds > 0 and np.bincount(halves, minlength=2).min() >= _FEWEST_TOKENS:
                 splits.append((-odds, label, halves))
         for _, label, halves in sorted(splits)[:room]:
@@ -106,7 +110,7 @@ class Regrouping:
 def _numbered_pairs(tags: Codes, contexts: Labels) -> Rows:
     """A number for each pair that occurs. A slice at a time, which tokens sorted by tag allow."""
     numbers, n_pairs = np.empty(len(tags), np.uint32), 0
-    starts = np.unique(np.searchsorted(tags, tags[:: 2**18]))
+    starts = np.unique(np.searchsorted(tags, tags[::_TOKENS_AT_ONCE]))
     for start, end in zip(starts, [*starts[1:], len(tags)], strict=True):
         pairs = tags[start:end].astype(np.int64) << 16 | contexts[start:end]
         distinct, inverse = np.unique(pairs, return_inverse=True)

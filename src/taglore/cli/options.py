@@ -1,0 +1,50 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+
+def several(metavar: str, help_text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=f"{help_text} May be repeated.")
+
+
+# Reading and training
+Sources = Annotated[
+    list[Path], Argument(metavar="DATA", help="Delimited files, or MovieLens or HetRec folders.")
+]
+Columns = Annotated[
+    list[str] | None, several("ROLE=NAME,...", "Name columns, as in item=sku,tag=label.")
+]
+IgnoreTags = Annotated[list[str] | None, several("TAG", "Leave a tag out.")]
+MergeTags = Annotated[list[str] | None, several("OLD=NEW", "Replace a tag.")]
+MinTagCount = Annotated[int, Option(help="Leave out tags with fewer uses.")]
+FoldCase = Annotated[bool, Option(help="Whether Rock and rock are one tag.")]
+MinRating = Annotated[
+    float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
+]
+TaggerCap = Annotated[
+    int | None, Option(help="Let no user weigh more than about this many taggings.")
+]
+Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
+Threads = Annotated[int | None, Option(help="By default one for each core.")]
+
+# Asking
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]
+ById = Annotated[bool, Option("--id", help="Read each ITEM as an id.")]
+ByTitle = Annotated[bool, Option("--title", help="Read each ITEM as a title.")]
+Among = Annotated[list[str] | None, several("ITEM", "Choose among these items.")]
+Exclude = Annotated[list[str] | None, several("ITEM", "Leave this item out.")]
+Tagged = Annotated[list[str] | None, several("TAG", "Only items with this tag.")]
+OnUnknown = Annotated[
+    Literal["raise", "fallback"],
+    Option(help="With fallback, an unknown name gets the best answer possible, and no error."),
+]
+Format = Annotated[
+    Literal["table", "csv", "json"] | None,
+    Option("--format", help="By default a table, or what the name of -o's file says."),
+]
+AnswerFile = Annotated[
+    Path | None, Option("--output", "-o", help="Write to a .csv, .json or .parquet file.")
+]

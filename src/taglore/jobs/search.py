@@ -1,0 +1,171 @@
+"""The `search` job: an item's own tags, blended with ITM's topics and with people like the user."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Reason, Scores
+from taglore.answers.search import TagQuery
+from taglore.data.encoded import Encoded
+from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
+from taglore.jobs.effort import Effort
+from taglore.models import ITM
+from taglore.models.retrieval import log_match
+from taglore.validation import splits
+from taglore.validation.posts import Post, answerable_posts
+
+METRIC = "recall@10"
+
+_USUAL_WEIGHTS = {"tags": 0.8, "topics": 0.6, "popularity": 1.0}
+_USUAL_PERSONAL_WEIGHTS = {
+    "tags": 0.8,
+    "topics": 0.5,
+    "popularity": 0.5,
+    "taste": 0.4,
+    "like minds": 2.0,
+}
+_HELD_OUT_SHARE = 0.1
+_MOST_QUESTIONS = 500
+_AVERAGE_TOKENS = 20  # added to an item's own, so that a lone tag proves little
+_LEAST_AFFINITY = 0.05
+_FEWEST_IN_COMMON = 2
+
+
+class Search:
+    """Scores items for `answer_search`. Signals are logarithms: the blend is a geometric mean."""
+
+    def __init__(self, evidence: "_Evidence", plain: Blend, personal: Blend) -> None:
+        self._evidence, self._plain, self._personal = evidence, plain, personal
+        self.blends = {"search": plain}
+        if len(evidence.catalog.data.users):
+            self.blends["search for a user"] = personal
+        self.rankable = np.ones(len(evidence.catalog.data.items), np.bool_)
+
+    @classmethod
+    def fit(cls, catalog: Catalog, itm: ITM, effort: Effort) -> "Search":
+        trial = _Trial(catalog.data, effort)
+        return cls(
+            _Evidence(catalog, itm),
+            Blend.learned(_USUAL_WEIGHTS, trial.questions(personal=False), METRIC),
+            Blend.learned(_USUAL_PERSONAL_WEIGHTS, trial.questions(personal=True), METRIC),
+        )
+
+    def scores(self, query: TagQuery) -> Scores:
+        weights = (self._plain if query.user is None else self._personal).weights
+        signals = self._evidence.signals(query)
+        blended = sum(np.float32(weight) * signals[name] for name, weight in weights.items())
+        return np.exp(blended) * (self._evidence.catalog.item_sizes > 0)
+
+    def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
+        reasons = self._evidence.topics.reasons(query, items)
+        if query.user is not None:
+            own = _nearest_own_items(self._evidence.catalog, query.user, items)
+            reasons = [of_tags + of_user for of_tags, of_user in zip(reasons, own, strict=True)]
+        return reasons
+
+    def state(self) -> dict[str, Any]:
+        return {"blend": self._plain.state(), "personal_blend": self._personal.state()}
+
+    @classmethod
+    def from_state(cls, catalog: Catalog, itm: ITM, state: dict[str, Any]) -> "Search":
+        blends = Blend(**state["blend"]), Blend(**state["personal_blend"])
+        return cls(_Evidence(catalog, itm), *blends)
+
+
+class _Evidence:
+    def __init__(self, catalog: Catalog, itm: ITM) -> None:
+        self.catalog, self.topics = catalog, itm._fitted.search
+
+    def signals(self, query: TagQuery) -> dict[str, Scores]:
+        """Each is 0 for the item that it likes best."""
+        sizes = self.catalog.item_sizes[:, None]
+        uses = self._by_tag[:, query.tags].toarray()
+        overall = self.catalog.tag_sizes[query.tags] / sizes.sum()
+        by_topics = self.topics.chances(query)
+        found = {
+            "tags": log_match((uses + _AVERAGE_TOKENS * overall) / (sizes + _AVERAGE_TOKENS)),
+            "topics": log_match(by_topics),
+            "popularity": self._log_popularity,
+        }
+        if query.user is not None:
+            found["taste"] = self.topics.log_taste(query.user)
+            # Like minds only choose among items that fit the query better than most.
+            lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
+            fit = np.exp(np.minimum(np.log(lifts).mean(axis=1), 0))
+            found["like minds"] = np.log(_LEAST_AFFINITY + fit * self._affinity(query.user))
+        return {name: scores - scores.max() for name, scores in found.items()}
+
+    def _affinity(self, user: int) -> Scores:
+        """From 0 to 1: how much the people who share the user's items chose each item."""
+        audience, own = self.catalog.audience, self.catalog.items_of(user)
+        item_scale, user_scale = self._scales[0], self._scales[1].copy()
+        user_scale[user] = 0
+        of_own = audience[own]
+        affinity = audience @ (user_scale * (item_scale[own] @ of_own))
+        affinity[own] -= item_scale[own] * (of_own @ user_scale)  # no item vouches for itself
+        affinity *= item_scale
+        return np.maximum(affinity, 0) / max(affinity.max(), np.float32(1e-4))
+
+    @cached_property
+    def _scales(self) -> list[Scores]:
+        """For items and for users: the busier, the less a shared one says."""
+        audience = self.catalog.audience
+        return [1 / np.sqrt(1 + audience.sum(axis=axis)) for axis in (1, 0)]
+
+    @cached_property
+    def _by_tag(self) -> csc_array:
+        return self.catalog.tag_counts.tocsc()
+
+    @cached_property
+    def _log_popularity(self) -> Scores:
+        people = np.diff(self.catalog.audience.indptr)
+        return np.log1p(people if people.max() > 1 else self.catalog.item_sizes, dtype=np.float32)
+
+
+class _Trial:
+    """Train without some posts, and ask each one's tags for its item."""
+
+    def __init__(self, data: Encoded, effort: Effort) -> None:
+        random = np.random.default_rng(effort.seed)
+        train, held_out = splits.by_post(data, _HELD_OUT_SHARE, random)
+        self._catalog, self._effort = Catalog(train), effort
+        self._posts: list[Post] = list(
+            islice(answerable_posts(train, held_out, random), _MOST_QUESTIONS)
+        )
+
+    def questions(self, *, personal: bool) -> Iterator[Question]:
+        if len(self._posts) < FEWEST_QUESTIONS:
+            return
+        catalog = self._catalog
+        for user, item, tags in self._posts:
+            signals = self._evidence.signals(TagQuery(tags, user if personal else None))
+            candidates = catalog.item_sizes > 0
+            candidates[catalog.items_of(user)] = False  # which a new post cannot be about
+            chosen = np.flatnonzero(candidates)
+            stacked = np.stack([scores[chosen] for scores in signals.values()])
+            yield Question(stacked, catalog.popularity[chosen], chosen == item)
+
+    @cached_property
+    def _evidence(self) -> _Evidence:
+        return _Evidence(
+            self._catalog, self._effort.topic_model(self._catalog.data, trial_for="search")
+        )
+
+
+def _nearest_own_items(catalog: Catalog, user: int, items: Positions) -> list[list[Reason]]:
+    """For each item, the user's own with the most alike audience, if enough others have both."""
+    audience, own = catalog.audience, catalog.items_of(user)
+    shared = (audience[items] @ audience[own].T).toarray() - np.isin(items, own)[:, None]
+    shared[(items[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
+    closeness = shared / np.sqrt(np.diff(audience.indptr)[own])
+    reasons = []
+    for row in closeness:
+        code = int(own[row.argmax()])
+        name = catalog.data.items.names[code]
+        reasons.append([Reason("item", name, catalog.data.titles[code] or name)] * bool(row.any()))
+    return reasons
