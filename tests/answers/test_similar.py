@@ -136,7 +136,7 @@ def test_blending_finds_the_true_weights_from_a_pool_of_the_candidates():
     def question():
         signals = random.standard_normal((2, 20_000), np.float32)
         chosen = np.argmax([0.5, 1.5] @ signals + random.gumbel(size=20_000))  # a softmax draw
-        return Question(signals, signals[0], np.arange(20_000) == chosen)
+        return Question(signals, signals[0], np.arange(20_000) == chosen, is_logarithmic=True)
 
     blend = Blend.learned({"weak": 1, "strong": 3}, (question() for _ in range(400)), "recall@10")
     assert blend.weights["weak"] == pytest.approx(0.25, abs=0.04)

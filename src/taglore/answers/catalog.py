@@ -26,6 +26,13 @@ class Catalog:
     def tag_counts(self) -> csr_array:
         return matrices.tag_counts(self.data)
 
+    def uses(self, tags: NDArray[np.intp]) -> NDArray[np.float32]:
+        """[item, tag given]: tokens."""
+        by_tag, uses = self._by_tag, np.zeros((len(tags), len(self.data.items)), np.float32)
+        for row, start, end in zip(uses, by_tag.indptr[tags], by_tag.indptr[tags + 1], strict=True):
+            row[by_tag.indices[start:end]] = by_tag.data[start:end]
+        return uses.T
+
     @cached_property
     def tag_weights(self) -> csr_array:
         return matrices.tf_idf(self.tag_counts, self.tag_rarity)
@@ -121,6 +128,10 @@ class Catalog:
         if code is None and required:
             raise _unknown("tag", name, _nearest(name, self.data.tags.names))
         return code
+
+    @cached_property
+    def _by_tag(self) -> csr_array:
+        return self.tag_counts.T.tocsr()
 
     @cached_property
     def _choices(self) -> csr_array:

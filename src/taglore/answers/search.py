@@ -50,5 +50,5 @@ def answer_search(
 def matching_tags(catalog: Catalog, query: TagQuery, items: Positions) -> list[list[Reason]]:
     """The query's tags that each item has."""
     names = catalog.data.tags.names.gather(query.tags).to_list()
-    has_tag = catalog.tag_counts[items][:, query.tags].toarray()
+    has_tag = catalog.uses(query.tags)[items]
     return [[Reason("tag", names[i], names[i]) for i in np.flatnonzero(row)] for row in has_tag]

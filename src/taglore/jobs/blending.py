@@ -26,14 +26,22 @@ class Question:
     signals: Scores  # [signal, candidate]
     baseline: Scores
     relevant: NDArray[np.bool_]
+    is_logarithmic: bool = False  # or else the signals run from 0 to 1
 
     def pooled(self, usual: NDArray[np.float64]) -> "_Pool":
-        """The candidates that matter, being right or a favourite, and a sample of the others."""
+        """Only the candidates that matter: the right ones, and each signal's favourites.
+
+        Logarithms are unbounded below, and are mostly of use in ruling candidates out. To see that
+        takes a sample of all the others too, and the favourites of the `usual` blend.
+        """
+        favouring = [*self.signals]
+        if self.is_logarithmic:
+            favouring.append(np.einsum("s,sc->c", usual, self.signals))
         matters = self.relevant.copy()
         n = min(_POOLED_PER_SIGNAL, len(matters))
-        for scores in (*self.signals, np.einsum("s,sc->c", usual, self.signals)):
+        for scores in favouring:
             matters[np.argpartition(scores, -n)[-n:]] = True
-        others = np.flatnonzero(~matters)
+        others = np.flatnonzero(~matters & self.is_logarithmic)
         step = len(others) // _POOLED_PER_SIGNAL + 1
         kept = np.concatenate([np.flatnonzero(matters), others[::step]])
         return _Pool(self.signals[:, kept], self.relevant[kept], np.where(matters[kept], 1, step))

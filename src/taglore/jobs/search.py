@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
@@ -84,7 +83,7 @@ class _Evidence:
     def signals(self, query: TagQuery) -> dict[str, Scores]:
         """Each is 0 for the item that it likes best."""
         sizes = self.catalog.item_sizes[:, None]
-        uses = self._by_tag[:, query.tags].toarray()
+        uses = self.catalog.uses(query.tags)
         overall = self.catalog.tag_sizes[query.tags] / sizes.sum()
         by_topics = self.topics.chances(query)
         found = {
@@ -118,10 +117,6 @@ class _Evidence:
         return [1 / np.sqrt(1 + audience.sum(axis=axis)) for axis in (1, 0)]
 
     @cached_property
-    def _by_tag(self) -> csc_array:
-        return self.catalog.tag_counts.tocsc()
-
-    @cached_property
     def _log_popularity(self) -> Scores:
         people = np.diff(self.catalog.audience.indptr)
         return np.log1p(people if people.max() > 1 else self.catalog.item_sizes, dtype=np.float32)
@@ -148,7 +143,7 @@ class _Trial:
             candidates[catalog.items_of(user)] = False  # which a new post cannot be about
             chosen = np.flatnonzero(candidates)
             stacked = np.stack([scores[chosen] for scores in signals.values()])
-            yield Question(stacked, catalog.popularity[chosen], chosen == item)
+            yield Question(stacked, catalog.popularity[chosen], chosen == item, is_logarithmic=True)
 
     @cached_property
     def _evidence(self) -> _Evidence:

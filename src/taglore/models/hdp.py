@@ -21,7 +21,7 @@ class HDP(TopicModel):
         max_topics: none is born beyond this number.
         alpha: μ, a total over all topics. Small values give an item few topics.
         gamma: γ. Large values give the collection many topics.
-        grow_sweeps: how long topics may be born; by default 200 sweeps, or two fifths of
+        grow_sweeps: how long topics may be born; by default 500 sweeps, or two fifths of
             `n_sweeps` if that is less.
         freeze: with False, topics are born to the very end, as in plain HDP. The averaged sweeps
             have room for at least eight more than they begin with.

@@ -51,7 +51,10 @@ class Mixtures:
         rows, labels = np.divmod(cells, counts.shape[1])
         starts = np.searchsorted(self.codes[rows], np.arange(n_codes + 1, dtype=self.codes.dtype))
         values = counts.ravel()[cells].astype(np.float32)
-        return csr_array((values, labels, starts), shape=(n_codes, counts.shape[1]))
+        return csr_array(
+            (values, labels.astype(np.int32), starts.astype(np.int32)),
+            shape=(n_codes, counts.shape[1]),
+        )
 
     def prior(self, chain: int) -> NDArray[np.float64]:
         return self.priors[chain, : self.n_labels(chain)]

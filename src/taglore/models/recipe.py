@@ -11,7 +11,7 @@ from taglore.training.limits import LARGEST_PRIOR, MOST_LABELS, SMALLEST_PRIOR
 
 # Each phase's usual sweeps, and the most tenths of `n_sweeps` that it takes unasked.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
-_GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (200, 4), "average_last": (100, 2)}
+_GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
 _MOST_USUAL_TOPICS, _MOST_USUAL_INTERESTS = 128, 8
 
 

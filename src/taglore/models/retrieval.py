@@ -73,10 +73,10 @@ class TopicSearch:
         topics, n_items = self._topics, len(self.rankable)
         counts, scales = [], []
         for chain in range(topics.n_chains):
-            mean_counts = topics.sparse_counts(chain, n_items) / np.float32(topics.n_summed)
-            scale = 1 / (mean_counts.sum(axis=1) + np.float32(topics.priors[chain].sum()))
-            mean_counts.data *= np.repeat(scale, np.diff(mean_counts.indptr))
-            counts.append(mean_counts)
+            summed = topics.sparse_counts(chain, n_items)
+            scale = 1 / (summed.sum(axis=1) / topics.n_summed + float(topics.priors[chain].sum()))
+            summed.data *= np.repeat(scale / topics.n_summed, np.diff(summed.indptr))
+            counts.append(summed)
             scales.append(scale)
         return csr_array(sparse.hstack([*counts, csr_array(np.transpose(scales))], format="csr"))
 
@@ -94,4 +94,4 @@ class TopicSearch:
 
 def log_match(chances: Scores) -> Scores:
     """An item's fit to a query, from [item, tag]. Tags overlap in meaning, so n count as √n."""
-    return np.log(chances).sum(axis=1) / np.float32(np.sqrt(chances.shape[1]))
+    return np.einsum("it->i", np.log(chances)) / np.float32(np.sqrt(chances.shape[1]))

@@ -59,14 +59,17 @@ class Wording:
     def _tally(self, tokens: slice) -> NDArray[np.int64]:
         """[chain, interest, topic]."""
         topics, interests = self._posterior.topics, self._posterior.interests
-        shape = (interests.priors.shape[1] if interests else 1, topics.priors.shape[1])
-        tables = []
-        for chain in range(topics.n_chains):
-            cells = topics.labels[chain, tokens].astype(np.intp)
+        n_interests, n_topics = (
+            interests.priors.shape[1] if interests else 1,
+            topics.priors.shape[1],
+        )
+        counts = np.empty((topics.n_chains, n_interests * n_topics), np.int64)
+        for chain, of_chain in enumerate(counts):
+            cells = topics.labels[chain, tokens]
             if interests:
-                cells += interests.labels[chain, tokens].astype(np.intp) * shape[1]
-            tables.append(np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape))
-        return np.stack(tables)
+                cells = cells + interests.labels[chain, tokens] * np.intp(n_topics)
+            of_chain[:] = np.bincount(cells, minlength=len(of_chain))
+        return counts.reshape(-1, n_interests, n_topics)
 
 
 def _normalised(weights: Chances) -> Chances:
