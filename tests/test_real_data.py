@@ -39,6 +39,14 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_pa
     assert any("classical" in tags for tags in lore.senses("piano", n=3)["tags"][1:])
 
 
+def test_famous_films_stay_out_of_other_genres(real_data):
+    data = taglore.read(real_data / "ml-latest-small")
+    lore = taglore.fit(data, "search")
+    for genre in ("Horror", "Western", "Comedy", "Children"):
+        found = lore.search(genre, user=[None, *range(1, 21)])["item"]
+        assert found.is_in(data.taggings.filter(tag=genre)["item"].implode()).mean() > 0.9
+
+
 @pytest.mark.parametrize("n_interests", [1, 40])
 def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatch, n_interests):
     data = taglore.read(real_data / LASTFM)

@@ -42,7 +42,7 @@ def bookmarks(
 
     Items fall in five groups, each of which favours its fifth of the topics and up to two more. A
     user tags the items that match their own topics well, drawing seven tags from the topics that
-    both have.
+    both have. An item that nobody tags is left out.
 
     Args:
         ambiguity: the Dirichlet parameter of each topic's tags. At 0.01 a tag has one topic, and

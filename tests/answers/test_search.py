@@ -1,6 +1,7 @@
 """Searching by tags, for everyone and for one user."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -59,6 +60,13 @@ def test_a_batch_of_users_equals_the_single_calls(demo_lore):
     batch = demo_lore.search("java", user=users)
     assert_frame_equal(batch.drop("query"), pl.concat(singles), check_exact=True)
     assert batch["basis"].unique().to_list() == ["model"]
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_a_gap_in_a_pandas_column_is_no_user(demo_lore, dtype):
+    users = pd.Series(["driver-1", np.nan], dtype=dtype)
+    expected = demo_lore.search("java", user=["driver-1", None])
+    assert_frame_equal(demo_lore.search("java", user=users), expected)
 
 
 def test_reasons_are_true(demo_lore, demo):

@@ -1,5 +1,6 @@
 """Arguments that are one value, or a batch of them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -19,12 +20,14 @@ class Argument:
 
 def one_or_many(argument: Any) -> Argument:
     """An argument that takes one value; a list, Series or array of them is a batch."""
+    argument = _or_none(argument)
     values = _as_list(argument)
     return Argument([argument], False) if values is None else Argument(values, True)
 
 
 def list_or_lists(argument: Any) -> Argument:
     """An argument that takes a list or None; a list of lists is a batch, a lone value a list."""
+    argument = _or_none(argument)
     values = _as_list(argument)
     if values is None:
         return Argument([None if argument is None else [argument]], False)
@@ -59,6 +62,12 @@ def as_name(value: Any) -> str:
     raise SettingError(f"An id or a tag must be text or an integer, not {value!r:.60}.")
 
 
+def _or_none(value: Any) -> Any:
+    """None for the ways in which NumPy and pandas spell it."""
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return None if is_nan or type(value).__name__ == "NAType" else value
+
+
 def _is_collection(value: Any) -> bool:
     if isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0:
         return False
@@ -70,5 +79,5 @@ def _as_list(argument: Any) -> list[Any] | None:
         return None
     for method in ("tolist", "to_pylist"):  # NumPy and pandas; Arrow
         if hasattr(argument, method):
-            return list(getattr(argument, method)())
-    return list(argument)
+            argument = getattr(argument, method)()
+    return list(map(_or_none, argument))

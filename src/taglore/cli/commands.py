@@ -147,7 +147,9 @@ def similar(
     from taglore.cli.output import Output
 
     if bool(items) + bool(tags) + everything != 1:
-        raise SettingError("Give an ITEM, or a new item's --tag, or else --all.")
+        raise SettingError(
+            "Give just one of these: an ITEM, --all, or a --tag for each tag of a new item."
+        )
     out = Output(form, output, model)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)

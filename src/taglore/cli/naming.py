@@ -10,7 +10,7 @@ from taglore.lore import Lore
 
 def asked_tags(lore: Lore, tags: list[str] | None, everything: bool) -> list[str]:
     if everything == bool(tags):
-        raise SettingError("Give a TAG, or else --all.")
+        raise SettingError("Give a TAG, or else --all, and not both.")
     return tags or lore._catalog.data.tags.names.to_list()
 
 

@@ -25,7 +25,7 @@ MinRating = Annotated[
     float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
 ]
 TaggerCap = Annotated[
-    int | None, Option(help="Let no user weigh more than about this many taggings.")
+    int | None, Option(help="In training, thin each user to this many taggings, or one an item.")
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
 Threads = Annotated[int | None, Option(help="By default one for each core.")]

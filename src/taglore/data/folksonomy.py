@@ -29,7 +29,8 @@ class Folksonomy:
         merge_tags: a mapping from tags to the tags that replace them.
         min_tag_count: leave out tags with fewer uses than this.
         min_rating: the lowest rating that counts as liking; by default 4 on a scale of 5.
-        tagger_cap: no user weighs more in training than about this many taggings. All are kept.
+        tagger_cap: thin each user down to this many taggings in training, or to one for each of
+            their items if that is more. The tables keep every row.
     """
 
     def __init__(
@@ -94,8 +95,13 @@ def encode(
     if tagger_cap is not None:
         cap = _checks.whole_number("tagger_cap", tagger_cap, least=1, most=2**31 - 1)
         before, encoded = encoded.tokens_by_tagging().sum(), replace(encoded, tagger_cap=cap)
-        share = encoded.tokens_by_tagging().sum() / before if before else 1
-        report.notes.append(f"With taggers capped at {cap:,}, {share:.0%} of the weight is left")
+        if encoded.is_capped and before:
+            share = encoded.tokens_by_tagging().sum() / before
+            report.notes.append(
+                f"With taggers capped at {cap:,}, {share:.0%} of the weight is left"
+            )
+        else:
+            report.notes.append("No tagging has a user, so the cap on taggers does nothing")
     for skipped in report.skipped:
         if not skipped.reason.startswith("left out by"):  # which the user asked for
             warnings.warn(f"{skipped}.", DataWarning, stacklevel=3)

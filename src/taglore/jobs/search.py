@@ -30,7 +30,6 @@ _USUAL_PERSONAL_WEIGHTS = {
 }
 _HELD_OUT_SHARE = 0.1
 _MOST_QUESTIONS = 500
-_AVERAGE_TOKENS = 20  # added to an item's own, so that a lone tag proves little
 _LEAST_AFFINITY = 0.05
 _FEWEST_IN_COMMON = 2
 
@@ -86,16 +85,19 @@ class _Evidence:
         uses = self.catalog.uses(query.tags)
         overall = self.catalog.tag_sizes[query.tags] / sizes.sum()
         by_topics = self.topics.chances(query)
+        # Being popular, or liked by like minds, counts in full only for an item that fits the query
+        # at least as well as the average one.
+        lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
+        fit = np.exp(np.minimum(np.einsum("it->i", np.log(lifts)) / len(query.tags), 0))
+        # Each item gets as many tokens again as the average one has, so a lone tag proves little.
+        smoothing = np.float32(sizes.sum() / np.count_nonzero(sizes))
         found = {
-            "tags": log_match((uses + _AVERAGE_TOKENS * overall) / (sizes + _AVERAGE_TOKENS)),
+            "tags": log_match((uses + smoothing * overall) / (sizes + smoothing)),
             "topics": log_match(by_topics),
-            "popularity": self._log_popularity,
+            "popularity": np.log1p(fit * self._popularity),
         }
         if query.user is not None:
             found["taste"] = self.topics.log_taste(query.user)
-            # Like minds only choose among items that fit the query better than most.
-            lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
-            fit = np.exp(np.minimum(np.log(lifts).mean(axis=1), 0))
             found["like minds"] = np.log(_LEAST_AFFINITY + fit * self._affinity(query.user))
         return {name: scores - scores.max() for name, scores in found.items()}
 
@@ -117,9 +119,9 @@ class _Evidence:
         return [1 / np.sqrt(1 + audience.sum(axis=axis)) for axis in (1, 0)]
 
     @cached_property
-    def _log_popularity(self) -> Scores:
+    def _popularity(self) -> Scores:
         people = np.diff(self.catalog.audience.indptr)
-        return np.log1p(people if people.max() > 1 else self.catalog.item_sizes, dtype=np.float32)
+        return people.astype(np.float32) if people.max() > 1 else self.catalog.item_sizes
 
 
 class _Trial:
