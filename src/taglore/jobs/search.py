@@ -31,6 +31,7 @@ _USUAL_PERSONAL_WEIGHTS = {
 _HELD_OUT_SHARE = 0.1
 _MOST_QUESTIONS = 500
 _LEAST_AFFINITY = 0.05
+_ALREADY_KNOWN = 0.85  # a near tie goes to the item that is new to the user
 _FEWEST_IN_COMMON = 2
 
 
@@ -109,6 +110,7 @@ class _Evidence:
         of_own = audience[own]
         affinity = audience @ (user_scale * (item_scale[own] @ of_own))
         affinity[own] -= item_scale[own] * (of_own @ user_scale)  # no item vouches for itself
+        affinity[own] *= _ALREADY_KNOWN
         affinity *= item_scale
         return np.maximum(affinity, 0) / max(affinity.max(), np.float32(1e-4))
 
