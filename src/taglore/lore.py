@@ -228,7 +228,7 @@ def fit(
         if job in lacks:
             raise UnsupportedJobError(f"The {job} job needs {lacks[job]}; this data has none.")
     effort = Effort.checked(seed, threads, progress)
-    itm = None if catalog.data.taggings.is_empty() else effort.topic_model(catalog.data)
+    itm = None if catalog.data.taggings.is_empty() else effort.topic_model(catalog)
     return Lore(
         catalog,
         {"itm": itm} if itm else {},
@@ -243,10 +243,9 @@ def load(path: str | os.PathLike[str]) -> Lore:
 
 
 def _from_state(state: dict[str, Any]) -> Lore:
-    data = Encoded.from_state(state["data"])
-    catalog = Catalog(data)
+    catalog = Catalog(Encoded.from_state(state["data"]))
     models: dict[str, Any] = {
-        name: MODELS[name]._from_state(data, stored) for name, stored in state["models"].items()
+        name: MODELS[name]._from_state(catalog, stored) for name, stored in state["models"].items()
     }
     jobs, itm = state["jobs"], models.get("itm")
     return Lore(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from taglore import _checks
-from taglore.data.encoded import Encoded
+from taglore.answers.catalog import Catalog
 from taglore.models import ITM
 
 # For the same time, many short chains rank items better than a few long ones.
@@ -24,9 +24,9 @@ class Effort:
             _checks.whole_number("threads", threads, least=1)
         return cls(_checks.whole_number("seed", seed, least=0), threads, progress)
 
-    def topic_model(self, data: Encoded, *, trial_for: str | None = None) -> ITM:
+    def topic_model(self, catalog: Catalog, *, trial_for: str | None = None) -> ITM:
         """The ITM that jobs share. A trial only serves to learn weights."""
-        affordable = _TOKENS_IN_ALL_CHAINS // int(data.tokens_by_tagging().sum())
+        affordable = _TOKENS_IN_ALL_CHAINS // int(catalog.data.tokens_by_tagging().sum())
         chains = min(max(affordable, _FEWEST_CHAINS), _MOST_CHAINS)
         model = ITM(
             n_sweeps=_SWEEPS,
@@ -36,4 +36,4 @@ class Effort:
             threads=self.threads,
             progress=self.progress,
         )
-        return model._fit(data, label=f"Tuning {trial_for:7}" if trial_for else "Finding topics")
+        return model._fit(catalog, label=f"Tuning {trial_for:7}" if trial_for else "Finding topics")

@@ -151,9 +151,7 @@ class _Trial:
 
     @cached_property
     def _evidence(self) -> _Evidence:
-        return _Evidence(
-            self._catalog, self._effort.topic_model(self._catalog.data, trial_for="search")
-        )
+        return _Evidence(self._catalog, self._effort.topic_model(self._catalog, trial_for="search"))
 
 
 def _nearest_own_items(catalog: Catalog, user: int, items: Positions) -> list[list[Reason]]:

@@ -153,7 +153,7 @@ def _held_out_questions(data: Encoded, names: list[str], effort: Effort) -> Iter
     if (neighbours := Neighbours.hold_out(data, random)) is None:
         return
     catalog = Catalog(train := neighbours.train)
-    itm = None if train.taggings.is_empty() else effort.topic_model(train, trial_for="similar")
+    itm = None if train.taggings.is_empty() else effort.topic_model(catalog, trial_for="similar")
     evidence = _Evidence.gather(catalog, itm, effort.seed)
     judged = neighbours.judged[evidence.known[neighbours.judged]]
     popularity = catalog.popularity[judged]

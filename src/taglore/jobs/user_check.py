@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
+from taglore.answers.catalog import Catalog
 from taglore.answers.similar import batches_of
 from taglore.data.encoded import Encoded
 from taglore.jobs.effort import Effort
@@ -72,6 +73,7 @@ def _thinned(data: Encoded, random: np.random.Generator) -> Encoded:
 
 def _trained(train: Encoded, effort: Effort, label: str) -> list[Fitted]:
     """ITM, and LDA."""
+    catalog = Catalog(train)
     return [
         kind(
             n_sweeps=_SWEEPS,
@@ -80,7 +82,7 @@ def _trained(train: Encoded, effort: Effort, label: str) -> list[Fitted]:
             threads=effort.threads,
             progress=effort.progress,
         )
-        ._fit(train, label=f"{kind.__name__}, {label}")
+        ._fit(catalog, label=f"{kind.__name__}, {label}")
         ._fitted
         for kind in (ITM, LDA)
     ]

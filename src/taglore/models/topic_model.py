@@ -13,7 +13,6 @@ from taglore.answers.batches import Names
 from taglore.answers.catalog import Catalog
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
-from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError, UnsupportedJobError
 from taglore.models.describing import TopicNames, topic_table
@@ -29,13 +28,13 @@ from taglore.storage import archive
 class Fitted:
     """A trained model's state, and what answers questions from it."""
 
-    def __init__(self, settings: dict[str, Any], posterior: Posterior) -> None:
+    def __init__(self, settings: dict[str, Any], posterior: Posterior, catalog: Catalog) -> None:
         self.settings = settings  # as they were at the time
-        self.posterior, self.catalog = posterior, Catalog(posterior.data)
+        self.posterior, self.catalog = posterior, catalog
         self.wording, names = Wording(posterior), TopicNames(posterior)
-        self.likeness = TopicLikeness(posterior, self.catalog, self.wording, names)
-        self.search = TopicSearch(posterior, self.catalog, self.wording, names)
-        self.senses = Senses(posterior, self.catalog, self.wording)
+        self.likeness = TopicLikeness(posterior, catalog, self.wording, names)
+        self.search = TopicSearch(posterior, catalog, self.wording, names)
+        self.senses = Senses(posterior, catalog, self.wording)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -60,7 +59,7 @@ class TopicModel:
 
     def fit(self, data: Folksonomy) -> Self:
         """Train on the taggings, from the start."""
-        return self._fit(unwrap(data), label=type(self).__name__)
+        return self._fit(Catalog(unwrap(data)), label=type(self).__name__)
 
     def similar(
         self,
@@ -198,7 +197,8 @@ class TopicModel:
     def _posterior(self) -> Posterior:
         return self._fitted.posterior
 
-    def _fit(self, data: Encoded, label: str) -> Self:
+    def _fit(self, catalog: Catalog, label: str) -> Self:
+        data = catalog.data
         if data.taggings.is_empty():
             raise UnsupportedJobError(
                 f"{type(self).__name__} needs taggings, with item and tag columns; "
@@ -210,14 +210,16 @@ class TopicModel:
 
         from taglore.models.sampling import sample_posterior
 
-        self._result = Fitted(settings, sample_posterior(data, recipe, label=label, **how))
+        posterior = sample_posterior(data, recipe, label=label, **how)
+        self._result = Fitted(settings, posterior, catalog)
         return self
 
     def _state(self) -> dict[str, Any]:
         return {"settings": self._fitted.settings, "posterior": self._posterior.state()}
 
     @classmethod
-    def _from_state(cls, data: Encoded, state: dict[str, Any]) -> Self:
+    def _from_state(cls, catalog: Catalog, state: dict[str, Any]) -> Self:
         model = cls(**state["settings"])
-        model._result = Fitted(state["settings"], Posterior.from_state(data, state["posterior"]))
+        posterior = Posterior.from_state(catalog.data, state["posterior"])
+        model._result = Fitted(state["settings"], posterior, catalog)
         return model
