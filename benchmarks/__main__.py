@@ -4,12 +4,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-from benchmarks.common import DELICIOUS, LASTFM
+from benchmarks.common import LASTFM
 
 BENCHMARKS = {
     "similar": "precision of similar items on Last.fm, beside LSA, TF-IDF and tomotopy",
     "new_items": "the same for items that were not trained on",
     "search": "search with and without the user, on held-out posts of Last.fm and Delicious",
+    "recommend": "recommendations on Last.fm and CiteULike-a, beside tuned ALS, EASE and tag kNN",
+    "cold_start": "the same for newcomers with few items, and for items with no interactions",
+    "alpha": "hybrid PLSA's quality against its weight",
+    "recommend_speed": "hybrid PLSA's iteration beside NMF's, and the default's fit beside ALS's",
     "tagger_cap": "similar items with prolific taggers capped",
     "recovery": "the ITM paper's Figures 3, 4 and 8, on its generated data",
     "retrieval": "the ITM paper's Figures 5 and 9, on Last.fm",
@@ -23,10 +27,10 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks",
     formatter_class=argparse.RawDescriptionHelpFormatter,
-    epilog="\n".join(f"{name:10} {what}" for name, what in BENCHMARKS.items()),
+    epilog="\n".join(f"{name:16} {what}" for name, what in BENCHMARKS.items()),
 )
 parser.add_argument("names", nargs="*", help="which to run; by default all")
-parser.add_argument("--data", type=Path, required=True, help=f"holds {LASTFM}/ and {DELICIOUS}/")
+parser.add_argument("--data", type=Path, required=True, help="the folder that holds the data sets")
 options = parser.parse_args()
 if unknown := set(options.names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import taglore
-from taglore.models import HDP, HDPITM, ITM, LDA
+from taglore.models import HDP, HDPITM, ITM, LDA, HybridPLSA
 
 TRAINERS = {
     "default": taglore.fit,
@@ -22,20 +22,21 @@ TRAINERS = {
     "ITM": lambda data, **how: ITM(n_sweeps=40, chains=2, **how).fit(data),
     "HDP": lambda data, **how: HDP(n_sweeps=40, **how).fit(data),
     "HDPITM": lambda data, **how: HDPITM(n_sweeps=50, chains=2, **how).fit(data),
+    "HybridPLSA": lambda data, **how: HybridPLSA(chains=2, **how).fit(data),
 }
 
 
 @dataclass(frozen=True)
 class Question:
     method: str
-    argument: str  # which takes one value, or for "tags" a list
+    argument: str  # which takes one value, or if it is plural a list
     subjects: tuple[str, str, str]  # three unlike things to ask about, in the demo
     echoes: dict  # the columns that repeat what was asked, for the first of them
     n_eligible: int
 
     def put_to(self, model, asked, **options):
-        if self.argument == "tags" and not isinstance(asked, str):
-            asked = [[tag] for tag in asked]
+        if self.argument.endswith("s") and not isinstance(asked, str):
+            asked = [[one] for one in asked]
         return getattr(model, self.method)(**{self.argument: asked}, **options)
 
 
@@ -43,6 +44,17 @@ QUESTIONS = [
     Question("similar", "item", ("cars-1", "coffee-2", "snakes-3"), {"source": "cars-1"}, 51),
     Question("similar", "tags", ("cars", "espresso", "venom"), {"source": None}, 52),
     Question("search", "tags", ("cars", "espresso", "venom"), {}, 52),
+    Question(
+        "recommend", "user", ("keeper-1", "analyst-1", "traveller-1"), {"user": "keeper-1"}, 43
+    ),
+    Question("recommend", "items", ("cars-1", "coffee-2", "snakes-3"), {"user": None}, 51),
+    Question("recommend", "tags", ("cars", "espresso", "venom"), {"user": None}, 52),
+]
+CASES = [
+    (name, question)
+    for name in TRAINERS
+    for question in QUESTIONS
+    if hasattr(getattr(taglore.models, name, taglore.Lore), question.method)
 ]
 
 
@@ -51,14 +63,12 @@ def trained(name):
     return TRAINERS[name](taglore.demo_data())
 
 
-@pytest.fixture(params=TRAINERS)
-def name(request):
-    return request.param
-
-
-@pytest.fixture(params=QUESTIONS, ids=lambda question: f"{question.method} by {question.argument}")
-def question(request):
-    return request.param
+def pytest_generate_tests(metafunc):
+    if "question" in metafunc.fixturenames:
+        ids = [f"{name}: {question.method} by {question.argument}" for name, question in CASES]
+        metafunc.parametrize(("name", "question"), CASES, ids=ids)
+    elif "name" in metafunc.fixturenames:
+        metafunc.parametrize("name", TRAINERS)
 
 
 @pytest.fixture
@@ -127,7 +137,7 @@ def test_lists_zip_and_single_values_broadcast(ask, ask_first, question):
 
 def test_an_empty_answer_keeps_its_columns(name, ask_first, question):
     assert_frame_equal(ask_first(among=[]), ask_first().clear())
-    if question.argument == "item":  # for tags, an empty list is one query
+    if not question.argument.endswith("s"):  # or else an empty list is one query
         assert_frame_equal(question.put_to(trained(name), []), ask_first().clear())
 
 
@@ -209,16 +219,25 @@ def test_the_order_of_rows_makes_no_difference(name, question, demo):
 )
 def test_tiny_collections_work(name, taggings):
     model = TRAINERS[name](taglore.Folksonomy(taggings))
-    answer = model.similar(1)
-    assert sorted(answer["item"]) == [str(item) for item in taggings["item"][1:]]
-    assert answer["score"].is_finite().all()
-    assert len(model.search("x")) == len(model.similar(tags="x")) == len(taggings["item"])
-    assert model.senses("x")["share"].to_list() == [1]
+    n_items = len(taggings["item"])
+    assert len(model.search("x")) == n_items
     assert model.topics()["share"].sum() == pytest.approx(1)
+    if name != "HybridPLSA":
+        answer = model.similar(1)
+        assert sorted(answer["item"]) == [str(item) for item in taggings["item"][1:]]
+        assert answer["score"].is_finite().all()
+        assert len(model.similar(tags="x")) == n_items
+        assert model.senses("x")["share"].to_list() == [1]
+    if name == "HybridPLSA" or (name == "default" and "user" in taggings):
+        assert model.recommend(items=1)["score"].is_finite().sum() == n_items - 1
 
 
 def test_ids_come_back_as_given(name):
     ids = ["007", "7", "NA", "null", "1234567890123456789", " padded ", "a/b?c=d"]
     model = TRAINERS[name](taglore.Folksonomy({"item": ids, "tag": ["x"] * len(ids)}))
+    assert set(model.search("x")["item"]) == set(ids)
+    if name == "HybridPLSA":
+        assert set(model.recommend(items=7)["item"]) == set(ids) - {"7"}
+        return
     assert set(model.similar(7)["item"]) == set(ids) - {"7"}
     assert model.similar(1234567890123456789)["source"][0] == ids[4]

@@ -37,6 +37,7 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
         "similar": lambda lore: lore.similar("cars-1"),
         "search": lambda lore: lore.search("java"),
         "search for a user": lambda lore: lore.search("java", user="driver-1"),
+        "recommend": lambda lore: lore.recommend(items="cars-1"),
         "senses": lambda lore: lore.senses("java"),
         "topics": lambda lore: lore.topics(),
         "interests": lambda lore: lore.interests(),

@@ -17,6 +17,7 @@ LASTFM = "hetrec2011-lastfm-2k"
         (LASTFM, (186_479, 92_834, 17_632), 12_523, "español"),
         ("hetrec2011-delicious-2k-subset", (271_417, 0, 0), 56_431, "library"),
         ("ml-latest-small", (3_683 + 22_050, 100_836, 9_742), 9_709, "Sci-Fi"),
+        ("citeulike-a", (239_253, 204_986, 0), 13_519, "bioinformatics"),
     ],
 )
 def test_a_set_is_read_whole(real_data, folder, rows, n_tagged_items, a_tag):
@@ -34,9 +35,20 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_pa
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
     lore = taglore.load(tmp_path / "fm.lore")
     best = lore.report().sort("score").group_by("job").last()
-    assert best["part"].to_list() == ["blend"] * 3
+    assert best["part"].to_list() == ["blend"] * 5
+    assert "Squarepusher" in lore.recommend(items=lore.find("Aphex Twin")["item"][0])["title"]
     assert "Miles Davis" in lore.search("jazz")["title"]
     assert any("classical" in tags for tags in lore.senses("piano", n=3)["tags"][1:])
+
+
+def test_recommended_films_come_with_reasons_and_beat_the_others(real_data, cli, tmp_path):
+    folder, model = real_data / "ml-latest-small", tmp_path / "ml.lore"
+    cli("fit", folder, "--job", "recommend", "-o", model)
+    assert "goes with Alien (1979)" in cli("recommend", model, 1).out
+    figures = taglore.evaluate(taglore.read(folder), "recommend").filter(metric="nDCG@10")
+    default, *others = figures.iter_rows(named=True)
+    assert [other["method"] for other in others] == ["HybridPLSA", "popularity"]
+    assert all(default["low"] > other["high"] for other in others)
 
 
 def test_famous_films_stay_out_of_other_genres(real_data):

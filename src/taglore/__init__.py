@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from taglore import models, synthetic
     from taglore.data.demo import demo_data
     from taglore.data.folksonomy import Folksonomy
+    from taglore.evaluation import evaluate
     from taglore.inspection import inspect
     from taglore.lore import Lore, fit, load
     from taglore.readers import read
@@ -40,6 +41,7 @@ __all__ = [
     "UnsupportedJobError",
     "__version__",
     "demo_data",
+    "evaluate",
     "fit",
     "inspect",
     "load",
@@ -53,6 +55,7 @@ _HOMES = {
     "Folksonomy": "data.folksonomy",
     "Lore": "lore",
     "demo_data": "data.demo",
+    "evaluate": "evaluation",
     "fit": "lore",
     "inspect": "inspection",
     "load": "lore",

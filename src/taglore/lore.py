@@ -7,39 +7,31 @@ from typing import Any, Literal
 
 import polars as pl
 
-from taglore import _checks
 from taglore.answers.batches import Names
 from taglore.answers.catalog import Catalog
 from taglore.answers.find import answer_find
-from taglore.answers.search import Searcher, answer_search
-from taglore.answers.similar import Likeness, answer_similar
+from taglore.answers.recommend import answer_recommend
+from taglore.answers.search import answer_search
+from taglore.answers.similar import answer_similar
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
-from taglore.errors import SettingError, UnsupportedJobError
+from taglore.errors import UnsupportedJobError
 from taglore.jobs.effort import Effort
 from taglore.jobs.needs import lacking
-from taglore.jobs.search import Search
-from taglore.jobs.similar import Similar
-from taglore.models import HDP, HDPITM, ITM, LDA
+from taglore.jobs.registry import JOBS, MODELS, Job, fit_jobs, wanted_jobs
+from taglore.models import ITM, HybridPLSA
+from taglore.models.model import Model
 from taglore.models.topic_model import TopicModel
 from taglore.storage import archive
-
-JOBS = ("similar", "search")
-MODELS: dict[str, type[TopicModel]] = {model._name: model for model in (LDA, ITM, HDP, HDPITM)}
 
 
 class Lore:
     """What was learned from a collection. `fit` and `load` make one."""
 
     def __init__(
-        self,
-        catalog: Catalog,
-        models: Mapping[str, TopicModel],
-        similar: Similar | None,
-        search: Search | None,
+        self, catalog: Catalog, models: Mapping[str, Model[Any]], jobs: Mapping[str, Job]
     ) -> None:
-        self._catalog, self._models = catalog, dict(models)
-        self._similar, self._search = similar, search
+        self._catalog, self._models, self._jobs = catalog, dict(models), dict(jobs)
 
     @property
     def data(self) -> Folksonomy:
@@ -81,10 +73,9 @@ class Lore:
         """
         if tags is not None:
             self._topic_model("Items given by their tags")
-        likeness: Likeness = self._similar or self._topic_model("Similar items")._fitted.likeness
         return answer_similar(
             self._catalog,
-            likeness,
+            self._answerer("similar", "Similar items"),
             item,
             tags,
             n=n,
@@ -119,10 +110,9 @@ class Lore:
             is "model", "partial" where a tag or the user was passed over, or "popular" where no
             tag was left.
         """
-        searcher: Searcher = self._search or self._topic_model("Searches")._fitted.search
         return answer_search(
             self._catalog,
-            searcher,
+            self._answerer("search", "Searches"),
             tags,
             user,
             n=n,
@@ -131,6 +121,38 @@ class Lore:
             tagged=tagged,
             on_unknown=on_unknown,
         )
+
+    def recommend(
+        self,
+        user: Names | None = None,
+        *,
+        items: Names | None = None,
+        tags: Names | None = None,
+        n: int = 10,
+        among: Names | None = None,
+        exclude: Names | None = None,
+        tagged: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The items that someone has not seen and is likeliest to like, and why.
+
+        With no `user`, `items` or `tags` these are the popular items. The filters are `similar`'s.
+
+        Args:
+            user: an id, or a batch of ids.
+            items: what a newcomer likes, or what the user has liked since training. A list of
+                lists is a batch.
+            tags: the same, for subjects that they care for.
+            on_unknown: with "fallback", an unknown user, item or tag is passed over.
+
+        Returns:
+            `query`, `rank`, `user`, `item`, `title`, a `score` from 0 to 1, `because`, and `basis`,
+            which is "model", "partial" where a name was passed over, or "popular" where nothing
+            was left to go by.
+        """
+        recommender = self._answerer("recommend", "Recommendations")
+        filters = {"among": among, "exclude": exclude, "tagged": tagged, "on_unknown": on_unknown}
+        return answer_recommend(self._catalog, recommender, user, items, tags, n=n, **filters)
 
     def senses(
         self, tag: Names, *, n: int = 10, on_unknown: Literal["raise", "fallback"] = "raise"
@@ -150,7 +172,10 @@ class Lore:
 
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the tokens, and its top `tags`, `items` and `titles`."""
-        return self._topic_model("Topics").topics(n)
+        for model in self._models.values():
+            if isinstance(model, HybridPLSA | TopicModel):
+                return model.topics(n)
+        raise self._unsupported("topics", "Topics")
 
     def interests(self, n: int = 10) -> pl.DataFrame:
         """How each interest words each topic: its `share` of the topic, and its top `tags`."""
@@ -168,11 +193,10 @@ class Lore:
 
         Scores are null where the data was too small to learn from, and the weights are fixed.
         """
-        blends = {"similar": self._similar.blend} if self._similar else {}
-        blends |= self._search.blends if self._search else {}
         rows = [
             (job, part, blend.weights.get(part), blend.metric, blend.held_out.get(part))
-            for job, blend in blends.items()
+            for trained in self._jobs.values()
+            for job, blend in trained.blends.items()
             for part in ("blend", *blend.weights, "baseline")
         ]
         schema = {"job": str, "part": str, "weight": float, "metric": str, "score": float}
@@ -180,22 +204,37 @@ class Lore:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
-        jobs = {"similar": self._similar, "search": self._search}
         state = {
             "data": self._catalog.data.state(),
             "models": {name: model._state() for name, model in self._models.items()},
-            "jobs": {name: job.state() for name, job in jobs.items() if job},
+            "jobs": {name: job.state() for name, job in self._jobs.items()},
         }
         archive.write(path, state)
 
     def __repr__(self) -> str:
         return f"<Lore of {repr(self.data).removeprefix('<Folksonomy: ')}"
 
+    def _answerer(self, job: str, wanted: str) -> Any:
+        """What scores items for a job: its blend, or else a published model that can."""
+        if job in self._jobs:
+            return self._jobs[job]
+        for model in self._models.values():
+            if job in model._jobs:
+                return model._fitted.answerers[job]
+        raise self._unsupported(job, wanted)
+
     def _topic_model(self, wanted: str) -> TopicModel:
         for model in self._models.values():
-            return model
-        raise UnsupportedJobError(
-            f"{wanted} need taggings, with item and tag columns; this data has none."
+            if isinstance(model, TopicModel):
+                return model
+        raise self._unsupported("senses", wanted)
+
+    def _unsupported(self, question: str, wanted: str) -> UnsupportedJobError:
+        if need := lacking(self._catalog.data).get(question):
+            return UnsupportedJobError(f"{wanted} need {need}; this data has none.")
+        return UnsupportedJobError(
+            f"{wanted} need more than {' and '.join(self._jobs or self._models)}, which is all "
+            "that was trained here. Fit again, naming no job or model."
         )
 
 
@@ -217,24 +256,8 @@ def fit(
         progress: whether to show bars; by default only on a terminal.
     """
     catalog = Catalog(unwrap(data))
-    lacks = lacking(catalog.data)
-    if jobs is None:  # where nothing is supported, the first job says why
-        jobs = [job for job in JOBS if job not in lacks] or JOBS[:1]
-    wanted = [jobs] if isinstance(jobs, str) else list(jobs)
-    if not wanted:
-        raise SettingError("jobs is empty; leave it out to get every job.")
-    for job in wanted:
-        _checks.one_of("A job", job, JOBS)
-        if job in lacks:
-            raise UnsupportedJobError(f"The {job} job needs {lacks[job]}; this data has none.")
-    effort = Effort.checked(seed, threads, progress)
-    itm = None if catalog.data.taggings.is_empty() else effort.topic_model(catalog)
-    return Lore(
-        catalog,
-        {"itm": itm} if itm else {},
-        Similar.fit(catalog, itm, effort) if "similar" in wanted else None,
-        Search.fit(catalog, itm, effort) if itm and "search" in wanted else None,
-    )
+    wanted = wanted_jobs(catalog.data, jobs)
+    return Lore(catalog, *fit_jobs(catalog, wanted, Effort.checked(seed, threads, progress)))
 
 
 def load(path: str | os.PathLike[str]) -> Lore:
@@ -247,10 +270,8 @@ def _from_state(state: dict[str, Any]) -> Lore:
     models: dict[str, Any] = {
         name: MODELS[name]._from_state(catalog, stored) for name, stored in state["models"].items()
     }
-    jobs, itm = state["jobs"], models.get("itm")
-    return Lore(
-        catalog,
-        models,
-        Similar.from_state(catalog, itm, jobs["similar"]) if "similar" in jobs else None,
-        Search.from_state(catalog, models["itm"], jobs["search"]) if "search" in jobs else None,
-    )
+    jobs = {
+        name: JOBS[name].from_state(catalog, models.get(JOBS[name].model), stored)
+        for name, stored in state["jobs"].items()
+    }
+    return Lore(catalog, models, jobs)

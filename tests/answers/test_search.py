@@ -10,7 +10,6 @@ import taglore
 from taglore.data.folksonomy import unwrap
 from taglore.models import ITM, LDA
 from taglore.validation import splits
-from taglore.validation.metrics import recall_at
 
 
 def share_about(subject, answer):
@@ -165,7 +164,3 @@ def test_a_held_out_post_leaves_both_tables_whole(demo):
     assert not train & held_out
     assert sum(len(part.taggings) for part in parts) == len(taggings)
     assert parts[0].taggings["user"].null_count() == 50
-
-
-def test_recall_is_the_share_of_the_relevant_that_are_found():
-    assert recall_at(2, np.array([5.0, 1, 4, 3, 2]), np.array([1, 1, 0, 1, 0], bool)) == 1 / 3

@@ -6,8 +6,6 @@ import polars as pl
 import pytest
 
 import taglore
-from taglore.jobs.blending import Blend, Question
-from taglore.validation.metrics import precision_at
 
 
 def subject(item):
@@ -82,7 +80,7 @@ def test_interactions_alone_are_enough(demo):
     lore = taglore.fit(taglore.Folksonomy(interactions=demo.interactions))
     assert subject(lore.similar("coffee-1")["item"][0]) == "coffee"
     with pytest.raises(taglore.UnsupportedJobError, match="need taggings"):
-        lore.topics()
+        lore.senses("java")
 
 
 def test_a_low_rating_is_no_like_whatever_else_the_user_did():
@@ -105,44 +103,5 @@ def test_an_item_without_evidence_ranks_last_and_gets_the_popular(demo):
 def test_fit_names_what_is_wrong(demo):
     with pytest.raises(taglore.UnsupportedJobError, match="needs taggings"):
         taglore.fit(taglore.Folksonomy(items=demo.items))
-    with pytest.raises(taglore.SettingError, match="one of 'similar', 'search', not 'dance'"):
+    with pytest.raises(taglore.SettingError, match=r"one of 'similar', 'search', .* not 'dance'"):
         taglore.fit(demo, jobs=["dance"])
-
-
-def test_blending_favours_the_signal_that_knows():
-    random = np.random.default_rng(0)
-
-    def questions(count):
-        for _ in range(count):
-            relevant = random.random(300) < 0.05
-            signals = random.random((3, 300), np.float32)
-            signals[1] += relevant * 0.5
-            signals[2] -= relevant * 0.5
-            yield Question(signals, signals[0], relevant)
-
-    usual = {"noise": 1, "good": 1, "backwards": 2}
-    blend = Blend.learned(usual, questions(120), "precision@10")
-    assert blend.weights["good"] > 0.75
-    assert min(blend.weights.values()) > 0
-    assert blend.held_out["blend"] > 0.5 > 0.1 > blend.held_out["noise"]
-    assert Blend.learned(usual, questions(20), "precision@10") == Blend(
-        {"noise": 0.25, "good": 0.25, "backwards": 0.5}, {}, "precision@10"
-    )
-
-
-def test_blending_finds_the_true_weights_from_a_pool_of_the_candidates():
-    random = np.random.default_rng(0)
-
-    def question():
-        signals = random.standard_normal((2, 20_000), np.float32)
-        chosen = np.argmax([0.5, 1.5] @ signals + random.gumbel(size=20_000))  # a softmax draw
-        return Question(signals, signals[0], np.arange(20_000) == chosen, is_logarithmic=True)
-
-    blend = Blend.learned({"weak": 1, "strong": 3}, (question() for _ in range(400)), "recall@10")
-    assert blend.weights["weak"] == pytest.approx(0.25, abs=0.04)
-
-
-def test_precision_counts_ties_at_their_expected_value():
-    relevant = np.array([True, True, False, False, False])
-    assert precision_at(2, np.array([5.0, 1, 4, 3, 2]), relevant) == 0.5
-    assert precision_at(2, np.array([5.0, 1, 1, 1, 1]), relevant) == (1 + 1 / 4) / 2

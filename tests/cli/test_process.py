@@ -31,7 +31,14 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.parametrize(
     "question",
-    ["similar cars-1", "similar --tag java", "search java --user driver-1", "senses java"],
+    [
+        "similar cars-1",
+        "similar --tag java",
+        "search java --user driver-1",
+        "senses java",
+        "recommend driver-1",
+        "recommend --item cars-1 --tag java",
+    ],
 )
 def test_a_question_compiles_nothing(demo_file, question):
     command, *arguments = question.split()

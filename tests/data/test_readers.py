@@ -163,6 +163,19 @@ def test_a_movielens_folder(write):
     assert data.items.rows() == [("1", "Up, Up (2001)"), ("2", "B")]
 
 
+def test_a_citeulike_folder(write):
+    write("2 0 1\r\n0\r\n1 1\r\n3 0 1\r\n1 x\r\n", "set/users.dat")
+    write("2 1 0\n\n1 7\n", "set/item-tag.dat")
+    with pytest.warns(DataWarning):
+        data = read(write("genes\nnull\n", "set/tags.dat").parent)
+    assert sorted(data.interactions.rows()) == [("0", "0"), ("0", "1"), ("2", "1")]
+    assert sorted(data.taggings.rows()) == [("0", "genes"), ("0", "null")]
+    assert sorted((s.source, s.rows, s.first) for s in data.report.skipped) == [
+        ("item-tag.dat", 1, "line 3"),
+        ("users.dat", 2, "line 4"),
+    ]
+
+
 def test_a_hetrec_folder(write):
     header = "userID\tartistID\ttagID\tday\tmonth\tyear\r\n"
     folder = write(

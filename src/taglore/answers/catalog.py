@@ -55,6 +55,11 @@ class Catalog:
         return matrices.audience(self.data)
 
     @cached_property
+    def preferences(self) -> csr_array:
+        """[user, item]."""
+        return matrices.preferences(self.data).T.tocsr()
+
+    @cached_property
     def popularity(self) -> NDArray[np.float32]:
         """From 0 to 1: by people who liked the item, and among equals by its tags."""
         tokens = self.item_sizes
@@ -80,8 +85,7 @@ class Catalog:
         used = [code for code in codes if code is not None and self.tag_sizes[code]]
         return np.array(used, np.intp), len(used) == len(codes)
 
-    def active_user(self, user: Any, *, required: bool) -> int | None:
-        """The user's code, if they have tagged or liked anything."""
+    def user_code(self, user: Any, *, required: bool) -> int | None:
         if required and not len(self.data.users):
             raise UnsupportedJobError(
                 "Answering for a user needs a user column; this data has none."
@@ -90,12 +94,25 @@ class Catalog:
         code = self.data.users.code(name)
         if code is None and required:
             raise _unknown("user", name, _nearest(name, self.data.users.names))
+        return code
+
+    def active_user(self, user: Any, *, required: bool) -> int | None:
+        """The user's code, if they have tagged or liked anything."""
+        code = self.user_code(user, required=required)
         return code if code is not None and len(self.items_of(code)) else None
 
     def items_of(self, user: int) -> NDArray[np.intp]:
         """What the user tagged or liked."""
-        choices = self._choices
-        return choices.indices[choices.indptr[user] : choices.indptr[user + 1]].astype(np.intp)
+        return matrices.row_of(self._choices, user)[0]
+
+    def seen_by(self, user: int) -> NDArray[np.intp]:
+        """The same, and what they rated low."""
+        return matrices.row_of(self._seen, user)[0]
+
+    def named(self, item: int) -> tuple[str, str]:
+        """The item's id, and what to call it."""
+        name = self.data.items.names[item]
+        return name, self.data.titles[item] or name
 
     def unknown_item(self, name: str) -> UnknownNameError:
         names = self.data.items.names
@@ -136,6 +153,10 @@ class Catalog:
     @cached_property
     def _choices(self) -> csr_array:
         return self.audience.T.tocsr()
+
+    @cached_property
+    def _seen(self) -> csr_array:
+        return matrices.seen(self.data).T.tocsr()
 
 
 def _nearest(name: str, names: pl.Series) -> list[str]:

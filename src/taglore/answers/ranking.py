@@ -14,6 +14,7 @@ from taglore.answers.catalog import Catalog, Mask
 
 Scores = NDArray[np.float32]
 Positions = NDArray[np.intp]
+Left = int | Positions | None  # items to leave out
 
 _REASON = pl.Struct({"kind": pl.String, "id": pl.String, "label": pl.String})
 
@@ -70,7 +71,7 @@ class Ranking:
         return zipped(**subjects, **self._arguments)
 
     def best(
-        self, query: dict[str, Any], scores: Scores, basis: str, without: int | None = None
+        self, query: dict[str, Any], scores: Scores, basis: str, without: Left = None
     ) -> Ranked:
         count, eligible = _checks.whole_number("n", query["n"], least=1), self._eligible(query)
         if without is not None:
@@ -78,7 +79,7 @@ class Ranking:
         best = top_n(scores, count, eligible, self._popularity)
         return Ranked(best, scores[best], [[] for _ in best], basis)
 
-    def popular(self, query: dict[str, Any], without: int | None = None) -> Ranked:
+    def popular(self, query: dict[str, Any], without: Left = None) -> Ranked:
         return self.best(query, self._popularity, "popular", without)
 
     def _eligible(self, query: dict[str, Any]) -> Mask:

@@ -8,6 +8,7 @@ import polars as pl
 from taglore.answers.batches import list_or_lists, one_or_many
 from taglore.answers.catalog import Catalog, Mask
 from taglore.answers.ranking import Positions, Ranking, Reason, Scores, item_frame
+from taglore.errors import UnsupportedJobError
 
 
 class TagQuery(NamedTuple):
@@ -30,6 +31,10 @@ class Searcher(Protocol):
 def answer_search(
     catalog: Catalog, searcher: Searcher, tags: Any, user: Any, **options: Any
 ) -> pl.DataFrame:
+    if catalog.data.taggings.is_empty():
+        raise UnsupportedJobError(
+            "Searches need taggings (item and tag columns); this data has none."
+        )
     ranking = Ranking(catalog, searcher.rankable, **options)
     answers = []
     for asked in ranking.queries(tags=list_or_lists(tags), user=one_or_many(user)):

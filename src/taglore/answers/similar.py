@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from taglore.answers.batches import as_name, list_or_lists, one_or_many
 from taglore.answers.catalog import Catalog, Mask
 from taglore.answers.ranking import Positions, Ranked, Ranking, Reason, Scores, item_frame
-from taglore.data.matrices import tf_idf
+from taglore.data.matrices import row_of, tf_idf
 from taglore.errors import SettingError
 
 _SHARED_TAGS = 3
@@ -80,16 +80,18 @@ def batches_of(queries: Positions, n_items: int) -> Iterator[Positions]:
         yield queries[start : start + step]
 
 
-def shared_tags(catalog: Catalog, source: Source, items: Positions) -> list[list[Reason]]:
-    """The tags that each item shares with the source, by the product of their weights."""
-    weights = catalog.tag_weights
-    of_source = np.zeros(weights.shape[1], np.float32)
-    tags, values = _row(source.weights, 0) if isinstance(source, NewItem) else _row(weights, source)
-    of_source[tags] = values
+def tag_profile(catalog: Catalog, source: Source) -> Scores:
+    """The source's weight for every tag."""
+    row = source.weights if isinstance(source, NewItem) else catalog.tag_weights[[source]]
+    return row.toarray()[0]
+
+
+def shared_tags(catalog: Catalog, profile: Scores, items: Positions) -> list[list[Reason]]:
+    """The tags that each item shares with a profile, by the product of their weights."""
     names, reasons = catalog.data.tags.names, []
     for item in items:
-        tags, values = _row(weights, item)
-        products = values * of_source[tags]
+        tags, values = row_of(catalog.tag_weights, item)
+        products = values * profile[tags]
         best = np.argsort(-products, kind="stable")[:_SHARED_TAGS]
         shared = [names[tag] for tag in tags[best[products[best] > 0]].tolist()]
         reasons.append([Reason("tag", tag, tag) for tag in shared])
@@ -107,8 +109,3 @@ def _like_new_item(
     item = NewItem(counts, tf_idf(counts, catalog.tag_rarity))
     answer = ranking.best(query, likeness.new_item_scores(item), "model" if is_whole else "partial")
     return answer.explained(likeness.reasons(item, answer.items))
-
-
-def _row(matrix: csr_array, row: int) -> tuple[Any, Any]:
-    cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[cells], matrix.data[cells]

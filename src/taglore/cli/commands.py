@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs, so that --help is quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -85,8 +86,9 @@ def fit(
     fold_case: options.FoldCase = True,
     min_rating: options.MinRating = None,
     tagger_cap: options.TaggerCap = None,
+    jobs: options.Jobs = None,
     model: Annotated[
-        Literal["lda", "itm", "hdp", "hdpitm"] | None,
+        Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa"] | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
     topics: Annotated[
@@ -105,6 +107,10 @@ def fit(
         int | None, Option(help="With --model: how many sweeps; by default until converged.")
     ] = None,
     chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None,
+    alpha: Annotated[
+        float | None,
+        Option(help="With --model: the prior on topics, or for hybridplsa the users' weight."),
+    ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
@@ -113,13 +119,50 @@ def fit(
 
     sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
     caps = {"max-topics": max_topics, "max-interests": max_interests}
-    train = fitting.trainer(model, sizes | caps, fitting.run_settings(seed, threads))
+    train = fitting.trainer(model, jobs, sizes | caps, alpha, fitting.run_settings(seed, threads))
     fitting.check_destination(output, data)
     tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
     folksonomy = fitting.read(
         data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
     )
     fitting.fit_and_save(folksonomy, train, output)
+
+
+@app.command()
+def evaluate(
+    data: options.Sources,
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
+    jobs: options.Jobs = None,
+    models: Annotated[
+        list[str] | None,
+        options.several("MODEL", "Only this published model, or none.", "--model", "--models"),
+    ] = None,
+    split: Annotated[
+        Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
+    ] = "random",
+    n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """Measure the answers on held-out data, beside the published models and a baseline."""
+    from taglore.cli import fitting, tables
+    from taglore.cli.output import Output
+
+    out, how = Output(form, output, *data), fitting.run_settings(seed, threads)
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
+    )
+    figures = fitting.evaluated(folksonomy, jobs, models, split=split, n=n, **how)
+    out.write(figures, tables.evaluation_lines)
 
 
 @app.command()
@@ -154,14 +197,12 @@ def similar(
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     ids = names.every_id() if everything else names.ids(items or [], required=on_unknown == "raise")
-    answer = lore.similar(
-        None if tags else ids,
-        tags=tags or None,
-        n=n,
-        **names.filters(among, exclude, tagged),
-        on_unknown=on_unknown,
-    )
-    out.write(answer, tables.similar_lines(answer, names.shown, tags))
+    ask = partial(lore.similar, n=n, **names.filters(among, exclude, tagged), on_unknown=on_unknown)
+    table = partial(tables.similar_lines, shown=names.shown, tags=tags)
+    if tags:
+        out.write(ask(tags=tags), table)
+    else:
+        out.write_each(ids, n, ask, table)
 
 
 @app.command()
@@ -192,9 +233,48 @@ def search(
     asked = asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
     filters = ItemNames(lore, by_id=by_id, by_title=by_title).filters(among, exclude, tagged)
-    answer = lore.search(queries, user=user, n=n, **filters, on_unknown=on_unknown)
-    lines = tables.search_lines(answer, queries, user)
-    out.write(with_tag_column(answer, asked) if everything else answer, lines)
+    ask = partial(lore.search, user=user, n=n, **filters, on_unknown=on_unknown)
+    table = partial(tables.search_lines, queries=queries, user=user)
+    out.write_each(queries, n, with_tag_column(ask) if everything else ask, table)
+
+
+@app.command()
+def recommend(
+    model: options.ModelFile,
+    users: Annotated[list[str] | None, Argument(metavar="USER", help="Users' ids.")] = None,
+    items: Annotated[
+        list[str] | None,
+        options.several(
+            "ITEM", "An item that a newcomer, or the user, likes.", "--item", "--items"
+        ),
+    ] = None,
+    tags: Annotated[
+        list[str] | None, options.several("TAG", "A tag that they care for.", "--tag", "--tags")
+    ] = None,
+    n: Annotated[int, Option("-n", "--n", help="How many for each user.")] = 10,
+    everything: Annotated[bool, Option("--all", help="Answer for every user.")] = False,
+    by_id: options.ById = False,
+    by_title: options.ByTitle = False,
+    among: options.Among = None,
+    exclude: options.Exclude = None,
+    tagged: options.Tagged = None,
+    on_unknown: options.OnUnknown = "raise",
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """List unseen items for a user or a newcomer, and why. For nobody, list the popular ones."""
+    from taglore.cli import tables
+    from taglore.cli.naming import ItemNames, asked_users
+    from taglore.cli.output import Output
+
+    out = Output(form, output, model)
+    lore = taglore.load(model)
+    names = ItemNames(lore, by_id=by_id, by_title=by_title)
+    ids = names.ids(items or [], required=on_unknown == "raise")
+    filters = names.filters(among, exclude, tagged)
+    ask = partial(lore.recommend, items=ids, tags=tags, n=n, **filters, on_unknown=on_unknown)
+    table = partial(tables.recommend_lines, likes=[*map(names.shown, ids), *(tags or [])])
+    out.write_each(asked_users(lore, users, everything), n, ask, table)
 
 
 @app.command()
@@ -215,7 +295,7 @@ def senses(
     out = Output(form, output, model)
     lore = taglore.load(model)
     answer = lore.senses(asked_tags(lore, tags, everything), n=n, on_unknown=on_unknown)
-    out.write(answer, tables.sense_lines(answer))
+    out.write(answer, tables.sense_lines)
 
 
 @app.command()
@@ -235,4 +315,5 @@ def topics(
     out = Output(form, output, model)
     lore = taglore.load(model)
     described, wordings = lore.topics(n), lore.interests(n) if interests else None
-    out.write(described if wordings is None else wordings, tables.topic_lines(described, wordings))
+    lines = tables.topic_lines(described, wordings)
+    out.write(described if wordings is None else wordings, lambda _: lines)

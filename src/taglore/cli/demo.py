@@ -42,6 +42,10 @@ def show_demo(output: Path | None) -> None:
     for user, who in _SEARCHERS.items():
         found = lore.search("jaguar", user=user, n=3)
         _section(f"{who} searches.", tables.search_lines(found, [["jaguar"]], user))
+    _section(
+        "It recommends, even to someone who has only just arrived.",
+        tables.recommend_lines(lore.recommend(tags="espresso", n=3), ["espresso"]),
+    )
     topics = lore.topics(5).sort("share", descending=True)
     topics = topics.with_columns(pl.col("items", "titles").list.head(2))
     _section(
@@ -62,6 +66,7 @@ def _next_steps(model: Path | None) -> Iterable[str]:
         *([] if model else [["demo", "-o", path]]),
         ["similar", path, "Caring for a ball python"],
         ["search", path, "python", "--user", "keeper-1"],
+        ["recommend", path, "traveller-1"],
         ["topics", path, "--interests"],
         ["inspect", "YOUR_TAGS.csv"],
         ["fit", "YOUR_TAGS.csv", "-o", "yours.lore"],

@@ -1,7 +1,8 @@
-"""Reading and training, for `taglore fit` and `taglore inspect`."""
+"""Reading and training, for `taglore fit`, `inspect` and `evaluate`."""
 
 import shlex
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,17 +11,19 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks, readers
+from taglore.cli.output import why_not_to_write
 from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
-from taglore.errors import ModelFileError, SettingError
-from taglore.lore import MODELS, Lore, fit
+from taglore.errors import DataWarning, ModelFileError, SettingError
+from taglore.evaluation import evaluate
+from taglore.jobs.registry import MODELS
+from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM
-from taglore.models.topic_model import TopicModel
-from taglore.storage.atomic import why_unwritable
+from taglore.models.model import Model
 from taglore.training.limits import MOST_LABELS
 
-Trainer = Callable[[Folksonomy], Lore | TopicModel]
+Trainer = Callable[[Folksonomy], Lore | Model[Any]]
 
 _MODEL_OPTIONS = {
     "topics": ("n_topics", MOST_LABELS),
@@ -31,9 +34,11 @@ _MODEL_OPTIONS = {
     "chains": ("chains", None),
 }
 _OUTCOMES = {
-    "similar": "{:.0%} of the ten most similar items were right",
-    "search": "{:.0%} of searches had the tagged item in the first ten",
-    "search for a user": "{:.0%} did when the user was given",
+    "similar": ("{} of the ten most similar items were right", ".0%"),
+    "search": ("{} of searches had the tagged item in the first ten", ".0%"),
+    "search for a user": ("{} did when the user was given", ".0%"),
+    "recommend": ("recommendations had an nDCG@10 of {}", ".3f"),
+    "recommend for a newcomer": ("they had {} from just two of a user's items", ".3f"),
 }
 
 
@@ -44,9 +49,19 @@ def run_settings(seed: int, threads: int | None) -> dict[str, Any]:
     return {"seed": seed, "threads": threads}
 
 
-def trainer(model: str | None, options: dict[str, int | None], how: dict[str, Any]) -> Trainer:
+def trainer(
+    model: str | None,
+    jobs: list[str] | None,
+    options: dict[str, int | None],
+    alpha: float | None,
+    how: dict[str, Any],
+) -> Trainer:
     """What the options ask for, checked before any data is read."""
-    settings = dict(how)
+    if model and jobs:
+        raise SettingError("Give --job or --model, not both: a published model has its own jobs.")
+    if alpha is not None and model is None:
+        raise SettingError("--alpha is a setting of --model.")
+    settings: dict[str, Any] = how | ({} if alpha is None else {"alpha": alpha})
     for option, value in options.items():
         if value is None:
             continue
@@ -54,7 +69,11 @@ def trainer(model: str | None, options: dict[str, int | None], how: dict[str, An
         settings[name] = _checks.whole_number(f"--{option}", value, least=1, most=most)
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
             raise SettingError(f"--{option} is a setting of --model {' or '.join(owners)}.")
-    return partial(fit, **settings) if model is None else MODELS[model](**settings).fit
+    return (
+        partial(fit, jobs=_names(jobs), **settings)
+        if model is None
+        else MODELS[model](**settings).fit
+    )
 
 
 def read(
@@ -68,6 +87,24 @@ def read(
     )
 
 
+def evaluated(
+    data: Folksonomy, jobs: list[str] | None, models: list[str] | None, **settings: Any
+) -> pl.DataFrame:
+    names = _names(models)
+    with warnings.catch_warnings(record=True) as left_out:
+        warnings.simplefilter("always", DataWarning)
+        figures = evaluate(
+            data, _names(jobs), models=[] if names == ["none"] else names, **settings
+        )
+    note(*data.report.lines(), *(str(warning.message) for warning in left_out))
+    return figures
+
+
+def _names(texts: list[str] | None) -> list[str] | None:
+    """Of jobs or models, which may also be joined by commas."""
+    return [name.strip().lower() for text in texts for name in text.split(",")] if texts else None
+
+
 def _pairs(option: str, texts: list[str]) -> dict[str, str]:
     found = {}
     for text in texts:
@@ -79,12 +116,7 @@ def _pairs(option: str, texts: list[str]) -> dict[str, str]:
 
 
 def check_destination(path: Path, inputs: list[Path]) -> None:
-    cause = why_unwritable(path)
-    if cause is None and path.exists():
-        files = [f for one in inputs for f in (one.glob("*") if one.is_dir() else [one])]
-        if any(f.suffix != ".lore" and f.exists() and f.samefile(path) for f in files):
-            cause = "it is part of the data"
-    if cause:
+    if cause := why_not_to_write(path, inputs):
         raise ModelFileError(f"Cannot write the model to {path}: {cause}.")
 
 
@@ -100,7 +132,11 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
         note(*data.report.lines())
     note(*(_describe_blends(trained) if isinstance(trained, Lore) else _describe_run(trained)))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
-    note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
+    jobs = trained._jobs
+    if "similar" in jobs:
+        note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
+    if "recommend" in jobs and len(users := unwrap(data).users.names):
+        note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
 
 def _describe_blends(lore: Lore) -> Iterator[str]:
@@ -110,13 +146,15 @@ def _describe_blends(lore: Lore) -> Iterator[str]:
         if scores["blend"] is None:
             fixed.append(str(job))
         else:
-            outcome = _OUTCOMES[str(job)].format(scores["blend"])
-            yield f"On held-out data, {outcome} (popular items: {scores['baseline']:.0%})."
+            wording, style = _OUTCOMES[str(job)]
+            outcome = wording.format(format(scores["blend"], style))
+            baseline = format(scores["baseline"], style)
+            yield f"On held-out data, {outcome} (popular items: {baseline})."
     if fixed:
         yield f"With too little data to learn from, the weights are fixed for: {', '.join(fixed)}."
 
 
-def _describe_run(model: TopicModel) -> Iterator[str]:
+def _describe_run(model: Any) -> Iterator[str]:
     found = {"topic": model.n_topics_}
     if isinstance(model, ITM):
         found["interest"] = model.n_interests_

@@ -1,11 +1,14 @@
 """Items and tags as people name them on the command line."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
 
 from taglore.errors import SettingError, UnknownNameError
 from taglore.lore import Lore
+
+Search = Callable[[list[list[str]]], pl.DataFrame]
 
 
 def asked_tags(lore: Lore, tags: list[str] | None, everything: bool) -> list[str]:
@@ -14,11 +17,20 @@ def asked_tags(lore: Lore, tags: list[str] | None, everything: bool) -> list[str
     return tags or lore._catalog.data.tags.names.to_list()
 
 
-def with_tag_column(answer: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
+def asked_users(lore: Lore, users: list[str] | None, everything: bool) -> Sequence[str | None]:
+    if everything and users:
+        raise SettingError("Give a USER, or else --all, and not both.")
+    return lore._catalog.data.users.names.to_list() if everything else users or [None]
+
+
+def with_tag_column(search: Search) -> Search:
     """Say which tag each query was, where nobody typed them."""
-    return answer.clone().insert_column(
-        2, pl.Series("tag", tags, pl.String).gather(answer["query"])
-    )
+
+    def searching(queries: list[list[str]]) -> pl.DataFrame:
+        answer, tags = search(queries), pl.Series("tag", [tag for (tag,) in queries], pl.String)
+        return answer.insert_column(2, tags.gather(answer["query"]))
+
+    return searching
 
 
 class ItemNames:

@@ -12,7 +12,7 @@ def several(metavar: str, help_text: str, *names: str) -> Any:
 
 # Reading and training
 Sources = Annotated[
-    list[Path], Argument(metavar="DATA", help="Delimited files, or MovieLens or HetRec folders.")
+    list[Path], Argument(metavar="DATA", help="Delimited files, or a data set's folder.")
 ]
 Columns = Annotated[
     list[str] | None, several("ROLE=NAME,...", "Name columns, as in item=sku,tag=label.")
@@ -26,6 +26,10 @@ MinRating = Annotated[
 ]
 TaggerCap = Annotated[
     int | None, Option(help="In training, thin each user to this many taggings, or one an item.")
+]
+Jobs = Annotated[
+    list[str] | None,
+    several("JOB", "Only this job: similar, search or recommend.", "--job", "--jobs"),
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
 Threads = Annotated[int | None, Option(help="By default one for each core.")]

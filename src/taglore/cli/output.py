@@ -2,8 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -11,30 +14,61 @@ from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError
 from taglore.storage.atomic import replacing, why_unwritable
+from taglore.training.progress import progress_bar
+
+Table = Callable[[pl.DataFrame], Iterable[str]]  # an answer as lines for people
 
 _FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
 _FORMULA = r"^[\s\p{Cc}]*[=+\-@]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
+_ROWS_AT_ONCE = 5000
 
 
 class Output:
-    def __init__(self, form: str | None, path: Path | None, model: Path) -> None:
+    def __init__(self, form: str | None, path: Path | None, *inputs: Path) -> None:
         self._path, self._form = path, form or "table"
         if path is None:
             return
-        cause = why_unwritable(path)
-        if cause is None and path.exists() and model.exists() and path.samefile(model):
-            cause = "it is the model"
-        if cause:
+        if cause := why_not_to_write(path, inputs):
             raise SettingError(f"Cannot write the answer to {path}: {cause}.")
         if form is None:
             if path.suffix.lower() not in _FORMATS:
                 raise SettingError(f"End {path} in {', '.join(_FORMATS)}, or give --format.")
             self._form = _FORMATS[path.suffix.lower()]
 
-    def write(self, answer: pl.DataFrame, table: Iterable[str]) -> None:
-        """`table` is the same answer as lines for people, and is only read for that format."""
-        lines = {"json": _json_lines(answer), "csv": _csv_lines(answer)}.get(self._form, table)
+    def write(self, answer: pl.DataFrame, table: Table) -> None:
+        self._write([answer], table)
+
+    def write_each(
+        self, queries: Sequence[Any], n: int, ask: Callable[[Any], pl.DataFrame], table: Table
+    ) -> None:
+        """The same as `write(ask(queries), table)`, without holding many answers of `n` rows."""
+        step = max(1, _ROWS_AT_ONCE // max(n, 1))
+        starts = range(0, max(len(queries), 1), step)
+        is_watched = self._path is None and sys.stdout.isatty()
+
+        def parts() -> Iterator[pl.DataFrame]:
+            show = False if is_watched or len(starts) == 1 else None
+            with progress_bar("Answering", show, unit="queries") as bar:
+                bar.expect(len(queries))
+                for start in starts:
+                    batch = queries[start : start + step]
+                    yield ask(batch).with_columns(pl.col("query") + start)
+                    bar.advance(len(batch))
+
+        self._write(parts(), table)
+
+    def _write(self, parts: Iterable[pl.DataFrame], table: Table) -> None:
+        parts = iter(parts)
+        first, sizes = next(parts), []  # so that a mistake is found before anything is written
+
+        def counting() -> Iterator[pl.DataFrame]:
+            for part in chain([first], parts):
+                sizes.append(len(part))
+                yield part
+
+        writers = {"json": _json_lines, "csv": _csv_lines}
+        lines = writers.get(self._form, lambda parts: _table_lines(parts, table))(counting())
         if self._path is None:
             on_screen = sys.stdout.isatty() and self._form == "csv"
             sys.stdout.writelines(f"{inert(line) if on_screen else line}\n" for line in lines)
@@ -43,33 +77,69 @@ class Output:
         try:
             with replacing(self._path) as file:
                 if self._form == "parquet":
-                    answer.write_parquet(file)
+                    _write_parquet(counting(), file)
                 else:
                     file.writelines(f"{line}\n".encode() for line in lines)
         except OSError as error:
             cause = error.strerror or error
             raise SettingError(f"Cannot write the answer to {self._path}: {cause}.") from error
-        note(f"Wrote {counted(len(answer), 'row')} to {self._path}.")
+        note(f"Wrote {counted(sum(sizes), 'row')} to {self._path}.")
 
 
-def _json_lines(answer: pl.DataFrame) -> Iterator[str]:
+def why_not_to_write(path: Path, inputs: Iterable[Path]) -> str | None:
+    """What would stop a file being written, or be lost by it."""
+    if (cause := why_unwritable(path)) or not path.exists():
+        return cause
+    for one in inputs:
+        # A model may well be kept in the folder of its data.
+        files = [f for f in one.glob("*") if f.suffix != ".lore"] if one.is_dir() else [one]
+        if any(file.exists() and file.samefile(path) for file in files):
+            return "it is the model" if one.suffix == ".lore" else "it is part of the data"
+    return None
+
+
+def _table_lines(parts: Iterable[pl.DataFrame], table: Table) -> Iterator[str]:
+    for number, part in enumerate(parts):
+        if number:
+            yield ""
+        yield from table(part)
+
+
+def _write_parquet(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    with TemporaryDirectory() as folder:
+        paths: list[Path] = []
+        for part in parts:
+            paths.append(Path(folder, f"{len(paths)}.parquet"))
+            part.write_parquet(paths[-1])
+        pl.scan_parquet(paths, glob=False).sink_parquet(file)
+
+
+def _json_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:
     yield "["
-    for remaining, row in enumerate(answer.iter_rows(named=True), start=1 - len(answer)):
-        yield json.dumps(row) + ("," if remaining else "")
+    waiting = None
+    for row in chain.from_iterable(part.iter_rows(named=True) for part in parts):
+        if waiting is not None:
+            yield f"{waiting},"
+        waiting = json.dumps(row)
+    if waiting is not None:
+        yield waiting
     yield "]"
 
 
-def _csv_lines(answer: pl.DataFrame) -> Iterator[str]:
-    columns = []
-    for name, dtype in answer.schema.items():
-        column = pl.col(name)
-        if isinstance(dtype, pl.List):
-            if isinstance(dtype.inner, pl.Struct):
-                column = column.list.eval(pl.element().struct.field("label"))
-            column = column.list.eval(pl.element().fill_null("")).list.join("|")
-        if dtype in (pl.String, pl.List):
-            # An apostrophe keeps a spreadsheet from running a tag or a title as a formula.
-            is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
-            column = pl.when(is_formula).then("'" + column).otherwise(column)
-        columns.append(column.alias(name))
-    yield from answer.select(columns).write_csv().removesuffix("\n").split("\n")
+def _csv_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:
+    for number, part in enumerate(parts):
+        columns = [_as_cells(name, dtype).alias(name) for name, dtype in part.schema.items()]
+        yield from part.select(columns).write_csv(include_header=not number).split("\n")[:-1]
+
+
+def _as_cells(name: str, dtype: pl.DataType) -> pl.Expr:
+    column = pl.col(name)
+    if isinstance(dtype, pl.List):
+        if isinstance(dtype.inner, pl.Struct):
+            column = column.list.eval(pl.element().struct.field("label"))
+        column = column.list.eval(pl.element().fill_null("")).list.join("|")
+    if dtype not in (pl.String, pl.List):
+        return column
+    # An apostrophe keeps a spreadsheet from running a tag or a title as a formula.
+    is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
+    return pl.when(is_formula).then("'" + column).otherwise(column)

@@ -37,6 +37,36 @@ def search_lines(answer: pl.DataFrame, queries: list[list[str]], user: str | Non
     return _ranked_lines(answer, heading)
 
 
+def recommend_lines(answer: pl.DataFrame, likes: Sequence[str] = ()) -> Iterator[str]:
+    """`likes` are the items and tags that were given."""
+
+    def heading(row: Row) -> str:
+        if row["user"] is None and not likes:
+            return "The popular items, for nobody in particular"
+        who = "someone" if row["user"] is None else f"user {row['user']}"
+        who += f" who likes {'; '.join(likes)}" if likes else ""
+        if row["basis"] == "popular":
+            return f"There is nothing to go by for {who}, so these are the popular items"
+        return _heading("Recommended for", who, row["basis"])
+
+    return _ranked_lines(answer, heading)
+
+
+def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
+    for (job,), rows in figures.group_by("job", maintain_order=True):
+        yield f"{job}, on {counted(rows['questions'][0], 'held-out question')}"
+        table = [["  method", *rows["metric"].unique(maintain_order=True)]]
+        for (method,), marks in rows.group_by("method", maintain_order=True):
+            cells = (
+                f"{score:.3f} ±{max(score - low, high - score):.3f}"
+                for score, low, high in marks.select("score", "low", "high").iter_rows()
+            )
+            table.append([f"  {method}", *cells])
+        yield from _aligned(table)
+        yield ""
+    yield "Higher is better. ± gives the 95% confidence interval."
+
+
 def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
     if answer.is_empty():
         yield "No such tag is in use."
@@ -81,21 +111,26 @@ def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterat
             yield ""
         yield inert(heading(rows[0]))
         titled = any(row["title"] not in (None, row["item"]) for row in rows)
+        digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's chances are small
         yield from _aligned(
             [
                 ("  #", *(["title"] * titled), "item", "score", "because"),
-                *(_item_cells(row, titled) for row in rows),
+                *(_item_cells(row, titled, digits) for row in rows),
             ]
         )
 
 
-def _item_cells(row: Row, titled: bool) -> list[str]:
+def _item_cells(row: Row, titled: bool, digits: int) -> list[str]:
     because = "; ".join(
-        "goes with " * (kind == "item") + ", ".join(reason["label"] for reason in reasons)
+        _of_one_kind(kind, [reason["label"] for reason in reasons])
         for kind, reasons in groupby(row["because"], itemgetter("kind"))
     )
     title = [row["title"] or ""] * titled
-    return [f"{row['rank']:>3}", *title, row["item"], f"{row['score']:.3f}", because]
+    return [f"{row['rank']:>3}", *title, row["item"], f"{row['score']:.{digits}f}", because]
+
+
+def _of_one_kind(kind: str, labels: list[str]) -> str:
+    return f"goes with {' and '.join(labels)}" if kind == "item" else ", ".join(labels)
 
 
 def _titles(row: Row) -> str:

@@ -1,11 +1,17 @@
 """The tables as sparse matrices, with a row for each item."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore.data.encoded import Encoded
+
+TAGGING_WEIGHT = 0.5  # of a liked interaction
+
+_COUNT_POWER = 0.25
 
 
 def tag_counts(data: Encoded) -> csr_array:
@@ -30,6 +36,31 @@ def likes(data: Encoded) -> csr_array:
 def audience(data: Encoded) -> csr_array:
     """[item, user]: 1 where the user did anything with the item but rate it low."""
     return _less_dislikes(data, _marks(data, [data.interactions, data.taggings]))
+
+
+def seen(data: Encoded) -> csr_array:
+    """[item, user]: 1 where the user did anything with the item."""
+    return _marks(data, [data.interactions, data.taggings])
+
+
+def preferences(data: Encoded, tagging_weight: float = TAGGING_WEIGHT) -> csr_array:
+    """[item, user]: how much, for each cell of the `audience`.
+
+    A like weighs the fourth root of its count, scaled so that each user's average is 1. Having
+    tagged the item adds `tagging_weight`. Stored models depend on this rule staying the same.
+    """
+    if data.interactions.is_empty():
+        return taggers(data)
+    count = pl.col("count").fill_null(1) if "count" in data.interactions.columns else pl.lit(1)
+    # Sorted, so that a sum of fractions does not depend on the order of the rows.
+    rows = data.interactions.select("item", "user", count=count.cast(pl.Float64)).sort("count")
+    cells = (rows["item"].to_numpy(), rows["user"].to_numpy())
+    liked = likes(data)
+    roots = csr_array(liked * csr_array((rows["count"].to_numpy(), cells), shape=liked.shape))
+    roots.data **= _COUNT_POWER
+    totals = roots.sum(axis=0)
+    weights = scaled(roots, columns=liked.sum(axis=0) / np.where(totals > 0, totals, 1))
+    return csr_array(weights + tagging_weight * taggers(data), dtype=np.float32)
 
 
 def _less_dislikes(data: Encoded, marks: csr_array) -> csr_array:
@@ -66,6 +97,32 @@ def tf_idf(counts: csr_array, rarity: NDArray[np.float64]) -> csr_array:
 
 def unit_rows(matrix: csr_array) -> csr_array:
     lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    scaled = matrix.copy()
-    scaled.data /= np.repeat(lengths, np.diff(matrix.indptr))
-    return scaled
+    result = matrix.copy()
+    result.data /= np.repeat(lengths, np.diff(matrix.indptr))
+    return result
+
+
+def scaled(
+    matrix: csr_array, *, rows: NDArray[Any] | None = None, columns: NDArray[Any] | None = None
+) -> csr_array:
+    """A copy, times a factor for each row and for each column."""
+    result = matrix.copy()
+    if rows is not None:
+        result.data *= np.repeat(rows, np.diff(matrix.indptr))
+    if columns is not None:
+        result.data *= columns[matrix.indices]
+    return result
+
+
+def narrowed(matrix: csr_array) -> csr_array:
+    """With 32-bit indices where they suffice, which products read faster."""
+    if max(matrix.nnz, *matrix.shape) >= 2**31:
+        return matrix
+    arrays = matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return csr_array(arrays, shape=matrix.shape)
+
+
+def row_of(matrix: csr_array, row: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """The columns that are filled, and their values. Indexing a sparse matrix is much slower."""
+    cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[cells].astype(np.intp), matrix.data[cells]

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.validation.metrics import METRICS
+from taglore.validation.metrics import is_clear_gain, measure
 
 Scores = NDArray[np.float32]
 
 FEWEST_QUESTIONS = 100  # from fewer, learned weights are mostly noise
 
+_TRIALS_AFTER = (50, 200)  # questions
 _POOLED_PER_SIGNAL = 100
-_PULL = 0.25
+_PULLS = (0.25, 0.06, 0.01)
+_MOST_LOST_TO_PULL = 0.01
+_TIE_BREAK = 0.01
 _RIDGE = 1e-4  # keeps the weights finite when one signal is perfect
 
 
@@ -28,18 +30,19 @@ class Question:
     relevant: NDArray[np.bool_]
     is_logarithmic: bool = False  # or else the signals run from 0 to 1
 
-    def pooled(self, usual: NDArray[np.float64]) -> "_Pool":
-        """Only the candidates that matter: the right ones, and each signal's favourites.
+    def blended(self, weights: NDArray[np.floating]) -> Scores:
+        return np.einsum("s,sc->c", weights.astype(np.float32), self.signals)
 
-        Logarithms are unbounded below, and are mostly of use in ruling candidates out. To see that
-        takes a sample of all the others too, and the favourites of the `usual` blend.
+    def pooled(self, usual: NDArray[np.float64]) -> "_Pool":
+        """Only the candidates that matter: the favourites of each signal and of the `usual` blend.
+
+        A right answer that none of them favours is out of reach, and trying for it would spoil the
+        top of the list. But logarithms are unbounded below, and are mostly of use in ruling
+        candidates out. To see that takes every right answer, and a sample of all the others.
         """
-        favouring = [*self.signals]
-        if self.is_logarithmic:
-            favouring.append(np.einsum("s,sc->c", usual, self.signals))
-        matters = self.relevant.copy()
+        matters = self.relevant & self.is_logarithmic
         n = min(_POOLED_PER_SIGNAL, len(matters))
-        for scores in favouring:
+        for scores in (*self.signals, self.blended(usual)):
             matters[np.argpartition(scores, -n)[-n:]] = True
         others = np.flatnonzero(~matters & self.is_logarithmic)
         step = len(others) // _POOLED_PER_SIGNAL + 1
@@ -70,22 +73,21 @@ class Blend:
     ) -> "Blend":
         """Weights for the signals that `fallback` names, or that itself if there is too little."""
         start = np.array(list(fallback.values()))
-        answerable = (question for question in questions if question.relevant.any())
-        pooled = [question.pooled(start) for question in islice(answerable, FEWEST_QUESTIONS // 2)]
-        if not pooled:
-            return cls.fixed(fallback, metric)
-        # The blend is scored with trial weights, which have seen only those first questions.
-        trial, scores = _fit_weights(pooled, start), []
-        for question in answerable:
-            blended = np.einsum("s,sc->c", trial, question.signals)
-            rankings = (blended, *question.signals, question.baseline)
-            scores.append([METRICS[metric](ranking, question.relevant) for ranking in rankings])
+        pooled: list[_Pool] = []
+        trial, scores = None, []
+        for question in (question for question in questions if question.relevant.any()):
+            # The blend is scored with trial weights, which have seen only earlier questions.
+            if len(pooled) in _TRIALS_AFTER:
+                trial = _weights(pooled, start, metric)
+            if trial is not None:
+                rankings = (question.blended(trial), *question.signals, question.baseline)
+                scores.append([measure(metric, ranking, question.relevant) for ranking in rankings])
             pooled.append(question.pooled(start))
         if len(pooled) < FEWEST_QUESTIONS:
             return cls.fixed(fallback, metric)
         names = ("blend", *fallback, "baseline")
         return cls(
-            dict(zip(fallback, _fit_weights(pooled, start).tolist(), strict=True)),
+            dict(zip(fallback, _weights(pooled, start, metric).tolist(), strict=True)),
             dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True)),
             metric,
         )
@@ -94,12 +96,33 @@ class Blend:
         return asdict(self)
 
 
-def _fit_weights(questions: list[_Pool], start: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Non-negative weights under which a softmax over the candidates favours the right ones.
+def _weights(pools: list[_Pool], start: NDArray[np.float64], metric: str) -> NDArray[np.float64]:
+    """The best weights, drawn back towards `start` as far as costs next to nothing.
 
-    They are then drawn part of the way back to `start`. Held-out questions are about well-known
-    items, and a signal that adds nothing there may be all that an obscure item has.
+    Held-out questions are about well-known items, and a signal that adds nothing there may be all
+    that an obscure item has.
     """
+    usual, pools = start / start.sum(), [pool for pool in pools if pool.relevant.any()]
+    if not pools or not (found := _likeliest_weights(pools, start)).any():
+        return usual
+
+    def outcomes(weights: NDArray[np.float64]) -> list[float]:
+        return [measure(metric, np.einsum("s,sc->c", weights, s), r) for s, r, _ in pools]
+
+    pulled = [(1 - pull) * found / found.sum() + pull * usual for pull in _PULLS]
+    least = (1 - _MOST_LOST_TO_PULL) * sum(outcomes(pulled[-1]))
+    best = next(weights for weights in pulled if sum(outcomes(weights)) >= least)
+    # A softmax undervalues a signal whose slightest scores are already telling.
+    to_beat = outcomes(best)
+    for alone in np.eye(len(best)):
+        leaning = (1 - _TIE_BREAK) * alone + _TIE_BREAK * best
+        if is_clear_gain(scores := outcomes(leaning), to_beat, standard_errors=2):
+            best, to_beat = leaning, scores
+    return best
+
+
+def _likeliest_weights(questions: list[_Pool], start: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Non-negative weights under which a softmax over the candidates favours the right ones."""
     from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 
@@ -118,6 +141,4 @@ def _fit_weights(questions: list[_Pool], start: NDArray[np.float64]) -> NDArray[
 
     with threadpool_limits(1):
         bounds = [(0.0, None)] * len(start)
-        found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    usual = start / start.sum()
-    return (1 - _PULL) * found / found.sum() + _PULL * usual if found.any() else usual
+        return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x

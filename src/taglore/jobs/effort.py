@@ -1,15 +1,19 @@
 """How hard the default `fit` works."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
-from taglore.models import ITM
+from taglore.models import ITM, HybridPLSA
+from taglore.models.recipe import usual_count
 
 # For the same time, many short chains rank items better than a few long ones.
 _SWEEPS, _WARM_SWEEPS = 200, 40
 _MOST_CHAINS, _FEWEST_CHAINS = 8, 2
 _TOKENS_IN_ALL_CHAINS = 8_000_000
+_ASPECTS: dict[str, Any] = {"alpha": 0.6, "n_sweeps": 25, "chains": 3}
+_MOST_ASPECTS = 48
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,15 @@ class Effort:
             n_sweeps=_SWEEPS,
             warm_sweeps=_WARM_SWEEPS,
             chains=chains // 2 if trial_for else chains,
-            seed=self.seed,
-            threads=self.threads,
-            progress=self.progress,
+            **vars(self),
         )
-        return model._fit(catalog, label=f"Tuning {trial_for:7}" if trial_for else "Finding topics")
+        return model._fit(catalog, label=_label("Finding topics", trial_for))
+
+    def aspect_model(self, catalog: Catalog, *, trial_for: str | None = None) -> HybridPLSA:
+        n_topics = usual_count(catalog.audience.nnz + catalog.tag_counts.nnz, _MOST_ASPECTS)
+        model = HybridPLSA(n_topics=n_topics, **_ASPECTS, **vars(self))
+        return model._fit(catalog, label=_label("Finding tastes", trial_for))
+
+
+def _label(purpose: str, trial_for: str | None) -> str:
+    return f"{f'Tuning {trial_for}' if trial_for else purpose:16}"

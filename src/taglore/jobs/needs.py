@@ -6,23 +6,25 @@ from scipy.sparse import csr_array
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
 
-QUESTIONS = ("similar", "search", "search for a user", "senses", "topics", "interests")
+QUESTIONS = ("similar", "search", "search for a user", "recommend", "senses", "topics", "interests")
 
 _FEWEST_PEOPLE = 3  # fewer, and every item shares them
 _TAGGINGS = "taggings (item and tag columns)"
+_LIKES = "liked interactions (user and item columns)"
 
 
 def lacking(data: Encoded) -> dict[str, str]:
     """For each of `QUESTIONS` that the data cannot answer, what it would take."""
-    if data.taggings.is_empty():
-        lacks = dict.fromkeys(QUESTIONS, _TAGGINGS)
-        lacks["similar"] += (
-            f" or liked interactions (user and item columns, from {_FEWEST_PEOPLE} or more users)"
-        )
-        if telling_people(data):
-            del lacks["similar"]
-        return lacks
     lacks = {}
+    if not matrices.audience(data).nnz:
+        lacks["recommend"] = f"{_LIKES}, or a user column in the taggings"
+    if data.taggings.is_empty():
+        lacks |= dict.fromkeys(("search", "search for a user", "senses", "interests"), _TAGGINGS)
+        if not telling_people(data):
+            lacks["similar"] = f"{_TAGGINGS} or {_LIKES} from {_FEWEST_PEOPLE} or more users"
+        if "recommend" in lacks:
+            lacks["topics"] = f"{_TAGGINGS} or {_LIKES}"
+        return lacks
     if not len(data.users):
         lacks["search for a user"] = "a user column"
     if data.n_taggers < 2:

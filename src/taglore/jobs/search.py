@@ -38,6 +38,8 @@ _FEWEST_IN_COMMON = 2
 class Search:
     """Scores items for `answer_search`. Signals are logarithms: the blend is a geometric mean."""
 
+    model = "itm"
+
     def __init__(self, evidence: "_Evidence", plain: Blend, personal: Blend) -> None:
         self._evidence, self._plain, self._personal = evidence, plain, personal
         self.blends = {"search": plain}
@@ -160,9 +162,7 @@ def _nearest_own_items(catalog: Catalog, user: int, items: Positions) -> list[li
     shared = (audience[items] @ audience[own].T).toarray() - np.isin(items, own)[:, None]
     shared[(items[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
     closeness = shared / np.sqrt(np.diff(audience.indptr)[own])
-    reasons = []
-    for row in closeness:
-        code = int(own[row.argmax()])
-        name = catalog.data.items.names[code]
-        reasons.append([Reason("item", name, catalog.data.titles[code] or name)] * bool(row.any()))
-    return reasons
+    return [
+        [Reason("item", *catalog.named(int(own[row.argmax()])))] if row.any() else []
+        for row in closeness
+    ]

@@ -44,8 +44,10 @@ _STAND_INS = 10
 class Similar:
     """Scores items for `answer_similar`."""
 
+    model = "itm"
+
     def __init__(self, evidence: "_Evidence", blend: Blend) -> None:
-        self._evidence, self.blend = evidence, blend
+        self._evidence, self.blend, self.blends = evidence, blend, {"similar": blend}
         self.known = evidence.known
         self.rankable = np.ones_like(self.known)
 

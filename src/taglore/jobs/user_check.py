@@ -17,10 +17,11 @@ from taglore.jobs.signals import TopicOverlap
 from taglore.models import ITM, LDA
 from taglore.models.topic_model import Fitted
 from taglore.validation import splits
-from taglore.validation.metrics import precision_at
+from taglore.validation.metrics import measure
 from taglore.validation.neighbours import Neighbours
 from taglore.validation.posts import Post, answerable_posts
 
+_METRIC = "precision@10"
 _SWEEPS, _CHAINS = 200, 2
 _MOST_TAGGINGS = 500_000
 _HELD_OUT_SHARE = 0.2
@@ -122,6 +123,6 @@ def _compare_similar(
         nearest = neighbours.nearest(asked, judged, popularity)
         for item, of_models, relevant in zip(asked, scores, nearest, strict=True):
             others = judged != item
-            precisions.append([precision_at(10, s[others], relevant[others]) for s in of_models])
+            precisions.append([measure(_METRIC, s[others], relevant[others]) for s in of_models])
     itm, lda = np.transpose(precisions)
     return Comparison.of(itm, lda, _LEAST_PRECISION_GAIN)

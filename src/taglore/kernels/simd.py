@@ -216,6 +216,20 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """`vector.sum()`, by halves."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for half in (4, 2, 1):
+            swapped = _INTS([i ^ half for i in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, swapped))
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float32(_lanes), build
+
+
+@intrinsic
 def differing(_: Any, left: Any, right: Any) -> Any:
     """An integer whose bit i is set where lane i differs."""
 

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from taglore.answers.ranking import Reason, top_n
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Reason, top_n
+from taglore.data.matrices import scaled
+from taglore.models.aspects import Aspects
 from taglore.models.posterior import Posterior
 
 
@@ -48,6 +52,26 @@ def topic_table(posterior: Posterior, n: int) -> pl.DataFrame:
     tags = top_tags(posterior, ["topic"], n)
     return table.join(tags, on="topic", how="left", maintain_order="left").select(
         "topic", "share", pl.col("tags").fill_null([]), "items", "titles"
+    )
+
+
+def aspect_table(aspects: Aspects, catalog: Catalog, n: int) -> pl.DataFrame:
+    data, shares = catalog.data, aspects.topic_shares[0].astype(np.float64)
+
+    def tops(weights: csr_array) -> list[Positions]:
+        columns = (column.toarray() for column in weights.T.tocsr()[: len(shares)])
+        return [top_n(column, n, column > 0, column) for column in columns]
+
+    items = tops(aspects.item_chances)
+    tags = tops(scaled(aspects.context_topics[len(data.users) :], rows=catalog.tag_sizes))
+    return pl.DataFrame(
+        {
+            "topic": np.arange(len(shares)),
+            "share": shares / shares.sum(),
+            "tags": [data.tags.names.gather(codes) for codes in tags],
+            "items": [data.items.names.gather(codes) for codes in items],
+            "titles": [data.titles.gather(codes) for codes in items],
+        }
     )
 
 

@@ -60,4 +60,4 @@ class ITM(TopicModel):
     @property
     def beta_(self) -> float:
         posterior = self._posterior
-        return posterior.last("beta") if posterior.interests else self._fitted.settings["beta"]
+        return posterior.last("beta") if posterior.interests else self._settings["beta"]

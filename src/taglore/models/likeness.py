@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
-from taglore.answers.similar import NewItem, Source, shared_tags
+from taglore.answers.similar import NewItem, Source, shared_tags, tag_profile
 from taglore.models.describing import TopicNames
 from taglore.models.posterior import Posterior
 from taglore.models.wording import Wording
@@ -37,7 +37,7 @@ class TopicLikeness:
 
     def reasons(self, source: Source, items: Positions) -> list[list[Reason]]:
         """Shared tags, or else the topic that both have most of."""
-        reasons = shared_tags(self._catalog, source, items)
+        reasons = shared_tags(self._catalog, tag_profile(self._catalog, source), items)
         if not all(reasons) and (own := self._shares(source)) is not None:
             for found, item in zip(reasons, items.tolist(), strict=True):
                 if not found and (theirs := self._shares(item)) is not None:

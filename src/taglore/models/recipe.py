@@ -12,7 +12,7 @@ from taglore.training.limits import LARGEST_PRIOR, MOST_LABELS, SMALLEST_PRIOR
 # Each phase's usual sweeps, and the most tenths of `n_sweeps` that it takes unasked.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
 _GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
-_MOST_USUAL_TOPICS, _MOST_USUAL_INTERESTS = 128, 8
+MOST_USUAL_TOPICS, _MOST_USUAL_INTERESTS = 128, 8
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Recipe:
         """From a model's settings. Which of them it has tells what it is."""
         given = _Settings(settings)
         n_tokens = int(data.tokens_by_tagging().sum())
-        sides = [given.side("topics", "alpha", _usual_count(n_tokens, _MOST_USUAL_TOPICS))]
+        sides = [given.side("topics", "alpha", usual_count(n_tokens, MOST_USUAL_TOPICS))]
         if "n_interests" in settings:
             several = data.n_taggers > 1
-            usual = _usual_count(data.n_taggers, _MOST_USUAL_INTERESTS) if several else 1
+            usual = usual_count(data.n_taggers, _MOST_USUAL_INTERESTS) if several else 1
             interests = given.side("interests", "beta", usual)
             if interests.n_labels > 1 or (several and interests.cap > 1):
                 sides.append(interests)
@@ -118,6 +118,6 @@ class _Settings:
         return self.whole(name, usual, least=least)
 
 
-def _usual_count(size: int, most: int) -> int:
+def usual_count(size: int, most: int) -> int:
     """Components grow with the square root of the data: 6 for 1,000, and 63 for 100,000."""
     return min(max(round(math.sqrt(size) / 5), 2), most)

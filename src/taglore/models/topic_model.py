@@ -1,8 +1,7 @@
 """What the topic models share: their settings, and everything that can be asked of them."""
 
-import os
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -13,33 +12,35 @@ from taglore.answers.batches import Names
 from taglore.answers.catalog import Catalog
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
-from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.errors import NotFittedError, UnsupportedJobError
+from taglore.errors import UnsupportedJobError
 from taglore.models.describing import TopicNames, topic_table
 from taglore.models.likeness import TopicLikeness
+from taglore.models.model import Model
 from taglore.models.posterior import Posterior
 from taglore.models.recipe import Recipe
 from taglore.models.retrieval import TopicSearch
 from taglore.models.senses import Senses
 from taglore.models.wording import Wording
-from taglore.storage import archive
 
 
 class Fitted:
     """A trained model's state, and what answers questions from it."""
 
-    def __init__(self, settings: dict[str, Any], posterior: Posterior, catalog: Catalog) -> None:
-        self.settings = settings  # as they were at the time
+    def __init__(self, posterior: Posterior, catalog: Catalog) -> None:
         self.posterior, self.catalog = posterior, catalog
         self.wording, names = Wording(posterior), TopicNames(posterior)
         self.likeness = TopicLikeness(posterior, catalog, self.wording, names)
         self.search = TopicSearch(posterior, catalog, self.wording, names)
         self.senses = Senses(posterior, catalog, self.wording)
+        self.answerers = {"similar": self.likeness, "search": self.search}
+
+    def state(self) -> dict[str, Any]:
+        return {"posterior": self.posterior.state()}
 
 
 @dataclass(kw_only=True, eq=False)
-class TopicModel:
-    _name: ClassVar[str]
+class TopicModel(Model[Fitted]):
+    _jobs = ("similar", "search")
     _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
 
     n_topics: int | None = None
@@ -50,16 +51,6 @@ class TopicModel:
     average_last: int | None = None
     tolerance: float = 1e-3
     chains: int = 1
-    seed: int = 0
-    threads: int | None = None
-    progress: bool | None = None
-
-    def __post_init__(self) -> None:
-        self._result: Fitted | None = None
-
-    def fit(self, data: Folksonomy) -> Self:
-        """Train on the taggings, from the start."""
-        return self._fit(Catalog(unwrap(data)), label=type(self).__name__)
 
     def similar(
         self,
@@ -133,11 +124,6 @@ class TopicModel:
         chain = _checks.whole_number("chain", chain, least=0, most=posterior.n_chains - 1)
         return posterior.data.decode(posterior.tokens(chain).select(self._token_columns))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
-        models = {self._name: self._state()}
-        archive.write(path, {"data": self._posterior.data.state(), "models": models, "jobs": {}})
-
     @property
     def items_(self) -> list[str]:
         """The items that have tags."""
@@ -188,38 +174,21 @@ class TopicModel:
         return self._posterior.converged
 
     @property
-    def _fitted(self) -> Fitted:
-        if self._result is None:
-            raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
-        return self._result
-
-    @property
     def _posterior(self) -> Posterior:
         return self._fitted.posterior
 
-    def _fit(self, catalog: Catalog, label: str) -> Self:
+    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> Fitted:
         data = catalog.data
         if data.taggings.is_empty():
             raise UnsupportedJobError(
                 f"{type(self).__name__} needs taggings, with item and tag columns; "
                 "this data has none."
             )
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        how = {name: settings.pop(name) for name in ("threads", "progress")}
         recipe = Recipe.checked(settings, data)
 
         from taglore.models.sampling import sample_posterior
 
-        posterior = sample_posterior(data, recipe, label=label, **how)
-        self._result = Fitted(settings, posterior, catalog)
-        return self
+        return Fitted(sample_posterior(data, recipe, **how), catalog)
 
-    def _state(self) -> dict[str, Any]:
-        return {"settings": self._fitted.settings, "posterior": self._posterior.state()}
-
-    @classmethod
-    def _from_state(cls, catalog: Catalog, state: dict[str, Any]) -> Self:
-        model = cls(**state["settings"])
-        posterior = Posterior.from_state(catalog.data, state["posterior"])
-        model._result = Fitted(state["settings"], posterior, catalog)
-        return model
+    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Fitted:
+        return Fitted(Posterior.from_state(catalog.data, state["posterior"]), catalog)

@@ -36,7 +36,7 @@ def read_table(
     quoted: bool = True,
 ) -> pl.DataFrame:
     """Every cell as text, with line numbers, from the rows below the header that are not blank."""
-    header_line, separator, names, body = _split_header(_decode(path, report), is_header, path)
+    header_line, separator, names, body = _split_header(decode(path, report), is_header, path)
     frame = None
     if not (quoted and '"' in body):
         frame = _parse_plain(body, separator, len(names))
@@ -57,7 +57,7 @@ def read_table(
     )
 
 
-def _decode(path: Path, report: ReadReport) -> str:
+def decode(path: Path, report: ReadReport) -> str:
     content = path.read_bytes()
     try:
         text = content.decode("utf-16" if content.startswith(_UTF_16_MARKS) else "utf-8-sig")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from taglore.data.report import ReadReport
+from taglore.data.cleaning import LINE
+from taglore.data.report import ReadReport, Skipped
 from taglore.errors import DataError
 from taglore.readers.columns import NoHeaderError
-from taglore.readers.delimited import read_table
+from taglore.readers.delimited import decode, read_table
 
 
 class Folder:
@@ -34,3 +35,17 @@ class Folder:
             wanted = ", ".join(required) or "an id and a name"
             raise DataError(f"{self.path / name} lacks its usual header, with {wanted}.") from None
         return frame.rename(str.lower)
+
+    def lines(self, name: str) -> pl.DataFrame:
+        """One file without a header: each `line`, with its number."""
+        self.used.add(name)
+        lines = decode(self.path / name, self.report).removesuffix("\n").split("\n")
+        return pl.Series("line", lines).str.strip_chars().to_frame().with_row_index(LINE, offset=1)
+
+    def with_tag_names(self, rows: pl.DataFrame, names: pl.DataFrame, source: str) -> pl.DataFrame:
+        """Both have a `tagid`."""
+        if len(unnamed := rows.join(names, on="tagid", how="anti", maintain_order="left")):
+            reason = "skipped for a tag id that tags.dat lacks"
+            first = f"line {unnamed[LINE][0]}"
+            self.report.skipped.append(Skipped(source, reason, len(unnamed), first))
+        return rows.join(names, on="tagid", maintain_order="left")

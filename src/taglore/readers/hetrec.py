@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
-from taglore.data.report import ReadReport, Skipped
+from taglore.data.report import ReadReport
 from taglore.readers.folder import Folder
 
 
@@ -41,7 +41,8 @@ def read_parts(path: Path, report: ReadReport) -> tuple[list[Part], set[str]]:
     parts = []
     if name := folder.first_of(*_file_names(edition.taggings)):
         rows = folder.table(name, "userid", item, "tagid").rename(roles, strict=False)
-        parts.append(Part("taggings", _with_time(_with_tag_names(rows, folder, name)), name))
+        rows = folder.with_tag_names(rows, _tag_names(folder), name)
+        parts.append(Part("taggings", _with_time(rows), name))
     if edition.interactions and (name := folder.first_of(*_file_names(edition.interactions))):
         rows = folder.table(name, "userid", item).rename(roles, strict=False)
         parts.append(Part("interactions", _with_time(rows), name))
@@ -62,15 +63,9 @@ def _edition(folder: Path) -> _Edition | None:
     return None
 
 
-def _with_tag_names(rows: pl.DataFrame, folder: Folder, source: str) -> pl.DataFrame:
+def _tag_names(folder: Folder) -> pl.DataFrame:
     names = folder.table("tags.dat").drop(LINE)
-    names = names.select(tagid=pl.nth(0), tag=pl.nth(1)).unique("tagid", keep="first")
-    if len(unnamed := rows.join(names, on="tagid", how="anti", maintain_order="left")):
-        reason = "skipped for a tag id that tags.dat lacks"
-        folder.report.skipped.append(
-            Skipped(source, reason, len(unnamed), f"line {unnamed[LINE][0]}")
-        )
-    return rows.join(names, on="tagid", maintain_order="left")
+    return names.select(tagid=pl.nth(0), tag=pl.nth(1)).unique("tagid", keep="first")
 
 
 def _with_time(rows: pl.DataFrame) -> pl.DataFrame:

@@ -12,10 +12,10 @@ from taglore.data.frames import as_frame
 from taglore.data.report import ReadReport
 from taglore.data.tags import TagRules
 from taglore.errors import DataError
-from taglore.readers import delimited, hetrec, movielens
+from taglore.readers import citeulike, delimited, hetrec, movielens
 from taglore.readers.columns import ColumnChoice, NoTableError
 
-_FOLDER_FORMATS = (movielens, hetrec)
+_FOLDER_FORMATS = (movielens, hetrec, citeulike)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 
 

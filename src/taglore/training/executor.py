@@ -1,8 +1,9 @@
 """Where shards live and steps run."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol, TypeVar
 
 from taglore import _checks
@@ -64,6 +65,21 @@ class Threads:
         for helper in helpers:
             helper.result()
         return results
+
+
+def in_threads(
+    function: Callable[[Any], Result], arguments: Iterable[Any], threads: int | None
+) -> Iterator[Result]:
+    """`map`, with only as many results waiting as there are threads."""
+    count = thread_count(threads)
+    with ThreadPoolExecutor(count, thread_name_prefix="taglore") as pool:
+        waiting: deque[Future[Result]] = deque()
+        for argument in arguments:
+            waiting.append(pool.submit(function, argument))
+            if len(waiting) > count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def thread_count(threads: int | None) -> int:

@@ -7,15 +7,15 @@ from typing import Protocol
 
 
 class Progress(Protocol):
-    def advance(self) -> None:
-        """One more sweep is done."""
+    def advance(self, steps: int = 1) -> None:
+        """Some more are done."""
 
     def expect(self, total: int) -> None:
-        """The number of sweeps has become known."""
+        """Their number has become known."""
 
 
 class Silent:
-    def advance(self) -> None:
+    def advance(self, steps: int = 1) -> None:
         pass
 
     def expect(self, total: int) -> None:
@@ -23,7 +23,7 @@ class Silent:
 
 
 class _Bar:
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, unit: str) -> None:
         from rich import progress
         from rich.console import Console
 
@@ -31,25 +31,25 @@ class _Bar:
             progress.TextColumn(label, markup=False),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
-            progress.TextColumn("sweeps"),
+            progress.TextColumn(unit),
             progress.TimeElapsedColumn(),
             console=Console(stderr=True),
             redirect_stdout=False,
         )
         self._task = self.display.add_task(label, total=None)
 
-    def advance(self) -> None:
-        self.display.advance(self._task)
+    def advance(self, steps: int = 1) -> None:
+        self.display.advance(self._task, steps)
 
     def expect(self, total: int) -> None:
         self.display.update(self._task, total=total)
 
 
 @contextmanager
-def progress_bar(label: str, show: bool | None) -> Iterator[Progress]:
+def progress_bar(label: str, show: bool | None, unit: str = "sweeps") -> Iterator[Progress]:
     """A bar if `show`, or if that is None and stderr is a terminal."""
     if show or (show is None and sys.stderr is not None and sys.stderr.isatty()):
-        bar = _Bar(label)
+        bar = _Bar(label, unit)
         with bar.display:
             yield bar
     else:

@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     FIRST_INTERESTS = 4
     WEIGHTS = 5
     REGROUPING = 6
+    HOLDING_OUT = 7
 
 
 def seeds(seed: int, purpose: Purpose, *place: int) -> np.random.SeedSequence:

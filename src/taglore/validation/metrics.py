@@ -1,22 +1,67 @@
-"""Measures of a ranking."""
+"""Measures of a ranking. Most take `hits`: how relevant each of the first n places is."""
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+Hits = NDArray[np.float64]
 
 
-def precision_at(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
-    """The share of the `n` best-scored that are relevant; ties count at their expected value."""
-    n = min(n, len(scores))
-    cutoff = np.partition(scores, -n)[-n]
-    above, tied = scores > cutoff, scores == cutoff
-    return float(relevant[above].sum() + (n - above.sum()) * relevant[tied].mean()) / n
+def expected_hits(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> Hits:
+    """When ranking by `scores`. Candidates that tie share their places."""
+    shown = min(n, len(scores))
+    cutoff = np.partition(scores, -shown)[-shown]
+    above, tied = np.flatnonzero(scores > cutoff), scores == cutoff
+    _, level, sizes = np.unique(-scores[above], return_inverse=True, return_counts=True)
+    hits = np.zeros(n)
+    hits[: len(above)] = np.repeat(np.bincount(level, relevant[above]) / sizes, sizes)
+    hits[len(above) : shown] = np.count_nonzero(relevant & tied) / np.count_nonzero(tied)
+    return hits
 
 
-def recall_at(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
-    """The share of the relevant that are among the `n` best-scored."""
-    return precision_at(n, scores, relevant) * min(n, len(scores)) / int(relevant.sum())
+def precision(hits: Hits, n_relevant: int) -> float:
+    return float(hits.mean())
 
 
-METRICS = {"precision@10": partial(precision_at, 10), "recall@10": partial(recall_at, 10)}
+def recall(hits: Hits, n_relevant: int) -> float:
+    return float(hits.sum() / n_relevant)
+
+
+def ndcg(hits: Hits, n_relevant: int) -> float:
+    discounts = 1 / np.log2(np.arange(len(hits)) + 2)
+    return float((hits * discounts).sum() / discounts[:n_relevant].sum())
+
+
+def average_precision(hits: Hits, n_relevant: int) -> float:
+    """Over all that is relevant, as in trec_eval: what is not shown counts as 0."""
+    return float((hits * hits.cumsum() / np.arange(1, len(hits) + 1)).sum() / n_relevant)
+
+
+def auc(scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
+    """The chance that a relevant candidate outscores another. A tie counts half."""
+    if relevant.all() or not relevant.any():
+        return 0.5
+    others = np.sort(scores[~relevant])
+    below, up_to = (others.searchsorted(scores[relevant], side) for side in ("left", "right"))
+    return float((below + up_to).mean() / (2 * len(others)))
+
+
+OF_HITS: dict[str, Callable[[Hits, int], float]] = {
+    "nDCG": ndcg,
+    "recall": recall,
+    "precision": precision,
+    "MAP": average_precision,
+}
+
+
+def measure(metric: str, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
+    """By a name such as "nDCG@10"."""
+    name, _, n = metric.partition("@")
+    return OF_HITS[name](expected_hits(int(n), scores, relevant), int(np.count_nonzero(relevant)))
+
+
+def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: float) -> bool:
+    """From two methods' scores on the same questions."""
+    gains = np.subtract(scores, before)
+    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))

@@ -17,7 +17,8 @@ _HELD_OUT_SHARE = 1 / 3
 _MOST_RELEVANT = 30
 _FEWEST_COLUMNS = 30
 # How much an item needs held out, and how many such items make that bar worth keeping.
-_BARS = ((5, 500), (3, 500), (2, 100))
+_BARS = ((5, 500), (3, 500))
+_LOWEST_BAR = 2
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,27 @@ class Neighbours:
     judged: Items  # those with enough held out to say what they are near
 
     @classmethod
-    def hold_out(cls, data: Encoded, random: np.random.Generator) -> "Neighbours | None":
+    def hold_out(
+        cls, data: Encoded, random: np.random.Generator, fewest: int = 100
+    ) -> "Neighbours | None":
         """A third of the users, or failing that of each item's tags. None if both are too few."""
         for split, to_matrix in (
             (splits.by_user, matrices.audience),
             (splits.by_item_tag, matrices.tag_counts),
         ):
             train, held_out = split(data, _HELD_OUT_SHARE, random)
-            truth = to_matrix(held_out)
-            if len(judged := _well_attested(truth)):
-                return cls(train, matrices.unit_rows(truth), judged)
+            if found := cls.of(train, to_matrix(held_out), fewest):
+                return found
+        return None
+
+    @classmethod
+    def of(cls, train: Encoded, truth: csr_array, fewest: int) -> "Neighbours | None":
+        """None if `truth` says enough about fewer items than `fewest`."""
+        if np.count_nonzero(np.bincount(truth.indices)) >= min(_FEWEST_COLUMNS, fewest):
+            sizes = np.diff(truth.indptr)
+            for least, enough in (*_BARS, (_LOWEST_BAR, fewest)):
+                if len(judged := np.flatnonzero(sizes >= least)) >= enough:
+                    return cls(train, matrices.unit_rows(truth), judged)
         return None
 
     def nearest(
@@ -52,12 +64,3 @@ class Neighbours:
             relevant = np.zeros(len(among), np.bool_)
             relevant[candidates[order[:n_relevant]]] = True
             yield relevant
-
-
-def _well_attested(truth: csr_array) -> Items:
-    if np.count_nonzero(np.bincount(truth.indices)) >= _FEWEST_COLUMNS:
-        sizes = np.diff(truth.indptr)
-        for least, enough in _BARS:
-            if len(items := np.flatnonzero(sizes >= least)) >= enough:
-                return items
-    return np.empty(0, np.intp)

@@ -20,12 +20,37 @@ def by_user(data: Encoded, share: float, random: np.random.Generator) -> tuple[E
 
 def by_post(data: Encoded, share: float, random: np.random.Generator) -> tuple[Encoded, Encoded]:
     """Hold out some posts: all that one user did to one item that they tagged."""
-    pair = pl.col("user").cast(pl.Int64) * len(data.items) + pl.col("item")
-    if "user" not in data.taggings.columns:
-        return by_user(data, 0, random)
-    posts = data.taggings.select(pair.drop_nulls().unique().sort()).to_series()
-    held = pair.is_in(posts.filter(random.random(len(posts)) < share).implode()).fill_null(False)
-    return _split(data, *(t.select(held).to_series() for t in (data.taggings, data.interactions)))
+    return _by_pairs_of(data, [data.taggings], share, random)
+
+
+def by_pair(data: Encoded, share: float, random: np.random.Generator) -> tuple[Encoded, Encoded]:
+    """Hold out all that a user did to an item, for some of the pairs in either table."""
+    return _by_pairs_of(data, [data.taggings, data.interactions], share, random)
+
+
+def by_time(data: Encoded, share: float, times: pl.Series) -> tuple[Encoded, Encoded]:
+    """Train on the past, and hold out the future: the latest `share` of `times`, less any ties.
+
+    Neither part has a user's row without a time, which may be from either, nor a later row about
+    an item that the user already had. Taggings with neither user nor time count as past.
+    """
+    moment = times.drop_nulls().sort()[int((1 - share) * (times.count() - 1))]
+    pair, is_late = pl.col("pair"), pl.col("is_late")
+    tables = [
+        table.select(
+            pair=_pair(data, table),
+            is_late=(pl.col("time") > moment) if "time" in table else pl.lit(None, pl.Boolean),
+        )
+        for table in (data.taggings, data.interactions)
+    ]
+    known = pl.concat(tables).filter(~is_late)["pair"].drop_nulls().implode()
+
+    def keeping(rows: pl.Expr) -> Encoded:
+        taggings, interactions = (table.select(rows).to_series() for table in tables)
+        return data.keeping(taggings=taggings, interactions=interactions)
+
+    past = (~is_late).fill_null(pair.is_null())
+    return keeping(past), keeping(is_late.fill_null(False) & ~pair.is_in(known).fill_null(False))
 
 
 def by_item_tag(
@@ -36,6 +61,24 @@ def by_item_tag(
     pairs, pair_of_row = np.unique(items * len(data.tags) + tags, return_inverse=True)
     held = (random.random(len(pairs)) < share)[pair_of_row]
     return _split(data, pl.Series(held), pl.Series(np.zeros(len(data.interactions), np.bool_)))
+
+
+def _pair(data: Encoded, table: pl.DataFrame) -> pl.Expr:
+    """A number for each user and item, or null for a row without a user."""
+    user = pl.col("user") if "user" in table.columns else pl.lit(None)
+    return user.cast(pl.Int64) * len(data.items) + pl.col("item")
+
+
+def _by_pairs_of(
+    data: Encoded, sources: list[pl.DataFrame], share: float, random: np.random.Generator
+) -> tuple[Encoded, Encoded]:
+    def pairs(table: pl.DataFrame) -> pl.Series:
+        return table.select(pair=_pair(data, table)).to_series()
+
+    every = pl.concat(map(pairs, sources)).drop_nulls().unique().sort()
+    held = every.filter(random.random(len(every)) < share).implode()
+    tables = data.taggings, data.interactions
+    return _split(data, *(pairs(table).is_in(held).fill_null(False) for table in tables))
 
 
 def _split(data: Encoded, taggings: pl.Series, interactions: pl.Series) -> tuple[Encoded, Encoded]:

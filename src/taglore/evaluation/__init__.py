@@ -1,0 +1,5 @@
+"""The defaults beside the published models and a baseline, on held-out data."""
+
+from taglore.evaluation.comparing import evaluate
+
+__all__ = ["evaluate"]

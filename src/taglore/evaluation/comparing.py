@@ -1,0 +1,130 @@
+"""`evaluate`: training each method on each split, and tabulating its marks."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any, Literal
+
+import polars as pl
+
+from taglore import _checks
+from taglore.answers.catalog import Catalog
+from taglore.data.encoded import Encoded
+from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.errors import DataWarning, UnsupportedJobError
+from taglore.evaluation.exams import Exam, Examiner
+from taglore.evaluation.marking import Method, mark
+from taglore.jobs.effort import Effort
+from taglore.jobs.registry import MODELS, fit_jobs, wanted_jobs
+from taglore.models.model import Model
+
+_LONGEST_LIST = 10_000
+_SCHEMA = {
+    **dict.fromkeys(("job", "method", "metric"), pl.String),
+    **dict.fromkeys(("score", "low", "high"), pl.Float64),
+    "questions": pl.Int64,
+}
+
+
+def evaluate(
+    data: Folksonomy,
+    jobs: str | Iterable[str] | None = None,
+    *,
+    split: Literal["random", "time"] = "random",
+    models: Any = None,
+    n: int = 10,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> pl.DataFrame:
+    """Train on part of a collection, and measure the answers against the rest.
+
+    Args:
+        data: from `read` or `Folksonomy`.
+        jobs: by default every job that can be evaluated, with a `DataWarning` for any other that
+            the data supports.
+        split: hold out a random part, or the latest.
+        models: the published models to set beside the default and the baseline: lower-case names,
+            or models with settings of your own, which are copied. By default, all that do the job.
+        n: the length of a list.
+        seed, threads, progress: as for `fit`.
+
+    Returns:
+        A row for each `job`, `method` and `metric`: the `score`, the `low` and `high` ends of its
+        95% confidence interval, and the number of `questions`.
+    """
+    encoded, effort = unwrap(data), Effort.checked(seed, threads, progress)
+    _checks.one_of("split", split, ("random", "time"))
+    n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
+    rivals = _rivals(models, effort)
+    exams = _exams(encoded, jobs, Examiner(encoded, by_time=split == "time", seed=effort.seed))
+    rows: dict[Exam, list[tuple[Any, ...]]] = {exam: [] for exam in exams}
+    for train in dict.fromkeys(exam.train for exam in exams):
+        sharing = [exam for exam in exams if exam.train is train]
+        for exam, name, method in _methods(train, sharing, rivals, effort, models is not None):
+            for metric, figure in mark(exam, method, n, effort.threads):
+                rows[exam].append((exam.name, name, metric, *figure, len(exam.cases)))
+    return pl.DataFrame([row for exam in exams for row in rows[exam]], _SCHEMA, orient="row")
+
+
+def _exams(data: Encoded, jobs: str | Iterable[str] | None, examiner: Examiner) -> list[Exam]:
+    exams, refusals = [], []
+    for job in wanted_jobs(data, jobs):
+        try:
+            exams += examiner.exams(job)
+        except UnsupportedJobError as refusal:
+            refusals.append(refusal)
+    if refusals and (jobs is not None or not exams):
+        raise refusals[0]
+    for reason in refusals:
+        warnings.warn(str(reason), DataWarning, stacklevel=3)
+    return exams
+
+
+def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
+    """By the name to show."""
+    given = MODELS if models is None else models if isinstance(models, Iterable) else [models]
+    rivals = {}
+    for model in [given] if isinstance(given, str) else given:
+        if isinstance(model, Model):
+            usual = type(model)()
+            names = [field.name for field in fields(model) if field.name not in vars(effort)]
+            names += ["seed"]
+            changed = [name for name in names if getattr(model, name) != getattr(usual, name)]
+            settings = ", ".join(f"{name}={getattr(model, name)!r}" for name in changed)
+            rivals[f"{type(model).__name__}({settings})"] = model
+        else:
+            _checks.one_of("A model", model, MODELS)
+            rivals[MODELS[model].__name__] = MODELS[model](**vars(effort))
+    return rivals
+
+
+def _methods(
+    train: Catalog, exams: list[Exam], rivals: dict[str, Model[Any]], effort: Effort, named: bool
+) -> Iterator[tuple[Exam, str, Method]]:
+    """Each is trained when its turn comes, and dropped after it."""
+
+    def sitting(name: str, answerers: dict[str, Any]) -> Iterator[tuple[Exam, str, Method]]:
+        for exam in exams:
+            if exam.job in answerers:
+                yield exam, name, partial(exam.scores, answerers[exam.job])
+
+    jobs = list(dict.fromkeys(exam.job for exam in exams))
+    yield from sitting("default", fit_jobs(train, jobs, effort)[1])
+    for name, model in rivals.items():
+        if set(jobs) & set(model._jobs):
+            try:
+                trained = replace(model)._fit(train, label=f"{type(model).__name__:16}")._fitted
+            except UnsupportedJobError:
+                if named:
+                    raise
+            else:
+                yield from sitting(name, trained.answerers)
+    for exam in exams:
+        name, baseline = exam.baseline
+        yield exam, name, partial(_each, baseline)
+
+
+def _each(function: Any, arguments: Iterable[Any]) -> list[Any]:
+    return [function(argument) for argument in arguments]

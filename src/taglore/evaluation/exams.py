@@ -1,0 +1,189 @@
+"""For each job: what is held out, what is asked, and which answers are right."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.ranking import Positions, Scores
+from taglore.answers.recommend import Recommender, Taste
+from taglore.answers.search import Searcher, TagQuery
+from taglore.answers.similar import Likeness, batches_of
+from taglore.data import matrices
+from taglore.data.encoded import Encoded
+from taglore.errors import UnsupportedJobError
+from taglore.jobs.needs import lacking
+from taglore.validation import splits
+from taglore.validation.likes import answerable_likes
+from taglore.validation.neighbours import Neighbours
+from taglore.validation.posts import answerable_posts
+
+_HELD_OUT_SHARE = 0.2
+_FEWEST_CASES, _MOST_CASES = 10, 2000
+
+
+class Case(NamedTuple):
+    """One question."""
+
+    asked: Any
+    asker: int  # one user's questions are not independent
+    relevant: Positions
+    barred: Positions  # which cannot be answers to it
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    name: str
+    job: str
+    train: Catalog
+    cases: list[Case]
+    candidates: Mask
+    scores: Callable[[Any, Sequence[Any]], Sequence[Scores] | Scores]  # of an answerer, if asked
+    baseline: tuple[str, Callable[[Any], Scores]]
+
+
+class Examiner:
+    """Sets exams. Those that can share a split do, so that a model is trained once for them."""
+
+    def __init__(self, data: Encoded, *, by_time: bool, seed: int) -> None:
+        self._data, self._by_time, self._seed = data, by_time, seed
+        self._split = cache(self._split_for)
+        self._likes = "taggings" if data.interactions.is_empty() else "interactions"
+
+    def exams(self, job: str) -> list[Exam]:
+        """Raises `UnsupportedJobError` if the data does not stretch to any."""
+        found = [
+            exam
+            for exam in getattr(self, f"_{job}")()
+            if len(exam.cases) >= _FEWEST_CASES and job not in lacking(exam.train.data)
+        ]
+        if not found:
+            raise UnsupportedJobError(
+                f"Evaluating {job} needs more data: what is held out gives fewer than "
+                f"{_FEWEST_CASES} questions."
+            )
+        return found
+
+    def _recommend(self) -> Iterator[Exam]:
+        train, held_out = self._pairs(self._likes, "recommend")
+        cases = []
+        for user, items in answerable_likes(train.data, held_out, _MOST_CASES, self._random()):
+            taste = Taste.of_user(train, user)
+            cases.append(Case(taste, user, items, taste.seen))
+        everything = np.ones(len(train.data.items), np.bool_)
+        yield Exam("recommend", "recommend", train, cases, everything, _liking, _popular(train))
+
+    def _search(self) -> Iterator[Exam]:
+        train, held_out = self._pairs("taggings", "search")
+        if "user" not in held_out.taggings.columns or not held_out.taggings["user"].count():
+            yield from self._search_for_hidden_tags()
+            return
+        posts = list(islice(answerable_posts(train.data, held_out, self._random()), _MOST_CASES))
+        for name, is_personal in (("search", False), ("search for a user", True)):
+            cases = [
+                Case(
+                    TagQuery(tags, user if is_personal and len(train.items_of(user)) else None),
+                    user,
+                    np.array([item]),
+                    train.seen_by(user),
+                )
+                for user, item, tags in posts
+            ]
+            yield Exam(name, "search", train, cases, train.item_sizes > 0, _fit, _matching(train))
+
+    def _search_for_hidden_tags(self) -> Iterator[Exam]:
+        """Without posts, a tag is asked for the items that it was taken from."""
+        if self._by_time:
+            train, held_out = self._pairs("taggings", "search")
+        else:
+            rest, held_out = splits.by_item_tag(self._data, _HELD_OUT_SHARE, self._random())
+            train = Catalog(rest)
+        is_tagged, cases = train.item_sizes > 0, []
+        hidden, shown = matrices.tag_counts(held_out).T.tocsr(), train.tag_counts.T.tocsr()
+        for tag in self._random().permutation(np.flatnonzero(train.tag_sizes)).tolist():
+            items, barred = matrices.row_of(hidden, tag)[0], matrices.row_of(shown, tag)[0]
+            if len(items := np.setdiff1d(items[is_tagged[items]], barred)):
+                cases.append(Case(TagQuery(np.array([tag]), None), tag, items, barred))
+            if len(cases) == _MOST_CASES:
+                break
+        yield Exam("search", "search", train, cases, is_tagged, _fit, _popular(train))
+
+    def _similar(self) -> Iterator[Exam]:
+        if self._by_time:
+            has_times = _has_times(getattr(self._data, self._likes))
+            train, future = self._pairs(self._likes if has_times else "taggings", "similar")
+            neighbours = Neighbours.of(train.data, matrices.audience(future), _FEWEST_CASES)
+        else:
+            neighbours = Neighbours.hold_out(self._data, self._random(), _FEWEST_CASES)
+        if neighbours is None:
+            return
+        if not self._by_time:
+            train = Catalog(neighbours.train)
+        judged, cases = neighbours.judged[train.popularity[neighbours.judged] > 0], []
+        for asked in batches_of(self._random().permutation(judged)[:_MOST_CASES], len(judged) + 1):
+            nearest = neighbours.nearest(asked, judged, train.popularity[judged])
+            for item, marks in zip(asked.tolist(), nearest, strict=True):
+                if marks.any():
+                    cases.append(Case(item, item, judged[marks], np.array([item])))
+        candidates = np.isin(np.arange(len(train.data.items)), judged)
+        yield Exam("similar", "similar", train, cases, candidates, _likeness, _popular(train))
+
+    def _pairs(self, table: str, job: str) -> tuple[Catalog, Encoded]:
+        if self._by_time and not _has_times(getattr(self._data, table)):
+            raise UnsupportedJobError(
+                f"Evaluating {job} by time needs a time column in the {table}; this data has none."
+            )
+        return self._split(table if self._by_time else None)
+
+    def _split_for(self, timed_table: str | None) -> tuple[Catalog, Encoded]:
+        if timed_table is None:
+            train, held_out = splits.by_pair(self._data, _HELD_OUT_SHARE, self._random(1))
+        else:
+            times = getattr(self._data, timed_table)["time"]
+            train, held_out = splits.by_time(self._data, _HELD_OUT_SHARE, times)
+        return Catalog(train), held_out
+
+    def _random(self, purpose: int = 2) -> np.random.Generator:
+        """A new one each time, so that a job's figures do not depend on the other jobs."""
+        return np.random.default_rng([self._seed, purpose])
+
+
+def _has_times(table: Any) -> bool:
+    return "time" in table.columns and table["time"].count() > 0
+
+
+def _liking(recommender: Recommender, tastes: Sequence[Taste]) -> Scores:
+    return recommender.scores(tastes)
+
+
+def _fit(searcher: Searcher, queries: Sequence[TagQuery]) -> list[Scores]:
+    return [searcher.scores(query) for query in queries]
+
+
+def _likeness(likeness: Likeness, items: Sequence[int]) -> Scores:
+    asked = np.array(items)
+    scores, is_known = (
+        np.zeros((len(asked), len(likeness.known)), np.float32),
+        likeness.known[asked],
+    )
+    if is_known.any():
+        scores[is_known] = likeness.scores(asked[is_known])
+    return scores
+
+
+def _popular(train: Catalog) -> tuple[str, Callable[[Any], Scores]]:
+    return "popularity", lambda _: train.popularity
+
+
+def _matching(train: Catalog) -> tuple[str, Callable[[Any], Scores]]:
+    def scores(query: TagQuery) -> Scores:
+        """By how many of the tags an item has, and then by their uses."""
+        uses = train.uses(query.tags)
+        n_uses = uses.sum(axis=1)
+        return (uses > 0).sum(axis=1, dtype=np.float32) + n_uses / (n_uses.max() + 1)
+
+    return "tag match", scores

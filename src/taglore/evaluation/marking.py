@@ -1,0 +1,75 @@
+"""One method's answers to an exam, as figures with 95% confidence intervals."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from taglore.answers.ranking import Positions, Scores, top_n
+from taglore.answers.recommend import TASTES_AT_ONCE
+from taglore.evaluation.exams import Case, Exam
+from taglore.training.executor import in_threads
+from taglore.validation import metrics
+
+Method = Callable[[Sequence[Any]], Sequence[Scores] | Scores]
+
+
+class Figure(NamedTuple):
+    score: float
+    low: float
+    high: float
+
+
+def mark(exam: Exam, method: Method, n: int, threads: int | None) -> Iterator[tuple[str, Figure]]:
+    """Each metric's name and figure."""
+
+    def mark_batch(start: int) -> list[tuple[Positions, list[float]]]:
+        cases = exam.cases[start : start + TASTES_AT_ONCE]
+        rows = method([case.asked for case in cases])
+        return [_marked(exam, case, row, n) for case, row in zip(cases, rows, strict=True)]
+
+    batches = in_threads(mark_batch, range(0, len(exam.cases), TASTES_AT_ONCE), threads)
+    lists, values = zip(*(marked for batch in batches for marked in batch), strict=True)
+    askers = np.array([case.asker for case in exam.cases])
+    names = [*(f"{name}@{n}" for name in metrics.OF_HITS), "AUC"]
+    for name, column in zip(names, np.transpose(values), strict=True):
+        yield name, mean_with_interval(column, askers)
+    yield f"coverage@{n}", coverage_with_interval(lists, askers, int(exam.candidates.sum()))
+
+
+def mean_with_interval(values: NDArray[np.float64], askers: NDArray[np.int64]) -> Figure:
+    """Student's interval, with the standard error clustered by asker."""
+    _, groups = np.unique(askers, return_inverse=True)
+    return _figure(values.mean(), np.bincount(groups, values - values.mean()) / len(values))
+
+
+def coverage_with_interval(
+    lists: Sequence[Positions], askers: NDArray[np.int64], n_candidates: int
+) -> Figure:
+    """The share of the candidates that are in some list. The interval is the jackknife's."""
+    _, groups = np.unique(askers, return_inverse=True)
+    shown = np.stack([np.concatenate(lists), np.repeat(groups, [len(items) for items in lists])])
+    items, to_whom = np.unique(shown, axis=1)
+    n_askers = np.bincount(items)
+    lost = np.bincount(to_whom, n_askers[items] == 1, minlength=groups.max() + 1) / n_candidates
+    return _figure(np.count_nonzero(n_askers) / n_candidates, lost - lost.mean())
+
+
+def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, list[float]]:
+    """The list that a user would get, and its metrics."""
+    eligible, relevant = exam.candidates.copy(), np.zeros_like(exam.candidates)
+    eligible[case.barred], relevant[case.relevant] = False, True
+    shown = top_n(scores, n, eligible, exam.train.popularity)
+    hits = np.pad(relevant[shown].astype(np.float64), (0, n - len(shown)))
+    of_hits = [metric(hits, len(case.relevant)) for metric in metrics.OF_HITS.values()]
+    return shown, [*of_hits, metrics.auc(scores[eligible], relevant[eligible])]
+
+
+def _figure(score: Any, influences: NDArray[np.float64]) -> Figure:
+    """`influences` is how far each asker moves the score."""
+    if (count := len(influences)) < 2:
+        return Figure(float(score), 0.0, 1.0)
+    margin = stdtrit(count - 1, 0.975) * np.sqrt(np.square(influences).sum() * count / (count - 1))
+    return Figure(float(score), max(float(score - margin), 0.0), min(float(score + margin), 1.0))

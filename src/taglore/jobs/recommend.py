@@ -1,0 +1,174 @@
+"""The `recommend` job: regression on users and tags, blended with hybrid PLSA and cheap signals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Reason, Scores
+from taglore.answers.recommend import TASTES_AT_ONCE, Taste
+from taglore.data import matrices
+from taglore.data.encoded import Encoded
+from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
+from taglore.jobs.effort import Effort
+from taglore.jobs.regression import Tuning
+from taglore.jobs.taste_signals import TasteSignals
+from taglore.jobs.tuning import climb
+from taglore.models import HybridPLSA
+from taglore.training.executor import in_threads
+from taglore.validation import splits
+from taglore.validation.likes import answerable_likes
+from taglore.validation.metrics import measure
+
+METRIC = "nDCG@10"
+
+_USUAL_WEIGHTS = {
+    "regression": 0.7,
+    "topics": 0.04,
+    "tags": 0.04,
+    "like minds": 0.04,
+    "popularity": 0.18,
+}
+# From one or two items the regression mostly finds their obscure twins.
+_USUAL_NEWCOMER_WEIGHTS = {
+    "regression": 0.05,
+    "topics": 0.2,
+    "tags": 0.25,
+    "like minds": 0.3,
+    "popularity": 0.2,
+}
+_NEWCOMERS_ITEMS = 2
+_HELD_OUT_SHARE = 0.2
+_MOST_QUESTIONS, _MOST_SIDE_QUESTIONS = 600, 400  # for the main blend; for tuning or newcomers
+_TUNING_METRIC = "nDCG@30"  # which is less noisy
+_TUNING_FACTORS = {"tags": 1.6, "ridge": 2.0, "tagging": 2.5}
+_LINKING_SIGNALS = {"regression", "tags", "like minds"}
+
+
+class Recommend:
+    """Scores items for `answer_recommend`."""
+
+    model = "hybridplsa"
+
+    def __init__(self, signals: TasteSignals, regular: Blend, newcomer: Blend) -> None:
+        self._signals, self._regular, self._newcomer = signals, regular, newcomer
+        self.blends = {"recommend": regular, "recommend for a newcomer": newcomer}
+        self.rankable = np.ones(len(signals.catalog.data.items), np.bool_)
+
+    @classmethod
+    def fit(cls, catalog: Catalog, plsa: HybridPLSA, effort: Effort) -> "Recommend":
+        trial = _Trial(catalog.data, effort)
+        return cls(
+            TasteSignals(catalog, trial.tuning, plsa),
+            trial.blend(_USUAL_WEIGHTS, for_newcomers=False),
+            trial.blend(_USUAL_NEWCOMER_WEIGHTS, for_newcomers=True),
+        )
+
+    def scores(self, tastes: Sequence[Taste]) -> Scores:
+        signals = self._signals.scores(tastes, self._regular.weights)
+        settled = np.array([[self._how_settled(taste)] for taste in tastes], np.float32)
+        total = np.zeros((len(tastes), len(self.rankable)), np.float32)
+        for name, weight in self._regular.weights.items():
+            at_first = self._newcomer.weights[name]
+            total += (at_first + settled * (weight - at_first)) * signals[name]
+        is_linked = np.any([signals[n].any(axis=1) for n in _LINKING_SIGNALS & {*signals}], axis=0)
+        return np.minimum(total, 1) * is_linked[:, None]
+
+    def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
+        return self._signals.reasons(taste, items)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "tuning": self._signals.tuning._asdict(),
+            "blend": self._regular.state(),
+            "newcomer_blend": self._newcomer.state(),
+        }
+
+    @classmethod
+    def from_state(cls, catalog: Catalog, plsa: HybridPLSA, state: dict[str, Any]) -> "Recommend":
+        signals = TasteSignals(catalog, Tuning(**state["tuning"]), plsa)
+        return cls(signals, Blend(**state["blend"]), Blend(**state["newcomer_blend"]))
+
+    def _how_settled(self, taste: Taste) -> float:
+        """From 0 for a newcomer, to 1 for someone with as many items as the usual user."""
+        n_own = 0 if taste.user is None else len(self._signals.catalog.items_of(taste.user))
+        beyond = n_own + len(taste.items) + len(taste.tags) - _NEWCOMERS_ITEMS
+        return float(np.clip(beyond / max(self._usual_size - _NEWCOMERS_ITEMS, 1), 0, 1))
+
+    @cached_property
+    def _usual_size(self) -> float:
+        sizes = np.bincount(self._signals.catalog.audience.indices)
+        return float(np.median(sizes[sizes > 0]))
+
+
+class _Trial:
+    """Train without some of each user's items, and ask for them."""
+
+    def __init__(self, data: Encoded, effort: Effort) -> None:
+        self._effort, self._random = effort, np.random.default_rng(effort.seed)
+        train, held_out = splits.by_pair(data, _HELD_OUT_SHARE, self._random)
+        self._catalog, self._has_tags = Catalog(train), not data.taggings.is_empty()
+        most = _MOST_QUESTIONS + _MOST_SIDE_QUESTIONS
+        self._cases = [
+            (Taste.of_user(self._catalog, user), items)
+            for user, items in answerable_likes(train, held_out, most, self._random)
+        ]
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        if len(self._cases) < FEWEST_QUESTIONS:
+            return Tuning()
+        data, factors = self._catalog.data, dict(_TUNING_FACTORS)
+        if not self._has_tags:
+            del factors["tags"]
+        if data.interactions.is_empty() or not matrices.taggers(data).nnz:
+            del factors["tagging"]
+        names = ["regression", "popularity"]
+        weights = np.array([_USUAL_WEIGHTS[name] for name in names])
+
+        def outcomes(tuning: Tuning) -> list[float]:
+            signals = TasteSignals(self._catalog, tuning, None)
+            questions = self._questions(signals, names, self._cases[-_MOST_SIDE_QUESTIONS:])
+            return [measure(_TUNING_METRIC, q.blended(weights), q.relevant) for q in questions]
+
+        return climb(Tuning(), factors, outcomes)
+
+    def blend(self, usual: Mapping[str, float], *, for_newcomers: bool) -> Blend:
+        usual = {name: w for name, w in usual.items() if name != "tags" or self._has_tags}
+        if len(self._cases) < FEWEST_QUESTIONS:
+            return Blend.fixed(usual, METRIC)
+        cases = self._cases[:_MOST_QUESTIONS]
+        if for_newcomers:
+            cases = [(self._as_new(taste), items) for taste, items in cases[:_MOST_SIDE_QUESTIONS]]
+        return Blend.learned(usual, self._questions(self._signals, list(usual), cases), METRIC)
+
+    def _as_new(self, taste: Taste) -> Taste:
+        assert taste.user is not None
+        own = self._random.permutation(self._catalog.items_of(taste.user))
+        return Taste(None, taste.seen, np.sort(own[:_NEWCOMERS_ITEMS]))
+
+    @cached_property
+    def _signals(self) -> TasteSignals:
+        plsa = self._effort.aspect_model(self._catalog, trial_for="recommend")
+        return TasteSignals(self._catalog, self.tuning, plsa)
+
+    def _questions(
+        self, signals: TasteSignals, names: list[str], cases: list[tuple[Taste, Positions]]
+    ) -> Iterator[Question]:
+        def ask(start: int) -> list[Question]:
+            tastes, answers = zip(*cases[start : start + TASTES_AT_ONCE], strict=True)
+            scores = np.stack(list(signals.scores(tastes, names).values()), axis=1)
+            questions = []
+            for taste, items, by_signal in zip(tastes, answers, scores, strict=True):
+                baseline = self._catalog.popularity.copy()
+                relevant = np.zeros(len(baseline), np.bool_)
+                relevant[items] = True
+                by_signal[:, taste.seen] = baseline[taste.seen] = -1  # quicker than cutting out
+                questions.append(Question(by_signal, baseline, relevant))
+            return questions
+
+        starts = range(0, len(cases), TASTES_AT_ONCE)
+        for questions in in_threads(ask, starts, self._effort.threads):
+            yield from questions

@@ -1,0 +1,120 @@
+"""A trained hybrid PLSA, and how it scores items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Reason, Scores
+from taglore.answers.recommend import Taste, leading_causes
+from taglore.answers.search import TagQuery, matching_tags
+from taglore.storage import sparse_state
+
+Mixes = NDArray[np.floating]  # [..., chain, topic]
+
+_FOLD_IN_SWEEPS = 20
+_LEAST_CHANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Aspects:
+    """The columns of the matrices are the topics of each chain in turn."""
+
+    item_chances: csr_array  # P(i|z): [item, topic]
+    context_topics: csr_array  # P(z|u) for each user, and then P(z|t) for each tag
+    topic_shares: Mixes  # P(z)
+    trace: pl.DataFrame
+    converged: bool | None
+
+    def of_items(self, items: Positions) -> Mixes:
+        return self.item_chances[items].toarray().reshape(len(items), *self.topic_shares.shape)
+
+    def of_contexts(self, contexts: Positions) -> Mixes:
+        rows = self.context_topics[contexts].toarray()
+        return rows.reshape(len(contexts), *self.topic_shares.shape)
+
+    def chances(self, mixes: Mixes) -> Scores:
+        """Σ P(i|z) P(z|·), averaged over the chains: [mix, item]."""
+        columns = mixes.reshape(len(mixes), -1).T / np.float32(len(self.topic_shares))
+        return np.minimum((self.item_chances @ columns).T, 1, order="C")
+
+    def state(self) -> dict[str, Any]:
+        matrices = {"item_chances": self.item_chances, "context_topics": self.context_topics}
+        return vars(self) | {name: sparse_state.of(matrix) for name, matrix in matrices.items()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Aspects":
+        return cls(
+            sparse_state.restored(state["item_chances"]),
+            sparse_state.restored(state["context_topics"]),
+            state["topic_shares"],
+            state["trace"],
+            state["converged"],
+        )
+
+
+class AspectRecommender:
+    """Equation 1, for a user of the training data or one who is folded in."""
+
+    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
+        self._aspects, self._catalog = aspects, catalog
+        self.rankable = np.ones(len(catalog.data.items), np.bool_)
+
+    def scores(self, tastes: Sequence[Taste]) -> Scores:
+        return self._aspects.chances(np.stack([self._mix(taste) for taste in tastes]))
+
+    def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
+        """P(z|u) is a sum over the user's items and tags, so each has its exact part in a score."""
+        own, strengths = self._chosen(taste)
+        posteriors = _normalised(self._aspects.of_items(own) * self._mix(taste))
+        parts = np.concatenate([strengths * posteriors, self._of_tags(taste)])
+        links = np.einsum("icz,pcz->ip", self._aspects.of_items(items), parts)
+        return leading_causes(self._catalog, own, taste.tags, links)
+
+    def _mix(self, taste: Taste) -> Mixes:
+        if taste.user is not None and not len(taste.items) + len(taste.tags):
+            return self._aspects.of_contexts(np.array([taste.user]))[0]
+        # EM on the one new row, with P(i|z) held still. A tag counts as much as an item.
+        own, strengths = self._chosen(taste)
+        of_items, of_tags = self._aspects.of_items(own), self._of_tags(taste).sum(axis=0)
+        mix = np.ones_like(of_tags)
+        for _ in range(_FOLD_IN_SWEEPS if len(own) else 1):
+            mix = _normalised((strengths * _normalised(of_items * mix)).sum(axis=0) + of_tags)
+        return mix
+
+    def _chosen(self, taste: Taste) -> tuple[Positions, Mixes]:
+        items, strengths = taste.chosen(self._catalog.preferences)
+        return items, strengths[:, None, None]
+
+    def _of_tags(self, taste: Taste) -> Mixes:
+        return self._aspects.of_contexts(len(self._catalog.data.users) + taste.tags)
+
+
+class AspectSearch:
+    """Equation 2, as a geometric mean over the tags. A user leans each towards their own topics."""
+
+    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
+        self._aspects, self._catalog = aspects, catalog
+        self.rankable = np.ones(len(catalog.data.items), np.bool_)
+
+    def scores(self, query: TagQuery) -> Scores:
+        aspects = self._aspects
+        mixes = aspects.of_contexts(len(self._catalog.data.users) + query.tags)
+        if query.user is not None:
+            own = aspects.of_contexts(np.array([query.user]))
+            mixes = _normalised(mixes * (1 + own / np.maximum(aspects.topic_shares, _LEAST_CHANCE)))
+        return np.exp(np.log(np.maximum(aspects.chances(mixes), _LEAST_CHANCE)).mean(axis=0))
+
+    def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
+        return matching_tags(self._catalog, query, items)
+
+
+def _normalised(weights: Mixes) -> Mixes:
+    """Over the topics. Zeros stay zeros."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    return weights / np.where(totals > 0, totals, np.float32(1))

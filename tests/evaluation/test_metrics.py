@@ -1,0 +1,64 @@
+"""The metrics against trec_eval's and scikit-learn's, and their intervals."""
+
+import numpy as np
+import pytest
+import pytrec_eval
+from scipy import stats
+from sklearn.metrics import ndcg_score, roc_auc_score
+
+from taglore.evaluation.marking import coverage_with_interval, mean_with_interval
+from taglore.validation.metrics import auc, measure
+
+TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
+
+
+def rankings(n_levels):
+    random = np.random.default_rng(0)
+    for size in random.integers(3, 60, size=50):
+        relevant = random.permutation(size) < random.integers(1, size)
+        yield random.integers(n_levels, size=size).astype(float), relevant
+
+
+@pytest.mark.parametrize("n", [1, 5, 10, 100])
+@pytest.mark.parametrize("name", TREC_NAMES)
+def test_list_metrics_equal_trec_evals(name, n):
+    for scores, relevant in rankings(n_levels=10**6):
+        truth, run = (
+            {"q": dict(zip(map(str, range(len(scores))), values.tolist(), strict=True))}
+            for values in (relevant.astype(int), scores)
+        )
+        judge = pytrec_eval.RelevanceEvaluator(truth, {f"{TREC_NAMES[name]}.{n}"})
+        (expected,) = judge.evaluate(run)["q"].values()
+        assert measure(f"{name}@{n}", scores, relevant) == pytest.approx(expected)
+
+
+def test_ties_count_as_in_scikit_learn():
+    for scores, relevant in rankings(n_levels=5):
+        assert auc(scores, relevant) == pytest.approx(roc_auc_score(relevant, scores))
+        expected = ndcg_score([relevant], [scores], k=10)
+        assert measure("nDCG@10", scores, relevant) == pytest.approx(expected)
+
+
+def test_independent_questions_get_students_interval():
+    values = np.random.default_rng(0).random(25)
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    assert mean_with_interval(values, np.arange(25)) == pytest.approx((values.mean(), *expected))
+
+
+def test_repeating_an_askers_question_does_not_narrow_the_interval():
+    values, askers = np.random.default_rng(0).random(25), np.arange(25)
+    repeated = mean_with_interval(values.repeat(9), askers.repeat(9))
+    assert repeated == pytest.approx(mean_with_interval(values, askers))
+
+
+def test_coverages_interval_is_as_wide_as_its_spread():
+    random, chances = np.random.default_rng(0), 1 / np.arange(1, 2001)
+
+    def figure():
+        lists = random.choice(2000, (100, 5), p=chances / chances.sum())
+        found = coverage_with_interval(list(lists), np.arange(100), 2000)
+        assert found.score == len(np.unique(lists)) / 2000
+        return found
+
+    scores, lows, highs = np.transpose([figure() for _ in range(200)])
+    assert np.mean(highs - lows) == pytest.approx(2 * 1.96 * scores.std(), rel=0.25)
