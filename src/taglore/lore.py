@@ -233,8 +233,8 @@ class Lore:
         if need := lacking(self._catalog.data).get(question):
             return UnsupportedJobError(f"{wanted} need {need}; this data has none.")
         return UnsupportedJobError(
-            f"{wanted} need more than {' and '.join(self._jobs or self._models)}, which is all "
-            "that was trained here. Fit again, naming no job or model."
+            f"{wanted} are not in this model, which was trained only for "
+            f"{' and '.join(self._jobs or self._models)}. Fit again, naming no job or model."
         )
 
 

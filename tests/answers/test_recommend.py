@@ -61,6 +61,17 @@ def test_a_newcomer_is_understood_from_items_or_tags(train, demo):
     assert subjects(model.recommend(tags="venom", n=3)) == {"snakes"}
 
 
+def test_a_famous_item_does_not_pass_for_a_rare_subject(demo):
+    users = demo.interactions["user"].unique()
+    saves = with_rows(demo.interactions, user=users, item=["famous"] * len(users))
+    taggings = with_rows(demo.taggings, item=["famous", "a", "b"], tag=["all", "rare", "rare"])
+    lore = taglore.fit(taglore.Folksonomy(taggings, saves), "recommend")
+    assert lore.recommend(items="a")["item"][0] == "b"
+    answer = lore.recommend(tags="espresso", n=99)
+    assert answer["item"][0] in demo.taggings.filter(tag="espresso")["item"]
+    assert answer.filter(item="famous")["because"][0][0]["label"] == "near espresso"
+
+
 def test_a_user_may_bring_more_items(train, demo):
     model = train(demo)
     before, after = (
@@ -119,9 +130,9 @@ def test_either_table_is_enough(train, demo, table):
 
 
 def test_a_job_that_was_not_trained_or_cannot_be_is_named(demo):
-    with pytest.raises(taglore.UnsupportedJobError, match="more than similar, which is all"):
+    with pytest.raises(taglore.UnsupportedJobError, match="trained only for similar"):
         taglore.fit(demo, "similar").recommend("driver-1")
-    with pytest.raises(taglore.UnsupportedJobError, match="more than recommend, which is all"):
+    with pytest.raises(taglore.UnsupportedJobError, match="trained only for recommend"):
         taglore.fit(demo, "recommend").similar("cars-1")
     with pytest.raises(taglore.UnsupportedJobError, match="or a user column in the taggings"):
         taglore.fit(taglore.Folksonomy(demo.taggings.drop("user"))).recommend(tags="java")

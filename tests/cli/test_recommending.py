@@ -61,7 +61,7 @@ def test_all_holds_only_a_part_at_a_time(cli, demo_file, demo_lore, demo, monkey
 def test_fit_trains_one_job_or_hybrid_plsa(cli, demo, write, tmp_path):
     data, model = write(demo.taggings.write_csv()), tmp_path / "model.lore"
     assert "Try: taglore recommend" in cli("fit", data, "-o", model, "--job", "recommend").err
-    assert "more than recommend" in cli("similar", model, "cars-1", status=2).err
+    assert "trained only for recommend" in cli("similar", model, "cars-1", status=2).err
     settings = "--alpha", 0.8, "--topics", 6, "--sweeps", 30
     assert (
         "30 sweeps with 6" in cli("fit", data, "-o", model, "--model", "HybridPLSA", *settings).err

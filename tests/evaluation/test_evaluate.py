@@ -92,8 +92,12 @@ def test_data_without_users_is_asked_for_hidden_tags(demo):
 def test_a_job_that_cannot_be_evaluated_is_reported(demo):
     data = taglore.Folksonomy(demo.taggings, demo.interactions.drop("time"))
     lack = "recommend by time needs a time column in the interactions"
-    with pytest.warns(taglore.DataWarning, match=lack):
+    with pytest.warns(taglore.DataWarning) as warned:
         assert "recommend" not in taglore.evaluate(data, split="time", models=[])["job"]
+    assert "leaves out 704 of the interactions" in str(warned[0].message)
+    assert lack in str(warned[-1].message)
+    with pytest.raises(taglore.SettingError, match="LDA does only similar and search"):
+        taglore.evaluate(data, "recommend", models="lda")
     with pytest.raises(taglore.UnsupportedJobError, match=lack):
         taglore.evaluate(data, "recommend", split="time")
     with pytest.raises(taglore.UnsupportedJobError, match="needs more data"):

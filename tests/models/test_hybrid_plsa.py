@@ -126,10 +126,14 @@ def test_a_folded_in_user_gets_what_training_gave_them():
 def test_stopping_is_early_on_noise_and_later_where_there_is_structure():
     random = np.random.default_rng(0)
     noise = {"user": random.integers(300, size=9000), "item": random.integers(500, size=9000)}
-    structured = planted.mixed_taggings(40_000, n_items=600).drop("user")
+    users = random.integers(3000, size=30_000)
+    groups = np.where(random.random(len(users)) < 0.8, users, random.integers(5, size=len(users)))
+    faint = {"user": users, "item": groups % 5 + 5 * random.integers(200, size=len(users))}
     early = HybridPLSA(n_topics=20).fit(taglore.Folksonomy(interactions=noise))
-    late = HybridPLSA(n_topics=5).fit(taglore.Folksonomy(structured))
-    assert early.n_sweeps_ <= 3 < 10 < late.n_sweeps_ < 200
+    late = HybridPLSA(n_topics=5).fit(taglore.Folksonomy(interactions=faint))
+    assert early.n_sweeps_ < 40 < late.n_sweeps_
+    truth = [int(item) % 5 for item in late.items_]
+    assert planted.purity(late.item_topics_.argmax(axis=1), truth) > 0.9
     assert early.converged_ is late.converged_ is True
 
 

@@ -116,6 +116,10 @@ class Catalog:
 
     def unknown_item(self, name: str) -> UnknownNameError:
         names = self.data.items.names
+        if len(titled := names.filter(self.data.titles == name)):
+            return UnknownNameError(
+                f"{name!r} is a title, not an id. Its id is {titled[0]!r}; `find` looks titles up."
+            )
         codes = self.title_index.search(name, 3) or nearest_names(name, names.to_list(), 3)
         return _unknown("item", name, [self.describe(code) for code in codes])
 

@@ -73,21 +73,26 @@ def answer_recommend(
 
 
 def leading_causes(
-    catalog: Catalog, items: Positions, tags: Positions, links: NDArray[np.floating]
+    catalog: Catalog,
+    answers: Positions,
+    items: Positions,
+    tags: Positions,
+    links: NDArray[np.floating],
 ) -> list[list[Reason]]:
     """From `links` [answer, each of `items` and then of `tags`], the strongest as reasons."""
 
-    def reason(cause: int) -> Reason:
+    def reason(answer: int, cause: int) -> Reason:
         if cause < len(items):
             return Reason("item", *catalog.named(int(items[cause])))
-        tag = catalog.data.tags.names[int(tags[cause - len(items)])]
-        return Reason("tag", tag, tag)
+        code = int(tags[cause - len(items)])
+        tag, has_it = catalog.data.tags.names[code], code in row_of(catalog.tag_counts, answer)[0]
+        return Reason("tag", tag, tag if has_it else f"near {tag}")
 
     reasons = []
-    for row in links:
+    for answer, row in zip(answers.tolist(), links, strict=True):
         best = np.argsort(-row, kind="stable")[:_MOST_CAUSES]
         strong = best[row[best] > _LEAST_SHARE_OF_BEST * row.max(initial=0)]
-        reasons.append([reason(cause) for cause in strong.tolist()])
+        reasons.append([reason(answer, cause) for cause in strong.tolist()])
     return reasons
 
 

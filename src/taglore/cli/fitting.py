@@ -96,7 +96,7 @@ def evaluated(
         figures = evaluate(
             data, _names(jobs), models=[] if names == ["none"] else names, **settings
         )
-    note(*data.report.lines(), *(str(warning.message) for warning in left_out))
+    note(*data.report.lines(), *dict.fromkeys(str(warning.message) for warning in left_out))
     return figures
 
 
@@ -135,7 +135,7 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     jobs = trained._jobs
     if "similar" in jobs:
         note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
-    if "recommend" in jobs and len(users := unwrap(data).users.names):
+    if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
         note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from taglore import _checks
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.errors import DataWarning, UnsupportedJobError
+from taglore.errors import DataWarning, SettingError, UnsupportedJobError
 from taglore.evaluation.exams import Exam, Examiner
 from taglore.evaluation.marking import Method, mark
 from taglore.jobs.effort import Effort
@@ -46,7 +47,8 @@ def evaluate(
             the data supports.
         split: hold out a random part, or the latest.
         models: the published models to set beside the default and the baseline: lower-case names,
-            or models with settings of your own, which are copied. By default, all that do the job.
+            or models with settings of your own, of which copies are trained. By default, all that
+            do the job.
         n: the length of a list.
         seed, threads, progress: as for `fit`.
 
@@ -59,6 +61,9 @@ def evaluate(
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
     rivals = _rivals(models, effort)
     exams = _exams(encoded, jobs, Examiner(encoded, by_time=split == "time", seed=effort.seed))
+    for name, model in rivals.items() if models is not None else ():
+        if not any(exam.job in model._jobs for exam in exams):
+            raise SettingError(f"{name} does only {' and '.join(model._jobs)}, so leave it out.")
     rows: dict[Exam, list[tuple[Any, ...]]] = {exam: [] for exam in exams}
     for train in dict.fromkeys(exam.train for exam in exams):
         sharing = [exam for exam in exams if exam.train is train]
@@ -76,7 +81,7 @@ def _exams(data: Encoded, jobs: str | Iterable[str] | None, examiner: Examiner) 
         except UnsupportedJobError as refusal:
             refusals.append(refusal)
     if refusals and (jobs is not None or not exams):
-        raise refusals[0]
+        raise UnsupportedJobError(" ".join(dict.fromkeys(map(str, refusals))))
     for reason in refusals:
         warnings.warn(str(reason), DataWarning, stacklevel=3)
     return exams
@@ -88,12 +93,13 @@ def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
     rivals = {}
     for model in [given] if isinstance(given, str) else given:
         if isinstance(model, Model):
-            usual = type(model)()
-            names = [field.name for field in fields(model) if field.name not in vars(effort)]
-            names += ["seed"]
-            changed = [name for name in names if getattr(model, name) != getattr(usual, name)]
-            settings = ", ".join(f"{name}={getattr(model, name)!r}" for name in changed)
-            rivals[f"{type(model).__name__}({settings})"] = model
+            usual, own = (
+                vars(type(model)()),
+                {f.name: getattr(model, f.name) for f in fields(model)},
+            )
+            changed = {name: value for name, value in own.items() if value != usual[name]}
+            settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
+            rivals[f"{type(model).__name__}({settings})"] = replace(model, **vars(effort) | changed)
         else:
             _checks.one_of("A model", model, MODELS)
             rivals[MODELS[model].__name__] = MODELS[model](**vars(effort))
@@ -115,7 +121,7 @@ def _methods(
     for name, model in rivals.items():
         if set(jobs) & set(model._jobs):
             try:
-                trained = replace(model)._fit(train, label=f"{type(model).__name__:16}")._fitted
+                trained = copy(model)._fit(train, label=f"{type(model).__name__:16}")._fitted
             except UnsupportedJobError:
                 if named:
                     raise

@@ -1,5 +1,6 @@
 """For each job: what is held out, what is asked, and which answers are right."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,10 +16,10 @@ from taglore.answers.search import Searcher, TagQuery
 from taglore.answers.similar import Likeness, batches_of
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
-from taglore.errors import UnsupportedJobError
+from taglore.errors import DataWarning, UnsupportedJobError
 from taglore.jobs.needs import lacking
 from taglore.validation import splits
-from taglore.validation.likes import answerable_likes
+from taglore.validation.likes import answerable_likes, table_of_likes
 from taglore.validation.neighbours import Neighbours
 from taglore.validation.posts import answerable_posts
 
@@ -52,7 +53,7 @@ class Examiner:
     def __init__(self, data: Encoded, *, by_time: bool, seed: int) -> None:
         self._data, self._by_time, self._seed = data, by_time, seed
         self._split = cache(self._split_for)
-        self._likes = "taggings" if data.interactions.is_empty() else "interactions"
+        self._likes = table_of_likes(data)
 
     def exams(self, job: str) -> list[Exam]:
         """Raises `UnsupportedJobError` if the data does not stretch to any."""
@@ -135,7 +136,8 @@ class Examiner:
     def _pairs(self, table: str, job: str) -> tuple[Catalog, Encoded]:
         if self._by_time and not _has_times(getattr(self._data, table)):
             raise UnsupportedJobError(
-                f"Evaluating {job} by time needs a time column in the {table}; this data has none."
+                f"Evaluating {job} by time needs a time column in the {table}; none was found. "
+                "Name it with --columns time=NAME (in Python, columns=)."
             )
         return self._split(table if self._by_time else None)
 
@@ -145,6 +147,11 @@ class Examiner:
         else:
             times = getattr(self._data, timed_table)["time"]
             train, held_out = splits.by_time(self._data, _HELD_OUT_SHARE, times)
+            if getattr(held_out, timed_table).is_empty():
+                raise UnsupportedJobError(
+                    f"The {timed_table} cannot be split by time: nothing new is in the latest fifth."
+                )
+            _warn_of_undated_rows(self._data)
         return Catalog(train), held_out
 
     def _random(self, purpose: int = 2) -> np.random.Generator:
@@ -154,6 +161,14 @@ class Examiner:
 
 def _has_times(table: Any) -> bool:
     return "time" in table.columns and table["time"].count() > 0
+
+
+def _warn_of_undated_rows(data: Encoded) -> None:
+    for name, table in (("taggings", data.taggings), ("interactions", data.interactions)):
+        by_users = table.drop_nulls("user") if "user" in table else table.clear()
+        if undated := by_users["time"].null_count() if "time" in table else len(by_users):
+            message = f"The split leaves out {undated:,} of the {name}, which have no time."
+            warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _liking(recommender: Recommender, tastes: Sequence[Taste]) -> Scores:

@@ -54,7 +54,8 @@ def coverage_with_interval(
     items, to_whom = np.unique(shown, axis=1)
     n_askers = np.bincount(items)
     lost = np.bincount(to_whom, n_askers[items] == 1, minlength=groups.max() + 1) / n_candidates
-    return _figure(np.count_nonzero(n_askers) / n_candidates, lost - lost.mean())
+    influences = (lost - lost.mean()) * (1 - 1 / len(lost))
+    return _figure(np.count_nonzero(n_askers) / n_candidates, influences)
 
 
 def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, list[float]]:
@@ -64,7 +65,8 @@ def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, 
     shown = top_n(scores, n, eligible, exam.train.popularity)
     hits = np.pad(relevant[shown].astype(np.float64), (0, n - len(shown)))
     of_hits = [metric(hits, len(case.relevant)) for metric in metrics.OF_HITS.values()]
-    return shown, [*of_hits, metrics.auc(scores[eligible], relevant[eligible])]
+    as_listed = np.where(scores > 0, scores, exam.train.popularity - 1)
+    return shown, [*of_hits, metrics.auc(as_listed[eligible], relevant[eligible])]
 
 
 def _figure(score: Any, influences: NDArray[np.float64]) -> Figure:

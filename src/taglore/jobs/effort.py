@@ -6,7 +6,7 @@ from typing import Any
 from taglore import _checks
 from taglore.answers.catalog import Catalog
 from taglore.models import ITM, HybridPLSA
-from taglore.models.recipe import usual_count
+from taglore.models.aspects import usual_topics
 
 # For the same time, many short chains rank items better than a few long ones.
 _SWEEPS, _WARM_SWEEPS = 200, 40
@@ -41,7 +41,7 @@ class Effort:
         return model._fit(catalog, label=_label("Finding topics", trial_for))
 
     def aspect_model(self, catalog: Catalog, *, trial_for: str | None = None) -> HybridPLSA:
-        n_topics = usual_count(catalog.audience.nnz + catalog.tag_counts.nnz, _MOST_ASPECTS)
+        n_topics = usual_topics(catalog, _MOST_ASPECTS)
         model = HybridPLSA(n_topics=n_topics, **_ASPECTS, **vars(self))
         return model._fit(catalog, label=_label("Finding tastes", trial_for))
 

@@ -14,7 +14,7 @@ from taglore.data.encoded import Encoded
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.effort import Effort
 from taglore.jobs.regression import Tuning
-from taglore.jobs.taste_signals import TasteSignals
+from taglore.jobs.taste_signals import TasteSignals, links
 from taglore.jobs.tuning import climb
 from taglore.models import HybridPLSA
 from taglore.training.executor import in_threads
@@ -44,7 +44,6 @@ _HELD_OUT_SHARE = 0.2
 _MOST_QUESTIONS, _MOST_SIDE_QUESTIONS = 600, 400  # for the main blend; for tuning or newcomers
 _TUNING_METRIC = "nDCG@30"  # which is less noisy
 _TUNING_FACTORS = {"tags": 1.6, "ridge": 2.0, "tagging": 2.5}
-_LINKING_SIGNALS = {"regression", "tags", "like minds"}
 
 
 class Recommend:
@@ -73,8 +72,10 @@ class Recommend:
         for name, weight in self._regular.weights.items():
             at_first = self._newcomer.weights[name]
             total += (at_first + settled * (weight - at_first)) * signals[name]
-        is_linked = np.any([signals[n].any(axis=1) for n in _LINKING_SIGNALS & {*signals}], axis=0)
-        return np.minimum(total, 1) * is_linked[:, None]
+        for row, taste in zip(total, tastes, strict=True):
+            if len(taste.tags):
+                row *= self._signals.on_subject(taste, self._n_items(taste))
+        return np.minimum(total, 1) * links(signals).any(axis=1, keepdims=True)
 
     def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
         return self._signals.reasons(taste, items)
@@ -93,9 +94,12 @@ class Recommend:
 
     def _how_settled(self, taste: Taste) -> float:
         """From 0 for a newcomer, to 1 for someone with as many items as the usual user."""
-        n_own = 0 if taste.user is None else len(self._signals.catalog.items_of(taste.user))
-        beyond = n_own + len(taste.items) + len(taste.tags) - _NEWCOMERS_ITEMS
+        beyond = self._n_items(taste) + len(taste.tags) - _NEWCOMERS_ITEMS
         return float(np.clip(beyond / max(self._usual_size - _NEWCOMERS_ITEMS, 1), 0, 1))
+
+    def _n_items(self, taste: Taste) -> int:
+        n_own = 0 if taste.user is None else len(self._signals.catalog.items_of(taste.user))
+        return n_own + len(taste.items)
 
     @cached_property
     def _usual_size(self) -> float:

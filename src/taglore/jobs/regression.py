@@ -56,10 +56,10 @@ class Regression:
         target = gather @ (tastes * self._item_scale[:, None])
         return spread @ _solve(lambda z: gather @ (spread @ z) + ridge * z, target)
 
-    def links(self, items: Positions, causes: csr_array) -> Scores:
+    def closeness(self, items: Positions, causes: csr_array) -> Scores:
         """[item given, cause]: the users and tags they share. A cause is some weighted items."""
         features = matrices.unit_rows(csr_array(causes @ self._by_item))
-        return (features @ self._by_item[items].toarray().T).T
+        return (self._by_item[items] @ features.T).toarray()
 
 
 def _damped(sizes: NDArray[np.number]) -> Scores:

@@ -1,6 +1,6 @@
 """Measures of how well each item suits someone's taste."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,9 @@ from taglore.answers.similar import shared_tags
 from taglore.jobs.regression import Regression, Tuning
 from taglore.models import HybridPLSA
 
+_LINKING = ("regression", "tags", "like minds")
+_LINKED = np.float32(0.05)
+_OFF_SUBJECT = 0.75
 _SHARED_TAGS = 2
 
 
@@ -24,16 +27,29 @@ class TasteSignals:
         self.catalog, self.tuning, self._plsa = catalog, tuning, plsa
 
     def scores(self, tastes: Sequence[Taste], names: Iterable[str]) -> dict[str, Scores]:
-        """[taste, item]."""
+        """[taste, item]. Popularity comes last, and counts only where the others see a link."""
+        found: dict[str, Scores] = {}
         tags, wanted = self.catalog.tag_weights, self._columns(tastes)
         ways: dict[str, Callable[[], Scores]] = {
             "regression": lambda: self._regression.scores(wanted).T,
             "topics": lambda: self._topics(tastes),
             "tags": lambda: (tags @ (tags.T @ wanted)).T,
             "like minds": lambda: self._like_minds(tastes, wanted).T,
-            "popularity": lambda: np.broadcast_to(np.log1p(self._n_people), wanted.T.shape),
+            "popularity": lambda: np.log1p(self._n_people) * np.minimum(links(found) / _LINKED, 1),
         }
-        return {name: _relative(ways[name](), tastes) for name in names}
+        for name in names:
+            found[name] = _relative(ways[name](), tastes)
+        return found
+
+    def on_subject(self, taste: Taste, n_items: int) -> Scores:
+        """A factor for each item, which is lower without the taste's tags, the more they are of it.
+
+        The signals see a tag only as the items that have it, and those link to every famous one.
+        """
+        weights = self.catalog.tag_weights[:, taste.tags].toarray()
+        usual = np.array([np.median(column[column > 0]) for column in weights.T])
+        lack = 1 - np.minimum((weights / usual).max(axis=1), 1)
+        return 1 - _OFF_SUBJECT * (len(taste.tags) / (len(taste.tags) + n_items)) ** 2 * lack
 
     def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
         """The taste's nearest items or tags, and then the tags that its items share with each."""
@@ -41,9 +57,9 @@ class TasteSignals:
         rows, shape = np.arange(len(own)), (len(own), len(catalog.data.items))
         of_items = csr_array((np.ones_like(strengths), (rows, own)), shape=shape)
         causes = sparse.vstack([of_items, csr_array(self._items_of_tags(taste.tags).T)])
-        links = self._regression.links(items, csr_array(causes))
-        links[:, rows] *= strengths
-        nearest = leading_causes(catalog, own, taste.tags, links)
+        closeness = self._regression.closeness(items, csr_array(causes))
+        closeness[:, rows] *= strengths
+        nearest = leading_causes(catalog, items, own, taste.tags, closeness)
         shared = shared_tags(catalog, strengths @ catalog.tag_weights[own], items)
         return [
             sorted(dict.fromkeys(first + tags[:_SHARED_TAGS]), key=lambda reason: reason.kind)
@@ -85,6 +101,11 @@ class TasteSignals:
     @cached_property
     def _n_people(self) -> Scores:
         return np.diff(self.catalog.audience.indptr).astype(np.float32)
+
+
+def links(signals: Mapping[str, Scores]) -> Scores:
+    """The strongest of the signals that come from shared users or tags."""
+    return np.max([signals[name] for name in _LINKING if name in signals], axis=0)
 
 
 def _relative(scores: Scores, tastes: Sequence[Taste]) -> Scores:

@@ -15,8 +15,8 @@ from taglore.answers.catalog import Catalog
 from taglore.data.matrices import scaled
 from taglore.errors import UnsupportedJobError
 from taglore.kernels.aspects import Floats
-from taglore.models.aspects import Aspects
-from taglore.models.recipe import MOST_USUAL_TOPICS, usual_count
+from taglore.models.aspects import Aspects, usual_topics
+from taglore.models.recipe import MOST_USUAL_TOPICS
 from taglore.training.em import AspectEM, Expected
 from taglore.training.executor import Executor, Threads
 from taglore.training.limits import MOST_LABELS
@@ -27,7 +27,9 @@ SWEEP_LIMIT = 500
 
 _HELD_OUT_SHARE = 0.1
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 500, 20_000
-_PATIENCE = 10  # sweeps. The first few from a random start gain next to nothing.
+# One sweep gives about popularity, and on sparse data the score dips before topics take shape.
+_FEWEST_SWEEPS, _PATIENCE = 30, 10
+_LEAST_WEIGHT = 1e-6
 _NEGLIGIBLE = 1e-3  # of one observation
 
 
@@ -39,7 +41,8 @@ class _Observations:
     @classmethod
     def of(cls, catalog: Catalog, alpha: float) -> "_Observations":
         tables = catalog.preferences.T, catalog.tag_counts
-        weights = np.repeat(np.array([alpha, 1 - alpha], np.float32), [t.shape[1] for t in tables])
+        shares = [share and max(share, _LEAST_WEIGHT) for share in (alpha, 1 - alpha)]
+        weights = np.repeat(np.array(shares, np.float32), [t.shape[1] for t in tables])
         return cls(csr_array(sparse.hstack(tables, format="csr")), weights).explicable()
 
     def explicable(self) -> "_Observations":
@@ -62,7 +65,7 @@ def fit_aspects(
     n_topics, n_sweeps, converged = settings["n_topics"], settings["n_sweeps"], None
     observed = _Observations.of(catalog, alpha)
     if n_topics is None:
-        n_topics = usual_count(observed.counts.nnz, MOST_USUAL_TOPICS)
+        n_topics = usual_topics(catalog, MOST_USUAL_TOPICS)
     n_topics = _checks.whole_number("n_topics", n_topics, least=1, most=MOST_LABELS)
     if n_sweeps is not None:
         n_sweeps = _checks.whole_number("n_sweeps", n_sweeps, least=1)
@@ -133,10 +136,10 @@ def _when_to_stop(scores: Iterator[float], tolerance: float, bar: Progress) -> t
     for score in islice(scores, SWEEP_LIMIT):
         history.append(score)
         bar.advance()
-        before, lately = history[:-_PATIENCE], history[-_PATIENCE:]
-        if len(before) >= _PATIENCE and max(lately) - max(before) <= tolerance * abs(score):
+        is_due = len(history) >= _FEWEST_SWEEPS + _PATIENCE
+        if is_due and score - history[-1 - _PATIENCE] <= tolerance * abs(score):
             break
-    return int(np.argmax(history)) + 1, len(history)
+    return _FEWEST_SWEEPS + int(np.argmax(history[_FEWEST_SWEEPS - 1 :])), len(history)
 
 
 def _distributions(
@@ -151,7 +154,7 @@ def _distributions(
     def inverse(totals: Any) -> Any:
         return 1 / np.where(totals > 0, totals, np.float32(1))
 
-    lightest = max(observed.weights[observed.weights > 0].min(), 1e-5)
+    lightest = observed.weights[observed.weights > 0].min()
     items, contexts = pruned(state.items, lightest), pruned(state.contexts, 1)
     topic_totals = items.astype(np.float64).sum(axis=0).astype(np.float32)
     return (

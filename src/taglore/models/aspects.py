@@ -13,6 +13,7 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
 from taglore.answers.recommend import Taste, leading_causes
 from taglore.answers.search import TagQuery, matching_tags
+from taglore.models.recipe import usual_count
 from taglore.storage import sparse_state
 
 Mixes = NDArray[np.floating]  # [..., chain, topic]
@@ -74,7 +75,7 @@ class AspectRecommender:
         posteriors = _normalised(self._aspects.of_items(own) * self._mix(taste))
         parts = np.concatenate([strengths * posteriors, self._of_tags(taste)])
         links = np.einsum("icz,pcz->ip", self._aspects.of_items(items), parts)
-        return leading_causes(self._catalog, own, taste.tags, links)
+        return leading_causes(self._catalog, items, own, taste.tags, links)
 
     def _mix(self, taste: Taste) -> Mixes:
         if taste.user is not None and not len(taste.items) + len(taste.tags):
@@ -112,6 +113,12 @@ class AspectSearch:
 
     def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
         return matching_tags(self._catalog, query, items)
+
+
+def usual_topics(catalog: Catalog, most: int) -> int:
+    """Small collections get more than the samplers give them, lest subjects be lumped."""
+    by_size = usual_count(catalog.audience.nnz + catalog.tag_counts.nnz, most)
+    return max(by_size, min(10, len(catalog.data.items) // 3))
 
 
 def _normalised(weights: Mixes) -> Mixes:

@@ -38,10 +38,10 @@ class HybridPLSA(Model[FittedAspects]):
     where P(i|u) = Σ P(i|z) P(z|u), and P(i|t) = Σ P(i|z) P(z|t).
 
     Args:
-        n_topics: by default a fifth of the square root of the pairs observed, from 2 to 128.
+        n_topics: by default a fifth of the square root of the pairs observed, from about 10 to 128.
         alpha: α, from 0 (tags alone) to 1 (users alone).
-        n_sweeps: the exact number of iterations. Left out, it is the number at which a first run
-            does best on a tenth of the data held out. The chains then train on all of it.
+        n_sweeps: the exact number of iterations. Left out, it is the number, from 30 up, at
+            which a first run does best on a tenth of the data. The chains then train on all of it.
         tolerance: that first run ends when ten sweeps gain less than this share.
         chains: runs from different random starts, whose P(i|u) are averaged.
         seed: the same data, settings and seed give the same model, at any number of threads.

@@ -29,7 +29,12 @@ _NAMES: dict[str, list[list[str]]] = {
     "user": [["userid"], ["user"], ["username", "uid"], [f"{who}id" for who in _PEOPLE], _PEOPLE],
     "tag": [["tag"], ["tagname", "tagvalue"]],
     "tags": [["tags"]],
-    "time": [["time", "timestamp", "datetime"], ["date"], ["createdat", "created", "added"]],
+    "time": [
+        ["time", "timestamp", "datetime"],
+        ["date"],
+        ["createdat", "created", "added"],
+        ["orderdate", "purchasedate", "dateadded"],
+    ],
     "count": [["count"], ["weight", "plays", "playcount", "quantity", "frequency"]],
     "rating": [["rating"], ["stars"]],
     "title": [
