@@ -6,7 +6,7 @@ import polars as pl
 import taglore
 from benchmarks import liking
 from benchmarks.common import CITEULIKE, LASTFM, header, row
-from benchmarks.recommend import EASE_RIDGES, NEIGHBOURS
+from benchmarks.recommend import EASE_RIDGES
 from taglore.models import HybridPLSA
 
 N_NEWCOMERS = 500
@@ -59,5 +59,5 @@ def _new_items(whole):
     task = liking.Task(whole, rows.filter(~is_new), rows.filter(is_new), among=new)
     n_tags = np.bincount(liking.positions(task.taggings["item"], task.items), None, len(task.items))
     yield task.of_scores(n_tags)
-    yield max(task.of_scores(liking.tag_neighbours(task, n)) for n in NEIGHBOURS)
+    yield max(map(task.of_scores, liking.tag_neighbours(task)))
     yield from map(task.asking, _ours(task))

@@ -25,6 +25,13 @@ def run(sets):
         row("`taglore --help`", seconds("--help"))
         row("`taglore similar fm.lore Radiohead`", seconds("similar", model, "Radiohead"))
         row("`taglore search fm.lore jazz --user 2`", seconds("search", model, "jazz", "--user", 2))
+        row("`taglore recommend fm.lore 2`", seconds("recommend", model, 2))
+        row(
+            "`taglore suggest fm.lore Radiohead --user 2`",
+            seconds("suggest", model, "Radiohead", "--user", 2),
+        )
+        everyone = run_process(*COMMAND, "recommend", model, "--all", "-o", Path(folder, "all.csv"))
+        row("`taglore recommend fm.lore --all`", "{:.0f} s, {:.0f} MB at peak".format(*everyone))
         row("`taglore senses fm.lore piano`", seconds("senses", model, "piano"))
         row("`taglore inspect`", f"{run_process(*COMMAND, 'inspect', sets / LASTFM)[0]:.0f} s")
         lore = taglore.load(model)
@@ -38,6 +45,9 @@ def run(sets):
         "`lore.similar(tags=...)`": lambda tags, _: lore.similar(tags=tags),
         "`lore.search(tags)`": lambda tags, _: lore.search(tags),
         "`lore.search(tags, user=...)`": lambda tags, user: lore.search(tags, user=user),
+        "`lore.recommend(user)`": lambda _, user: lore.recommend(user),
+        "`lore.recommend(tags=...)`": lambda tags, _: lore.recommend(tags=tags),
+        "`lore.suggest(item, user=...)`": lambda _, user: lore.suggest(items[0], user=user),
         "`lore.senses(tag)`": lambda tags, _: lore.senses(tags[0]),
     }.items():
         times = [timed(ask, *post)[0] for post in posts["tag", "user"].rows()]

@@ -105,15 +105,21 @@ def als_scores(task, model, *, counted=False):
     return users @ model.item_factors.T
 
 
-def tag_neighbours(task, n_neighbours):
-    """Each of the user's items votes for its nearest by cosine of TF-IDF."""
+def tag_neighbours(task):
+    """The user's items vote for their nearest by cosine of TF-IDF, under several settings."""
     tags = task.taggings["tag"].rank("dense").to_numpy().astype(np.int32) - 1
     cells = positions(task.taggings["item"], task.items), tags
     shape = len(task.items), tags.max() + 1
     counts = sparse.csr_matrix((np.ones(len(tags), np.float32), cells), shape=shape)
-    weights, blocks = TfidfTransformer(sublinear_tf=True).fit_transform(counts), []
+    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    blocks = {n_neighbours: [] for n_neighbours in (20, 100, 500)}
     for start in range(0, shape[0], 2000):
         cosines = (weights[start : start + 2000] @ weights.T).toarray()
-        cutoffs = np.partition(cosines, -n_neighbours, axis=1)[:, [-n_neighbours]]
-        blocks.append(sparse.csr_matrix(cosines * (cosines >= cutoffs)))
-    return (task.matrix(task.given, task.users) @ sparse.vstack(blocks)).toarray()
+        ranked = np.sort(cosines, axis=1)
+        for n_neighbours, found in blocks.items():
+            found.append(sparse.csr_matrix(cosines * (cosines >= ranked[:, [-n_neighbours]])))
+    sizes = np.asarray(counts.sum(axis=1)).T
+    for found in blocks.values():
+        votes = (task.matrix(task.given, task.users) @ sparse.vstack(found)).toarray()
+        for power in (0, 0.25, 0.5):  # a much tagged item is a likelier choice
+            yield votes * sizes**power

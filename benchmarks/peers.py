@@ -38,7 +38,7 @@ def tomotopy_train(model, sweeps, threads):
 def run_tomotopy(docs, n_topics, sweeps, threads):
     model = tomotopy_model(docs, n_topics, threads)
     seconds, _ = timed(tomotopy_train, model, sweeps, threads)
-    return seconds, _tokens(model)
+    return seconds, tomotopy_tokens(model)
 
 
 def run_tomotopy_hdp(taggings, n_topics, sweeps, threads, seed):
@@ -49,12 +49,12 @@ def run_tomotopy_hdp(taggings, n_topics, sweeps, threads, seed):
         model.add_doc(words.to_list())
     tomotopy_train(model, 0, threads)
     seconds, _ = timed(tomotopy_train, model, sweeps, threads)
-    tokens = _tokens(model)
+    tokens = tomotopy_tokens(model)
     tags = pl.Series(list(model.vocabs)).cast(int).gather(tokens["tag"])
     return seconds, tokens.with_columns(item=docs["item"].gather(tokens["item"]), tag=tags)
 
 
-def _tokens(model):
+def tomotopy_tokens(model):
     tokens = {
         "item": np.repeat(np.arange(len(model.docs)), [len(doc) for doc in model.docs]),
         "tag": np.concatenate([doc.words for doc in model.docs]),
@@ -87,8 +87,12 @@ def run_mallet(docs, n_topics, sweeps, threads):
             return seconds
 
         short, long = train(_JAVA_WARM_UP), train(sweeps)
-        names = ["item", "source", "position", "tag", "word", "topic"]
-        tokens = pl.read_csv(
-            state, separator=" ", comment_prefix="#", has_header=False, new_columns=names
-        )
+        tokens = mallet_tokens(state)
     return (long - short) * sweeps / (sweeps - _JAVA_WARM_UP), tokens
+
+
+def mallet_tokens(state):
+    names = ["item", "source", "position", "tag", "word", "topic"]
+    options = {"separator": " ", "comment_prefix": "#", "quote_char": None, "infer_schema": False}
+    tokens = pl.read_csv(state, has_header=False, new_columns=names, **options)
+    return tokens.select(pl.col("item", "tag", "topic").cast(pl.Int64))

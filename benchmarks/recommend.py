@@ -16,7 +16,6 @@ ALS_SETTINGS = {
     CITEULIKE: [(512, 20, 40), (512, 50, 100), (512, 100, 250)],
 }
 EASE_RIDGES = (20, 40, 80, 160, 320)
-NEIGHBOURS = (20, 100, 500)
 
 
 def run(sets):
@@ -42,7 +41,7 @@ def _peers(task, als_settings):
         return max(task.of_scores(peer(task, s, **options)) for s in settings)
 
     yield "popularity", task.of_scores(liking.popularity(task))
-    yield "tag kNN", best(liking.tag_neighbours, NEIGHBOURS)
+    yield "tag kNN", max(map(task.of_scores, liking.tag_neighbours(task)))
     for counted in (False, True)[: 1 + ("count" in task.train.columns)]:
         suffix = ", with play counts" * counted
         yield f"EASE{suffix}", best(liking.ease, EASE_RIDGES, counted=counted)

@@ -11,7 +11,7 @@ import polars as pl
 
 import taglore
 from benchmarks.common import header, row, run_process, timed
-from taglore.models import HDPITM, ITM
+from taglore.models import HDPITM, ITM, HybridPLSA, LabeledLDA
 
 LARGEST = {"n_rows": 6_327_211, "n_items": 7_176, "n_users": 45_852, "n_tags": 77_056}
 SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_000}
@@ -41,7 +41,9 @@ def run(_sets):
         figures = []
         for shape in (SMALL, TENFOLD):
             zipf_triples(**shape).write_csv(path)
-            by_job = {"ITM 80 × 40": measure("itm"), "`taglore.fit`": measure("default")}
+            jobs = {"ITM 80 × 40": "itm", "PLSA, 80": "plsa", "`taglore.fit`": "default"}
+            by_job = {name: measure(job) for name, job in jobs.items()}
+            by_job["with texts"] = measure("texts")
             figures.append(
                 {f"{j}: {k}": v for j, found in by_job.items() for k, v in found.items()}
             )
@@ -76,6 +78,33 @@ def _itm(data):
     return {"seconds a sweep": (seconds(110) - seconds(10)) / 100}
 
 
+def _plsa(data):
+    def seconds(n_sweeps):
+        return timed(HybridPLSA(n_topics=80, n_sweeps=n_sweeps, threads=2).fit, data)[0]
+
+    seconds(2)
+    return {"seconds a sweep": (seconds(50) - seconds(10)) / 40}
+
+
+def _texts(data):
+    """Each item's tags serve as its words, and it gets three new tags, of a hundredth as many."""
+    texts = data.taggings.group_by("item").agg(text=pl.col("tag").head(200).str.join(" "))
+    tags = zipf_triples(3 * len(texts), 1, 1, len(texts) // 100)["tag"]
+    taggings = {"item": pl.concat([texts["item"].sort()] * 3), "tag": tags}
+    data, asked = taglore.Folksonomy(taggings, items=texts), texts.sort("item")["text"][-200:]
+
+    def seconds(n_sweeps):
+        return timed(LabeledLDA(n_sweeps=n_sweeps, threshold=0.1).fit, data)[0]
+
+    seconds(2)
+    sweep, (fit, lore) = (seconds(250) - seconds(50)) / 200, timed(taglore.fit, data, "suggest")
+    return {
+        "seconds a Labeled LDA sweep": sweep,
+        "seconds to fit suggest": fit,
+        "ms a suggestion": 1e3 * median(timed(lore.suggest, text=text)[0] for text in asked),
+    }
+
+
 def _hdpitm(data):
     """From the caps, so that every phase runs at full size, a split and merge included."""
     model = HDPITM(n_topics=400, n_interests=80, n_sweeps=30, warm_sweeps=0, threads=2)
@@ -92,6 +121,9 @@ def _default(data):
         "seconds to fit": seconds,
         "ms a question": 1e3 * median(timed(lore.similar, i)[0] for i in items),
         "ms a search": 1e3 * median(timed(lore.search, tag, user=u)[0] for tag, u in posts),
+        "ms a recommendation": 1e3 * median(timed(lore.recommend, u)[0] for _, u in posts),
+        "ms a suggestion": 1e3
+        * median(timed(lore.suggest, i, user=u)[0] for i, (_, u) in zip(items, posts, strict=True)),
     }
 
 
@@ -99,5 +131,5 @@ if __name__ == "__main__":
     job, path, results = sys.argv[1:]
     frame = pl.read_csv(path) if job == "itm-frame" else None
     data = taglore.read(path) if frame is None else taglore.Folksonomy(frame)
-    work = {"default": _default, "hdpitm": _hdpitm}.get(job, _itm)
+    work = {"default": _default, "hdpitm": _hdpitm, "plsa": _plsa, "texts": _texts}.get(job, _itm)
     Path(results).write_text(json.dumps(work(data)))

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+import taglore
+
 
 def taggings(n_rows, *, n_topics=5, n_items=100, n_users=60, words=8, seed=0):
     """Item i is about topic i % n_topics. Even and odd users have mostly different words for it."""
@@ -38,3 +40,22 @@ def purity(found, truth):
     """The share that agrees with the truth, when each found label means its commonest truth."""
     counts = pl.DataFrame({"found": found, "truth": truth}).group_by("found", "truth").len()
     return counts.group_by("found").agg(pl.col("len").max())["len"].sum() / len(truth)
+
+
+def texts(n_texts, *, most_tags=3, n_tags=6, length=30, seed=0):
+    """A row an `item`, with `tag` and `text`. t3 writes t3w0 to t3w9, and all any0 to any9."""
+    random, rows = np.random.default_rng(seed), []
+    for item in range(n_texts):
+        tags = random.choice(n_tags, random.integers(1, most_tags + 1), replace=False)
+        words = [
+            f"any{word}" if random.random() < 0.3 else f"t{tag}w{word}"
+            for tag, word in zip(
+                random.choice(tags, length), random.integers(10, size=length), strict=True
+            )
+        ]
+        rows.append({"item": item, "tag": [f"t{tag}" for tag in tags], "text": " ".join(words)})
+    return pl.DataFrame(rows)
+
+
+def with_texts(rows):
+    return taglore.Folksonomy(rows["item", "tag"], items=rows["item", "text"])

@@ -26,7 +26,7 @@ def test_sizes_and_density_equal_a_count_by_hand():
 @pytest.mark.parametrize("shape", ["whole", "no users", "one tagger", "no tags", "titles"])
 def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
     tables = {
-        "whole": {"taggings": demo.taggings},
+        "whole": {"taggings": demo.taggings, "items": demo.items},
         "no users": {"taggings": demo.taggings.drop("user")},
         "one tagger": {"taggings": demo.taggings.with_columns(user=pl.lit("driver-1"))},
         "no tags": {"interactions": demo.interactions},
@@ -38,6 +38,8 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
         "search": lambda lore: lore.search("java"),
         "search for a user": lambda lore: lore.search("java", user="driver-1"),
         "recommend": lambda lore: lore.recommend(items="cars-1"),
+        "suggest": lambda lore: lore.suggest("cars-1"),
+        "explain": lambda lore: lore.explain("cars-1"),
         "senses": lambda lore: lore.senses("java"),
         "topics": lambda lore: lore.topics(),
         "interests": lambda lore: lore.interests(),

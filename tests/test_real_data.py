@@ -1,6 +1,7 @@
 """The published data sets, where TAGLORE_DATA names a folder of them."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
 
@@ -35,8 +36,9 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_pa
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
     lore = taglore.load(tmp_path / "fm.lore")
     best = lore.report().sort("score").group_by("job").last()
-    assert best["part"].to_list() == ["blend"] * 5
+    assert best["part"].to_list() == ["blend"] * 7
     assert "Squarepusher" in lore.recommend(items=lore.find("Aphex Twin")["item"][0])["title"]
+    assert "jazz" in lore.suggest(lore.find("Miles Davis")["item"][0], user=2)["tag"]
     assert "Miles Davis" in lore.search("jazz")["title"]
     assert any("classical" in tags for tags in lore.senses("piano", n=3)["tags"][1:])
 
@@ -49,6 +51,25 @@ def test_recommended_films_come_with_reasons_and_beat_the_others(real_data, cli,
     default, *others = figures.iter_rows(named=True)
     assert [other["method"] for other in others] == ["HybridPLSA", "popularity"]
     assert all(default["low"] > other["high"] for other in others)
+
+
+def test_a_new_question_gets_sensible_tags_and_snippets(real_data):
+    posts = ElementTree.parse(real_data / "stackexchange-quantumcomputing" / "Posts.xml").getroot()
+    questions = [post.attrib for post in posts if post.get("PostTypeId") == "1"]
+    items = {
+        column: [question[key] for question in questions]
+        for column, key in {"item": "Id", "title": "Title", "text": "Body"}.items()
+    }
+    tags = [question["Tags"].strip("<>").split("><") for question in questions]
+    lore = taglore.fit(taglore.Folksonomy({"item": items["item"], "tag": tags}, items=items))
+    text = (
+        "<p>I am writing a program in Q# with Visual Studio, and it compiles without warnings.</p>"
+        "<p>How many oracle calls does Grover's search need to find one of two marked elements?</p>"
+    )
+    assert {"q#", "grovers-algorithm"} <= set(lore.suggest(text=text)["tag"])
+    first, second = lore.snippet(["q#", "grovers-algorithm"], text=text, words=8)["snippet"]
+    assert "Q#" in first
+    assert "Grover's search" in second
 
 
 def test_famous_films_stay_out_of_other_genres(real_data):

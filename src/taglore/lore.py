@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 import polars as pl
 
-from taglore.answers.batches import Names
+from taglore.answers.batches import Names, Texts
 from taglore.answers.catalog import Catalog
+from taglore.answers.explain import answer_explain, answer_snippet
 from taglore.answers.find import answer_find
 from taglore.answers.recommend import answer_recommend
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
+from taglore.answers.suggest import answer_suggest
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
 from taglore.errors import UnsupportedJobError
@@ -154,6 +156,72 @@ class Lore:
         filters = {"among": among, "exclude": exclude, "tagged": tagged, "on_unknown": on_unknown}
         return answer_recommend(self._catalog, recommender, user, items, tags, n=n, **filters)
 
+    def suggest(
+        self,
+        item: Names | None = None,
+        *,
+        user: Names | None = None,
+        text: Texts | None = None,
+        n: int | None = 5,
+        new_only: bool = False,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The tags that fit an item or a text, in a user's own words. Any of the three will do.
+
+        Args:
+            text: a string, or a mapping from words to counts. A list of texts is a batch, in which
+                a text may also be a list of words. With an `item`, it replaces the item's own.
+            n: how many; or None for as many as fit, which may be none.
+            new_only: leave out the tags that the item has.
+            on_unknown: with "fallback", an unknown item or user is passed over.
+
+        Returns:
+            `query`, `rank`, `tag`, a `score` from 0 to 1, and `basis`, which is "model", "partial"
+            where a name was passed over, or "popular" where there was no evidence. With `n=None`,
+            no evidence gives one row of nulls with the basis "none".
+        """
+        suggester, options = self._answerer("suggest", "Tag suggestions"), {"new_only": new_only}
+        return answer_suggest(
+            self._catalog, suggester, item, user, text, n=n, **options, on_unknown=on_unknown
+        )
+
+    def explain(
+        self,
+        item: Names | None = None,
+        *,
+        text: Texts | None = None,
+        tags: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """Credit each known word of an item's text, or of a new one, to one of its tags.
+
+        Args:
+            tags: by default the item's own, or else those that `suggest` finds fitting.
+
+        Returns:
+            A row a word, in the text's order: `query`, `rank`, its `start` and `end` as a Python
+            slice, the `word` as written, its `tag`, the chance that it came from that tag as its
+            `score`, and `basis`. A text with no known word gets one row of nulls, marked "none".
+        """
+        return answer_explain(self._catalog, *self._readers(), item, text, tags, on_unknown)
+
+    def snippet(
+        self,
+        tag: Names,
+        *,
+        item: Names | None = None,
+        text: Texts | None = None,
+        words: int = 15,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The run of `words` words in an item's text, or a new one, that shows a tag best.
+
+        Returns:
+            A row a query: `query`, `rank`, `tag`, `start`, `end`, the `snippet` as written, the
+            mean of its words' credit as its `score`, and `basis`, as for `explain`.
+        """
+        return answer_snippet(self._catalog, *self._readers(), tag, item, text, words, on_unknown)
+
     def senses(
         self, tag: Names, *, n: int = 10, on_unknown: Literal["raise", "fallback"] = "raise"
     ) -> pl.DataFrame:
@@ -223,6 +291,11 @@ class Lore:
                 return model._fitted.answerers[job]
         raise self._unsupported(job, wanted)
 
+    def _readers(self) -> tuple[Any, Any]:
+        """What credits words, and what suggests the tags to credit them to."""
+        crediter = self._answerer("explain", "Explanations and snippets")
+        return crediter, self._jobs.get("suggest") or self._models["labeledlda"]._fitted.words
+
     def _topic_model(self, wanted: str) -> TopicModel:
         for model in self._models.values():
             if isinstance(model, TopicModel):
@@ -271,7 +344,7 @@ def _from_state(state: dict[str, Any]) -> Lore:
         name: MODELS[name]._from_state(catalog, stored) for name, stored in state["models"].items()
     }
     jobs = {
-        name: JOBS[name].from_state(catalog, models.get(JOBS[name].model), stored)
+        name: JOBS[name].from_state(catalog, models, stored)
         for name, stored in state["jobs"].items()
     }
     return Lore(catalog, models, jobs)

@@ -51,7 +51,7 @@ def test_find_takes_a_batch(lore):
 
 
 def test_a_title_given_as_an_id_points_to_the_id(lore):
-    with pytest.raises(taglore.UnknownNameError, match=r"'Björk' \(id '2'\)"):
+    with pytest.raises(taglore.UnknownNameError, match="Its id is '2'"):
         lore.similar("Björk")
 
 

@@ -37,6 +37,10 @@ def test_help_imports_nothing_heavy():
         "search java --user driver-1",
         "senses java",
         "recommend driver-1",
+        "suggest cars-1 --user driver-1",
+        "suggest --text espresso",
+        "explain cars-1",
+        "snippet cars cars-1",
         "recommend --item cars-1 --tag java",
     ],
 )

@@ -27,10 +27,13 @@ def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
         "search": [*topic_models, "HybridPLSA", "tag match"],
         "search for a user": [*topic_models, "HybridPLSA", "tag match"],
         "recommend": ["default", "HybridPLSA", "popularity"],
-    }
+        "suggest for a user and item": [*topic_models, "popularity"],
+    } | (
+        {"suggest from text": ["default", "LabeledLDA", "popularity"]} if split == "random" else {}
+    )
     assert figures["metric"].to_list() == METRICS * (len(figures) // len(METRICS))
     assert figures.select(pl.col("score").is_between("low", "high").all()).item()
-    for job in ("similar", "recommend"):
+    for job in ("similar", "recommend", "suggest for a user and item"):
         scores = figures.filter(job=job, metric="AUC")["score"]
         assert scores[:-1].min() > scores[-1] + 0.1
 
@@ -84,7 +87,7 @@ def test_models_with_settings_of_ones_own_are_named_and_left_untrained(demo):
 
 def test_data_without_users_is_asked_for_hidden_tags(demo):
     figures = taglore.evaluate(taglore.Folksonomy(demo.taggings.drop("user")), models=[])
-    assert set(figures["job"]) == {"similar", "search"}
+    assert set(figures["job"]) == {"similar", "search", "suggest for an item"}
     default, baseline = figures.filter(job="search", metric="AUC")["score"]
     assert default > baseline + 0.2
 
@@ -96,7 +99,7 @@ def test_a_job_that_cannot_be_evaluated_is_reported(demo):
         assert "recommend" not in taglore.evaluate(data, split="time", models=[])["job"]
     assert "leaves out 704 of the interactions" in str(warned[0].message)
     assert lack in str(warned[-1].message)
-    with pytest.raises(taglore.SettingError, match="LDA does only similar and search"):
+    with pytest.raises(taglore.SettingError, match="LDA answers none of these"):
         taglore.evaluate(data, "recommend", models="lda")
     with pytest.raises(taglore.UnsupportedJobError, match=lack):
         taglore.evaluate(data, "recommend", split="time")

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from taglore.data.tokenizer import as_words
 from taglore.errors import SettingError
 
 Name = str | int
 Names = Name | Iterable[Any]
+Texts = str | Mapping[str, int] | Iterable[Any]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,25 @@ def list_or_lists(argument: Any) -> Argument:
     if any(_is_collection(value) for value in values):
         return Argument([list_or_lists(value).values[0] for value in values], True)
     return Argument([values], False)
+
+
+def texts_of(argument: Any) -> Argument:
+    """An argument that takes a text or counts of words. In a batch, a list of words will do too."""
+
+    def checked(text: Any) -> str | list[str] | None:
+        if text is None:
+            return None
+        if isinstance(text, str):
+            return text.encode(errors="replace").decode()  # Polars refuses a lone surrogate
+        if not (isinstance(text, Mapping) or _is_collection(text)):
+            raise SettingError(f"A text must be a string, not {text!r:.60}.")
+        try:
+            return as_words(text)
+        except ValueError as error:
+            raise SettingError(f"A text {error}.") from None
+
+    given = one_or_many(argument)
+    return Argument([checked(text) for text in given.values], given.is_batch)
 
 
 def zipped(**arguments: Argument) -> list[dict[str, Any]]:

@@ -51,6 +51,11 @@ class Catalog:
         return self.tag_counts.sum(axis=0)
 
     @cached_property
+    def tag_popularity(self) -> NDArray[np.float32]:
+        """From 0 to 1."""
+        return self.tag_sizes / self.tag_sizes.max(initial=1)
+
+    @cached_property
     def audience(self) -> csr_array:
         return matrices.audience(self.data)
 

@@ -132,6 +132,17 @@ def item_frame(
     )
 
 
+def numbered(rows: pl.DataFrame, bases: Sequence[str]) -> pl.DataFrame:
+    """Adds `rank` and `basis` to rows in order of `query`. The basis "none" gets a row of nulls."""
+    by_query = pl.Series("basis", bases, pl.String)
+    if len(empty := (by_query == "none").arg_true().cast(pl.Int64)):
+        rows = pl.concat([rows, empty.to_frame("query")], how="diagonal")
+        rows = rows.sort("query", maintain_order=True)
+    query = rows["query"].to_numpy()
+    rank = pl.Series("rank", np.arange(len(query)) - np.searchsorted(query, query) + 1)
+    return rows.select("query", rank, pl.exclude("query"), by_query.gather(query))
+
+
 def _reasons_column(rows: list[list[Reason]]) -> pl.Series:
     # Built flat and then grouped: Polars is slow to take nested Python lists.
     flat = [(number, *reason) for number, row in enumerate(rows) for reason in row]

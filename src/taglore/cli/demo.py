@@ -8,14 +8,17 @@ from pathlib import Path
 
 import polars as pl
 
-from taglore.cli import tables
+from taglore.cli import tables, text_tables
 from taglore.cli.fitting import check_destination
 from taglore.cli.naming import ItemNames
+from taglore.cli.subjects import Subjects
 from taglore.cli.terminal import note
 from taglore.data.demo import demo_data
 from taglore.lore import fit
 
 _JAGUARS = ["Restoring a Jaguar E-Type", "Tracking the jaguar in the Pantanal"]
+_NEW_TEXT = "Roasting beans at home for a better espresso"
+_EXPLAINED = "big-cats-1"
 _SEARCHERS = {"driver-1": "A car lover", "naturalist-1": "A wildlife lover"}
 
 
@@ -45,6 +48,18 @@ def show_demo(output: Path | None) -> None:
     _section(
         "It recommends, even to someone who has only just arrived.",
         tables.recommend_lines(lore.recommend(tags="espresso", n=3), ["espresso"]),
+    )
+    asked = Subjects(names, [None], [_NEW_TEXT])
+    _section(
+        "It suggests tags for a new text.",
+        text_tables.suggest_lines(asked, None, lore.suggest(text=_NEW_TEXT, n=3)),
+    )
+    asked = Subjects(names, [_EXPLAINED], [None])
+    _section(
+        "It shows which words earned a tag.",
+        text_tables.explain_lines(
+            asked, lore.explain(_EXPLAINED, tags="wildlife"), in_colour=False
+        ),
     )
     topics = lore.topics(5).sort("share", descending=True)
     topics = topics.with_columns(pl.col("items", "titles").list.head(2))

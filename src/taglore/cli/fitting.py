@@ -19,7 +19,7 @@ from taglore.errors import DataWarning, ModelFileError, SettingError
 from taglore.evaluation import evaluate
 from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
-from taglore.models import HDP, ITM
+from taglore.models import HDP, ITM, LabeledLDA
 from taglore.models.model import Model
 from taglore.training.limits import MOST_LABELS
 
@@ -34,6 +34,10 @@ _MODEL_OPTIONS = {
     "chains": ("chains", None),
 }
 _OUTCOMES = {
+    "suggest from text": ("tags suggested for a text had an nDCG@5 of {}", ".3f"),
+    "suggest for a user and item": ("tags suggested to a user had an nDCG@5 of {}", ".3f"),
+    "suggest for an item": ("tags suggested for an item had an nDCG@5 of {}", ".3f"),
+    "suggest from text for a user": ("those for a user's new text had an nDCG@5 of {}", ".3f"),
     "similar": ("{} of the ten most similar items were right", ".0%"),
     "search": ("{} of searches had the tagged item in the first ten", ".0%"),
     "search for a user": ("{} did when the user was given", ".0%"),
@@ -135,6 +139,8 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     jobs = trained._jobs
     if "similar" in jobs:
         note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
+    if "explain" in jobs:
+        note(f"Try: {shlex.join(['taglore', 'explain', str(path), _best_known_item(data)])}")
     if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
         note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
@@ -149,13 +155,16 @@ def _describe_blends(lore: Lore) -> Iterator[str]:
             wording, style = _OUTCOMES[str(job)]
             outcome = wording.format(format(scores["blend"], style))
             baseline = format(scores["baseline"], style)
-            yield f"On held-out data, {outcome} (popular items: {baseline})."
+            yield f"On held-out data, {outcome} (by popularity: {baseline})."
     if fixed:
         yield f"With too little data to learn from, the weights are fixed for: {', '.join(fixed)}."
 
 
 def _describe_run(model: Any) -> Iterator[str]:
-    found = {"topic": model.n_topics_}
+    if isinstance(model, LabeledLDA):
+        found = {"tag": len(model.tags_), "word": len(model.words_)}
+    else:
+        found = {"topic": model.n_topics_}
     if isinstance(model, ITM):
         found["interest"] = model.n_interests_
     sizes = " and ".join(counted(count, noun) for noun, count in found.items())

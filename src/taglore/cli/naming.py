@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from taglore.answers.explain import as_written
+from taglore.data.lexicon import text_of
 from taglore.errors import SettingError, UnknownNameError
 from taglore.lore import Lore
 
@@ -55,8 +57,13 @@ class ItemNames:
             "tagged": tagged,
         }
 
-    def every_id(self) -> list[str]:
-        return self._items.names.to_list()
+    def every_id(self, tagged: str | None = None) -> list[str]:
+        has_tag = self._catalog.tagged([] if tagged is None else [tagged], required=True)
+        return self._items.names.filter(has_tag).to_list()
+
+    def text(self, item: str) -> str:
+        code = self._items.code(item)
+        return "" if code is None else as_written(text_of(self._catalog.data, code))
 
     def shown(self, item: str) -> str:
         code = self._items.code(item)

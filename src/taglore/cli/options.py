@@ -29,7 +29,9 @@ TaggerCap = Annotated[
 ]
 Jobs = Annotated[
     list[str] | None,
-    several("JOB", "Only this job: similar, search or recommend.", "--job", "--jobs"),
+    several(
+        "JOB", "Only this job: similar, search, recommend, suggest or explain.", "--job", "--jobs"
+    ),
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
 Threads = Annotated[int | None, Option(help="By default one for each core.")]

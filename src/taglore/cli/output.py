@@ -1,6 +1,7 @@
 """Where an answer goes, and in what format."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -35,6 +36,11 @@ class Output:
             if path.suffix.lower() not in _FORMATS:
                 raise SettingError(f"End {path} in {', '.join(_FORMATS)}, or give --format.")
             self._form = _FORMATS[path.suffix.lower()]
+
+    @property
+    def takes_colour(self) -> bool:
+        is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        return self._path is None and sys.stdout.isatty() and is_wanted
 
     def write(self, answer: pl.DataFrame, table: Table) -> None:
         self._write([answer], table)

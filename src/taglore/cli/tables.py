@@ -62,7 +62,7 @@ def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
                 for score, low, high in marks.select("score", "low", "high").iter_rows()
             )
             table.append([f"  {method}", *cells])
-        yield from _aligned(table)
+        yield from aligned(table)
         yield ""
     yield "Higher is better. ± gives the 95% confidence interval."
 
@@ -70,7 +70,7 @@ def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
 def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
     if answer.is_empty():
         yield "No such tag is in use."
-    for number, rows in enumerate(_by_query(answer)):
+    for number, rows in enumerate(by_query(answer)):
         if number:
             yield ""
         yield f"{inert(rows[0]['tag'])} has {counted(len(rows), 'sense')}"
@@ -93,7 +93,7 @@ def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None) -> Iterato
                 yield f"  interest {interest} ({share:.0%}): {_listed(tags)}"
 
 
-def _by_query(answer: pl.DataFrame) -> Iterator[list[Row]]:
+def by_query(answer: pl.DataFrame) -> Iterator[list[Row]]:
     return (list(rows) for _, rows in groupby(answer.iter_rows(named=True), itemgetter("query")))
 
 
@@ -106,13 +106,13 @@ def _heading(opening: str, subject: str, basis: str) -> str:
 def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
     if answer.is_empty():
         yield "No item is eligible."
-    for number, rows in enumerate(_by_query(answer)):
+    for number, rows in enumerate(by_query(answer)):
         if number:
             yield ""
         yield inert(heading(rows[0]))
         titled = any(row["title"] not in (None, row["item"]) for row in rows)
         digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's chances are small
-        yield from _aligned(
+        yield from aligned(
             [
                 ("  #", *(["title"] * titled), "item", "score", "because"),
                 *(_item_cells(row, titled, digits) for row in rows),
@@ -142,7 +142,7 @@ def _listed(names: Iterable[str], separator: str = ", ") -> str:
     return inert(separator.join(names))
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     cells = [[inert(cell) for cell in row] for row in rows]
     widths = [
         min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)

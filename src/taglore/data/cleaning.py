@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from taglore.data.report import ReadReport, Skipped
+from taglore.data.tokenizer import as_words
 from taglore.errors import DataError
 
 REQUIRED = {"taggings": ("item", "tag"), "interactions": ("user", "item"), "items": ("item",)}
@@ -45,6 +46,8 @@ def clean(part: Part, report: ReadReport) -> pl.DataFrame:
     for name in rows.columns:
         if name in ("item", "user", "tag"):
             rows.put(_as_names(rows.frame[name], part))
+        elif name == "text" and rows.frame.schema[name].is_nested():
+            rows.put(_as_words(rows.frame[name], part))
         elif name in OPTIONAL["items"]:
             rows.put(_as_text(rows.frame[name], part))
     for name in REQUIRED[part.table]:
@@ -132,6 +135,17 @@ def _as_text(column: pl.Series, part: Part) -> pl.Series:
         text = text.str.strip_chars()
     blank = ~is_given(text) & text.is_not_null()
     return text.set(blank, None) if blank.any() else text
+
+
+def _as_words(column: pl.Series, part: Part) -> pl.Series:
+    """Lists of words, from those or from counts of them."""
+    if column.dtype == pl.List(pl.String):
+        return column
+    try:
+        lists = [None if text is None else as_words(text) for text in column.to_list()]
+    except ValueError as error:
+        raise DataError(f"{part.source}: column 'text' {error}.") from None
+    return pl.Series("text", lists, pl.List(pl.String))
 
 
 def _as_number(column: pl.Series) -> pl.Series:

@@ -144,6 +144,8 @@ def _table(name: str, parts: Sequence[Part], report: ReadReport) -> pl.DataFrame
     frames = [clean(part, report) for part in parts if part.table == name]
     if not frames:
         return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], NAMES))
+    if len({frame.schema["text"] for frame in frames if "text" in frame.columns}) > 1:
+        raise DataError("Some texts are lists of words and some are not. Give them all one way.")
     table = pl.concat(frames, how="diagonal")
     table = table.select(c for c in REQUIRED[name] + OPTIONAL[name] if c in table.columns)
     if "count" in table.columns:

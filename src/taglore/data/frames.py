@@ -22,6 +22,8 @@ def as_frame(table: Any, name: str) -> pl.DataFrame:
             raise DataError(f"{name} has two columns with the same name.")
         return pl.DataFrame([_from_pandas(table[column]) for column in table.columns])
     if isinstance(table, Mapping) or hasattr(table, "__arrow_c_stream__"):
+        if isinstance(table, Mapping):
+            table = {key: _counted_texts(column) or column for key, column in table.items()}
         try:
             return pl.DataFrame(table, strict=False)
         except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
@@ -32,8 +34,22 @@ def as_frame(table: Any, name: str) -> pl.DataFrame:
     )
 
 
+def _counted_texts(column: Any) -> list[list[dict[str, Any]] | None] | None:
+    """A list of mappings as lists of pairs. Polars would keep only the first one's keys."""
+    if not isinstance(column, list | tuple) or not any(isinstance(v, dict) for v in column[:100]):
+        return None
+    return [
+        [{"word": str(word), "count": count} for word, count in counts.items()]
+        if isinstance(counts, dict)
+        else None
+        for counts in column
+    ]
+
+
 def _from_pandas(column: Any) -> pl.Series:
     name = str(column.name)
+    if column.dtype == object and (pairs := _counted_texts(column.tolist())):
+        return pl.Series(name, pairs)
     try:
         return pl.Series(name, pl.from_pandas(column.rename(name)))
     except (ImportError, TypeError, ValueError, OverflowError):  # no PyArrow, or mixed objects

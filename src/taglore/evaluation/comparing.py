@@ -62,8 +62,8 @@ def evaluate(
     rivals = _rivals(models, effort)
     exams = _exams(encoded, jobs, Examiner(encoded, by_time=split == "time", seed=effort.seed))
     for name, model in rivals.items() if models is not None else ():
-        if not any(exam.job in model._jobs for exam in exams):
-            raise SettingError(f"{name} does only {' and '.join(model._jobs)}, so leave it out.")
+        if not any(_can_sit(model, exam) for exam in exams):
+            raise SettingError(f"{name} answers none of these questions, so leave it out.")
     rows: dict[Exam, list[tuple[Any, ...]]] = {exam: [] for exam in exams}
     for train in dict.fromkeys(exam.train for exam in exams):
         sharing = [exam for exam in exams if exam.train is train]
@@ -76,6 +76,8 @@ def evaluate(
 def _exams(data: Encoded, jobs: str | Iterable[str] | None, examiner: Examiner) -> list[Exam]:
     exams, refusals = [], []
     for job in wanted_jobs(data, jobs):
+        if job == "explain" and jobs is None:
+            continue
         try:
             exams += examiner.exams(job)
         except UnsupportedJobError as refusal:
@@ -110,26 +112,27 @@ def _methods(
     train: Catalog, exams: list[Exam], rivals: dict[str, Model[Any]], effort: Effort, named: bool
 ) -> Iterator[tuple[Exam, str, Method]]:
     """Each is trained when its turn comes, and dropped after it."""
-
-    def sitting(name: str, answerers: dict[str, Any]) -> Iterator[tuple[Exam, str, Method]]:
-        for exam in exams:
-            if exam.job in answerers:
-                yield exam, name, partial(exam.scores, answerers[exam.job])
-
-    jobs = list(dict.fromkeys(exam.job for exam in exams))
-    yield from sitting("default", fit_jobs(train, jobs, effort)[1])
+    jobs = fit_jobs(train, list(dict.fromkeys(exam.job for exam in exams)), effort)[1]
+    for exam in exams:
+        yield exam, "default", partial(exam.scores, jobs[exam.job])
+    del jobs
     for name, model in rivals.items():
-        if set(jobs) & set(model._jobs):
+        if sat := [exam for exam in exams if _can_sit(model, exam)]:
             try:
                 trained = copy(model)._fit(train, label=f"{type(model).__name__:16}")._fitted
             except UnsupportedJobError:
                 if named:
                     raise
             else:
-                yield from sitting(name, trained.answerers)
+                for exam in sat:
+                    yield exam, name, partial(exam.scores, trained.answerers[exam.job])
     for exam in exams:
         name, baseline = exam.baseline
         yield exam, name, partial(_each, baseline)
+
+
+def _can_sit(model: Model[Any], exam: Exam) -> bool:
+    return exam.job in model._jobs and isinstance(model, exam.models)
 
 
 def _each(function: Any, arguments: Iterable[Any]) -> list[Any]:

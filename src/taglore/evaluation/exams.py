@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,14 +14,19 @@ from taglore.answers.ranking import Positions, Scores
 from taglore.answers.recommend import Recommender, Taste
 from taglore.answers.search import Searcher, TagQuery
 from taglore.answers.similar import Likeness, batches_of
+from taglore.answers.suggest import Drafts, Suggester
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
+from taglore.data.lexicon import has_texts
 from taglore.errors import DataWarning, UnsupportedJobError
 from taglore.jobs.needs import lacking
+from taglore.models import LabeledLDA
+from taglore.models.model import Model
+from taglore.models.topic_model import TopicModel
 from taglore.validation import splits
 from taglore.validation.likes import answerable_likes, table_of_likes
 from taglore.validation.neighbours import Neighbours
-from taglore.validation.posts import answerable_posts
+from taglore.validation.posts import Post, answerable_posts, posts_of
 
 _HELD_OUT_SHARE = 0.2
 _FEWEST_CASES, _MOST_CASES = 10, 2000
@@ -45,6 +50,12 @@ class Exam:
     candidates: Mask
     scores: Callable[[Any, Sequence[Any]], Sequence[Scores] | Scores]  # of an answerer, if asked
     baseline: tuple[str, Callable[[Any], Scores]]
+    models: type = Model  # those of the job's that can sit it
+
+    @property
+    def popularity(self) -> Scores:
+        """Of the candidates, which breaks ties."""
+        return self.train.tag_popularity if self.job == "suggest" else self.train.popularity
 
 
 class Examiner:
@@ -57,6 +68,10 @@ class Examiner:
 
     def exams(self, job: str) -> list[Exam]:
         """Raises `UnsupportedJobError` if the data does not stretch to any."""
+        if job == "explain":
+            raise UnsupportedJobError(
+                "explain cannot be evaluated: no data says which word is right."
+            )
         found = [
             exam
             for exam in getattr(self, f"_{job}")()
@@ -93,16 +108,13 @@ class Examiner:
                     train.seen_by(user),
                 )
                 for user, item, tags in posts
+                if user is not None
             ]
             yield Exam(name, "search", train, cases, train.item_sizes > 0, _fit, _matching(train))
 
     def _search_for_hidden_tags(self) -> Iterator[Exam]:
         """Without posts, a tag is asked for the items that it was taken from."""
-        if self._by_time:
-            train, held_out = self._pairs("taggings", "search")
-        else:
-            rest, held_out = splits.by_item_tag(self._data, _HELD_OUT_SHARE, self._random())
-            train = Catalog(rest)
+        train, held_out = self._hidden_tags("search")
         is_tagged, cases = train.item_sizes > 0, []
         hidden, shown = matrices.tag_counts(held_out).T.tocsr(), train.tag_counts.T.tocsr()
         for tag in self._random().permutation(np.flatnonzero(train.tag_sizes)).tolist():
@@ -112,6 +124,28 @@ class Examiner:
             if len(cases) == _MOST_CASES:
                 break
         yield Exam("search", "search", train, cases, is_tagged, _fit, _popular(train))
+
+    def _suggest(self) -> Iterator[Exam]:
+        has_posts = "user" in self._data.taggings and self._data.taggings["user"].count() > 0
+        if has_posts:
+            train, held_out = self._pairs("taggings", "suggest")
+            posts = posts_of(held_out, _MOST_CASES, self._random())
+            yield _tag_exam("suggest for a user and item", train, posts, TopicModel)
+        else:
+            train, held_out = self._hidden_tags("suggest")
+            posts = posts_of(held_out, _MOST_CASES, self._random(), by_user=False)
+            posts = [post for post in posts if train.item_sizes[post.item]]
+            yield _tag_exam("suggest for an item", train, posts, TopicModel, new_only=True)
+        if has_texts(self._data):
+            if not self._by_time:
+                share = _HELD_OUT_SHARE
+                rest, held_out = splits.by_item(self._data, share, _MOST_CASES, self._random(1))
+                train = Catalog(rest)
+            with_text = set(self._data.details.drop_nulls("text")["item"])
+            posts = posts_of(held_out, len(self._data.items), self._random(), by_user=False)
+            posts = [p for p in posts if p.item in with_text and not train.item_sizes[p.item]]
+            if has_texts(train.data):
+                yield _tag_exam("suggest from text", train, posts[:_MOST_CASES], LabeledLDA)
 
     def _similar(self) -> Iterator[Exam]:
         if self._by_time:
@@ -141,6 +175,14 @@ class Examiner:
             )
         return self._split(table if self._by_time else None)
 
+    def _hidden_tags(self, job: str) -> tuple[Catalog, Encoded]:
+        return self._pairs("taggings", job) if self._by_time else self._split_of_tags
+
+    @cached_property
+    def _split_of_tags(self) -> tuple[Catalog, Encoded]:
+        train, held_out = splits.by_item_tag(self._data, _HELD_OUT_SHARE, self._random(1))
+        return Catalog(train), held_out
+
     def _split_for(self, timed_table: str | None) -> tuple[Catalog, Encoded]:
         if timed_table is None:
             train, held_out = splits.by_pair(self._data, _HELD_OUT_SHARE, self._random(1))
@@ -149,7 +191,7 @@ class Examiner:
             train, held_out = splits.by_time(self._data, _HELD_OUT_SHARE, times)
             if getattr(held_out, timed_table).is_empty():
                 raise UnsupportedJobError(
-                    f"The {timed_table} cannot be split by time: nothing new is in the latest fifth."
+                    f"The {timed_table} cannot be split by time: nothing new follows the cut."
                 )
             _warn_of_undated_rows(self._data)
         return Catalog(train), held_out
@@ -157,6 +199,29 @@ class Examiner:
     def _random(self, purpose: int = 2) -> np.random.Generator:
         """A new one each time, so that a job's figures do not depend on the other jobs."""
         return np.random.default_rng([self._seed, purpose])
+
+
+def _tag_exam(
+    name: str,
+    train: Catalog,
+    posts: list[Post],
+    models: type,
+    *,
+    new_only: bool = False,
+) -> Exam:
+    cases = []
+    for user, item, tags in posts:
+        barred = matrices.row_of(train.tag_counts, item)[0] if new_only else np.empty(0, np.intp)
+        if len(wanted := np.setdiff1d(tags, barred)):
+            cases.append(Case((item, user), item if user is None else user, wanted, barred))
+    everything, baseline = np.ones(len(train.data.tags), np.bool_), train.tag_popularity
+    popular = "popularity", lambda _: baseline
+    return Exam(name, "suggest", train, cases, everything, _suggesting, popular, models)
+
+
+def _suggesting(suggester: Suggester, asked: Sequence[tuple[int, int | None]]) -> Scores:
+    items, users = zip(*asked, strict=True)
+    return suggester.scores(Drafts.of(suggester.lexicon, items, users))[0]
 
 
 def _has_times(table: Any) -> bool:

@@ -62,10 +62,10 @@ def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, 
     """The list that a user would get, and its metrics."""
     eligible, relevant = exam.candidates.copy(), np.zeros_like(exam.candidates)
     eligible[case.barred], relevant[case.relevant] = False, True
-    shown = top_n(scores, n, eligible, exam.train.popularity)
+    shown = top_n(scores, n, eligible, exam.popularity)
     hits = np.pad(relevant[shown].astype(np.float64), (0, n - len(shown)))
     of_hits = [metric(hits, len(case.relevant)) for metric in metrics.OF_HITS.values()]
-    as_listed = np.where(scores > 0, scores, exam.train.popularity - 1)
+    as_listed = np.where(scores > 0, scores, exam.popularity - 1)
     return shown, [*of_hits, metrics.auc(as_listed[eligible], relevant[eligible])]
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.validation.metrics import is_clear_gain, measure
+from taglore.validation.metrics import best_cutoff, is_clear_gain, measure
 
 Scores = NDArray[np.float32]
 
@@ -29,6 +29,7 @@ class Question:
     baseline: Scores
     relevant: NDArray[np.bool_]
     is_logarithmic: bool = False  # or else the signals run from 0 to 1
+    favourites: int = _POOLED_PER_SIGNAL  # of each signal, that weights are learned among
 
     def blended(self, weights: NDArray[np.floating]) -> Scores:
         return np.einsum("s,sc->c", weights.astype(np.float32), self.signals)
@@ -41,9 +42,9 @@ class Question:
         candidates out. To see that takes every right answer, and a sample of all the others.
         """
         matters = self.relevant & self.is_logarithmic
-        n = min(_POOLED_PER_SIGNAL, len(matters))
+        n = min(self.favourites, len(matters))
         for scores in (*self.signals, self.blended(usual)):
-            matters[np.argpartition(scores, -n)[-n:]] = True
+            matters[np.argpartition(-scores, n - 1)[:n]] = True
         others = np.flatnonzero(~matters & self.is_logarithmic)
         step = len(others) // _POOLED_PER_SIGNAL + 1
         kept = np.concatenate([np.flatnonzero(matters), others[::step]])
@@ -61,20 +62,27 @@ class Blend:
     weights: dict[str, float]  # which sum to 1
     held_out: dict[str, float]  # the score of the blend, each signal and the baseline, if learned
     metric: str
+    cutoff: float | None = None  # the least score that is a yes, for a job that needs one
 
     @classmethod
-    def fixed(cls, weights: Mapping[str, float], metric: str) -> "Blend":
+    def fixed(
+        cls, weights: Mapping[str, float], metric: str, cutoff: float | None = None
+    ) -> "Blend":
         total = sum(weights.values())
-        return cls({name: weight / total for name, weight in weights.items()}, {}, metric)
+        return cls({name: weight / total for name, weight in weights.items()}, {}, metric, cutoff)
 
     @classmethod
     def learned(
-        cls, fallback: Mapping[str, float], questions: Iterable[Question], metric: str
+        cls,
+        fallback: Mapping[str, float],
+        questions: Iterable[Question],
+        metric: str,
+        cutoff: float | None = None,
     ) -> "Blend":
         """Weights for the signals that `fallback` names, or that itself if there is too little."""
         start = np.array(list(fallback.values()))
         pooled: list[_Pool] = []
-        trial, scores = None, []
+        trial, scores, n_relevant = None, [], 0
         for question in (question for question in questions if question.relevant.any()):
             # The blend is scored with trial weights, which have seen only earlier questions.
             if len(pooled) in _TRIALS_AFTER:
@@ -83,13 +91,19 @@ class Blend:
                 rankings = (question.blended(trial), *question.signals, question.baseline)
                 scores.append([measure(metric, ranking, question.relevant) for ranking in rankings])
             pooled.append(question.pooled(start))
+            n_relevant += int(np.count_nonzero(question.relevant))
         if len(pooled) < FEWEST_QUESTIONS:
-            return cls.fixed(fallback, metric)
+            return cls.fixed(fallback, metric, cutoff)
+        weights = _weights(pooled, start, metric)
+        if cutoff is not None:
+            blended = np.einsum("s,sc->c", weights, np.hstack([pool.signals for pool in pooled]))
+            cutoff = best_cutoff(blended, np.hstack([pool.relevant for pool in pooled]), n_relevant)
         names = ("blend", *fallback, "baseline")
         return cls(
-            dict(zip(fallback, _weights(pooled, start, metric).tolist(), strict=True)),
+            dict(zip(fallback, weights.tolist(), strict=True)),
             dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True)),
             metric,
+            cutoff,
         )
 
     def state(self) -> dict[str, Any]:

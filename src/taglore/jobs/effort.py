@@ -5,7 +5,9 @@ from typing import Any
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
-from taglore.models import ITM, HybridPLSA
+from taglore.data.lexicon import Lexicon, has_texts
+from taglore.errors import UnsupportedJobError
+from taglore.models import ITM, HybridPLSA, LabeledLDA
 from taglore.models.aspects import usual_topics
 
 # For the same time, many short chains rank items better than a few long ones.
@@ -14,6 +16,7 @@ _MOST_CHAINS, _FEWEST_CHAINS = 8, 2
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 _ASPECTS: dict[str, Any] = {"alpha": 0.6, "n_sweeps": 25, "chains": 3}
 _MOST_ASPECTS = 48
+_WORD_SWEEPS = 60
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,19 @@ class Effort:
         n_topics = usual_topics(catalog, _MOST_ASPECTS)
         model = HybridPLSA(n_topics=n_topics, **_ASPECTS, **vars(self))
         return model._fit(catalog, label=_label("Finding tastes", trial_for))
+
+    def word_model(self, catalog: Catalog, trial_words: Lexicon | None = None) -> LabeledLDA | None:
+        """None if no tagged item has a word. A trial is given the real model's lexicon."""
+        if not has_texts(catalog.data):
+            return None
+        model = LabeledLDA(
+            n_sweeps=_WORD_SWEEPS, average_last=_WORD_SWEEPS // 2, chains=2, **vars(self)
+        )
+        label = _label("Reading texts", "texts" if trial_words else None)
+        try:
+            return model._fit(catalog, label=label, lexicon=trial_words)
+        except UnsupportedJobError:
+            return None
 
 
 def _label(purpose: str, trial_for: str | None) -> str:

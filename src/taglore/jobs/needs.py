@@ -5,8 +5,19 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
+from taglore.data.lexicon import NEEDS_TEXT, has_texts
 
-QUESTIONS = ("similar", "search", "search for a user", "recommend", "senses", "topics", "interests")
+QUESTIONS = (
+    "similar",
+    "search",
+    "search for a user",
+    "recommend",
+    "suggest",
+    "explain",
+    "senses",
+    "topics",
+    "interests",
+)
 
 _FEWEST_PEOPLE = 3  # fewer, and every item shares them
 _TAGGINGS = "taggings (item and tag columns)"
@@ -18,8 +29,11 @@ def lacking(data: Encoded) -> dict[str, str]:
     lacks = {}
     if not matrices.audience(data).nnz:
         lacks["recommend"] = f"{_LIKES}, or a user column in the taggings"
+    if not has_texts(data):
+        lacks["explain"] = NEEDS_TEXT
     if data.taggings.is_empty():
-        lacks |= dict.fromkeys(("search", "search for a user", "senses", "interests"), _TAGGINGS)
+        of_tags = "search", "search for a user", "suggest", "senses", "interests"
+        lacks |= dict.fromkeys(of_tags, _TAGGINGS)
         if not telling_people(data):
             lacks["similar"] = f"{_TAGGINGS} or {_LIKES} from {_FEWEST_PEOPLE} or more users"
         if "recommend" in lacks:

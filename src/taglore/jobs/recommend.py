@@ -16,7 +16,7 @@ from taglore.jobs.effort import Effort
 from taglore.jobs.regression import Tuning
 from taglore.jobs.taste_signals import TasteSignals, links
 from taglore.jobs.tuning import climb
-from taglore.models import HybridPLSA
+from taglore.jobs.workshop import Workshop
 from taglore.training.executor import in_threads
 from taglore.validation import splits
 from taglore.validation.likes import answerable_likes
@@ -49,16 +49,15 @@ _TUNING_FACTORS = {"tags": 1.6, "ridge": 2.0, "tagging": 2.5}
 class Recommend:
     """Scores items for `answer_recommend`."""
 
-    model = "hybridplsa"
-
     def __init__(self, signals: TasteSignals, regular: Blend, newcomer: Blend) -> None:
         self._signals, self._regular, self._newcomer = signals, regular, newcomer
         self.blends = {"recommend": regular, "recommend for a newcomer": newcomer}
         self.rankable = np.ones(len(signals.catalog.data.items), np.bool_)
 
     @classmethod
-    def fit(cls, catalog: Catalog, plsa: HybridPLSA, effort: Effort) -> "Recommend":
-        trial = _Trial(catalog.data, effort)
+    def fit(cls, workshop: Workshop) -> "Recommend":
+        catalog, plsa = workshop.catalog, workshop.aspect_model()
+        trial = _Trial(catalog.data, workshop.effort)
         return cls(
             TasteSignals(catalog, trial.tuning, plsa),
             trial.blend(_USUAL_WEIGHTS, for_newcomers=False),
@@ -88,8 +87,10 @@ class Recommend:
         }
 
     @classmethod
-    def from_state(cls, catalog: Catalog, plsa: HybridPLSA, state: dict[str, Any]) -> "Recommend":
-        signals = TasteSignals(catalog, Tuning(**state["tuning"]), plsa)
+    def from_state(
+        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
+    ) -> "Recommend":
+        signals = TasteSignals(catalog, Tuning(**state["tuning"]), models["hybridplsa"])
         return cls(signals, Blend(**state["blend"]), Blend(**state["newcomer_blend"]))
 
     def _how_settled(self, taste: Taste) -> float:

@@ -1,7 +1,7 @@
 """The jobs and the published models, by name."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar, Protocol, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
@@ -9,32 +9,43 @@ from taglore.data.encoded import Encoded
 from taglore.errors import SettingError, UnsupportedJobError
 from taglore.jobs.blending import Blend
 from taglore.jobs.effort import Effort
+from taglore.jobs.explain import Explain
 from taglore.jobs.needs import lacking
 from taglore.jobs.recommend import Recommend
 from taglore.jobs.search import Search
 from taglore.jobs.similar import Similar
-from taglore.models import HDP, HDPITM, ITM, LDA, HybridPLSA
+from taglore.jobs.suggest import Suggest
+from taglore.jobs.workshop import Workshop
+from taglore.models import HDP, HDPITM, ITM, LDA, HybridPLSA, LabeledLDA
 from taglore.models.model import Model
 
 
 class Job(Protocol):
-    """A blend that answers one question. It is given its published model, if the data has one."""
+    """What answers one question by default."""
 
-    model: ClassVar[str]
-    blends: dict[str, Blend]
+    @property
+    def blends(self) -> dict[str, Blend]: ...
 
     @classmethod
-    def fit(cls, catalog: Catalog, model: Any, effort: Effort, /) -> Self: ...
+    def fit(cls, workshop: Workshop, /) -> Self: ...
 
     def state(self) -> dict[str, Any]: ...
 
     @classmethod
-    def from_state(cls, catalog: Catalog, model: Any, state: dict[str, Any], /) -> Self: ...
+    def from_state(
+        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any], /
+    ) -> Self: ...
 
 
-JOBS: dict[str, type[Job]] = {"similar": Similar, "search": Search, "recommend": Recommend}
+JOBS: dict[str, type[Job]] = {
+    "similar": Similar,
+    "search": Search,
+    "recommend": Recommend,
+    "suggest": Suggest,
+    "explain": Explain,
+}
 MODELS: dict[str, type[Model[Any]]] = {
-    model._name: model for model in (LDA, ITM, HDP, HDPITM, HybridPLSA)
+    model._name: model for model in (LDA, ITM, HDP, HDPITM, HybridPLSA, LabeledLDA)
 }
 
 
@@ -57,10 +68,8 @@ def fit_jobs(
     catalog: Catalog, names: list[str], effort: Effort
 ) -> tuple[dict[str, Model[Any]], dict[str, Job]]:
     """The models that the jobs share, and the jobs."""
-    needed, models = {JOBS[name].model for name in names}, dict[str, Model[Any]]()
-    if ITM._name in needed and not catalog.data.taggings.is_empty():
-        models[ITM._name] = effort.topic_model(catalog)
-    if HybridPLSA._name in needed:
-        models[HybridPLSA._name] = effort.aspect_model(catalog)
-    jobs = {name: JOBS[name].fit(catalog, models.get(JOBS[name].model), effort) for name in names}
-    return models, jobs
+    workshop = Workshop(catalog, effort)
+    if "explain" in names and workshop.word_model() is None:  # the texts have no usable word
+        names = [name for name in names if name != "explain"]
+    jobs = {name: JOBS[name].fit(workshop) for name in names}
+    return workshop.models, jobs

@@ -1,8 +1,7 @@
 """The `search` job: an item's own tags, blended with ITM's topics and with people like the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,10 @@ import numpy as np
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
 from taglore.answers.search import TagQuery
-from taglore.data.encoded import Encoded
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
-from taglore.jobs.effort import Effort
+from taglore.jobs.workshop import Rehearsal, Workshop
 from taglore.models import ITM
 from taglore.models.retrieval import log_match
-from taglore.validation import splits
-from taglore.validation.posts import Post, answerable_posts
 
 METRIC = "recall@10"
 
@@ -28,7 +24,6 @@ _USUAL_PERSONAL_WEIGHTS = {
     "taste": 0.4,
     "like minds": 2.0,
 }
-_HELD_OUT_SHARE = 0.1
 _MOST_QUESTIONS = 500
 _LEAST_AFFINITY = 0.05
 _ALREADY_KNOWN = 0.85  # a near tie goes to the item that is new to the user
@@ -38,8 +33,6 @@ _FEWEST_IN_COMMON = 2
 class Search:
     """Scores items for `answer_search`. Signals are logarithms: the blend is a geometric mean."""
 
-    model = "itm"
-
     def __init__(self, evidence: "_Evidence", plain: Blend, personal: Blend) -> None:
         self._evidence, self._plain, self._personal = evidence, plain, personal
         self.blends = {"search": plain}
@@ -48,8 +41,10 @@ class Search:
         self.rankable = np.ones(len(evidence.catalog.data.items), np.bool_)
 
     @classmethod
-    def fit(cls, catalog: Catalog, itm: ITM, effort: Effort) -> "Search":
-        trial = _Trial(catalog.data, effort)
+    def fit(cls, workshop: Workshop) -> "Search":
+        catalog, itm = workshop.catalog, workshop.topic_model()
+        assert itm is not None  # or there would be no tags to search for
+        trial = _Trial(workshop.rehearsal)
         return cls(
             _Evidence(catalog, itm),
             Blend.learned(_USUAL_WEIGHTS, trial.questions(personal=False), METRIC),
@@ -73,9 +68,11 @@ class Search:
         return {"blend": self._plain.state(), "personal_blend": self._personal.state()}
 
     @classmethod
-    def from_state(cls, catalog: Catalog, itm: ITM, state: dict[str, Any]) -> "Search":
+    def from_state(
+        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
+    ) -> "Search":
         blends = Blend(**state["blend"]), Blend(**state["personal_blend"])
-        return cls(_Evidence(catalog, itm), *blends)
+        return cls(_Evidence(catalog, models["itm"]), *blends)
 
 
 class _Evidence:
@@ -131,19 +128,16 @@ class _Evidence:
 class _Trial:
     """Train without some posts, and ask each one's tags for its item."""
 
-    def __init__(self, data: Encoded, effort: Effort) -> None:
-        random = np.random.default_rng(effort.seed)
-        train, held_out = splits.by_post(data, _HELD_OUT_SHARE, random)
-        self._catalog, self._effort = Catalog(train), effort
-        self._posts: list[Post] = list(
-            islice(answerable_posts(train, held_out, random), _MOST_QUESTIONS)
-        )
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        self._rehearsal, self._catalog = rehearsal, rehearsal.catalog
+        self._posts = rehearsal.posts[:_MOST_QUESTIONS]
 
     def questions(self, *, personal: bool) -> Iterator[Question]:
         if len(self._posts) < FEWEST_QUESTIONS:
             return
         catalog = self._catalog
         for user, item, tags in self._posts:
+            assert user is not None
             signals = self._evidence.signals(TagQuery(tags, user if personal else None))
             candidates = catalog.item_sizes > 0
             candidates[catalog.items_of(user)] = False  # which a new post cannot be about
@@ -153,7 +147,7 @@ class _Trial:
 
     @cached_property
     def _evidence(self) -> _Evidence:
-        return _Evidence(self._catalog, self._effort.topic_model(self._catalog, trial_for="search"))
+        return _Evidence(self._catalog, self._rehearsal.topic_model)
 
 
 def _nearest_own_items(catalog: Catalog, user: int, items: Positions) -> list[list[Reason]]:

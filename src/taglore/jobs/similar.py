@@ -1,6 +1,6 @@
 """The `similar` job: ITM's topics, blended with shared tags and shared people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ from taglore.jobs.signals import (
     TopicOverlap,
     latent_axes,
 )
+from taglore.jobs.workshop import Workshop
 from taglore.models import ITM
 from taglore.validation.neighbours import Neighbours
 
@@ -44,16 +45,15 @@ _STAND_INS = 10
 class Similar:
     """Scores items for `answer_similar`."""
 
-    model = "itm"
-
     def __init__(self, evidence: "_Evidence", blend: Blend) -> None:
         self._evidence, self.blend, self.blends = evidence, blend, {"similar": blend}
         self.known = evidence.known
         self.rankable = np.ones_like(self.known)
 
     @classmethod
-    def fit(cls, catalog: Catalog, itm: ITM | None, effort: Effort) -> "Similar":
-        evidence = _Evidence.gather(catalog, itm, effort.seed)
+    def fit(cls, workshop: Workshop) -> "Similar":
+        catalog, effort = workshop.catalog, workshop.effort
+        evidence = _Evidence.gather(catalog, workshop.topic_model(), effort.seed)
         weights = {name: _USUAL_WEIGHTS[name] for name in evidence.signals}
         questions = _held_out_questions(catalog.data, list(weights), effort)
         return cls(evidence, Blend.learned(weights, questions, METRIC))
@@ -98,8 +98,11 @@ class Similar:
         return {"blend": self.blend.state(), "latent_axes": self._evidence.axes}
 
     @classmethod
-    def from_state(cls, catalog: Catalog, itm: ITM | None, state: dict[str, Any]) -> "Similar":
-        return cls(_Evidence(catalog, itm, state["latent_axes"]), Blend(**state["blend"]))
+    def from_state(
+        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
+    ) -> "Similar":
+        evidence = _Evidence(catalog, models.get("itm"), state["latent_axes"])
+        return cls(evidence, Blend(**state["blend"]))
 
 
 class _Evidence:

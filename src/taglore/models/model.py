@@ -52,10 +52,10 @@ class Model(ABC, Generic[Result]):
             raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
         return self._result
 
-    def _fit(self, catalog: Catalog, label: str) -> Self:
+    def _fit(self, catalog: Catalog, label: str, **extras: Any) -> Self:
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
         how = {name: settings.pop(name) for name in ("threads", "progress")}
-        self._result = self._train(catalog, settings, label=label, **how)
+        self._result = self._train(catalog, settings, label=label, **how, **extras)
         self._settings = settings
         return self
 

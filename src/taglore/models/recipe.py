@@ -48,7 +48,7 @@ class Recipe:
     @classmethod
     def checked(cls, settings: dict[str, Any], data: Encoded) -> "Recipe":
         """From a model's settings. Which of them it has tells what it is."""
-        given = _Settings(settings)
+        given = Settings(settings)
         n_tokens = int(data.tokens_by_tagging().sum())
         sides = [given.side("topics", "alpha", usual_count(n_tokens, MOST_USUAL_TOPICS))]
         if "n_interests" in settings:
@@ -85,7 +85,9 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class _Settings:
+class Settings:
+    """A model's settings, checked as they are read."""
+
     values: dict[str, Any]
 
     def whole(

@@ -12,6 +12,7 @@ from taglore.answers.batches import Names
 from taglore.answers.catalog import Catalog
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
+from taglore.answers.suggest import answer_suggest
 from taglore.errors import UnsupportedJobError
 from taglore.models.describing import TopicNames, topic_table
 from taglore.models.likeness import TopicLikeness
@@ -20,6 +21,7 @@ from taglore.models.posterior import Posterior
 from taglore.models.recipe import Recipe
 from taglore.models.retrieval import TopicSearch
 from taglore.models.senses import Senses
+from taglore.models.tag_chances import TagChances
 from taglore.models.wording import Wording
 
 
@@ -32,7 +34,12 @@ class Fitted:
         self.likeness = TopicLikeness(posterior, catalog, self.wording, names)
         self.search = TopicSearch(posterior, catalog, self.wording, names)
         self.senses = Senses(posterior, catalog, self.wording)
-        self.answerers = {"similar": self.likeness, "search": self.search}
+        self.tag_chances = TagChances(posterior)
+        self.answerers = {
+            "similar": self.likeness,
+            "search": self.search,
+            "suggest": self.tag_chances,
+        }
 
     def state(self) -> dict[str, Any]:
         return {"posterior": self.posterior.state()}
@@ -40,7 +47,7 @@ class Fitted:
 
 @dataclass(kw_only=True, eq=False)
 class TopicModel(Model[Fitted]):
-    _jobs = ("similar", "search")
+    _jobs = ("similar", "search", "suggest")
     _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
 
     n_topics: int | None = None
@@ -107,6 +114,23 @@ class TopicModel(Model[Fitted]):
             tagged=tagged,
             on_unknown=on_unknown,
         )
+
+    def suggest(
+        self,
+        item: Names | None = None,
+        *,
+        user: Names | None = None,
+        n: int | None = 5,
+        new_only: bool = False,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The tags that the user is likeliest to give the item; see `Lore.suggest`.
+
+        The score is that probability, and a tag fits from 0.05.
+        """
+        catalog, chances = self._fitted.catalog, self._fitted.tag_chances
+        options = {"n": n, "new_only": new_only}
+        return answer_suggest(catalog, chances, item, user, None, **options, on_unknown=on_unknown)
 
     def senses(
         self, tag: Names, *, n: int = 10, on_unknown: Literal["raise", "fallback"] = "raise"

@@ -58,17 +58,21 @@ def read_table(
 
 
 def decode(path: Path, report: ReadReport) -> str:
-    content = path.read_bytes()
+    text = as_text(path.read_bytes(), str(path), report)
+    if not text or text.isspace():
+        raise NoTableError(f"{path} is empty.")
+    return text
+
+
+def as_text(content: bytes, source: str, report: ReadReport) -> str:
     try:
         text = content.decode("utf-16" if content.startswith(_UTF_16_MARKS) else "utf-8-sig")
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
         if "\0" not in text:
-            report.notes.append(f"{path} is not UTF-8, and was read as Windows-1252")
+            report.notes.append(f"{source} is not UTF-8, and was read as Windows-1252")
     if "\0" in text:
-        raise NoTableError(f"{path} is not a text file. Unpack it, or export it as CSV.")
-    if not text or text.isspace():
-        raise NoTableError(f"{path} is empty.")
+        raise NoTableError(f"{source} is not a text file. Unpack it, or export it as CSV.")
     return text if "\n" in text else text.replace("\r", "\n")
 
 

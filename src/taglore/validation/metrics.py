@@ -8,10 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 Hits = NDArray[np.float64]
 
 
+def nth_highest(scores: NDArray[np.floating], n: int) -> np.floating:
+    """Partitioning is slow where most scores tie, so the best of each of n parts set a floor."""
+    floor = np.maximum.reduceat(scores, np.arange(n) * (len(scores) // n)).min()
+    above = scores[scores > floor]
+    return floor if len(above) < n else np.partition(above, -n)[-n]
+
+
 def expected_hits(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> Hits:
     """When ranking by `scores`. Candidates that tie share their places."""
     shown = min(n, len(scores))
-    cutoff = np.partition(scores, -shown)[-shown]
+    cutoff = nth_highest(scores, shown)
     above, tied = np.flatnonzero(scores > cutoff), scores == cutoff
     _, level, sizes = np.unique(-scores[above], return_inverse=True, return_counts=True)
     hits = np.zeros(n)
@@ -65,3 +72,15 @@ def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: floa
     """From two methods' scores on the same questions."""
     gains = np.subtract(scores, before)
     return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))
+
+
+def best_cutoff(
+    scores: NDArray[np.floating], relevant: NDArray[np.bool_], n_relevant: int
+) -> float:
+    """The least score to accept, for the best micro-F1. `n_relevant` may count some not scored."""
+    order = np.argsort(-scores, kind="stable")
+    f1 = relevant[order].cumsum() / (np.arange(1, len(order) + 1) + n_relevant)
+    f1[:-1][scores[order][:-1] == scores[order][1:]] = 0  # a tie cannot be cut
+    best = int(f1.argmax())
+    # Half way to the next, since scores that are well apart leave much room.
+    return float(scores[order[best : best + 2]].mean())

@@ -1,6 +1,7 @@
 """Held-out posts, as questions."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,20 @@ from taglore.data.encoded import Encoded
 class Post(NamedTuple):
     """The tags that one user gave one item."""
 
-    user: int
+    user: int | None
     item: int
     tags: NDArray[np.intp]
+
+
+def posts_of(
+    held_out: Encoded, most: int, random: np.random.Generator, *, by_user: bool = True
+) -> list[Post]:
+    """In random order. If not `by_user`, all of an item's tags are one post, of nobody's."""
+    taggings = held_out.taggings
+    if by_user and "user" not in taggings:
+        return []
+    rows = taggings.drop_nulls("user") if by_user else taggings.with_columns(user=None)
+    return list(islice(_shuffled(rows.cast({"user": pl.UInt32}), random), most))
 
 
 def answerable_posts(
@@ -26,8 +38,10 @@ def answerable_posts(
         return
     seen = train.taggings.filter(train.tokens_by_tagging() > 0)
     known = (pl.col(name).is_in(seen[name].unique().implode()) for name in ("user", "item", "tag"))
-    posts = (
-        held_out.taggings.filter(*known).group_by("user", "item").agg("tag").sort("user", "item")
-    )
+    yield from _shuffled(held_out.taggings.filter(*known), random)
+
+
+def _shuffled(taggings: pl.DataFrame, random: np.random.Generator) -> Iterator[Post]:
+    posts = taggings.group_by("user", "item").agg("tag").sort("user", "item")
     for user, item, tags in posts[random.permutation(len(posts))].iter_rows():
         yield Post(user, item, np.unique(tags))

@@ -28,6 +28,38 @@ def by_pair(data: Encoded, share: float, random: np.random.Generator) -> tuple[E
     return _by_pairs_of(data, [data.taggings, data.interactions], share, random)
 
 
+def by_latest_post(data: Encoded, random: np.random.Generator) -> tuple[Encoded, Encoded]:
+    """Hold out the latest post of each user who has two or more. Ties are broken at random."""
+    if "user" not in data.taggings:
+        return _by_pairs(data, pl.Series(dtype=pl.Int64))
+    time = pl.col("time").min() if "time" in data.taggings else pl.lit(0)
+    posts = data.taggings.drop_nulls("user").group_by("user", pair=_pair(data, data.taggings))
+    shuffled = (rows := posts.agg(time=time).sort("pair"))[random.permutation(len(rows))]
+    in_order = shuffled.filter(pl.len().over("user") > 1).sort("time", maintain_order=True)
+    return _by_pairs(data, in_order.unique("user", keep="last")["pair"])
+
+
+def by_item(
+    data: Encoded, share: float, most: int, random: np.random.Generator
+) -> tuple[Encoded, Encoded]:
+    """Hold out all the tags of some items."""
+    items = data.taggings["item"].unique().sort().to_numpy()
+    held = pl.Series(random.permutation(items)[: min(int(share * len(items)), most)])
+    return _of_taggings(data, data.taggings["item"].is_in(held.implode()))
+
+
+def by_hidden_tag(
+    data: Encoded, share: float, most: int, random: np.random.Generator
+) -> tuple[Encoded, Encoded]:
+    """Hold out one tag each of some items that have others, whoever gave it."""
+    pair = pl.col("item").cast(pl.Int64) * len(data.tags) + pl.col("tag")
+    pairs = data.taggings.select("item", pair=pair).unique().sort("pair")
+    shuffled = pairs[random.permutation(len(pairs))].filter(pl.len().over("item") > 1)
+    one_each = shuffled.unique("item", keep="first").sort("item")["pair"].to_numpy()
+    held = pl.Series(random.permutation(one_each)[: min(int(share * len(one_each)), most)])
+    return _of_taggings(data, data.taggings.select(pair.is_in(held.implode())).to_series())
+
+
 def by_time(data: Encoded, share: float, times: pl.Series) -> tuple[Encoded, Encoded]:
     """Train on the past, and hold out the future: the latest `share` of `times`, less any ties.
 
@@ -60,7 +92,7 @@ def by_item_tag(
     items, tags = (data.taggings[column].to_numpy().astype(np.int64) for column in ("item", "tag"))
     pairs, pair_of_row = np.unique(items * len(data.tags) + tags, return_inverse=True)
     held = (random.random(len(pairs)) < share)[pair_of_row]
-    return _split(data, pl.Series(held), pl.Series(np.zeros(len(data.interactions), np.bool_)))
+    return _of_taggings(data, pl.Series(held))
 
 
 def _pair(data: Encoded, table: pl.DataFrame) -> pl.Expr:
@@ -72,13 +104,20 @@ def _pair(data: Encoded, table: pl.DataFrame) -> pl.Expr:
 def _by_pairs_of(
     data: Encoded, sources: list[pl.DataFrame], share: float, random: np.random.Generator
 ) -> tuple[Encoded, Encoded]:
-    def pairs(table: pl.DataFrame) -> pl.Series:
-        return table.select(pair=_pair(data, table)).to_series()
+    pairs = pl.concat(table.select(pair=_pair(data, table)) for table in sources)["pair"]
+    every = pairs.drop_nulls().unique().sort()
+    return _by_pairs(data, every.filter(random.random(len(every)) < share))
 
-    every = pl.concat(map(pairs, sources)).drop_nulls().unique().sort()
-    held = every.filter(random.random(len(every)) < share).implode()
-    tables = data.taggings, data.interactions
-    return _split(data, *(pairs(table).is_in(held).fill_null(False) for table in tables))
+
+def _by_pairs(data: Encoded, held: pl.Series) -> tuple[Encoded, Encoded]:
+    def is_held(table: pl.DataFrame) -> pl.Series:
+        return table.select(_pair(data, table).is_in(held.implode()).fill_null(False)).to_series()
+
+    return _split(data, is_held(data.taggings), is_held(data.interactions))
+
+
+def _of_taggings(data: Encoded, held: pl.Series) -> tuple[Encoded, Encoded]:
+    return _split(data, held, pl.Series(np.zeros(len(data.interactions), np.bool_)))
 
 
 def _split(data: Encoded, taggings: pl.Series, interactions: pl.Series) -> tuple[Encoded, Encoded]:

@@ -1,0 +1,158 @@
+"""The questions "which words earned each tag?" and "which passage shows this tag best?"."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore import _checks
+from taglore.answers.batches import Argument, list_or_lists, one_or_many, texts_of, zipped
+from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.ranking import Positions, is_strict, numbered, top_n
+from taglore.answers.suggest import Drafts, Suggester, in_batches
+from taglore.data.lexicon import Lexicon, text_of
+from taglore.data.matrices import row_of
+from taglore.errors import SettingError
+
+_MOST_SUGGESTED = 10
+_PLACES = {"query": pl.Int64, "start": pl.Int64, "end": pl.Int64}
+
+
+class Crediter(Protocol):
+    @property
+    def lexicon(self) -> Lexicon: ...
+
+    def credits(self, words: Positions, tags: Positions, is_learned: Mask) -> NDArray[np.float64]:
+        """[word, tag]: the chance that each of a text's words, in order, came from each tag.
+
+        `is_learned` marks the tags that the text was trained on with.
+        """
+
+
+class _Passage(NamedTuple):
+    """One query's text."""
+
+    query: dict[str, Any]
+    text: str
+    starts: Positions  # of all its words
+    ends: Positions
+    known: Positions  # which of those are in the lexicon
+    words: Positions  # and their codes
+    tags: Positions  # the item's, or else those suggested
+    is_learned: bool
+
+    def credits(self, crediter: Crediter, tags: Positions) -> NDArray[np.float64]:
+        return crediter.credits(self.words, tags, np.isin(tags, self.tags) & self.is_learned)
+
+
+def answer_explain(
+    catalog: Catalog,
+    crediter: Crediter,
+    suggester: Suggester,
+    item: Any,
+    text: Any,
+    tags: Any,
+    on_unknown: str,
+) -> pl.DataFrame:
+    strict, rows, bases = is_strict(on_unknown), [], []
+    asked = _queries("explain", item, text, tags=list_or_lists(tags))
+    for number, passage in enumerate(_passages(catalog, crediter, suggester, asked, strict)):
+        wanted, is_whole = catalog.used_tags(passage.query["tags"], required=strict)
+        wanted = passage.tags if passage.query["tags"] is None else np.unique(wanted)
+        if not (len(wanted) and len(passage.words)):
+            bases.append("none")
+            continue
+        bases.append("model" if is_whole else "partial")
+        credits = passage.credits(crediter, wanted)
+        names = catalog.data.tags.names.gather(wanted[credits.argmax(axis=1)])
+        starts, ends = passage.starts[passage.known].tolist(), passage.ends[passage.known].tolist()
+        rows += [
+            (number, start, end, passage.text[start:end], tag, score)
+            for start, end, tag, score in zip(starts, ends, names, credits.max(axis=1), strict=True)
+        ]
+    schema = _PLACES | {"word": pl.String, "tag": pl.String, "score": pl.Float64}
+    return numbered(pl.DataFrame(rows, schema, orient="row"), bases)
+
+
+def answer_snippet(
+    catalog: Catalog,
+    crediter: Crediter,
+    suggester: Suggester,
+    tag: Any,
+    item: Any,
+    text: Any,
+    words: Any,
+    on_unknown: str,
+) -> pl.DataFrame:
+    strict, rows, bases = is_strict(on_unknown), [], []
+    asked = _queries("snippet", item, text, tag=one_or_many(tag), words=one_or_many(words))
+    for number, passage in enumerate(_passages(catalog, crediter, suggester, asked, strict)):
+        width = _checks.whole_number("words", passage.query["words"], least=1)
+        wanted, _ = catalog.used_tags([passage.query["tag"]], required=strict)
+        bases.append("model" if len(wanted) and len(passage.words) else "none")
+        if bases[-1] == "model":
+            rivals, chances = np.union1d(passage.tags, wanted), np.zeros(len(passage.starts))
+            credits = passage.credits(crediter, rivals)
+            chances[passage.known] = credits[:, rivals.searchsorted(wanted[0])]
+            first, last = _best_window(chances, width)
+            start, end = int(passage.starts[first]), int(passage.ends[last])
+            name, score = catalog.data.tags.names[int(wanted[0])], chances[first : last + 1].mean()
+            rows.append((number, start, end, name, passage.text[start:end], score))
+    schema = _PLACES | {"tag": pl.String, "snippet": pl.String, "score": pl.Float64}
+    frame = pl.DataFrame(rows, schema, orient="row")
+    return numbered(frame.select("query", "tag", "start", "end", "snippet", "score"), bases)
+
+
+def _best_window(chances: NDArray[np.float64], width: int) -> tuple[int, int]:
+    """Its first and last word. Of equally good ones, the earliest."""
+    width, running = min(width, len(chances)), np.concatenate([[0], np.cumsum(chances)])
+    first = int(np.argmax(np.round(running[width:] - running[:-width], 9)))
+    return first, first + width - 1
+
+
+def _queries(question: str, item: Any, text: Any, **others: Argument) -> list[dict[str, Any]]:
+    if item is None and text is None:
+        raise SettingError(f"{question} takes an item or a text.")
+    return zipped(item=one_or_many(item), text=texts_of(text), **others)
+
+
+def _passages(
+    catalog: Catalog,
+    crediter: Crediter,
+    suggester: Suggester,
+    queries: list[dict[str, Any]],
+    strict: bool,
+) -> Iterator[_Passage]:
+    lexicon = crediter.lexicon
+    for batch in in_batches(queries, len(catalog.data.tags)):
+        names = [query["item"] for query in batch]
+        items = [None if n is None else catalog.item_code(n, required=strict) for n in names]
+        given = [query["text"] for query in batch]
+        texts = [
+            text_of(catalog.data, item) if text is None and item is not None else text
+            for item, text in zip(items, given, strict=True)
+        ]
+        found = lexicon.found_in(texts, offsets=True)
+        edges = found["text"].to_numpy().searchsorted(np.arange(len(batch) + 1))
+        starts, ends = found["start"].to_numpy(), found["end"].to_numpy()
+        codes = found["code"].cast(pl.Int64).fill_null(-1).to_numpy()
+        suggested = suggester.scores(Drafts.of(lexicon, items, [None] * len(batch), given))
+        for row, (query, item, text, scores, cutoff) in enumerate(
+            zip(batch, items, texts, *suggested, strict=True)
+        ):
+            tags = np.empty(0, np.intp) if item is None else row_of(catalog.tag_counts, item)[0]
+            is_learned = len(tags) > 0 and query["text"] is None
+            if not len(tags) and scores.any():
+                fits = scores >= min(cutoff, scores.max())
+                tags = np.sort(top_n(scores, _MOST_SUGGESTED, fits, catalog.tag_popularity))
+            own = slice(edges[row], edges[row + 1])
+            known, written = np.flatnonzero(codes[own] >= 0), as_written(text)
+            places = starts[own], ends[own], known
+            yield _Passage(query, written, *places, codes[own][known], tags, is_learned)
+
+
+def as_written(text: str | list[str] | None) -> str:
+    """What offsets count in."""
+    return text if isinstance(text, str) else " ".join(text or ())

@@ -1,0 +1,40 @@
+"""The commands and their options. Each imports what it needs, so that --help is quick."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import taglore
+from taglore.cli.commands import items, tags, texts, training
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"taglore {taglore.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _taglore(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn who-tagged-what into answers. Start with `taglore demo`."""
+
+
+for _command in (
+    *(training.demo, training.inspect, training.fit, training.evaluate),
+    *(items.similar, items.search, items.recommend),
+    *(texts.suggest, texts.explain, texts.snippet),
+    *(tags.senses, tags.topics),
+):
+    app.command()(_command)

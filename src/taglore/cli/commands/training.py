@@ -1,0 +1,136 @@
+"""The commands that read data."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import taglore
+from taglore.cli import options
+
+
+def demo(
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Keep the demo's model in this file.")
+    ] = None,
+) -> None:
+    """Train on a small made-up collection, and show what it can answer."""
+    from taglore.cli.demo import show_demo
+
+    show_demo(output)
+
+
+def inspect(
+    data: options.Sources,
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
+    check_users: Annotated[
+        bool, Option(help="Whether to train small models, to see if modelling users pays.")
+    ] = True,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Describe tagging data: what was read, its sizes, and what it can answer."""
+    from taglore.cli import fitting
+    from taglore.cli.terminal import inert
+
+    how = fitting.run_settings(seed, threads)
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
+    )
+    for line in taglore.inspect(folksonomy, check_users=check_users, **how).lines():
+        print(inert(line))
+
+
+def fit(
+    data: options.Sources,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
+    jobs: options.Jobs = None,
+    model: Annotated[
+        Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa", "labeledlda"] | None,
+        Option(case_sensitive=False, help="Train one published model, not the default blend."),
+    ] = None,
+    topics: Annotated[
+        int | None, Option(help="With --model: how many topics, or for hdp how many to start from.")
+    ] = None,
+    interests: Annotated[
+        int | None, Option(help="With --model itm or hdpitm: the same for interests.")
+    ] = None,
+    max_topics: Annotated[
+        int | None, Option(help="With --model hdp or hdpitm: the most topics; by default 400.")
+    ] = None,
+    max_interests: Annotated[
+        int | None, Option(help="With --model hdpitm: the most interests; by default 80.")
+    ] = None,
+    sweeps: Annotated[
+        int | None, Option(help="With --model: how many sweeps; by default until converged.")
+    ] = None,
+    chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None,
+    alpha: Annotated[
+        float | None,
+        Option(help="With --model: the prior on topics, or for hybridplsa the users' weight."),
+    ] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Learn from tagging data, and write a model file."""
+    from taglore.cli import fitting
+
+    sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
+    caps = {"max-topics": max_topics, "max-interests": max_interests}
+    train = fitting.trainer(model, jobs, sizes | caps, alpha, fitting.run_settings(seed, threads))
+    fitting.check_destination(output, data)
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
+    )
+    fitting.fit_and_save(folksonomy, train, output)
+
+
+def evaluate(
+    data: options.Sources,
+    columns: options.Columns = None,
+    ignore_tags: options.IgnoreTags = None,
+    merge_tags: options.MergeTags = None,
+    min_tag_count: options.MinTagCount = 1,
+    fold_case: options.FoldCase = True,
+    min_rating: options.MinRating = None,
+    tagger_cap: options.TaggerCap = None,
+    jobs: options.Jobs = None,
+    models: Annotated[
+        list[str] | None,
+        options.several("MODEL", "Only this published model, or none.", "--model", "--models"),
+    ] = None,
+    split: Annotated[
+        Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
+    ] = "random",
+    n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """Measure the answers on held-out data, beside the published models and a baseline."""
+    from taglore.cli import fitting, tables
+    from taglore.cli.output import Output
+
+    out, how = Output(form, output, *data), fitting.run_settings(seed, threads)
+    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
+    folksonomy = fitting.read(
+        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
+    )
+    figures = fitting.evaluated(folksonomy, jobs, models, split=split, n=n, **how)
+    out.write(figures, tables.evaluation_lines)

@@ -1,0 +1,109 @@
+"""Answers about tags and words, as lines for people to read."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+import polars as pl
+
+from taglore.cli.subjects import Subjects
+from taglore.cli.tables import Row, aligned, by_query
+from taglore.cli.terminal import inert
+from taglore.data.tokenizer import without_markup
+
+_CLEAR_CREDIT, _STANDING_OUT = 0.6, 1.5
+# Okabe and Ito's colours, as near as a terminal has them, under black letters.
+_COLOURS = (214, 117, 79, 227, 175, 209, 111, 250)
+_KEY_WORDS = 8
+
+
+def suggest_lines(asked: Subjects, user: str | None, answer: pl.DataFrame) -> Iterator[str]:
+    def lines(query: int, rows: list[Row]) -> Iterator[str]:
+        parts = asked.name(query), user and f"user {user}"
+        subject, basis = inert(", for ".join(filter(None, parts))), rows and rows[0]["basis"]
+        if not rows:
+            yield f"No tag fits {subject}."
+        elif basis == "none":
+            yield f"There is no evidence about {subject}."
+        else:
+            yield {
+                "model": f"Tags for {subject}",
+                "partial": f"Tags for {subject} (passing over what is unknown)",
+                "popular": f"There is no evidence about {subject}, so these are the popular tags",
+            }[rows[0]["basis"]]
+            cells = [(f"{row['rank']:>3}", row["tag"], f"{row['score']:.3f}") for row in rows]
+            yield from aligned([("  #", "tag", "score"), *cells])
+
+    return _each(asked, answer, lines)
+
+
+def explain_lines(asked: Subjects, answer: pl.DataFrame, *, in_colour: bool) -> Iterator[str]:
+    def lines(query: int, rows: list[Row]) -> Iterator[str]:
+        if rows[0]["basis"] == "none":
+            yield f"There is no evidence in {inert(asked.name(query) or '')}: no word is known."
+            return
+        earned, by_tag = _earned(rows), dict[str, list[Row]]()
+        for row in sorted(earned, key=lambda row: -row["score"]):
+            by_tag.setdefault(row["tag"], []).append(row)
+        tags = sorted(by_tag, key=lambda tag: -len(by_tag[tag]))
+        colours = dict(zip(tags, _COLOURS, strict=False)) if in_colour else {}
+
+        def marked(text: str, tag: str) -> str:
+            return _coloured(text, colours[tag]) if tag in colours else f"{text}[{inert(tag)}]"
+
+        yield f"The words of {inert(asked.name(query) or '')}"
+        yield ""
+        yield "".join(_marked_up(asked.text(query), earned, marked)).strip()
+        yield ""
+        for tag in tags:
+            words = without_markup([row["word"].lower() for row in by_tag[tag]])
+            label = _coloured(inert(tag), colours[tag]) if tag in colours else inert(tag)
+            yield f"  {label}: {inert(', '.join([*dict.fromkeys(words)][:_KEY_WORDS]))}"
+
+    return _each(asked, answer, lines)
+
+
+def snippet_lines(asked: Subjects, answer: pl.DataFrame) -> Iterator[str]:
+    def lines(query: int, rows: list[Row]) -> Iterator[str]:
+        (row,), subject = rows, inert(asked.name(query) or "")
+        if row["basis"] == "none":
+            yield f"There is no evidence in {subject}."
+        else:
+            yield f"{inert(row['tag'])} in {subject}, scoring {row['score']:.2f}"
+            yield f"  {inert(without_markup([row['snippet']])[0])}"
+
+    return _each(asked, answer, lines)
+
+
+def _each(
+    asked: Subjects, answer: pl.DataFrame, lines: Callable[[int, list[Row]], Iterable[str]]
+) -> Iterator[str]:
+    """For each query that the answer is to, with rows or not."""
+    found = {rows[0]["query"]: rows for rows in by_query(answer)}
+    for place, query in enumerate(asked.latest or found):
+        if place:
+            yield ""
+        yield from lines(query, found.get(query, []))
+
+
+def _earned(rows: list[Row]) -> list[Row]:
+    """Many tags share the credit out, so the words that stand out in their text count too."""
+    usual, best = sorted(row["score"] for row in rows)[len(rows) // 3], dict[str, float]()
+    for row in rows:
+        best[row["tag"]] = max(best.get(row["tag"], 0), row["score"])
+    least = {tag: max((usual + score) / 2, _STANDING_OUT * usual) for tag, score in best.items()}
+    highest = max(best.values())
+    return [row for row in rows if row["score"] >= min(least[row["tag"]], _CLEAR_CREDIT, highest)]
+
+
+def _marked_up(text: str, earned: list[Row], marked: Callable[[str, str], str]) -> Iterator[str]:
+    """Words that overlap, as in scripts without spaces, give way to the earlier."""
+    edges = [0]
+    for row in earned:
+        edges += [max(row["start"], edges[-1]), row["end"]]
+    pieces = without_markup([text[start:end] for start, end in pairwise([*edges, len(text)])])
+    for place, piece in enumerate(map(inert, pieces)):
+        yield marked(piece, earned[place // 2]["tag"]) if place % 2 else piece
+
+
+def _coloured(text: str, colour: int) -> str:
+    return f"\x1b[38;5;16;48;5;{colour}m{text}\x1b[0m"

@@ -1,0 +1,114 @@
+"""The words that a model knows, and the items' texts as counts of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from taglore import _checks
+from taglore.data.encoded import Encoded
+from taglore.data.matrices import scaled
+from taglore.data.stop_words import ENGLISH
+from taglore.data.tokenizer import normalised, words_of
+from taglore.data.vocabulary import Vocabulary
+from taglore.errors import SettingError
+
+Text = str | list[str]  # as written, or already in words
+
+NEEDS_TEXT = "tagged items with a text column (--columns text=title makes do with titles)"
+
+_TEXTS_AT_ONCE = 5000
+_MANY_TEXTS = 1000  # from here on, a word that only one has is not worth keeping
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    words: Vocabulary
+    counts: csr_array  # [item, word]
+
+    @classmethod
+    def of(cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any) -> "Lexicon":
+        documents = _documents(data)
+        if min_df is None:
+            min_df = 1 + (documents.count() >= _MANY_TEXTS)
+        least = _checks.whole_number("min_df", min_df, least=1)
+        most = _checks.number("max_df", max_df, least=0, most=1) * documents.count()
+        unwanted = _stop_words(stop_words, as_given=documents.dtype == pl.List)
+        cells = pl.concat(
+            words_of(documents.slice(start, _TEXTS_AT_ONCE))
+            .group_by(pl.col("text") + start, "word")
+            .len()
+            for start in range(0, len(documents), _TEXTS_AT_ONCE)
+        )
+        is_kept = pl.len().over("word").is_between(least, most) & ~pl.col("word").is_in(unwanted)
+        cells = cells.filter(is_kept)
+        words = Vocabulary.of([cells["word"]])
+        items = data.details["item"].gather(cells["text"])
+        shape = len(data.items), len(words)
+        return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
+
+    def found_in(self, texts: Sequence[Text | None], *, offsets: bool = False) -> pl.DataFrame:
+        """`words_of` the texts, with each word's `code`, or null if it is not known."""
+        written = pl.Series([t if isinstance(t, str) else None for t in texts], dtype=pl.String)
+        found = words_of(written, offsets=offsets)
+        if any(isinstance(text, list) for text in texts):
+            lists = [text if isinstance(text, list) else None for text in texts]
+            split = words_of(pl.Series(lists, dtype=pl.List(pl.String)), offsets=offsets)
+            found = pl.concat([found, split]).sort("text", maintain_order=True)
+        return found.with_columns(code=found["word"].cast(self._enum, strict=False).to_physical())
+
+    def count(self, texts: Sequence[Text | None]) -> csr_array:
+        """[text, word]."""
+        known, shape = self.found_in(texts).drop_nulls(), (len(texts), len(self.words))
+        return _matrix(known["text"], known["code"], np.ones(len(known)), shape)
+
+    def shares_in(self, names: pl.Series) -> csr_array:
+        """[word, name]: how much of the name the word is."""
+        lengths = np.bincount(words_of(names)["text"], minlength=len(names))
+        return scaled(self.count(names.to_list()), rows=1 / np.maximum(lengths, 1)).T.tocsr()
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(self.words.names)
+
+
+def has_texts(data: Encoded) -> bool:
+    """Whether some item has both a text and a tag."""
+    if "text" not in data.details.columns:
+        return False
+    return data.details.drop_nulls("text")["item"].is_in(data.taggings["item"].implode()).any()
+
+
+def text_of(data: Encoded, item: int) -> Text | None:
+    """What offsets into an item refer to: its text, or failing that its title."""
+    texts = data.details["text"].filter(data.details["item"] == item).drop_nulls().to_list()
+    return texts[0] if texts else data.titles[item]
+
+
+def _documents(data: Encoded) -> pl.Series:
+    """For each row of the items table: its text, after its title unless it is already in words."""
+    details = data.details
+    if "title" not in details.columns or details.schema["text"] == pl.List:
+        return details["text"]
+    joined = pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
+    return details.select(joined.replace("", None)).to_series()
+
+
+def _stop_words(setting: Any, *, as_given: bool) -> list[str]:
+    if setting is None or (isinstance(setting, str) and setting == "english"):
+        return [] if setting is None or as_given else ENGLISH
+    is_list = isinstance(setting, Iterable) and not isinstance(setting, str)
+    if not (is_list and all(isinstance(word, str) for word in setting)):
+        raise SettingError(
+            f"stop_words must be 'english', None or a list of words, not {setting!r:.60}."
+        )
+    return [word if as_given else normalised(word) for word in setting]
+
+
+def _matrix(rows: pl.Series, columns: pl.Series, counts: Any, shape: tuple[int, int]) -> csr_array:
+    cells = rows.to_numpy().astype(np.int32), columns.to_numpy().astype(np.int32)
+    return csr_array((np.asarray(counts, np.float32), cells), shape=shape)

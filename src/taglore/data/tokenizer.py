@@ -1,0 +1,108 @@
+"""Finding the words of texts, and where they stand.
+
+Polars cuts the texts into pieces, and Python looks at each distinct piece once. Stored models
+depend on these rules staying the same.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&\p{L}]"
+_ACCENTED_ENTITY = (
+    r"&(?:[a-zA-Z]{1,2}(?:acute|grave|circ|uml|tilde|cedil|ring|slash|caron|lig)"
+    r"|#(?:19[2-9]|[2-5][0-9][0-9])|#[xX][c-fC-F][0-9a-fA-F]);"
+)
+_LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}]\p{{M}}*|{_ACCENTED_ENTITY})+"
+_APOSTROPHE = r"(?:['’]|&#39;|&#x27;|&apos;|&rsquo;)"
+_WORD = rf"[a-zA-Z]#|{_LETTERS}(?:{_APOSTROPHE}{_LETTERS})*(?:\+\+)?"
+_MARKUP = (
+    r"<(?i:script|style)(?:\s[^<>]*)?>(?:[^<]|<[^/sS])*</(?i:script|style)>|<![^<>]*>"
+    # Attributes must begin with an assignment, so that "a<b and c>d" keeps its words.
+    r"|</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[a-zA-Z:-]+\s*=[^<>]*)?\s*/?>"
+)
+_RUN = rf"(?:{_UNSPACED}\p{{M}}*)+"
+_PIECE = rf"{_MARKUP}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
+_HIGHEST_COUNT = 100_000
+_MARKS_ON_LATIN = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
+
+
+def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
+    """A row a word: the position of its `text`, the `word`, and if asked its `start` and `end`.
+
+    A text that is a list is already in words, which stand as if joined by spaces.
+    """
+    is_split = texts.dtype == pl.List
+    pattern = rf"{_PIECE}|(?s:.)" if offsets else _PIECE  # offsets need the gaps too
+    pieces = texts if is_split else texts.str.extract_all(pattern)
+    rows = pieces.rename("piece").to_frame().with_row_index("text").explode("piece").drop_nulls()
+    length = pl.col("piece").str.len_chars().cast(pl.Int64)
+    if offsets:
+        step = length + is_split
+        rows = rows.with_columns(at=(step.cum_sum() - step).over("text"))
+    if is_split:
+        rows = rows.with_columns(word="piece", start=0, end=length).filter(length > 0)
+    else:
+        rows = rows.join(_meanings(rows["piece"].unique()), on="piece", maintain_order="left_right")
+    return rows.select("text", "word", *([pl.col("start", "end") + pl.col("at")] * offsets))
+
+
+def without_markup(texts: list[str]) -> list[str]:
+    """For people to read: with entities spelled out, and no markup or line breaks."""
+    bare = pl.Series(texts, dtype=pl.String).str.replace_all(_MARKUP, " ")
+    return [re.sub(r"\s+", " ", html.unescape(text)) for text in bare]
+
+
+def as_words(text: Any) -> list[str]:
+    """From words, (word, count) pairs, or a mapping from words to counts. Raises `ValueError`."""
+    words = []
+    for entry in text.items() if isinstance(text, Mapping) else text:
+        pair = tuple(entry.values()) if isinstance(entry, Mapping) else entry
+        word, count = pair if isinstance(pair, tuple) and len(pair) == 2 else (entry, 1)
+        if word is None or count is None:
+            continue
+        is_count = isinstance(count, Real) and 0 <= float(count) <= _HIGHEST_COUNT
+        if not (isinstance(word, str | Integral) and is_count and count == int(float(count))):
+            raise ValueError(
+                f"holds {entry!r:.60}, which is neither a word nor a word with a whole count of "
+                f"at most {_HIGHEST_COUNT:,}"
+            )
+        words += [str(word)] * int(count)
+    return words
+
+
+def normalised(word: str) -> str:
+    """Without case, a possessive ending, or accents on Latin letters."""
+    if not word.isascii() or "&" in word:
+        word = unicodedata.normalize("NFKD", html.unescape(word)).casefold().replace("’", "'")
+        word = unicodedata.normalize("NFC", _MARKS_ON_LATIN.sub("", word))
+    return word.lower().removesuffix("'s")
+
+
+def _meanings(pieces: pl.Series) -> pl.DataFrame:
+    """The words in each piece, with their places in it."""
+    words = pieces.filter(pieces.str.contains(rf"^(?:{_WORD})$"))
+    whole = pl.DataFrame(
+        {
+            "piece": words,
+            "word": pl.Series([normalised(word) for word in words.to_list()], dtype=pl.String),
+            "start": np.zeros(len(words), np.int64),
+            "end": words.str.len_chars().cast(pl.Int64),
+        }
+    )
+    runs = pieces.filter(pieces.str.contains(f"^{_UNSPACED}")).to_list()
+    pairs = [(run, normalised(run[a:b]), a, b) for run in runs for a, b in _pairs(run)]
+    return pl.concat([whole, pl.DataFrame(pairs, whole.schema, orient="row")]) if pairs else whole
+
+
+def _pairs(run: str) -> Iterator[tuple[int, int]]:
+    """Where no spaces mark the words, each two neighbouring characters stand for one."""
+    edges = [i for i, c in enumerate(run) if not unicodedata.category(c).startswith("M")]
+    edges.append(len(run))
+    return zip(edges, edges[2:] or edges[1:], strict=False)

@@ -1,0 +1,74 @@
+"""The `explain` job: Labeled LDA's credit, helped by plain counts, names and the words nearby."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.ranking import Positions
+from taglore.jobs.blending import Blend
+from taglore.jobs.workshop import Workshop
+from taglore.models.fitted_words import tag_marks
+from taglore.models.tag_words import Chances, TagWords, shares_of
+
+# No data says which word earned a tag, so these are fixed, and there is nothing to store.
+_OF_TOPIC, _OF_TEXTS, _OF_NAME = 0.49, 0.49, 0.02
+_CONTEXT_WORDS, _CONTEXT_ROUNDS, _CONTEXT_SHARE = 10, 3, 0.8
+
+
+class Explain:
+    def __init__(self, catalog: Catalog, model: TagWords) -> None:
+        self._catalog, self._model, self.lexicon = catalog, model, model.lexicon
+        self.blends: dict[str, Blend] = {}
+
+    @classmethod
+    def fit(cls, workshop: Workshop) -> "Explain":
+        model = workshop.word_model()
+        assert model is not None  # or the job would not be supported
+        return cls(workshop.catalog, model._fitted.words)
+
+    def credits(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+        """Each place in the text has a mix of its own, since subjects come in passages."""
+        chances, places = self._chances(words, tags, is_learned), np.arange(len(words))
+        starts = np.maximum(places - _CONTEXT_WORDS, 0)
+        ends = np.minimum(places + _CONTEXT_WORDS + 1, len(words))
+        overall = local = self._model.mix_of(chances)
+        for _ in range(_CONTEXT_ROUNDS):
+            running = np.cumsum(np.pad(shares_of(chances * local), ((1, 0), (0, 0))), axis=0)
+            nearby = shares_of(running[ends] - running[starts])
+            local = _CONTEXT_SHARE * nearby + (1 - _CONTEXT_SHARE) * overall
+        return self._model.beside_ordinary(words, chances * local)
+
+    def state(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_state(
+        cls, catalog: Catalog, models: Mapping[str, Any], _: dict[str, Any]
+    ) -> "Explain":
+        return cls(catalog, models["labeledlda"]._fitted.words)
+
+    def _chances(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+        """[word, tag]. Tags that go together split their words, so their whole texts count too."""
+        counts, totals = self._in_texts
+        others = counts[words][:, tags].toarray() - np.bincount(words)[words, None] * is_learned
+        lengths = totals[tags] - len(words) * is_learned
+        return (
+            _OF_TOPIC * self._model.chances_of(words, tags, is_learned)
+            + _OF_TEXTS * self._model.smoothed(words, np.maximum(others, 0), np.maximum(lengths, 0))
+            + _OF_NAME * self._in_names[words][:, tags].toarray()
+        )
+
+    @cached_property
+    def _in_texts(self) -> tuple[csr_array, NDArray[Any]]:
+        """[word, tag], and the sum for each tag."""
+        counts = csr_array(self.lexicon.counts.T.tocsr() @ tag_marks(self._catalog))
+        return counts, np.bincount(counts.indices, counts.data, counts.shape[1])
+
+    @cached_property
+    def _in_names(self) -> csr_array:
+        return self.lexicon.shares_in(self._catalog.data.tags.names)

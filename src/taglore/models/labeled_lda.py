@@ -1,0 +1,165 @@
+"""Labeled LDA (Ramage, Hall, Nallapati and Manning): a topic for each tag, learned from text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore import _checks
+from taglore.answers.batches import Names, Texts, one_or_many
+from taglore.answers.catalog import Catalog
+from taglore.answers.explain import answer_explain, answer_snippet
+from taglore.answers.suggest import answer_suggest
+from taglore.data.lexicon import NEEDS_TEXT, Lexicon, has_texts
+from taglore.errors import UnsupportedJobError
+from taglore.models.fitted_words import FittedWords
+from taglore.models.model import Model
+
+
+@dataclass(kw_only=True, eq=False)
+class LabeledLDA(Model[FittedWords]):
+    """LDA in which a text's topics are its item's tags, by collapsed Gibbs sampling.
+
+        θ[text] ~ Dirichlet(α), over its own tags        tag  ~ θ[text]
+        β[tag]  ~ Dirichlet(η)                           word ~ β[tag]
+
+    Args:
+        alpha: α, for each tag.
+        eta: η, for each word.
+        background: give every text one more topic, for the words that no tag is about.
+        stop_words: "english", None or a list. Text that is already in words has none by default.
+        min_df: leave out words that fewer texts have; by default 2, or 1 under a thousand texts.
+        max_df: leave out words that more than this share of the texts have.
+        threshold: the least share of a text at which a tag fits it. By default it is learned, by a
+            short run that holds out some texts.
+        n_sweeps, average_last, tolerance, seed, threads, progress: as for `LDA`.
+        chains: independent runs, whose counts are averaged. Each uses one thread.
+    """
+
+    _name = "labeledlda"
+    _jobs = ("suggest", "explain")
+
+    alpha: float = 1.0
+    eta: float = 0.2
+    background: bool = False
+    stop_words: str | Iterable[str] | None = "english"
+    min_df: int | None = None
+    max_df: float = 1.0
+    threshold: float | None = None
+    n_sweeps: int | None = None
+    average_last: int | None = None
+    tolerance: float = 1e-3
+    chains: int = 1
+
+    def suggest(
+        self,
+        item: Names | None = None,
+        *,
+        text: Texts | None = None,
+        n: int | None = 5,
+        new_only: bool = False,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The tags that wrote most of a text, or of an item's; see `Lore.suggest`."""
+        catalog, words = self._fitted.catalog, self._fitted.words
+        options = {"n": n, "new_only": new_only}
+        return answer_suggest(catalog, words, item, None, text, **options, on_unknown=on_unknown)
+
+    def explain(
+        self,
+        item: Names | None = None,
+        *,
+        text: Texts | None = None,
+        tags: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """Each word's likeliest tag, whatever words stand near it; see `Lore.explain`."""
+        catalog, words = self._fitted.catalog, self._fitted.words
+        return answer_explain(catalog, words, words, item, text, tags, on_unknown)
+
+    def snippet(
+        self,
+        tag: Names,
+        *,
+        item: Names | None = None,
+        text: Texts | None = None,
+        words: int = 15,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The run of words that is likeliest to come from a tag; see `Lore.snippet`."""
+        catalog, model = self._fitted.catalog, self._fitted.words
+        return answer_snippet(catalog, model, model, tag, item, text, words, on_unknown)
+
+    def top_words(self, tag: Names | None = None, *, n: int = 10) -> pl.DataFrame:
+        """The likeliest words of some tags, or of all: `query`, `rank`, `tag`, `word`, `score`."""
+        tags = self.tags_ if tag is None else one_or_many(tag).values
+        return self._fitted.top_words(tags, _checks.whole_number("n", n, least=1))
+
+    def assignments(self, chain: int = 0) -> pl.DataFrame:
+        """A row a token, with the `tag` that the chain's last sweep gave it; null is background."""
+        last = len(self._fitted.topics) - 1
+        return self._fitted.tokens(_checks.whole_number("chain", chain, least=0, most=last))
+
+    @property
+    def items_(self) -> list[str]:
+        """The items that have both words and tags."""
+        return self._fitted.catalog.data.items.names.gather(self._fitted.items).to_list()
+
+    @property
+    def n_topics_(self) -> int:
+        """A topic is a place in `tags_`, and any background comes last."""
+        return self._fitted.words.counts.shape[1]
+
+    @property
+    def item_topics_(self) -> NDArray[np.float64]:
+        """θ, [item, topic], from the last sweep of every chain."""
+        return self._fitted.item_topics()
+
+    @property
+    def tags_(self) -> list[str]:
+        return self._fitted.catalog.data.tags.names.to_list()
+
+    @property
+    def words_(self) -> list[str]:
+        return self._fitted.words.lexicon.words.names.to_list()
+
+    @property
+    def tag_words_(self) -> NDArray[np.float64]:
+        """β, [topic, word]."""
+        return self._fitted.words.distributions()
+
+    @property
+    def threshold_(self) -> float:
+        return self._fitted.words.threshold
+
+    @property
+    def trace_(self) -> pl.DataFrame:
+        """The `log_joint` at every tenth sweep of each chain, and the last."""
+        return self._fitted.trace.clone()
+
+    @property
+    def n_sweeps_(self) -> int:
+        return int(self._fitted.trace["sweep"][-1])
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether the stopping rule was met; None if `n_sweeps` was given."""
+        return self._fitted.converged
+
+    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FittedWords:
+        if not has_texts(catalog.data):
+            raise UnsupportedJobError(f"LabeledLDA needs {NEEDS_TEXT}; this data has none.")
+        if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
+            settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
+        rules = (settings[name] for name in ("stop_words", "min_df", "max_df"))
+        lexicon = how.pop("lexicon", None) or Lexicon.of(catalog.data, *rules)
+
+        from taglore.models.word_fitting import fit_tag_words
+
+        return fit_tag_words(catalog, lexicon, settings, **how)
+
+    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedWords:
+        return FittedWords.from_state(catalog, state)

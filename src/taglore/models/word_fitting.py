@@ -1,0 +1,102 @@
+"""Training Labeled LDA. Importing this imports Numba."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore import _checks
+from taglore.answers.catalog import Catalog
+from taglore.answers.suggest import in_batches
+from taglore.data.lexicon import Lexicon
+from taglore.data.matrices import scaled
+from taglore.errors import SettingError, UnsupportedJobError
+from taglore.models.fitted_words import FittedWords, has_words_and_tags, tag_marks, topic_priors
+from taglore.models.recipe import Settings
+from taglore.models.tag_words import TagWords
+from taglore.training.executor import Executor, Threads
+from taglore.training.loop import Run
+from taglore.training.masked import MaskedSampler
+from taglore.training.progress import Silent, progress_bar
+from taglore.training.streams import Purpose, stream
+from taglore.validation.metrics import best_cutoff
+
+_HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 30, 500
+_TRIAL_SWEEPS = 15
+_USUAL_THRESHOLD = 0.15
+
+
+def fit_tag_words(
+    catalog: Catalog, lexicon: Lexicon, values: dict[str, Any], *, label: str, **how: Any
+) -> FittedWords:
+    settings = Settings(values)
+    n_sweeps = None if values["n_sweeps"] is None else settings.whole("n_sweeps", least=1)
+    n_averaged = settings.phase("average_last", 100, 2, n_sweeps)
+    if n_sweeps is not None and n_averaged > n_sweeps:
+        raise SettingError(f"n_sweeps={n_sweeps} leaves no room for average_last={n_averaged}.")
+    tolerance = _checks.number("tolerance", values["tolerance"], least=0, most=1)
+    chains, threshold = settings.whole("chains", least=1), values["threshold"]
+    if threshold is not None:
+        threshold = _checks.number("threshold", threshold, least=0, most=1)
+    marks, usable = tag_marks(catalog), has_words_and_tags(catalog, lexicon)
+    if not usable.any():
+        raise UnsupportedJobError(
+            "LabeledLDA needs an item that has both a tag and a word that stop_words, min_df and "
+            "max_df let through; this data has none."
+        )
+    priors = settings.prior("alpha"), settings.prior("eta")
+    seed, has_background = settings.whole("seed", least=0), settings.flag("background")
+    training = _Training(lexicon, marks, *priors, has_background, seed)
+
+    with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
+        if threshold is None:
+            threshold = training.learned_threshold(usable, executor)
+        run, sampler, converged = Run(bar), training.sampler(usable, executor, chains), None
+        if n_sweeps is None:
+            converged = run.converge(sampler, tolerance)
+        bar.expect(n_sweeps or run.sweeps_done + n_averaged)
+        run.advance(sampler, (n_sweeps or n_averaged) - n_averaged)
+        run.advance(sampler, n_averaged, averaging=True)
+        model = replace(training.model(usable, sampler), threshold=threshold)
+        trace = pl.DataFrame(run.trace).sort("chain", "sweep")
+        return FittedWords(catalog, model, sampler.labels(), trace, converged)
+
+
+@dataclass(frozen=True)
+class _Training:
+    lexicon: Lexicon
+    marks: csr_array  # [item, tag]
+    alpha: float
+    eta: float
+    has_background: bool
+    seed: int
+
+    def sampler(self, items: NDArray[np.bool_], executor: Executor, chains: int) -> MaskedSampler:
+        priors = topic_priors(self.marks[items], self.has_background) * self.alpha
+        words = self.lexicon.counts[items]
+        return MaskedSampler(words, priors, self.eta, executor, chains=chains, seed=self.seed)
+
+    def model(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> TagWords:
+        n_texts = scaled(self.marks, rows=items).sum(axis=0)
+        counts = sampler.mean_counts()
+        return TagWords(self.lexicon, counts, n_texts, self.alpha, self.eta, _USUAL_THRESHOLD)
+
+    def learned_threshold(self, usable: NDArray[np.bool_], executor: Executor) -> float:
+        """The one with the best micro-F1, on some texts that a short run has not seen."""
+        n_held = min(int(_HELD_OUT_SHARE * usable.sum()), _MOST_HELD_OUT)
+        if n_held < _FEWEST_HELD_OUT:
+            return _USUAL_THRESHOLD
+        held = stream(self.seed, Purpose.HOLDING_OUT).permutation(np.flatnonzero(usable))[:n_held]
+        rest = usable & ~np.isin(np.arange(len(usable)), held)
+        sampler = self.sampler(rest, executor, chains=1)
+        Run(Silent()).advance(sampler, _TRIAL_SWEEPS - 1)
+        Run(Silent()).advance(sampler, 1, averaging=True)
+        model, scores, truth = self.model(rest, sampler), [], []
+        for items in in_batches(held.tolist(), self.marks.shape[1]):
+            mixes = model.mixes(self.lexicon.counts[list(items)])
+            scores.append(mixes[mixes > 1e-3])
+            truth.append(self.marks[list(items)].toarray()[mixes > 1e-3] > 0)
+        return best_cutoff(np.concatenate(scores), np.concatenate(truth), self.marks[held].nnz)
