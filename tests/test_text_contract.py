@@ -57,6 +57,19 @@ def test_an_items_words_go_to_its_own_tags_only(name):
     assert answer["word"].head(30).to_list() == ROWS["text"][0].split()
 
 
+def test_an_items_own_words_do_not_vouch_for_themselves(name):
+    items = ROWS[:99].with_columns(title=None).select("item", "title", "text").to_dicts()
+    items += [
+        {"item": 99, "title": "zebra zebra", "text": "zebra t1w1"},
+        {"item": 999, "text": "yak"},
+    ]
+    taggings = pl.concat([ROWS[:99]["item", "tag"], pl.DataFrame({"item": [99], "tag": [["t1"]]})])
+    model = TRAINERS[name](taglore.Folksonomy(taggings, items=pl.DataFrame(items)))
+    zebra, usual = model.explain(99)["score"]
+    assert zebra < 0.5 < usual
+    assert model.suggest(text="yak")["basis", "score"].row(0) == ("popular", 0)
+
+
 def test_a_snippet_is_the_best_window(name):
     text = "t2w1 t2w2 t2w3 t2w4 t1w1, T1W2 t1w3 t3w1 t3w2 t3w3"
     answer = trained(name).snippet(["t1", "t3", "t2"], text=text, words=[3, 3, 99])
@@ -117,6 +130,7 @@ def test_an_unknown_tag_raises_or_is_passed_over(name):
         trained(name).explain(**asked)
     answer = trained(name).explain(**asked, on_unknown="fallback")
     assert answer["tag", "basis"].rows() == [("t1", "partial")]
+    assert trained(name).explain("?", text="t1w1", on_unknown="fallback")["basis"][0] == "partial"
     assert trained(name).snippet("t9", text="t1w1", on_unknown="fallback")["basis"][0] == "none"
 
 

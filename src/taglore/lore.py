@@ -23,6 +23,7 @@ from taglore.jobs.needs import lacking
 from taglore.jobs.registry import JOBS, MODELS, Job, fit_jobs, wanted_jobs
 from taglore.models import ITM, HybridPLSA
 from taglore.models.model import Model
+from taglore.models.tag_words import TagWords
 from taglore.models.topic_model import TopicModel
 from taglore.storage import archive
 
@@ -181,6 +182,8 @@ class Lore:
             no evidence gives one row of nulls with the basis "none".
         """
         suggester, options = self._answerer("suggest", "Tag suggestions"), {"new_only": new_only}
+        if user is not None and isinstance(suggester, TagWords):
+            raise UnsupportedJobError("LabeledLDA knows no users; fit the default model or ITM.")
         return answer_suggest(
             self._catalog, suggester, item, user, text, n=n, **options, on_unknown=on_unknown
         )

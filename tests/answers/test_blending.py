@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from taglore.jobs.blending import Blend, Question
-from taglore.jobs.tuning import climb
+from taglore.validation.tuning import climb
 
 
 def test_blending_favours_the_signal_that_knows():

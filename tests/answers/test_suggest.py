@@ -97,6 +97,19 @@ def test_a_shared_word_goes_with_its_neighbours():
     assert lore.explain(text=text).filter(word="any1")["tag"].to_list() == ["t1", "t2"]
 
 
+def test_held_out_tags_are_not_known_by_their_names():
+    words = [f"w{item}" for item in range(600)]
+    rows = {"item": range(600), "tag": [[word, "x"] for word in words], "text": words}
+    report = taglore.fit(planted.with_texts(pl.DataFrame(rows)), "suggest").report()
+    assert report.filter(job="suggest from text", part="name")["score"][0] < 0.05
+
+
+def test_labeled_lda_alone_refuses_a_user(demo, tmp_path):
+    taglore.models.LabeledLDA(n_sweeps=1).fit(demo).save(tmp_path / "m")
+    with pytest.raises(taglore.UnsupportedJobError, match="knows no users"):
+        taglore.load(tmp_path / "m").suggest(text="espresso", user="driver-1")
+
+
 def test_the_blend_is_learned_and_beats_its_baseline():
     report = taglore.fit(taglore.Folksonomy(TAGGINGS), "suggest").report()
     assert set(report["job"]) == {"suggest for an item", "suggest for a user and item"}

@@ -31,7 +31,7 @@ def test_a_batch_comes_from_a_file_or_stdin(cli, demo_file, write, monkeypatch, 
     bases = rows["query", "basis"].unique(maintain_order=True).rows()
     assert bases == [(0, "model"), (1, "none"), (2, "none"), (3, "model")]
     table = cli(*asked, path).out
-    assert re.search('no evidence .* line 3, "zzz"', table)
+    assert re.search('no evidence .* text 3, "zzz"', table)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(BATCH.encode())))
     monkeypatch.setattr(output, "_ROWS_AT_ONCE", 10)
     assert cli(*asked, "-").out == table
@@ -46,6 +46,13 @@ def test_words_are_marked_in_colour_or_else_in_brackets(cli, demo_file, monkeypa
     coloured = cli(*asked).out
     assert re.search(r"best \x1b\[[\d;]+mespresso\x1b\[0m ", coloured)
     assert "\x1b[2J" not in coloured
+
+
+def test_overlapping_words_are_marked_as_one(cli, write, tmp_path):
+    cli("fit", write("item,tag,text\n1,猫,小猫吃鱼\n2,车,汽车很快\n"), "-o", tmp_path / "m")
+    printed = cli("explain", tmp_path / "m", "--text", "小猫吃鱼", "--text", "汽车").out
+    assert "\n小猫吃鱼[猫]\n" in printed
+    assert "\n汽车[车]\n" in printed
 
 
 def test_all_names_each_item(cli, demo_file, demo):
@@ -66,6 +73,7 @@ def test_a_snippet_stays_text_in_a_spreadsheet(cli, demo_file, write, tmp_path):
     ("arguments", "cause"),
     [
         ("suggest", "Give an ITEM"),
+        ("explain espresso", "use --text"),
         ("explain cars-1 --all", "Give an ITEM"),
         ("suggest --file nowhere.txt", "Cannot read nowhere.txt"),
         ("snippet cofee cars-1", "Nearest: 'coffee'"),

@@ -32,6 +32,8 @@ def vocabulary(texts, **settings):
         ("Йод हिन्दी 한국어", "йод हिन्दी 한국어"),
         ('<p class="x">one<br/>two &amp; <a href="http://no.org">three</a></p>', "one two three"),
         ("<script>if (a < b) no()</script><!-- no --><style>p {}</style>yes", "yes"),
+        ('<script>i<size; "<b>"</script><!-- <b>no</b> --><my-a controls id="x">yes<o:p>', "yes"),
+        ("L'équipe qu’il d'Œuf", "equipe il oeuf"),
         ("a<b and c>d", "a b and c d"),
         ("量子计算 in 東京タワー、猫", "量子 子计 计算 in 東京 京タ タワ ワー 猫"),
         ("ที่นี่", "ที่นี่"),

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from taglore.training.executor import Threads
-from taglore.training.masked import MaskedSampler
+from taglore.training.masked import Masked, MaskedSampler
 
 ETA = 0.3
 # [text, word], and α for [text, tag]. The second text has no choice, and the priors differ.
@@ -22,7 +22,7 @@ TEXTS, WORDS = (np.repeat(codes, TOKENS[TOKENS > 0]) for codes in TOKENS.nonzero
 
 def sampler(executor=None, chains=1):
     tables = (csr_array(table.astype(np.float32)) for table in (TOKENS, PRIORS))
-    return MaskedSampler(*tables, ETA, executor or Threads(1), chains=chains, seed=0)
+    return MaskedSampler(Masked.texts(*tables, ETA), executor or Threads(1), chains=chains, seed=0)
 
 
 def log_joint(labels):

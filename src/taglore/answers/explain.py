@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from taglore import _checks
 from taglore.answers.batches import Argument, list_or_lists, one_or_many, texts_of, zipped
-from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, is_strict, numbered, top_n
 from taglore.answers.suggest import Drafts, Suggester, in_batches
 from taglore.data.lexicon import Lexicon, text_of
 from taglore.data.matrices import row_of
 from taglore.errors import SettingError
+
+Chances = NDArray[np.float64]
 
 _MOST_SUGGESTED = 10
 _PLACES = {"query": pl.Int64, "start": pl.Int64, "end": pl.Int64}
@@ -24,10 +26,10 @@ class Crediter(Protocol):
     @property
     def lexicon(self) -> Lexicon: ...
 
-    def credits(self, words: Positions, tags: Positions, is_learned: Mask) -> NDArray[np.float64]:
+    def credits(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """[word, tag]: the chance that each of a text's words, in order, came from each tag.
 
-        `is_learned` marks the tags that the text was trained on with.
+        `own` [word, tag] is the count with which this very text taught the word to the tag.
         """
 
 
@@ -41,10 +43,12 @@ class _Passage(NamedTuple):
     known: Positions  # which of those are in the lexicon
     words: Positions  # and their codes
     tags: Positions  # the item's, or else those suggested
-    is_learned: bool
+    trained: Chances  # [word]: its count in this text, if that was trained on
+    is_whole: bool  # or else an unknown item was passed over
 
-    def credits(self, crediter: Crediter, tags: Positions) -> NDArray[np.float64]:
-        return crediter.credits(self.words, tags, np.isin(tags, self.tags) & self.is_learned)
+    def credits(self, crediter: Crediter, tags: Positions) -> Chances:
+        own = self.trained[:, None] * np.isin(tags, self.tags)
+        return crediter.credits(self.words, tags, own)
 
 
 def answer_explain(
@@ -64,7 +68,7 @@ def answer_explain(
         if not (len(wanted) and len(passage.words)):
             bases.append("none")
             continue
-        bases.append("model" if is_whole else "partial")
+        bases.append("model" if is_whole and passage.is_whole else "partial")
         credits = passage.credits(crediter, wanted)
         names = catalog.data.tags.names.gather(wanted[credits.argmax(axis=1)])
         starts, ends = passage.starts[passage.known].tolist(), passage.ends[passage.known].tolist()
@@ -91,8 +95,9 @@ def answer_snippet(
     for number, passage in enumerate(_passages(catalog, crediter, suggester, asked, strict)):
         width = _checks.whole_number("words", passage.query["words"], least=1)
         wanted, _ = catalog.used_tags([passage.query["tag"]], required=strict)
-        bases.append("model" if len(wanted) and len(passage.words) else "none")
-        if bases[-1] == "model":
+        basis = "model" if passage.is_whole else "partial"
+        bases.append(basis if len(wanted) and len(passage.words) else "none")
+        if bases[-1] != "none":
             rivals, chances = np.union1d(passage.tags, wanted), np.zeros(len(passage.starts))
             credits = passage.credits(crediter, rivals)
             chances[passage.known] = credits[:, rivals.searchsorted(wanted[0])]
@@ -105,7 +110,7 @@ def answer_snippet(
     return numbered(frame.select("query", "tag", "start", "end", "snippet", "score"), bases)
 
 
-def _best_window(chances: NDArray[np.float64], width: int) -> tuple[int, int]:
+def _best_window(chances: Chances, width: int) -> tuple[int, int]:
     """Its first and last word. Of equally good ones, the earliest."""
     width, running = min(width, len(chances)), np.concatenate([[0], np.cumsum(chances)])
     first = int(np.argmax(np.round(running[width:] - running[:-width], 9)))
@@ -126,7 +131,7 @@ def _passages(
     strict: bool,
 ) -> Iterator[_Passage]:
     lexicon = crediter.lexicon
-    for batch in in_batches(queries, len(catalog.data.tags)):
+    for batch in in_batches(queries, catalog.tag_counts.shape):
         names = [query["item"] for query in batch]
         items = [None if n is None else catalog.item_code(n, required=strict) for n in names]
         given = [query["text"] for query in batch]
@@ -143,14 +148,17 @@ def _passages(
             zip(batch, items, texts, *suggested, strict=True)
         ):
             tags = np.empty(0, np.intp) if item is None else row_of(catalog.tag_counts, item)[0]
-            is_learned = len(tags) > 0 and query["text"] is None
+            trained = np.zeros(len(lexicon.words))
+            if item is not None and len(tags) and query["text"] is None:
+                np.put(trained, *row_of(lexicon.counts, item))
             if not len(tags) and scores.any():
                 fits = scores >= min(cutoff, scores.max())
                 tags = np.sort(top_n(scores, _MOST_SUGGESTED, fits, catalog.tag_popularity))
             own = slice(edges[row], edges[row + 1])
             known, written = np.flatnonzero(codes[own] >= 0), as_written(text)
             places = starts[own], ends[own], known
-            yield _Passage(query, written, *places, codes[own][known], tags, is_learned)
+            words, is_whole = codes[own][known], item is not None or query["item"] is None
+            yield _Passage(query, written, *places, words, tags, trained[words], is_whole)
 
 
 def as_written(text: str | list[str] | None) -> str:

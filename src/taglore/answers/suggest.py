@@ -80,7 +80,7 @@ def answer_suggest(
         item=one_or_many(item), user=one_or_many(user), text=texts_of(text), n=one_or_many(n)
     )
     answers: list[tuple[Positions, Scores, str]] = []
-    for batch in in_batches(queries, len(catalog.data.tags)):
+    for batch in in_batches(queries, catalog.tag_counts.shape):
         items, users = (
             [None if q[name] is None else find(q[name], required=strict) for q in batch]
             for name, find in (("item", catalog.item_code), ("user", catalog.user_code))
@@ -93,13 +93,13 @@ def answer_suggest(
             tags, basis = _chosen(
                 catalog, scores, cutoff, query["n"], known[0] if new_only else None
             )
-            shown = catalog.tag_popularity if basis == "popular" else scores
-            answers.append((tags, shown[tags], basis or ("model" if is_whole else "partial")))
+            answers.append((tags, scores[tags], basis or ("model" if is_whole else "partial")))
     return _tag_frame(catalog, answers)
 
 
-def in_batches(queries: Sequence[Any], n_tags: int) -> Iterator[Sequence[Any]]:
-    step = min(max(_SCORES_AT_ONCE // n_tags, 1), _MOST_AT_ONCE)
+def in_batches(queries: Sequence[Any], shape: tuple[int, ...]) -> Iterator[Sequence[Any]]:
+    """Each query may be scored against all of the items, and all of the tags."""
+    step = min(max(_SCORES_AT_ONCE // max(shape), 1), _MOST_AT_ONCE)
     return (queries[start : start + step] for start in range(0, len(queries), step))
 
 

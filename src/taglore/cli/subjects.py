@@ -11,7 +11,7 @@ import polars as pl
 from taglore.cli.naming import ItemNames
 from taglore.cli.terminal import note
 from taglore.data.report import ReadReport
-from taglore.errors import DataError, SettingError
+from taglore.errors import DataError, SettingError, UnknownNameError
 from taglore.readers.delimited import as_text
 
 _STDIN = "-"
@@ -31,27 +31,35 @@ class Subjects:
         names: ItemNames,
         items: list[str] | None,
         everything: bool,
-        text: str | None,
+        texts: list[str] | None,
         file: Path | None,
         on_unknown: str,
         *,
         optional: bool = False,
         tagged: str | None = None,
     ) -> "Subjects":
-        """One `text` may go with some items, in place of their own."""
-        n_ways = bool(items or text is not None) + everything + (file is not None)
-        if n_ways > 1 or not (n_ways or optional):
-            raise SettingError("Give an ITEM or --text, or else --file, or else --all.")
+        """A lone text may go with some items, in place of their own."""
+        texts = [_read(Path(_STDIN)) if text == _STDIN else text for text in texts or ()]
+        n_ways = bool(items or texts) + everything + (file is not None)
+        if n_ways > 1 or not (n_ways or optional) or (items and len(texts) > 1):
+            raise SettingError(
+                "Give an ITEM or --text, or else --file (which is - for stdin), or else --all."
+            )
         if file is not None:
             content = _read(file)
             lines = content.removesuffix("\n").split("\n") if content else []
             return cls(names, [None] * len(lines), [line.removesuffix("\r") for line in lines])
-        ids: Sequence[str | None] = [None]
         if everything:
-            ids = names.every_id(tagged)
-        elif items:
-            ids = names.ids(items, required=on_unknown == "raise")
-        return cls(names, ids, [_read(Path(_STDIN)) if text == _STDIN else text] * len(ids))
+            ids: Sequence[str | None] = names.every_id(tagged)
+        elif not items:
+            return cls(names, [None] * max(len(texts), 1), texts or [None])
+        else:
+            try:
+                ids = names.ids(items, required=on_unknown == "raise")
+            except UnknownNameError as error:
+                hint = " For a new text, use --text." * str(error).startswith("There is no")
+                raise UnknownNameError(f"{error}{hint}") from None
+        return cls(names, ids, [texts[0] if texts else None] * len(ids))
 
     @property
     def numbers(self) -> range:
@@ -79,7 +87,7 @@ class Subjects:
             return item and self.names.shown(item)
         start = " ".join(text.split())
         start = start if len(start) <= _LONGEST_NAME else f"{start[:_LONGEST_NAME]}..."
-        return f'line {query + 1}, "{start}"' if len(self.texts) > 1 else f'"{start}"'
+        return f'text {query + 1}, "{start}"' if len(self.texts) > 1 else f'"{start}"'
 
     def text(self, query: int) -> str:
         text = self.texts[query]

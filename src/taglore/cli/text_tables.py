@@ -96,13 +96,17 @@ def _earned(rows: list[Row]) -> list[Row]:
 
 
 def _marked_up(text: str, earned: list[Row], marked: Callable[[str, str], str]) -> Iterator[str]:
-    """Words that overlap, as in scripts without spaces, give way to the earlier."""
-    edges = [0]
+    """Words that overlap, as in scripts without spaces, join up or give way to the earlier."""
+    edges, tags = [0], list[str]()
     for row in earned:
-        edges += [max(row["start"], edges[-1]), row["end"]]
+        if row["start"] <= edges[-1] and tags[-1:] == [row["tag"]]:
+            edges[-1] = row["end"]
+        else:
+            edges += [max(row["start"], edges[-1]), row["end"]]
+            tags.append(row["tag"])
     pieces = without_markup([text[start:end] for start, end in pairwise([*edges, len(text)])])
     for place, piece in enumerate(map(inert, pieces)):
-        yield marked(piece, earned[place // 2]["tag"]) if place % 2 else piece
+        yield marked(piece, tags[place // 2]) if place % 2 else piece
 
 
 def _coloured(text: str, colour: int) -> str:

@@ -22,13 +22,15 @@ _ACCENTED_ENTITY = (
 _LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}]\p{{M}}*|{_ACCENTED_ENTITY})+"
 _APOSTROPHE = r"(?:['’]|&#39;|&#x27;|&apos;|&rsquo;)"
 _WORD = rf"[a-zA-Z]#|{_LETTERS}(?:{_APOSTROPHE}{_LETTERS})*(?:\+\+)?"
+_NAME = r"[a-zA-Z][a-zA-Z0-9:-]*"
 _MARKUP = (
-    r"<(?i:script|style)(?:\s[^<>]*)?>(?:[^<]|<[^/sS])*</(?i:script|style)>|<![^<>]*>"
-    # Attributes must begin with an assignment, so that "a<b and c>d" keeps its words.
-    r"|</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[a-zA-Z:-]+\s*=[^<>]*)?\s*/?>"
+    r"<(?i:script|style)(?:\s[^<>]*)?>(?s:.*?)</(?i:script|style)>|<!--(?s:.*?)-->|<![^<>]*>"
+    # Attributes must have an assignment, so that "a<b and c>d" keeps its words.
+    rf"|</?{_NAME}(?:(?:\s+{_NAME})+\s*=[^<>]*)?\s*/?>"
 )
 _RUN = rf"(?:{_UNSPACED}\p{{M}}*)+"
 _PIECE = rf"{_MARKUP}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
+_ELIDED = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'")  # French and Italian
 _HIGHEST_COUNT = 100_000
 _MARKS_ON_LATIN = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 
@@ -78,11 +80,13 @@ def as_words(text: Any) -> list[str]:
 
 
 def normalised(word: str) -> str:
-    """Without case, a possessive ending, or accents on Latin letters."""
+    """Without case, a possessive ending, an elided article, or accents on Latin letters."""
     if not word.isascii() or "&" in word:
         word = unicodedata.normalize("NFKD", html.unescape(word)).casefold().replace("’", "'")
         word = unicodedata.normalize("NFC", _MARKS_ON_LATIN.sub("", word))
-    return word.lower().removesuffix("'s")
+        word = word.replace("œ", "oe").replace("æ", "ae")
+    word = word.lower()
+    return _ELIDED.sub("", word.removesuffix("'s")) if "'" in word else word
 
 
 def _meanings(pieces: pl.Series) -> pl.DataFrame:

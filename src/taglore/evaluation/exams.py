@@ -65,6 +65,7 @@ class Examiner:
         self._data, self._by_time, self._seed = data, by_time, seed
         self._split = cache(self._split_for)
         self._likes = table_of_likes(data)
+        self._has_posts = _HELD_OUT_SHARE * matrices.taggers(data).nnz >= _FEWEST_CASES
 
     def exams(self, job: str) -> list[Exam]:
         """Raises `UnsupportedJobError` if the data does not stretch to any."""
@@ -94,10 +95,10 @@ class Examiner:
         yield Exam("recommend", "recommend", train, cases, everything, _liking, _popular(train))
 
     def _search(self) -> Iterator[Exam]:
-        train, held_out = self._pairs("taggings", "search")
-        if "user" not in held_out.taggings.columns or not held_out.taggings["user"].count():
+        if not self._has_posts:
             yield from self._search_for_hidden_tags()
             return
+        train, held_out = self._pairs("taggings", "search")
         posts = list(islice(answerable_posts(train.data, held_out, self._random()), _MOST_CASES))
         for name, is_personal in (("search", False), ("search for a user", True)):
             cases = [
@@ -126,8 +127,7 @@ class Examiner:
         yield Exam("search", "search", train, cases, is_tagged, _fit, _popular(train))
 
     def _suggest(self) -> Iterator[Exam]:
-        has_posts = "user" in self._data.taggings and self._data.taggings["user"].count() > 0
-        if has_posts:
+        if self._has_posts:
             train, held_out = self._pairs("taggings", "suggest")
             posts = posts_of(held_out, _MOST_CASES, self._random())
             yield _tag_exam("suggest for a user and item", train, posts, TopicModel)
@@ -139,7 +139,7 @@ class Examiner:
         if has_texts(self._data):
             if not self._by_time:
                 share = _HELD_OUT_SHARE
-                rest, held_out = splits.by_item(self._data, share, _MOST_CASES, self._random(1))
+                rest, held_out = splits.by_text(self._data, share, _MOST_CASES, self._random(1))
                 train = Catalog(rest)
             with_text = set(self._data.details.drop_nulls("text")["item"])
             posts = posts_of(held_out, len(self._data.items), self._random(), by_user=False)

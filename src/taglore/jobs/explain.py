@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.catalog import Catalog
+from taglore.answers.explain import Chances
 from taglore.answers.ranking import Positions
 from taglore.jobs.blending import Blend
 from taglore.jobs.workshop import Workshop
 from taglore.models.fitted_words import tag_marks
-from taglore.models.tag_words import Chances, TagWords, shares_of
+from taglore.models.tag_words import TagWords, cells_of, shares_of
 
 # No data says which word earned a tag, so these are fixed, and there is nothing to store.
 _OF_TOPIC, _OF_TEXTS, _OF_NAME = 0.49, 0.49, 0.02
@@ -31,16 +32,16 @@ class Explain:
         assert model is not None  # or the job would not be supported
         return cls(workshop.catalog, model._fitted.words)
 
-    def credits(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+    def credits(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """Each place in the text has a mix of its own, since subjects come in passages."""
-        chances, places = self._chances(words, tags, is_learned), np.arange(len(words))
+        chances, places = self._chances(words, tags, own), np.arange(len(words))
         starts = np.maximum(places - _CONTEXT_WORDS, 0)
         ends = np.minimum(places + _CONTEXT_WORDS + 1, len(words))
-        overall = local = self._model.mix_of(chances)
+        local = self._model.mix_of(chances)
         for _ in range(_CONTEXT_ROUNDS):
             running = np.cumsum(np.pad(shares_of(chances * local), ((1, 0), (0, 0))), axis=0)
             nearby = shares_of(running[ends] - running[starts])
-            local = _CONTEXT_SHARE * nearby + (1 - _CONTEXT_SHARE) * overall
+            local = _CONTEXT_SHARE * nearby + (1 - _CONTEXT_SHARE) / len(tags)
         return self._model.beside_ordinary(words, chances * local)
 
     def state(self) -> dict[str, Any]:
@@ -52,15 +53,15 @@ class Explain:
     ) -> "Explain":
         return cls(catalog, models["labeledlda"]._fitted.words)
 
-    def _chances(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+    def _chances(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """[word, tag]. Tags that go together split their words, so their whole texts count too."""
         counts, totals = self._in_texts
-        others = counts[words][:, tags].toarray() - np.bincount(words)[words, None] * is_learned
-        lengths = totals[tags] - len(words) * is_learned
+        others = cells_of(counts, words, tags) - own
+        lengths = totals[tags] - len(words) * own.any(axis=0)
         return (
-            _OF_TOPIC * self._model.chances_of(words, tags, is_learned)
+            _OF_TOPIC * self._model.chances_of(words, tags, own)
             + _OF_TEXTS * self._model.smoothed(words, np.maximum(others, 0), np.maximum(lengths, 0))
-            + _OF_NAME * self._in_names[words][:, tags].toarray()
+            + _OF_NAME * cells_of(self._in_names, words, tags)
         )
 
     @cached_property

@@ -15,12 +15,12 @@ from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.effort import Effort
 from taglore.jobs.regression import Tuning
 from taglore.jobs.taste_signals import TasteSignals, links
-from taglore.jobs.tuning import climb
 from taglore.jobs.workshop import Workshop
 from taglore.training.executor import in_threads
 from taglore.validation import splits
 from taglore.validation.likes import answerable_likes
 from taglore.validation.metrics import measure
+from taglore.validation.tuning import climb
 
 METRIC = "nDCG@10"
 

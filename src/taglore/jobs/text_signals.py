@@ -79,7 +79,9 @@ class TextSignals:
 
     @cached_property
     def _names(self) -> csr_array:
-        return self.topics.lexicon.shares_in(self.catalog.data.tags.names)
+        """A trial's vocabulary still has the tags that were held out, so those are left out."""
+        shares = self.topics.lexicon.shares_in(self.catalog.data.tags.names)
+        return matrices.scaled(shares, columns=self.catalog.tag_sizes > 0)
 
 
 class _Vectors:

@@ -8,7 +8,6 @@ import numpy as np
 
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
-from taglore.data.lexicon import has_texts
 from taglore.jobs.effort import Effort
 from taglore.models import ITM, HybridPLSA, LabeledLDA
 from taglore.validation import splits
@@ -55,8 +54,7 @@ class Rehearsal:
 
     def __init__(self, data: Encoded, effort: Effort) -> None:
         self._effort, random = effort, np.random.default_rng(effort.seed)
-        most_items = _MOST_HELD_OUT * has_texts(data)
-        rest, of_new_items = splits.by_item(data, _ITEMS_SHARE, most_items, random)
+        rest, of_new_items = splits.by_text(data, _ITEMS_SHARE, _MOST_HELD_OUT, random)
         rest, latest = splits.by_latest_post(rest, random)
         rest, at_random = splits.by_post(rest, _POSTS_SHARE, random)
         train, hidden = splits.by_hidden_tag(rest, _HIDING_SHARE, _MOST_HELD_OUT, random)

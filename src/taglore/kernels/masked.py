@@ -1,7 +1,8 @@
 """Collapsed Gibbs sampling where each token may take only its owner's few labels.
 
-In Labeled LDA the owner is a text, and tokens are visited in *groups*, a word at a time. A *slot*
-is one label of one owner. Only the current group's counts by label ever exist.
+Tokens are visited a *group* at a time, and only that group's counts by label ever exist. In Labeled
+LDA a text owns its tokens and a word groups them; in PFSM an item owns and a user groups. A *slot*
+is one label of one owner.
 """
 
 from typing import NamedTuple
@@ -27,7 +28,7 @@ class Layout(NamedTuple):
     settled_starts: Indices  # [group]
     settled_labels: Indices
     settled_counts: Tallies
-    group_prior: np.float32
+    group_priors: Floats  # [label]
     total_priors: Floats  # [label]: the sum of the prior over its distribution
 
 
@@ -39,33 +40,57 @@ class Counts(NamedTuple):
     running: Floats  # scratch space
 
 
+class Mixes(NamedTuple):
+    """CPFSM's Θ. Labels without a column of their own share the last, which PFSM divides."""
+
+    shares: Floats  # [group, column]
+    columns: Indices  # [label]
+    rest_prior: np.float32  # the sum of the group priors of those that share
+
+
 @kernel
 def sweep(layout: Layout, counts: Counts, uniforms: Floats) -> None:
-    """Redraw each token's slot by equation 3."""
-    labels, slots, running = layout.slot_labels, counts.slots, counts.running
+    """Redraw each token's slot, by Labeled LDA's equation 3 or PFSM's equation 9."""
     for group in range(len(layout.group_starts) - 1):
         start, end = layout.group_starts[group], layout.group_starts[group + 1]
         if start == end:
             continue
         _enter(layout, counts, group)
         for token in range(start, end):
-            owner, held = layout.owners[token], slots[token]
-            first, beyond = layout.slot_starts[owner], layout.slot_starts[owner + np.uint32(1)]
-            total = np.float32(0)
+            (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
             for slot in range(first, beyond):
-                label, itself = labels[slot], slot == held
-                in_group = _less(counts.by_label[label], itself) + layout.group_prior
-                in_owner = _less(counts.by_slot[slot], itself) + layout.slot_priors[slot]
-                in_all = _less(counts.totals[label], itself) + layout.total_priors[label]
-                total += in_group * in_owner / in_all
-                running[np.uint32(slot - first)] = total
-            target, chosen = uniforms[token] * total, first
-            for place in range(np.uint32(beyond - first - np.uint32(1))):
-                chosen = np.uint32(chosen + (running[place] <= target))
-            if chosen != held:  # most stay, and then the next token need not wait for this one
-                slots[token] = chosen
-                _move(layout, counts, held, -1)
-                _move(layout, counts, chosen, 1)
+                in_group = _in_group(layout, counts, slot, slot == held)
+                total += in_group * _in_owner(layout, counts, slot, slot == held)
+                counts.running[np.uint32(slot - first)] = total
+            _draw(layout, counts, token, held, first, beyond, uniforms[token] * total)
+        _leave(layout, counts, group)
+
+
+@kernel
+def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) -> None:
+    """The same, by CPFSM's equation 12."""
+    labels, rest = layout.slot_labels, mixes.shares.shape[1] - 1
+    for group in range(len(layout.group_starts) - 1):
+        start, end = layout.group_starts[group], layout.group_starts[group + 1]
+        shares, n_in_rest = mixes.shares[group], 0
+        for cell in range(layout.settled_starts[group], layout.settled_starts[group + 1]):
+            is_in_rest = mixes.columns[layout.settled_labels[cell]] == rest
+            n_in_rest += is_in_rest * layout.settled_counts[cell]
+        for token in range(start, end):
+            n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
+        _enter(layout, counts, group)
+        for token in range(start, end):
+            (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
+            n_in_rest -= mixes.columns[labels[held]] == rest
+            of_rest = shares[rest] / (np.float32(n_in_rest) + mixes.rest_prior)
+            for slot in range(first, beyond):
+                column = mixes.columns[labels[slot]]
+                divided = of_rest * _in_group(layout, counts, slot, slot == held)
+                in_group = divided if column == rest else shares[column]
+                total += in_group * _in_owner(layout, counts, slot, slot == held)
+                counts.running[np.uint32(slot - first)] = total
+            _draw(layout, counts, token, held, first, beyond, uniforms[token] * total)
+            n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
         _leave(layout, counts, group)
 
 
@@ -80,6 +105,49 @@ def tally(layout: Layout, counts: Counts, starts: Indices, labels: Indices, sums
         for token in range(layout.group_starts[group], layout.group_starts[group + 1]):
             filled = _take(counts, layout.slot_labels[counts.slots[token]], labels, sums, filled)
         starts[group + 1] = filled
+
+
+@inlined
+def _slots(layout: Layout, token: int) -> tuple[np.uint32, np.uint32]:
+    owner = layout.owners[token]
+    return layout.slot_starts[owner], layout.slot_starts[owner + np.uint32(1)]
+
+
+@inlined
+def _in_group(layout: Layout, counts: Counts, slot: int, is_held: bool) -> np.float32:
+    label = layout.slot_labels[slot]
+    return _less(counts.by_label[label], is_held) + layout.group_priors[label]
+
+
+@inlined
+def _in_owner(layout: Layout, counts: Counts, slot: int, is_held: bool) -> np.float32:
+    label = layout.slot_labels[slot]
+    in_all = _less(counts.totals[label], is_held) + layout.total_priors[label]
+    return (_less(counts.by_slot[slot], is_held) + layout.slot_priors[slot]) / in_all
+
+
+@inlined
+def _less(count: np.int32, is_counted: bool) -> np.float32:
+    return np.float32(np.int32(count - is_counted))
+
+
+@inlined
+def _draw(
+    layout: Layout,
+    counts: Counts,
+    token: int,
+    held: np.uint32,
+    first: np.uint32,
+    beyond: np.uint32,
+    target: np.float32,
+) -> None:
+    chosen = first
+    for place in range(np.uint32(beyond - first - np.uint32(1))):
+        chosen = np.uint32(chosen + (counts.running[place] <= target))
+    if chosen != held:  # most stay, and then the next token need not wait for this one
+        counts.slots[token] = chosen
+        _move(layout, counts, held, -1)
+        _move(layout, counts, chosen, 1)
 
 
 @inlined
@@ -100,11 +168,6 @@ def _leave(layout: Layout, counts: Counts, group: int) -> None:
         counts.by_label[layout.settled_labels[cell]] = 0
     for token in range(first, beyond):
         counts.by_label[layout.slot_labels[counts.slots[token]]] = 0
-
-
-@inlined
-def _less(count: np.int32, is_counted: bool) -> np.float32:
-    return np.float32(np.int32(count - is_counted))
 
 
 @inlined

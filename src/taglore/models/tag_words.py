@@ -9,15 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Mask
+from taglore.answers.explain import Chances
 from taglore.answers.ranking import Positions, Scores
 from taglore.answers.suggest import Drafts
 from taglore.data import matrices
 from taglore.data.lexicon import Lexicon
 from taglore.data.vocabulary import Vocabulary
 from taglore.storage import sparse_state
-
-Chances = NDArray[np.float64]
 
 _INFERENCE_ROUNDS = 6  # going on to the fixed point itself ranks worse
 _CREDIT_ROUNDS = 10
@@ -66,16 +64,16 @@ class TagWords:
             mixes = shares + self._prior
         return np.minimum(shares[:, : len(self.n_texts)], 1)
 
-    def credits(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+    def credits(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """Equation 3 with expected counts, for a text that is limited to these tags."""
-        chances = self.chances_of(words, tags, is_learned)
+        chances = self.chances_of(words, tags, own)
         return self.beside_ordinary(words, chances * self.mix_of(chances))
 
-    def chances_of(self, words: Positions, tags: Positions, is_learned: Mask) -> Chances:
+    def chances_of(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """[word, tag], less the text's own part, or its rare words would vouch for themselves."""
-        counts = self.counts[words][:, tags].toarray()
-        own, in_all = np.bincount(words)[words, None], counts[:, is_learned].sum(1, keepdims=True)
-        counts[:, is_learned] *= np.maximum(1 - own / np.maximum(in_all, 1), _LEAST_KEPT)
+        counts = cells_of(self.counts, words, tags)
+        in_its_tags = np.sum(counts * (own > 0), axis=1, keepdims=True)
+        counts = counts * np.maximum(1 - own / np.maximum(in_its_tags, 1), _LEAST_KEPT)
         return self.smoothed(words, counts, self._totals[tags])
 
     def smoothed(self, words: Positions, counts: NDArray[Any], totals: NDArray[Any]) -> Chances:
@@ -143,6 +141,12 @@ class TagWords:
         counts = self.counts[:, -1].toarray() if self.has_background else texts.sum(axis=0)
         smoothed = counts.astype(np.float64) + self.eta
         return smoothed / smoothed.sum()
+
+
+def cells_of(matrix: csr_array, words: Positions, tags: Positions) -> NDArray[Any]:
+    """A common word's row is long, so it is read once however often the word occurs."""
+    distinct, places = np.unique(words, return_inverse=True)
+    return matrix[distinct][:, tags].toarray()[places]
 
 
 def shares_of(weights: Chances) -> Chances:

@@ -19,7 +19,7 @@ from taglore.models.recipe import Settings
 from taglore.models.tag_words import TagWords
 from taglore.training.executor import Executor, Threads
 from taglore.training.loop import Run
-from taglore.training.masked import MaskedSampler
+from taglore.training.masked import Masked, MaskedSampler
 from taglore.training.progress import Silent, progress_bar
 from taglore.training.streams import Purpose, stream
 from taglore.validation.metrics import best_cutoff
@@ -76,8 +76,8 @@ class _Training:
 
     def sampler(self, items: NDArray[np.bool_], executor: Executor, chains: int) -> MaskedSampler:
         priors = topic_priors(self.marks[items], self.has_background) * self.alpha
-        words = self.lexicon.counts[items]
-        return MaskedSampler(words, priors, self.eta, executor, chains=chains, seed=self.seed)
+        problem = Masked.texts(self.lexicon.counts[items], priors, self.eta)
+        return MaskedSampler(problem, executor, chains=chains, seed=self.seed)
 
     def model(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> TagWords:
         n_texts = scaled(self.marks, rows=items).sum(axis=0)
@@ -95,7 +95,7 @@ class _Training:
         Run(Silent()).advance(sampler, _TRIAL_SWEEPS - 1)
         Run(Silent()).advance(sampler, 1, averaging=True)
         model, scores, truth = self.model(rest, sampler), [], []
-        for items in in_batches(held.tolist(), self.marks.shape[1]):
+        for items in in_batches(held.tolist(), self.marks.shape):
             mixes = model.mixes(self.lexicon.counts[list(items)])
             scores.append(mixes[mixes > 1e-3])
             truth.append(self.marks[list(items)].toarray()[mixes > 1e-3] > 0)

@@ -1,9 +1,11 @@
 """The sampler for LDA with a mask. Each chain is one shard and one stream, so it is exact."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 
@@ -14,82 +16,99 @@ from taglore.training.executor import Executor
 from taglore.training.streams import Purpose, stream
 
 
+class Masked(NamedTuple):
+    """Some tokens, and the priors on their labels. An owner with tokens has at least one label."""
+
+    tokens: csr_array  # [owner, group]
+    slot_priors: csr_array  # [owner, label], for the labels allowed
+    group_priors: NDArray[np.floating]  # [label]
+    total_priors: NDArray[np.floating]  # [label]
+    log_mix_sizes: float  # the part of the log joint that no label affects
+
+    @classmethod
+    def texts(cls, words: csr_array, alpha: csr_array, eta: float) -> "Masked":
+        """Labeled LDA: each text has a mix of its tags, and each tag of all the words."""
+        etas, is_used = np.full(alpha.shape[1], eta), np.diff(alpha.indptr) > 0
+        sizes = log_rising(alpha.sum(axis=1)[is_used], words.sum(axis=1)[is_used])
+        return cls(words, alpha, etas, etas * words.shape[1], sizes)
+
+    @classmethod
+    def choices(cls, choices: csr_array, alpha: NDArray[np.floating], beta: csr_array) -> "Masked":
+        """PFSM: each user has a mix of all the tags, and each tag of its own items."""
+        totals = np.bincount(beta.indices, beta.data, beta.shape[1])
+        sizes = log_rising(alpha.sum(), choices.sum(axis=0))
+        return cls(choices, beta, alpha, np.where(totals > 0, totals, 1.0), sizes)
+
+
 class MaskedSampler:
-    """For `tokens` [owner, group], where `priors` [owner, label] is α for the labels allowed.
-
-    Every owner with tokens has at least one label. Each label has a distribution over the groups,
-    with the prior `group_prior`.
-    """
-
-    def __init__(
-        self,
-        tokens: csr_array,
-        priors: csr_array,
-        group_prior: float,
-        executor: Executor,
-        *,
-        chains: int,
-        seed: int,
-    ) -> None:
-        self._executor, self._n_chains, self._n_kept = executor, chains, 0
-        self._tokens, self._priors = tokens, priors
-        layout = _layout(tokens, priors, group_prior)
-        executor.hold([_Chain.started(layout, seed, number) for number in range(chains)])
+    def __init__(self, problem: Masked, executor: Executor, *, chains: int, seed: int) -> None:
+        self._problem, self._executor, self._n_chains, self._n_kept = problem, executor, chains, 0
+        layout = _layout(problem)
+        n_slots = np.diff(layout.slot_starts)
+        settled = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
+        executor.hold([Chain.started(layout, settled, seed, number) for number in range(chains)])
 
     def sweep(self, number: int) -> None:
-        self._executor.map(_sweep, [number] * self._n_chains)
+        self.each(_sweep)
 
     def measure(self, number: int) -> list[dict[str, float]]:
-        log_joints = self._executor.map(_log_joint, [None] * self._n_chains)
-        return [{"log_joint": log_joint} for log_joint in log_joints]
+        return [{"log_joint": part - self._problem.log_mix_sizes} for part in self.each(_log_joint)]
 
     def keep(self) -> None:
-        self._executor.map(_keep, [None] * self._n_chains)
+        self.each(_keep)
         self._n_kept += 1
 
     def mean_counts(self) -> csr_array:
         """[group, label], over the states kept and the chains, which all mean a label alike."""
-        first, *others = self._executor.map(_kept, [None] * self._n_chains)
+        first, *others = self.each(_kept_by_group)
         total = csr_array(sum(others, first)).astype(np.float32)
         total.sort_indices()
         total.data /= np.float32(self._n_kept * self._n_chains)
         return total
 
+    def mean_slot_counts(self) -> NDArray[np.float32]:
+        """[chain, slot], over the states kept."""
+        return (np.stack(self.each(_kept_by_slot)) / self._n_kept).astype(np.float32)
+
     def labels(self) -> NDArray[np.int32]:
         """[chain, token] as they are now, with the tokens in order of owner and then of group."""
-        priors, n_tokens = self._priors, self._tokens.sum(axis=1).astype(np.int64)
+        priors, n_tokens = self._problem.slot_priors, self._problem.tokens.sum(axis=1).astype(int)
         firsts = priors.indices[np.repeat(priors.indptr[:-1], n_tokens)].astype(np.int32)
         labels = np.tile(firsts, (self._n_chains, 1))
-        has_choice = np.repeat(np.diff(priors.indptr) > 1, n_tokens)
-        labels[:, has_choice] = self._executor.map(_labels, [None] * self._n_chains)
+        labels[:, np.repeat(np.diff(priors.indptr) > 1, n_tokens)] = self.each(_labels)
         return labels
+
+    def each(self, step: Callable[["Chain", Any], Any], message: Any = None) -> list[Any]:
+        return self._executor.map(step, [message] * self._n_chains)
 
 
 @dataclass
-class _Chain:
+class Chain:
     layout: Layout
     counts: Counts
     random: np.random.Generator
-    kept: csr_array | None = None
+    kept_by_slot: NDArray[np.int64]
+    kept_by_group: csr_array | None = None
+    extension: Any = None  # the state of a sampler that builds on this one
 
     @classmethod
-    def started(cls, layout: Layout, seed: int, number: int) -> "_Chain":
+    def started(cls, layout: Layout, settled: NDArray[Any], seed: int, number: int) -> "Chain":
         random, n_labels = stream(seed, Purpose.DRAWS, number), len(layout.total_priors)
         n_slots = np.diff(layout.slot_starts)
         choices = random.integers(n_slots[layout.owners], dtype=np.uint32)
         slots = layout.slot_starts[layout.owners] + choices
-        totals = np.bincount(layout.settled_labels, layout.settled_counts, n_labels).astype(
-            np.int64
-        )
-        totals += np.bincount(layout.slot_labels[slots], minlength=n_labels)
+        by_slot = np.bincount(slots, minlength=len(settled)) + settled
         counts = Counts(
             slots=slots,
-            by_slot=np.bincount(slots, minlength=len(layout.slot_labels)).astype(np.int32),
-            totals=totals.astype(np.int32),
+            by_slot=by_slot.astype(np.int32),
+            totals=np.bincount(layout.slot_labels, by_slot, n_labels).astype(np.int32),
             by_label=np.zeros(n_labels, np.int32),
             running=np.zeros(n_slots.max(), np.float32),
         )
-        return cls(layout, counts, random)
+        return cls(layout, counts, random, np.zeros(len(settled), np.int64))
+
+    def uniforms(self) -> NDArray[np.float32]:
+        return self.random.random(len(self.layout.owners), np.float32)
 
     def by_group(self) -> csr_array:
         layout = self.layout
@@ -100,8 +119,22 @@ class _Chain:
         arrays = sums[: starts[-1]], labels[: starts[-1]].view(np.int32), starts.view(np.int32)
         return csr_array(arrays, shape=(len(starts) - 1, len(layout.total_priors)))
 
+    def log_of_slots(self) -> float:
+        """The log joint's terms for the slots, and for the labels' totals."""
+        layout, counts = self.layout, self.counts
+        filled = np.flatnonzero(counts.by_slot)
+        in_slots = log_rising(layout.slot_priors[filled], counts.by_slot[filled])
+        return in_slots - log_rising(layout.total_priors, counts.totals)
 
-def _layout(tokens: csr_array, priors: csr_array, group_prior: float) -> Layout:
+
+def log_rising(priors: ArrayLike, counts: ArrayLike) -> float:
+    """Σ log Γ(prior + count) − log Γ(prior)."""
+    bases = np.asarray(priors, np.float64)
+    return float(np.sum(gammaln(bases + counts) - gammaln(bases)))
+
+
+def _layout(problem: Masked) -> Layout:
+    tokens, priors = problem.tokens, problem.slot_priors
     n_slots, marks = np.diff(priors.indptr), (priors > 0).astype(np.float32)
     settled = csr_array(scaled(tokens, rows=n_slots == 1).T @ marks).sorted_indices()
     # Owners with equally many labels come together, so that the loop over them is predictable.
@@ -109,63 +142,47 @@ def _layout(tokens: csr_array, priors: csr_array, group_prior: float) -> Layout:
     order = order[np.argsort(n_slots[order], kind="stable")]
     by_group = tokens[order].T.tocsr()
     repeats = by_group.data.astype(np.int64)
-    indices = (
-        np.concatenate([[0], np.cumsum(repeats)])[by_group.indptr],
-        np.repeat(order[by_group.indices], repeats),
-        priors.indptr,
-        priors.indices,
-    )
-    group_starts, owners, slot_starts, slot_labels = (a.astype(np.uint32) for a in indices)
     return Layout(
-        group_starts,
-        owners,
-        slot_starts,
-        slot_labels,
+        np.concatenate([[0], np.cumsum(repeats)])[by_group.indptr].astype(np.uint32),
+        np.repeat(order[by_group.indices], repeats).astype(np.uint32),
+        priors.indptr.astype(np.uint32),
+        priors.indices.astype(np.uint32),
         priors.data.astype(np.float32),
         settled.indptr.astype(np.uint32),
         settled.indices.astype(np.uint32),
         settled.data.astype(np.int32),
-        np.float32(group_prior),
-        np.full(priors.shape[1], group_prior * tokens.shape[1], np.float32),
+        problem.group_priors.astype(np.float32),
+        problem.total_priors.astype(np.float32),
     )
 
 
-def _sweep(chain: _Chain, _number: int) -> None:
-    uniforms = chain.random.random(len(chain.layout.owners), np.float32)
-    masked.sweep(chain.layout, chain.counts, uniforms)
+def _sweep(chain: Chain, _: None) -> None:
+    masked.sweep(chain.layout, chain.counts, chain.uniforms())
 
 
-def _log_joint(chain: _Chain, _: None) -> float:
-    """log p(groups, labels). An owner with one label adds nothing on its own side."""
-    layout, counts = chain.layout, chain.counts
-
-    def log_rising(
-        priors: NDArray[np.floating] | float, counts: NDArray[np.number]
-    ) -> NDArray[np.float64]:
-        return gammaln(np.add(priors, counts, dtype=np.float64)) - gammaln(np.float64(priors))
-
-    def by_owner(values: NDArray[np.number]) -> NDArray[np.float64]:
-        running = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
-        return np.diff(running[layout.slot_starts])[np.diff(layout.slot_starts) > 0]
-
-    n_cells = np.bincount(chain.by_group().data)  # with each count
-    return float(
-        np.sum(n_cells * log_rising(float(layout.group_prior), np.arange(len(n_cells))))
-        - log_rising(layout.total_priors, counts.totals).sum()
-        + log_rising(layout.slot_priors, counts.by_slot).sum()
-        - log_rising(by_owner(layout.slot_priors), by_owner(counts.by_slot)).sum()
-    )
+def _log_joint(chain: Chain, _: None) -> float:
+    cells, priors = chain.by_group(), chain.layout.group_priors.astype(np.float64)
+    if np.ptp(priors):
+        return chain.log_of_slots() + log_rising(priors[cells.indices], cells.data)
+    n_cells = np.bincount(cells.data)  # with each count, which saves most of the work
+    by_count = gammaln(priors[0] + np.arange(len(n_cells))) - gammaln(priors[0])
+    return chain.log_of_slots() + float(np.sum(n_cells * by_count))
 
 
-def _keep(chain: _Chain, _: None) -> None:
-    chain.kept = chain.by_group() if chain.kept is None else chain.kept + chain.by_group()
+def _keep(chain: Chain, _: None) -> None:
+    before = chain.kept_by_group
+    chain.kept_by_group = chain.by_group() if before is None else before + chain.by_group()
+    chain.kept_by_slot += chain.counts.by_slot
 
 
-def _kept(chain: _Chain, _: None) -> csr_array:
-    assert chain.kept is not None
-    return chain.kept
+def _kept_by_group(chain: Chain, _: None) -> csr_array | None:
+    return chain.kept_by_group
 
 
-def _labels(chain: _Chain, _: None) -> NDArray[np.uint32]:
+def _kept_by_slot(chain: Chain, _: None) -> NDArray[np.int64]:
+    return chain.kept_by_slot
+
+
+def _labels(chain: Chain, _: None) -> NDArray[np.uint32]:
     by_owner = np.argsort(chain.layout.owners, kind="stable")
     return chain.layout.slot_labels[chain.counts.slots[by_owner]]

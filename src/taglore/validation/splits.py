@@ -39,11 +39,12 @@ def by_latest_post(data: Encoded, random: np.random.Generator) -> tuple[Encoded,
     return _by_pairs(data, in_order.unique("user", keep="last")["pair"])
 
 
-def by_item(
+def by_text(
     data: Encoded, share: float, most: int, random: np.random.Generator
 ) -> tuple[Encoded, Encoded]:
-    """Hold out all the tags of some items."""
-    items = data.taggings["item"].unique().sort().to_numpy()
+    """Hold out all the tags of some items that have a text."""
+    details = data.details.drop_nulls("text") if "text" in data.details else data.details.clear()
+    items = np.intersect1d(data.taggings["item"].unique(), details["item"])
     held = pl.Series(random.permutation(items)[: min(int(share * len(items)), most)])
     return _of_taggings(data, data.taggings["item"].is_in(held.implode()))
 

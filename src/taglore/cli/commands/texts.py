@@ -10,7 +10,9 @@ import taglore
 from taglore.cli import options
 
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
-Text = Annotated[str | None, Option(help="A new text, or - to read one from stdin.")]
+Text = Annotated[
+    list[str] | None, options.several("TEXT", "A new text, or - to read one from stdin.")
+]
 File = Annotated[
     Path | None, Option("--file", help="A batch of new texts, one a line; - is stdin.")
 ]
