@@ -7,11 +7,14 @@ from typing import Any, Literal
 
 import polars as pl
 
+from taglore.answers.audit import answer_audit, answer_doubtful
 from taglore.answers.batches import Names, Texts
+from taglore.answers.best import answer_best
 from taglore.answers.catalog import Catalog
 from taglore.answers.explain import answer_explain, answer_snippet
 from taglore.answers.find import answer_find
 from taglore.answers.recommend import answer_recommend
+from taglore.answers.related import answer_related
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
 from taglore.answers.suggest import answer_suggest
@@ -157,6 +160,58 @@ class Lore:
         filters = {"among": among, "exclude": exclude, "tagged": tagged, "on_unknown": on_unknown}
         return answer_recommend(self._catalog, recommender, user, items, tags, n=n, **filters)
 
+    def best(
+        self,
+        tag: Names,
+        *,
+        n: int = 10,
+        among: Names | None = None,
+        exclude: Names | None = None,
+        tagged: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """Of the items with a tag, those that its fans choose for it. The filters are `similar`'s.
+
+        Returns:
+            `query`, `rank`, `tag`, `item`, `title`, a `score` that sums to 1 over the tag's items,
+            `because`, `basis`, the item's `popularity_rank` among those, the tag's `stability` from
+            0 to 1, and a `caution` of "thin", "unstable" or null. Under "fallback" an unknown tag
+            gets the popular items, with the basis "popular".
+        """
+        filters = {"among": among, "exclude": exclude, "tagged": tagged, "on_unknown": on_unknown}
+        return answer_best(self._catalog, self._answerer("best", "Best items"), tag, n=n, **filters)
+
+    def audit(
+        self, item: Names, *, on_unknown: Literal["raise", "fallback"] = "raise"
+    ) -> pl.DataFrame:
+        """An item's tags, the most trusted first.
+
+        Returns:
+            `query`, `rank`, `item`, `title`, `tag`, a `score` from 0 to 1, `because`, and `basis`,
+            which is "model", or "none" where nothing bears on the tag and it scores 0.5. An item
+            without tags has no rows, and nor has an unknown one under "fallback".
+        """
+        return answer_audit(self._catalog, self._answerer("audit", "Audits"), item, on_unknown)
+
+    def doubtful(
+        self,
+        n: int = 100,
+        *,
+        tags: Names | None = None,
+        among: Names | None = None,
+        exclude: Names | None = None,
+        tagged: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+    ) -> pl.DataFrame:
+        """The least trusted tags in the whole collection, the worst first, as rows of `audit`.
+
+        Args:
+            tags: look only at uses of these tags. The other filters choose items, as in `similar`.
+        """
+        filters = {"among": among, "exclude": exclude, "tagged": tagged, "on_unknown": on_unknown}
+        auditor = self._answerer("audit", "Audits")
+        return answer_doubtful(self._catalog, auditor, tags, n=n, **filters)
+
     def suggest(
         self,
         item: Names | None = None,
@@ -236,6 +291,21 @@ class Lore:
             unknown tag has no rows.
         """
         return self._topic_model("Senses").senses(tag, n=n, on_unknown=on_unknown)
+
+    def related_tags(
+        self, tag: Names, *, n: int = 10, on_unknown: Literal["raise", "fallback"] = "raise"
+    ) -> pl.DataFrame:
+        """The tags that the same users care for.
+
+        Returns:
+            `query`, `rank`, `tag`, the `related` tag, the `correlation` that CPFSM learned, the
+            `prior` one that it began with, and `basis`. That is "model", or "prior" for a tag that
+            was not correlated, whose rows go by the cosine of the two tags' items.
+        """
+        if self._catalog.data.taggings.is_empty():
+            raise self._unsupported("senses", "Related tags")
+        known = self._models["cpfsm"]._fitted.correlations if "cpfsm" in self._models else None
+        return answer_related(self._catalog, known, tag, n, on_unknown)
 
     def find(self, text: Names, *, n: int = 10) -> pl.DataFrame:
         """Items by title, the best match first: `query`, `rank`, `item` and `title`."""

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from taglore.answers.batches import as_name
 from taglore.answers.titles import TitleIndex, nearest_names
 from taglore.data import matrices
+from taglore.data.choices import choices
 from taglore.data.encoded import Encoded
 from taglore.errors import UnknownNameError, UnsupportedJobError
 
@@ -25,6 +26,30 @@ class Catalog:
     @cached_property
     def tag_counts(self) -> csr_array:
         return matrices.tag_counts(self.data)
+
+    @cached_property
+    def tag_marks(self) -> csr_array:
+        """[item, tag]: 1 in each *cell*. Arrays by cell are in the order of these."""
+        return self.tag_counts.sign()
+
+    @cached_property
+    def cell_items(self) -> NDArray[np.intp]:
+        return np.repeat(np.arange(len(self.data.items)), np.diff(self.tag_counts.indptr))
+
+    def cells_of_tag(self, tag: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Its items in order, and their cells."""
+        return matrices.row_of(self._cells_by_tag, tag)
+
+    def leading_cells(self, n: int) -> NDArray[np.intp]:
+        """Those of each item's n most used tags. Ties go to the commoner tag."""
+        counts = self.tag_counts
+        order = np.lexsort((-self.tag_sizes[counts.indices], -counts.data, self.cell_items))
+        return np.sort(order[np.arange(counts.nnz) - counts.indptr[self.cell_items] < n])
+
+    def fans_of(self, tag: int) -> Mask:
+        """The users with two or more of its items, which are at least their usual share of them."""
+        n_own, n_all = self.audience[self.cells_of_tag(tag)[0]].sum(axis=0), self._n_chosen
+        return (n_own >= 2) & (n_own * n_all.sum() >= n_all * n_own.sum(dtype=np.float64))
 
     def uses(self, tags: NDArray[np.intp]) -> NDArray[np.float32]:
         """[item, tag given]: tokens."""
@@ -58,6 +83,13 @@ class Catalog:
     @cached_property
     def audience(self) -> csr_array:
         return matrices.audience(self.data)
+
+    @cached_property
+    def tagged_choices(self) -> csr_array:
+        """[item, user]: tokens, for the items that have a tag."""
+        tokens = matrices.scaled(choices(self.data), rows=self.item_sizes > 0)
+        tokens.eliminate_zeros()
+        return tokens
 
     @cached_property
     def preferences(self) -> csr_array:
@@ -158,6 +190,16 @@ class Catalog:
     @cached_property
     def _by_tag(self) -> csr_array:
         return self.tag_counts.T.tocsr()
+
+    @cached_property
+    def _cells_by_tag(self) -> csr_array:
+        counts = self.tag_counts
+        cells = np.arange(counts.nnz), counts.indices, counts.indptr
+        return csr_array(cells, counts.shape).T.tocsr()
+
+    @cached_property
+    def _n_chosen(self) -> NDArray[np.int64]:
+        return np.bincount(self.audience.indices, minlength=len(self.data.users))
 
     @cached_property
     def _choices(self) -> csr_array:

@@ -73,7 +73,7 @@ class Ranking:
     def best(
         self, query: dict[str, Any], scores: Scores, basis: str, without: Left = None
     ) -> Ranked:
-        count, eligible = _checks.whole_number("n", query["n"], least=1), self._eligible(query)
+        count, eligible = _checks.whole_number("n", query["n"], least=1), self.eligible(query)
         if without is not None:
             eligible[without] = False
         best = top_n(scores, count, eligible, self._popularity)
@@ -82,7 +82,7 @@ class Ranking:
     def popular(self, query: dict[str, Any], without: Left = None) -> Ranked:
         return self.best(query, self._popularity, "popular", without)
 
-    def _eligible(self, query: dict[str, Any]) -> Mask:
+    def eligible(self, query: dict[str, Any]) -> Mask:
         eligible = self._rankable.copy()
         for name, to_mask in self._masks.items():
             if (names := query[name]) is not None:

@@ -21,11 +21,12 @@ from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM, LabeledLDA
 from taglore.models.model import Model
+from taglore.models.scoring_model import ScoringModel
 from taglore.training.limits import MOST_LABELS
 
 Trainer = Callable[[Folksonomy], Lore | Model[Any]]
 
-_MODEL_OPTIONS = {
+_WHOLE_OPTIONS = {
     "topics": ("n_topics", MOST_LABELS),
     "interests": ("n_interests", MOST_LABELS),
     "max-topics": ("max_topics", MOST_LABELS),
@@ -42,6 +43,8 @@ _OUTCOMES = {
     "search": ("{} of searches had the tagged item in the first ten", ".0%"),
     "search for a user": ("{} did when the user was given", ".0%"),
     "recommend": ("recommendations had an nDCG@10 of {}", ".3f"),
+    "best": ("a tag's best items had an nDCG@10 of {} for its fans", ".3f"),
+    "audit": ("{} of planted false tags were their item's least trusted", ".0%"),
     "recommend for a newcomer": ("they had {} from just two of a user's items", ".3f"),
 }
 
@@ -56,21 +59,21 @@ def run_settings(seed: int, threads: int | None) -> dict[str, Any]:
 def trainer(
     model: str | None,
     jobs: list[str] | None,
-    options: dict[str, int | None],
-    alpha: float | None,
+    options: dict[str, Any],
     how: dict[str, Any],
 ) -> Trainer:
     """What the options ask for, checked before any data is read."""
     if model and jobs:
         raise SettingError("Give --job or --model, not both: a published model has its own jobs.")
-    if alpha is not None and model is None:
-        raise SettingError("--alpha is a setting of --model.")
-    settings: dict[str, Any] = how | ({} if alpha is None else {"alpha": alpha})
+    settings = dict(how)
     for option, value in options.items():
         if value is None:
             continue
-        name, most = _MODEL_OPTIONS[option]
-        settings[name] = _checks.whole_number(f"--{option}", value, least=1, most=most)
+        name, most = _WHOLE_OPTIONS.get(option, (option, None))
+        is_whole = option in _WHOLE_OPTIONS
+        settings[name] = (
+            _checks.whole_number(f"--{option}", value, least=1, most=most) if is_whole else value
+        )
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
             raise SettingError(f"--{option} is a setting of --model {' or '.join(owners)}.")
     return (
@@ -130,7 +133,10 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     if has_taggings:
         note(*data.report.lines())
     started = time.perf_counter()
-    trained = train(data)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", DataWarning)
+        trained = train(data)
+    note(*(str(warning.message) for warning in raised))
     trained.save(path)
     if not has_taggings:
         note(*data.report.lines())
@@ -163,6 +169,12 @@ def _describe_blends(lore: Lore) -> Iterator[str]:
 def _describe_run(model: Any) -> Iterator[str]:
     if isinstance(model, LabeledLDA):
         found = {"tag": len(model.tags_), "word": len(model.words_)}
+    elif isinstance(model, ScoringModel):
+        found = {"tag": len(model.tags_)}
+        if model.n_left_out_:
+            yield f"Left out {counted(model.n_left_out_, 'interaction')} with an untagged item."
+        if chosen := " and ".join(f"{name} {value:.3g}" for name, value in model.chosen_.items()):
+            yield f"Chose {chosen}."
     else:
         found = {"topic": model.n_topics_}
     if isinstance(model, ITM):

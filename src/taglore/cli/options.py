@@ -30,7 +30,10 @@ TaggerCap = Annotated[
 Jobs = Annotated[
     list[str] | None,
     several(
-        "JOB", "Only this job: similar, search, recommend, suggest or explain.", "--job", "--jobs"
+        "JOB",
+        "Only this job: similar, search, recommend, best, audit, suggest or explain.",
+        "--job",
+        "--jobs",
     ),
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
@@ -38,6 +41,8 @@ Threads = Annotated[int | None, Option(help="By default one for each core.")]
 
 # Asking
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]
+Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
+Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
 ById = Annotated[bool, Option("--id", help="Read each ITEM as an id.")]
 ByTitle = Annotated[bool, Option("--title", help="Read each ITEM as a title.")]
 Among = Annotated[list[str] | None, several("ITEM", "Choose among these items.")]

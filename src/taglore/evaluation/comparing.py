@@ -14,12 +14,22 @@ from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
-from taglore.evaluation.exams import Exam, Examiner
+from taglore.evaluation import item_exams, tag_exams
+from taglore.evaluation.exams import FEWEST_CASES, Exam, Splits
 from taglore.evaluation.marking import Method, mark
 from taglore.jobs.effort import Effort
+from taglore.jobs.needs import lacking
 from taglore.jobs.registry import MODELS, fit_jobs, wanted_jobs
 from taglore.models.model import Model
 
+_EXAMS = {
+    "similar": item_exams.similar,
+    "search": item_exams.search,
+    "recommend": item_exams.recommend,
+    "best": item_exams.best,
+    "audit": tag_exams.audit,
+    "suggest": tag_exams.suggest,
+}
 _LONGEST_LIST = 10_000
 _SCHEMA = {
     **dict.fromkeys(("job", "method", "metric"), pl.String),
@@ -60,7 +70,7 @@ def evaluate(
     _checks.one_of("split", split, ("random", "time"))
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
     rivals = _rivals(models, effort)
-    exams = _exams(encoded, jobs, Examiner(encoded, by_time=split == "time", seed=effort.seed))
+    exams = _exams(encoded, jobs, Splits(encoded, by_time=split == "time", seed=effort.seed))
     for name, model in rivals.items() if models is not None else ():
         if not any(_can_sit(model, exam) for exam in exams):
             raise SettingError(f"{name} answers none of these questions, so leave it out.")
@@ -73,13 +83,13 @@ def evaluate(
     return pl.DataFrame([row for exam in exams for row in rows[exam]], _SCHEMA, orient="row")
 
 
-def _exams(data: Encoded, jobs: str | Iterable[str] | None, examiner: Examiner) -> list[Exam]:
+def _exams(data: Encoded, jobs: str | Iterable[str] | None, splits: Splits) -> list[Exam]:
     exams, refusals = [], []
     for job in wanted_jobs(data, jobs):
-        if job == "explain" and jobs is None:
+        if job not in _EXAMS and jobs is None:
             continue
         try:
-            exams += examiner.exams(job)
+            exams += _exams_of(job, splits)
         except UnsupportedJobError as refusal:
             refusals.append(refusal)
     if refusals and (jobs is not None or not exams):
@@ -87,6 +97,22 @@ def _exams(data: Encoded, jobs: str | Iterable[str] | None, examiner: Examiner) 
     for reason in refusals:
         warnings.warn(str(reason), DataWarning, stacklevel=3)
     return exams
+
+
+def _exams_of(job: str, splits: Splits) -> list[Exam]:
+    if job not in _EXAMS:
+        raise UnsupportedJobError(f"{job} cannot be evaluated: no data says which word is right.")
+    found = [
+        exam
+        for exam in _EXAMS[job](splits)
+        if len(exam.cases) >= FEWEST_CASES and job not in lacking(exam.train.data)
+    ]
+    if not found:
+        raise UnsupportedJobError(
+            f"Evaluating {job} needs more data: what is held out gives fewer than "
+            f"{FEWEST_CASES} questions."
+        )
+    return found
 
 
 def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:

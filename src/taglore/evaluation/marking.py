@@ -61,6 +61,8 @@ def coverage_with_interval(
 def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, list[float]]:
     """The list that a user would get, and its metrics."""
     eligible, relevant = exam.candidates.copy(), np.zeros_like(exam.candidates)
+    if case.among is not None:
+        eligible &= np.isin(np.arange(len(eligible)), case.among)
     eligible[case.barred], relevant[case.relevant] = False, True
     shown = top_n(scores, n, eligible, exam.popularity)
     hits = np.pad(relevant[shown].astype(np.float64), (0, n - len(shown)))

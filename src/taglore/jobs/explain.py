@@ -13,7 +13,6 @@ from taglore.answers.explain import Chances
 from taglore.answers.ranking import Positions
 from taglore.jobs.blending import Blend
 from taglore.jobs.workshop import Workshop
-from taglore.models.fitted_words import tag_marks
 from taglore.models.tag_words import TagWords, cells_of, shares_of
 
 # No data says which word earned a tag, so these are fixed, and there is nothing to store.
@@ -67,7 +66,7 @@ class Explain:
     @cached_property
     def _in_texts(self) -> tuple[csr_array, NDArray[Any]]:
         """[word, tag], and the sum for each tag."""
-        counts = csr_array(self.lexicon.counts.T.tocsr() @ tag_marks(self._catalog))
+        counts = csr_array(self.lexicon.counts.T.tocsr() @ self._catalog.tag_marks)
         return counts, np.bincount(counts.indices, counts.data, counts.shape[1])
 
     @cached_property

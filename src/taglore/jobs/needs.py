@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from taglore.data import matrices
+from taglore.data.choices import NEEDS_CHOICES
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import NEEDS_TEXT, has_texts
 
@@ -12,6 +13,8 @@ QUESTIONS = (
     "search",
     "search for a user",
     "recommend",
+    "best",
+    "audit",
     "suggest",
     "explain",
     "senses",
@@ -27,12 +30,15 @@ _LIKES = "liked interactions (user and item columns)"
 def lacking(data: Encoded) -> dict[str, str]:
     """For each of `QUESTIONS` that the data cannot answer, what it would take."""
     lacks = {}
-    if not matrices.audience(data).nnz:
+    n_people = np.diff(matrices.audience(data).indptr)
+    if not n_people[data.taggings["item"].to_numpy()].any():
+        lacks["best"] = NEEDS_CHOICES
+    if not n_people.any():
         lacks["recommend"] = f"{_LIKES}, or a user column in the taggings"
     if not has_texts(data):
         lacks["explain"] = NEEDS_TEXT
     if data.taggings.is_empty():
-        of_tags = "search", "search for a user", "suggest", "senses", "interests"
+        of_tags = "search", "search for a user", "audit", "suggest", "senses", "interests"
         lacks |= dict.fromkeys(of_tags, _TAGGINGS)
         if not telling_people(data):
             lacks["similar"] = f"{_TAGGINGS} or {_LIKES} from {_FEWEST_PEOPLE} or more users"

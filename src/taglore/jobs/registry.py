@@ -7,6 +7,8 @@ from taglore import _checks
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.errors import SettingError, UnsupportedJobError
+from taglore.jobs.audit import Audit
+from taglore.jobs.best import Best
 from taglore.jobs.blending import Blend
 from taglore.jobs.effort import Effort
 from taglore.jobs.explain import Explain
@@ -16,7 +18,7 @@ from taglore.jobs.search import Search
 from taglore.jobs.similar import Similar
 from taglore.jobs.suggest import Suggest
 from taglore.jobs.workshop import Workshop
-from taglore.models import HDP, HDPITM, ITM, LDA, HybridPLSA, LabeledLDA
+from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Model
 
 
@@ -41,11 +43,14 @@ JOBS: dict[str, type[Job]] = {
     "similar": Similar,
     "search": Search,
     "recommend": Recommend,
+    "best": Best,
+    "audit": Audit,
     "suggest": Suggest,
     "explain": Explain,
 }
 MODELS: dict[str, type[Model[Any]]] = {
-    model._name: model for model in (LDA, ITM, HDP, HDPITM, HybridPLSA, LabeledLDA)
+    model._name: model
+    for model in (LDA, ITM, HDP, HDPITM, HybridPLSA, LabeledLDA, FFSM, PFSM, CPFSM)
 }
 
 

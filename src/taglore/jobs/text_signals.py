@@ -13,7 +13,7 @@ from taglore.answers.ranking import Scores
 from taglore.data import matrices
 from taglore.jobs.effort import Effort
 from taglore.jobs.voting import nearest_vote
-from taglore.models.fitted_words import has_words_and_tags, tag_marks
+from taglore.models.fitted_words import has_words_and_tags
 from taglore.models.tag_words import TagWords
 from taglore.storage import sparse_state
 
@@ -113,7 +113,7 @@ class _Vectors:
 def _examples(catalog: Catalog, topics: TagWords) -> tuple[csr_array, csr_array]:
     """The words and the tags of the items that have both."""
     usable = has_words_and_tags(catalog, topics.lexicon)
-    return topics.lexicon.counts[usable], tag_marks(catalog)[usable]
+    return topics.lexicon.counts[usable], catalog.tag_marks[usable]
 
 
 def _keyness(words: csr_array, marks: csr_array) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ import numpy as np
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.jobs.effort import Effort
-from taglore.models import ITM, HybridPLSA, LabeledLDA
+from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
 from taglore.validation import splits
 from taglore.validation.posts import answerable_posts, posts_of
 
@@ -38,6 +38,16 @@ class Workshop:
         if HybridPLSA._name not in self._trained:
             self._trained[HybridPLSA._name] = self.effort.aspect_model(self.catalog)
         return self._trained[HybridPLSA._name]
+
+    def scoring_model(self) -> PFSM | None:
+        if PFSM._name not in self._trained and self.catalog.tagged_choices.nnz:
+            self._trained[PFSM._name] = self.effort.scoring_model(self.catalog)
+        return self._trained.get(PFSM._name)
+
+    def correlated_model(self, like: PFSM) -> CPFSM:
+        if CPFSM._name not in self._trained:
+            self._trained[CPFSM._name] = self.effort.correlated_model(self.catalog, like)
+        return self._trained[CPFSM._name]
 
     def word_model(self) -> LabeledLDA | None:
         if LabeledLDA._name not in self._trained:

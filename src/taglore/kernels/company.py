@@ -1,8 +1,4 @@
-"""What the company that an item keeps says of each of its tags.
-
-A *context* is anything that items have in common: a user, a word or another tag. An item is always
-left out of the evidence about itself.
-"""
+"""What each of an item's tags says of its others, going by the rest of the items."""
 
 import math
 
@@ -17,38 +13,25 @@ Rows = tuple[Indices, Indices, Doubles]  # a CSR matrix's starts, columns and va
 
 
 @kernel
-def weigh_up(
-    members: Rows,
-    tags: Rows,
-    usual: Doubles,
-    doubt: float,
-    contexts_are_tags: bool,
-    counts: Doubles,
-    sums: Doubles,
+def add_log_lifts(
+    by_item: Rows, by_tag: Rows, usual: Doubles, doubt: float, counts: Doubles, sums: Doubles
 ) -> None:
-    """Each context of an item votes on each of its cells, with the weight that `members` gives.
-
-    A vote is the share of the context's other items that have the tag, drawn towards the `usual`
-    share as if by `doubt` more. `sums` [cell] gets the weights, the votes and their logarithms.
-    `members` is [context, item], `tags` is [item, tag], and `counts` [tag] is zeros.
+    """To `sums` [cell]: for each other tag of the item, how many more of its items have this one
+    than the `usual` share would give. Tags count by their values. `counts` [tag] is zeros.
     """
-    (member_starts, items, weights), (starts, columns, strengths) = members, tags
-    for context in range(len(member_starts) - 1):
-        places = range(member_starts[context], member_starts[context + 1])
-        if len(places) < 2:
-            continue
+    (starts, tags, trusts), (tag_starts, items, weights) = by_item, by_tag
+    for voter in range(len(tag_starts) - 1):
+        places, size = range(tag_starts[voter], tag_starts[voter + 1]), 0.0
+        for place in places:
+            size += weights[place]
+            for cell in range(starts[items[place]], starts[items[place] + 1]):
+                counts[tags[cell]] += weights[place] * trusts[cell]
         for place in places:
             for cell in range(starts[items[place]], starts[items[place] + 1]):
-                counts[columns[cell]] += strengths[cell]
+                if tags[cell] != voter:
+                    seen = counts[tags[cell]] - weights[place] * trusts[cell]
+                    expected = (size - weights[place]) * usual[tags[cell]]
+                    sums[cell] += weights[place] * math.log((seen + doubt) / (expected + doubt))
         for place in places:
             for cell in range(starts[items[place]], starts[items[place] + 1]):
-                tag, weight = columns[cell], weights[place]
-                if not (contexts_are_tags and tag == context):
-                    others = max(counts[tag] - strengths[cell], 0) + doubt * usual[tag]
-                    share = others / (len(places) - 1 + doubt)
-                    sums[cell, 0] += weight
-                    sums[cell, 1] += weight * share
-                    sums[cell, 2] += weight * math.log(share)
-        for place in places:
-            for cell in range(starts[items[place]], starts[items[place] + 1]):
-                counts[columns[cell]] = 0
+                counts[tags[cell]] = 0

@@ -27,7 +27,7 @@ class Side(NamedTuple):
 class Gram(NamedTuple):
     """Σ over rows of the product of two tags' values, where some item has both. It is CSR."""
 
-    starts: NDArray[np.int64]
+    starts: Indices
     tags: Indices
     values: Floats
 
@@ -54,7 +54,7 @@ def descend(
         for cell in range(first, beyond):
             pulls[side.tags[cell]] = 0
         for cell in range(first, beyond):
-            if values[cell]:
+            if values[cell] > 0:
                 _add_row(pulls, gram, side.tags[cell], values[cell])
         for cell in range(first, beyond):
             tag, links = side.tags[cell], range(side.link_starts[cell], side.link_starts[cell + 1])
@@ -67,7 +67,8 @@ def descend(
             curvature = extra_weight * squares + missing_weight * diagonal[tag] + ridge
             value = values[cell] + slope / curvature
             value = value if value > 1e-12 else np.float32(0)  # smaller ones square to denormals
-            if step := value - values[cell]:
+            step = value - values[cell]
+            if step != 0:
                 values[cell] = value
                 _add_row(pulls, gram, tag, step)
                 for link in links:
@@ -84,7 +85,8 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
         for cell in cells:
             dense[side.tags[cell]] = values[cell]
         for cell in cells:
-            if value := values[cell]:
+            value = values[cell]
+            if value > 0:
                 first, beyond = gram.starts[side.tags[cell]], gram.starts[side.tags[cell] + 1]
                 sums, tags = gram.values[first:beyond], gram.tags[first:beyond]
                 if len(sums) < len(dense):

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
+from taglore.answers.audit import CreditAuditor
 from taglore.answers.catalog import Catalog, Mask
 from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import row_of
 from taglore.models.tag_words import TagWords
 
+_PLAIN = ("topics", "credits", "trace", "converged")
 _TOP_WORDS = {"query": int, "rank": int, "tag": str, "word": str, "score": float}
 
 
@@ -23,11 +25,13 @@ class FittedWords:
     catalog: Catalog
     words: TagWords
     topics: NDArray[np.int32]  # [chain, token], in order of item and then of word
+    credits: NDArray[np.float32]  # [cell]
     trace: pl.DataFrame
     converged: bool | None
 
     def __post_init__(self) -> None:
-        self.answerers = {"suggest": self.words, "explain": self.words}
+        auditor = CreditAuditor(self.catalog, self.credits)
+        self.answerers = {"suggest": self.words, "explain": self.words, "audit": auditor}
         self.items = np.flatnonzero(has_words_and_tags(self.catalog, self.words.lexicon))
 
     def tokens(self, chain: int) -> pl.DataFrame:
@@ -43,7 +47,7 @@ class FittedWords:
         )
 
     def item_topics(self) -> NDArray[np.float64]:
-        priors = topic_priors(tag_marks(self.catalog)[self.items], self.words.has_background)
+        priors = topic_priors(self.catalog.tag_marks[self.items], self.words.has_background)
         weights, rows = priors.toarray() * np.float64(self.words.alpha), self._rows_and_words()[0]
         for topics in self.topics:
             np.add.at(weights, (rows, topics), 1 / len(self.topics))
@@ -63,23 +67,18 @@ class FittedWords:
         return pl.DataFrame(rows, _TOP_WORDS, orient="row")
 
     def state(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("topics", "trace", "converged")}
+        plain = {name: getattr(self, name) for name in _PLAIN}
         return {"tag_words": self.words.state(), **plain}
 
     @classmethod
     def from_state(cls, catalog: Catalog, state: dict[str, Any]) -> "FittedWords":
         words = TagWords.from_state(state["tag_words"])
-        return cls(catalog, words, state["topics"], state["trace"], state["converged"])
+        return cls(catalog, words, *(state[name] for name in _PLAIN))
 
     def _rows_and_words(self) -> list[NDArray[np.integer]]:
         """Of each token. A row is a place in `items`."""
         cells = self.words.lexicon.counts[self.items].tocoo()
         return [np.repeat(codes, cells.data.astype(np.int64)) for codes in cells.coords]
-
-
-def tag_marks(catalog: Catalog) -> csr_array:
-    """[item, tag]."""
-    return csr_array((catalog.tag_counts > 0).astype(np.float32))
 
 
 def has_words_and_tags(catalog: Catalog, lexicon: Lexicon) -> Mask:

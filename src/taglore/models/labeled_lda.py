@@ -16,11 +16,11 @@ from taglore.answers.suggest import answer_suggest
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, has_texts
 from taglore.errors import UnsupportedJobError
 from taglore.models.fitted_words import FittedWords
-from taglore.models.model import Model
+from taglore.models.scoring_model import AuditingModel
 
 
 @dataclass(kw_only=True, eq=False)
-class LabeledLDA(Model[FittedWords]):
+class LabeledLDA(AuditingModel[FittedWords]):
     """LDA in which a text's topics are its item's tags, by collapsed Gibbs sampling.
 
         θ[text] ~ Dirichlet(α), over its own tags        tag  ~ θ[text]
@@ -40,7 +40,7 @@ class LabeledLDA(Model[FittedWords]):
     """
 
     _name = "labeledlda"
-    _jobs = ("suggest", "explain")
+    _jobs = ("suggest", "explain", "audit")
 
     alpha: float = 1.0
     eta: float = 0.2

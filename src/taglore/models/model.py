@@ -14,8 +14,12 @@ from taglore.storage import archive
 class Trained(Protocol):
     """A model after training."""
 
-    catalog: Catalog
-    answerers: dict[str, Any]  # by job: what scores items for it
+    @property
+    def catalog(self) -> Catalog: ...
+
+    @property
+    def answerers(self) -> dict[str, Any]:
+        """By job: what scores items for it."""
 
     def state(self) -> dict[str, Any]:
         """What is stored."""

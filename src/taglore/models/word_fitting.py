@@ -14,7 +14,7 @@ from taglore.answers.suggest import in_batches
 from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import scaled
 from taglore.errors import SettingError, UnsupportedJobError
-from taglore.models.fitted_words import FittedWords, has_words_and_tags, tag_marks, topic_priors
+from taglore.models.fitted_words import FittedWords, has_words_and_tags, topic_priors
 from taglore.models.recipe import Settings
 from taglore.models.tag_words import TagWords
 from taglore.training.executor import Executor, Threads
@@ -41,7 +41,7 @@ def fit_tag_words(
     chains, threshold = settings.whole("chains", least=1), values["threshold"]
     if threshold is not None:
         threshold = _checks.number("threshold", threshold, least=0, most=1)
-    marks, usable = tag_marks(catalog), has_words_and_tags(catalog, lexicon)
+    marks, usable = catalog.tag_marks, has_words_and_tags(catalog, lexicon)
     if not usable.any():
         raise UnsupportedJobError(
             "LabeledLDA needs an item that has both a tag and a word that stop_words, min_df and "
@@ -54,15 +54,13 @@ def fit_tag_words(
     with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
         if threshold is None:
             threshold = training.learned_threshold(usable, executor)
-        run, sampler, converged = Run(bar), training.sampler(usable, executor, chains), None
-        if n_sweeps is None:
-            converged = run.converge(sampler, tolerance)
-        bar.expect(n_sweeps or run.sweeps_done + n_averaged)
-        run.advance(sampler, (n_sweeps or n_averaged) - n_averaged)
-        run.advance(sampler, n_averaged, averaging=True)
+        run, sampler = Run(bar), training.sampler(usable, executor, chains)
+        converged = run.finish(sampler, n_sweeps, n_averaged, tolerance)
         model = replace(training.model(usable, sampler), threshold=threshold)
         trace = pl.DataFrame(run.trace).sort("chain", "sweep")
-        return FittedWords(catalog, model, sampler.labels(), trace, converged)
+        return FittedWords(
+            catalog, model, sampler.labels(), training.credits(usable, sampler), trace, converged
+        )
 
 
 @dataclass(frozen=True)
@@ -84,6 +82,14 @@ class _Training:
         counts = sampler.mean_counts()
         return TagWords(self.lexicon, counts, n_texts, self.alpha, self.eta, _USUAL_THRESHOLD)
 
+    def credits(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> NDArray[np.float32]:
+        """[cell]: the mean number of the item's words that the tag has."""
+        slots = topic_priors(self.marks[items], self.has_background).indices
+        credits = np.zeros(self.marks.nnz, np.float32)
+        counts = sampler.mean_slot_counts().mean(axis=0)[slots < self.marks.shape[1]]
+        credits[np.repeat(items, np.diff(self.marks.indptr))] = counts
+        return credits
+
     def learned_threshold(self, usable: NDArray[np.bool_], executor: Executor) -> float:
         """The one with the best micro-F1, on some texts that a short run has not seen."""
         n_held = min(int(_HELD_OUT_SHARE * usable.sum()), _MOST_HELD_OUT)
@@ -92,8 +98,7 @@ class _Training:
         held = stream(self.seed, Purpose.HOLDING_OUT).permutation(np.flatnonzero(usable))[:n_held]
         rest = usable & ~np.isin(np.arange(len(usable)), held)
         sampler = self.sampler(rest, executor, chains=1)
-        Run(Silent()).advance(sampler, _TRIAL_SWEEPS - 1)
-        Run(Silent()).advance(sampler, 1, averaging=True)
+        Run(Silent()).finish(sampler, _TRIAL_SWEEPS, n_averaged=1, tolerance=0)
         model, scores, truth = self.model(rest, sampler), [], []
         for items in in_batches(held.tolist(), self.marks.shape):
             mixes = model.mixes(self.lexicon.counts[list(items)])

@@ -24,7 +24,7 @@ class NormalInverseWishart(NamedTuple):
 
     def posterior_draw(self, logits: Doubles, random: np.random.Generator) -> tuple[Doubles, ...]:
         """μ, and R such that Σ⁻¹ = R Rᵀ, by Bartlett's decomposition."""
-        n_users, n_tags = logits.shape
+        n_users, n_tags = map(int, logits.shape)
         weight = _MEAN_STRENGTH + n_users
         centre = logits.sum(axis=0) / weight
         spread = np.vstack([logits - centre, np.sqrt(_MEAN_STRENGTH) * centre])
@@ -33,7 +33,7 @@ class NormalInverseWishart(NamedTuple):
         bartlett = np.tril(random.standard_normal((n_tags, n_tags)), -1)
         np.fill_diagonal(bartlett, np.sqrt(random.chisquare(freedom - np.arange(n_tags))))
         lower = np.linalg.cholesky(scale)
-        noise = solve_triangular(bartlett, random.standard_normal(n_tags), trans="T", lower=True)
+        noise = solve_triangular(bartlett, random.standard_normal((n_tags,)), trans="T", lower=True)
         root = solve_triangular(lower, bartlett, trans="T", lower=True)
         return centre + lower @ noise / np.sqrt(weight), root
 
@@ -49,8 +49,8 @@ class Tastes:
 
     def redraw(self, counts: Doubles, random: np.random.Generator) -> None:
         if len(self.mean) > 1:  # or the mix is certain
-            precision, scratch = self.root @ self.root.T, np.empty((2, len(self.mean)))
-            redraw_logits(self.logits, counts, self.mean, precision, *scratch, random)
+            precision, (pulls, weights) = self.root @ self.root.T, np.empty((2, len(self.mean)))
+            redraw_logits(self.logits, counts, self.mean, precision, pulls, weights, random)
         self.mean, self.root = self.prior.posterior_draw(self.logits, random)
 
     def log_density(self) -> float:
@@ -60,7 +60,7 @@ class Tastes:
         return float(n_users * each - np.square(whitened).sum() / 2)
 
     def covariance(self) -> Doubles:
-        return np.linalg.inv(self.root @ self.root.T)
+        return np.asarray(np.linalg.inv(self.root @ self.root.T), np.float64)
 
 
 class CorrelatedSampler:

@@ -112,7 +112,7 @@ class _Start:
     def gram(self, side: Side, values: Floats) -> Gram:
         pattern = self.problem.pattern
         sums = np.empty(pattern.nnz, np.float32)
-        gram = Gram(pattern.indptr.astype(np.int64), pattern.indices.view(np.uint32), sums)
+        gram = Gram(pattern.indptr.astype(np.uint32), pattern.indices.view(np.uint32), sums)
         fill_gram(side, values, gram, np.zeros(pattern.shape[0], np.float32))
         return gram
 

@@ -45,6 +45,17 @@ class Run:
                     self.trace.append({"chain": chain, "sweep": self.sweeps_done, **row})
             self.progress.advance()
 
+    def finish(
+        self, sampler: Sampler, n_sweeps: int | None, n_averaged: int, tolerance: float
+    ) -> bool | None:
+        """Run until `n_sweeps` are done in all, or else converge; the last ones are averaged."""
+        converged = self.converge(sampler, tolerance) if n_sweeps is None else None
+        in_all = n_sweeps or self.sweeps_done + n_averaged
+        self.progress.expect(in_all)
+        self.advance(sampler, in_all - n_averaged - self.sweeps_done)
+        self.advance(sampler, n_averaged, averaging=True)
+        return converged
+
     def converge(self, sampler: Sampler, tolerance: float) -> bool:
         """Sweep until the log joint is level; False if the limit comes first.
 

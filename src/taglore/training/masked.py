@@ -127,7 +127,7 @@ class Chain:
         return in_slots - log_rising(layout.total_priors, counts.totals)
 
 
-def log_rising(priors: ArrayLike, counts: ArrayLike) -> float:
+def log_rising(priors: ArrayLike, counts: NDArray[Any]) -> float:
     """Σ log Γ(prior + count) − log Γ(prior)."""
     bases = np.asarray(priors, np.float64)
     return float(np.sum(gammaln(bases + counts) - gammaln(bases)))

@@ -33,8 +33,9 @@ def _taglore(
 
 for _command in (
     *(training.demo, training.inspect, training.fit, training.evaluate),
-    *(items.similar, items.search, items.recommend),
+    *(items.similar, items.search, items.recommend, items.best),
+    *(tags.audit, tags.doubtful),
     *(texts.suggest, texts.explain, texts.snippet),
-    *(tags.senses, tags.topics),
+    *(tags.senses, tags.related, tags.topics),
 ):
     app.command()(_command)

@@ -12,7 +12,7 @@ from taglore.errors import SettingError
 
 def similar(
     model: options.ModelFile,
-    items: Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")] = None,
+    items: options.Items = None,
     tags: Annotated[
         list[str] | None,
         options.several("TAG", "In place of ITEM: a tag of a new item.", "--tag", "--tags"),
@@ -117,3 +117,29 @@ def recommend(
     ask = partial(lore.recommend, items=ids, tags=tags, n=n, **filters, on_unknown=on_unknown)
     table = partial(tables.recommend_lines, likes=[*map(names.shown, ids), *(tags or [])])
     out.write_each(asked_users(lore, users, everything), n, ask, table)
+
+
+def best(
+    model: options.ModelFile,
+    tags: options.Tags = None,
+    n: Annotated[int, Option("-n", "--n", help="How many for each tag.")] = 10,
+    everything: Annotated[bool, Option("--all", help="Answer for every tag.")] = False,
+    by_id: options.ById = False,
+    by_title: options.ByTitle = False,
+    among: options.Among = None,
+    exclude: options.Exclude = None,
+    tagged: options.Tagged = None,
+    on_unknown: options.OnUnknown = "raise",
+    form: options.Format = None,
+    output: options.AnswerFile = None,
+) -> None:
+    """List the items that a tag's fans choose, beside their ranks by popularity."""
+    from taglore.cli import tag_tables
+    from taglore.cli.naming import ItemNames, asked_tags
+    from taglore.cli.output import Output
+
+    out = Output(form, output, model)
+    lore = taglore.load(model)
+    filters = ItemNames(lore, by_id=by_id, by_title=by_title).filters(among, exclude, tagged)
+    ask = partial(lore.best, n=n, **filters, on_unknown=on_unknown)
+    out.write_each(asked_tags(lore, tags, everything), n, ask, tag_tables.best_lines)

@@ -9,7 +9,6 @@ from typer import Argument, Option
 import taglore
 from taglore.cli import options
 
-Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
 Text = Annotated[
     list[str] | None, options.several("TEXT", "A new text, or - to read one from stdin.")
 ]
@@ -23,7 +22,7 @@ _WORDS_IN_A_TEXT = 100  # roughly, to size a batch
 
 def suggest(
     model: options.ModelFile,
-    items: Items = None,
+    items: options.Items = None,
     text: Text = None,
     file: File = None,
     user: Annotated[str | None, Option(help="Suggest in this user's own words.")] = None,
@@ -56,7 +55,7 @@ def suggest(
 
 def explain(
     model: options.ModelFile,
-    items: Items = None,
+    items: options.Items = None,
     text: Text = None,
     file: File = None,
     tags: Annotated[
@@ -90,7 +89,7 @@ def explain(
 def snippet(
     model: options.ModelFile,
     tag: Annotated[str, Argument(metavar="TAG")],
-    items: Items = None,
+    items: options.Items = None,
     text: Text = None,
     file: File = None,
     words: Annotated[int, Option(help="How long a snippet is.")] = 15,

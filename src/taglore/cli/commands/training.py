@@ -60,7 +60,8 @@ def fit(
     tagger_cap: options.TaggerCap = None,
     jobs: options.Jobs = None,
     model: Annotated[
-        Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa", "labeledlda"] | None,
+        Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa", "labeledlda", "ffsm", "pfsm", "cpfsm"]
+        | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
     topics: Annotated[
@@ -83,6 +84,10 @@ def fit(
         float | None,
         Option(help="With --model: the prior on topics, or for hybridplsa the users' weight."),
     ] = None,
+    vectors: Annotated[
+        str | None,
+        Option(help="With --model cpfsm: a .vec file, or an embedding model's OWNER/NAME."),
+    ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
@@ -91,7 +96,8 @@ def fit(
 
     sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
     caps = {"max-topics": max_topics, "max-interests": max_interests}
-    train = fitting.trainer(model, jobs, sizes | caps, alpha, fitting.run_settings(seed, threads))
+    others, how = {"alpha": alpha, "vectors": vectors}, fitting.run_settings(seed, threads)
+    train = fitting.trainer(model, jobs, sizes | caps | others, how)
     fitting.check_destination(output, data)
     tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
     folksonomy = fitting.read(

@@ -1,4 +1,4 @@
-"""Collections whose true topics are known, and a measure of how well a model finds them."""
+"""The ITM paper's collections, whose true topics are known, and its measure of finding them."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,6 @@ from scipy.special import entr
 from taglore import _checks
 from taglore.data.folksonomy import Folksonomy
 from taglore.errors import SettingError
-
-__all__ = ["Bookmarks", "bookmarks", "deviation"]
 
 _GROUPS = 5
 _MOST_BORROWED = 2  # topics, from other groups

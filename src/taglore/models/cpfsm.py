@@ -1,0 +1,78 @@
+"""The correlated probabilistic feature scoring model."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.answers.batches import Names
+from taglore.answers.catalog import Catalog
+from taglore.answers.related import Correlations, answer_related
+from taglore.models.feature_scores import FeatureScores
+from taglore.models.pfsm import PFSM
+from taglore.models.scoring_model import OnUnknown
+
+
+@dataclass(kw_only=True, eq=False)
+class CPFSM(PFSM):
+    """PFSM in which a user's preferences for different tags are correlated.
+
+        μ, Σ ~ normal-inverse-Wishart        η[user] ~ N(μ, Σ)        Θ[user] = softmax(η[user])
+
+    Args:
+        vectors: what the prior's tag similarity comes from: a fastText `.vec` file, or an embedding
+            model's name on Hugging Face, or its folder.
+        similarity: in place of those, a square frame whose columns are named by tags, or a pair of
+            the tags and a matrix. With neither, it is the cosine of the tags' sets of items.
+        prior_strength: how many users that similarity counts as.
+        max_tags: how many of the most used tags to correlate. The rest are one more component of
+            η, which is divided among them as in PFSM.
+        warm_sweeps: of PFSM, to start from.
+        alpha: as for `PFSM`, in those sweeps and for the rest of the tags.
+        beta, max_item_tags, n_sweeps, average_last, tolerance, chains: as for `PFSM`.
+    """
+
+    _name = "cpfsm"
+
+    vectors: str | os.PathLike[str] | None = None
+    similarity: Any = None
+    prior_strength: float = 50.0
+    max_tags: int = 200
+    warm_sweeps: int | None = None
+    chains: int = 2
+
+    def related_tags(
+        self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise"
+    ) -> pl.DataFrame:
+        """The tags that the same users care for; see `Lore.related_tags`."""
+        return answer_related(self._fitted.catalog, self._correlations, tag, n, on_unknown)
+
+    @property
+    def correlated_tags_(self) -> list[str]:
+        """The most used first."""
+        return self._fitted.catalog.data.tags.names.gather(self._correlations.tags).to_list()
+
+    @property
+    def correlations_(self) -> NDArray[np.float64]:
+        """Among those, of η less its weighted mean: a softmax says nothing of that mean."""
+        return self._correlations.learned.copy()
+
+    @property
+    def prior_correlations_(self) -> NDArray[np.float64]:
+        return self._correlations.prior.copy()
+
+    @property
+    def _correlations(self) -> Correlations:
+        assert self._fitted.correlations is not None
+        return self._fitted.correlations
+
+    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
+        from taglore.models.score_fitting import fit_cpfsm
+
+        scores = fit_cpfsm(catalog, settings, **how)
+        # The model file has the prior itself, and no path of the machine that made it.
+        settings["vectors"] = settings["similarity"] = None
+        return scores

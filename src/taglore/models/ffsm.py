@@ -1,0 +1,37 @@
+"""The factorized feature scoring model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from taglore.answers.catalog import Catalog
+from taglore.models.feature_scores import FeatureScores
+from taglore.models.scoring_model import ScoringModel
+
+
+@dataclass(kw_only=True, eq=False)
+class FFSM(ScoringModel):
+    """Non-negative Θ [user, tag] and Φ [tag, item], with Φ zero off an item's tags, that minimise
+
+        Σ w (Y − ΘΦ)²  +  λ (‖Θ‖² + ‖Φ‖²)
+
+    where w is 1 for an interaction and w₀ elsewhere.
+
+    Args:
+        missing_weight: w₀, above 0 and up to 1.
+        regularization: λ. Either is chosen on held-out interactions if it is left out.
+        max_item_tags: let only this many of each item's tags, the most used on it, score above 0.
+        n_sweeps: the exact number of passes over both factors; by default until the fit is level.
+        tolerance: level is when ten sweeps lower the objective by less than this share.
+        chains: random starts, whose answers are averaged and compared. Each uses one thread.
+        seed, threads, progress: as for `LDA`.
+    """
+
+    _name = "ffsm"
+
+    missing_weight: float | None = None
+    regularization: float | None = None
+
+    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
+        from taglore.models.score_fitting import fit_ffsm
+
+        return fit_ffsm(catalog, settings, **how)

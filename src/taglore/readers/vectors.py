@@ -1,0 +1,117 @@
+"""Vectors for tags, from a fastText `.vec` file or from an embedding model."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taglore.errors import DataError
+
+_BETWEEN_WORDS = re.compile(r"[\s_/-]+")
+_MODEL_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_FILE_ENDINGS = (".vec", ".gz", ".txt", ".bin")
+_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_MOST_TOKENS = 64
+
+
+def read_vectors(source: str, tags: list[str]) -> NDArray[np.float64]:
+    """A row a tag, of zeros where nothing is known of it."""
+    path = Path(source)
+    if path.is_file():
+        return _from_file(path, tags)
+    if path.is_dir() or (_MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_ENDINGS)):
+        return _from_model(source, [" ".join(_BETWEEN_WORDS.split(tag)) for tag in tags])
+    raise DataError(f"There is no file of vectors at {source}, and it is no model's OWNER/NAME.")
+
+
+def _from_file(path: Path, tags: list[str]) -> NDArray[np.float64]:
+    """A tag that is not in the file gets the sum of its words that are."""
+    parts = [(tag.lower(), _BETWEEN_WORDS.split(tag.lower())) for tag in tags]
+    try:
+        found, size = _lines_for(path, {word for whole, words in parts for word in (whole, *words)})
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"Cannot read the vectors in {path}: {error}.") from None
+    rows = np.zeros((len(tags), size))
+    for row, (whole, words) in zip(rows, parts, strict=True):
+        for word in [whole] if whole in found else words:
+            row += found.get(word, 0)
+    return rows
+
+
+def _lines_for(path: Path, words: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
+    """Such files have millions of lines, the commonest spelling first, so few are parsed."""
+    found: dict[str, NDArray[np.float64]] = {}
+    size = 0
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, start=1):
+            word, _, rest = line.replace("\t", " ", 1).partition(" ")
+            if not size and word.isdecimal() and rest.strip().isdecimal():
+                size = int(rest)  # the header, which is optional
+            elif (is_wanted := word.lower() in words) or (not size and line.strip()):
+                vector = _numbers(rest, size, f"{path}, line {number}")
+                size = len(vector)
+                if is_wanted:
+                    found.setdefault(word.lower(), vector)
+                if len(found) == len(words):
+                    break
+    return found, size if found else 1
+
+
+def _numbers(text: str, size: int, place: str) -> NDArray[np.float64]:
+    try:
+        vector = np.array(text.split(), np.float64)
+    except ValueError:
+        vector = np.empty(0)
+    if len(vector) != (size or max(len(vector), 1)) or not np.isfinite(vector).all():
+        raise DataError(
+            f"{place}: expected a word and {size or 'some'} numbers, as in a .vec file."
+        )
+    return vector
+
+
+def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
+    """The mean of a text's token states, as sentence-transformers pools them."""
+    try:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        network, vocabulary = (
+            _file_of(source, *names) for names in (_NETWORKS, ["tokenizer.json"])
+        )
+    except ImportError:
+        raise DataError("An embedding model needs: pip install 'taglore[embeddings]'.") from None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # so that the result does not depend on the machine's cores
+    try:
+        session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+        tokenizer, rows = Tokenizer.from_file(vocabulary).compile(), []
+        for text in texts:
+            ids = np.array([tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS]], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+            states = session.run(None, {one.name: inputs[one.name] for one in session.get_inputs()})
+            rows.append(states[0].reshape(-1, states[0].shape[-1]).mean(axis=0))
+    except Exception as error:  # neither library has an error class of its own
+        raise DataError(f"Cannot run {source} as an embedding model: {error!s:.200}") from error
+    return np.array(rows, np.float64)
+
+
+def _file_of(source: str, *names: str) -> str:
+    """The first that the model has."""
+    if Path(source).is_dir():
+        if paths := [path for name in names if (path := Path(source, name)).is_file()]:
+            return str(paths[0])
+        raise DataError(f"The folder {source} has no {' or '.join(names)}.")
+
+    from huggingface_hub import errors, hf_hub_download
+
+    causes = []
+    for name in names:
+        try:
+            return str(hf_hub_download(source, name))
+        except (OSError, ValueError, errors.EntryNotFoundError) as error:
+            causes.append(str(error).partition("\n")[0])
+    raise DataError(f"Cannot fetch {names[0]} of {source} from Hugging Face: {causes[0]}")

@@ -1,0 +1,15 @@
+"""Generated collections whose truth is known, and measures of how well a model finds it."""
+
+from taglore.synthetic.bookmarking import Bookmarks, bookmarks, deviation
+from taglore.synthetic.purchasing import Purchases, contaminated, hit_rate, ndcg, purchases
+
+__all__ = [
+    "Bookmarks",
+    "Purchases",
+    "bookmarks",
+    "contaminated",
+    "deviation",
+    "hit_rate",
+    "ndcg",
+    "purchases",
+]
