@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import taglore
-from taglore.models import HDP, HDPITM, ITM, LDA, HybridPLSA
+from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA
 
 TRAINERS = {
     "default": taglore.fit,
@@ -23,7 +23,11 @@ TRAINERS = {
     "HDP": lambda data, **how: HDP(n_sweeps=40, **how).fit(data),
     "HDPITM": lambda data, **how: HDPITM(n_sweeps=50, chains=2, **how).fit(data),
     "HybridPLSA": lambda data, **how: HybridPLSA(chains=2, **how).fit(data),
+    "FFSM": lambda data, **how: FFSM(max_item_tags=20, n_sweeps=10, **how).fit(data),
+    "PFSM": lambda data, **how: PFSM(max_item_tags=20, n_sweeps=20, **how).fit(data),
+    "CPFSM": lambda data, **how: CPFSM(max_item_tags=20, max_tags=30, n_sweeps=20, **how).fit(data),
 }
+SCORING = ("FFSM", "PFSM", "CPFSM")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Question:
     subjects: tuple[str, str, str]  # three unlike things to ask about, in the demo
     echoes: dict  # the columns that repeat what was asked, for the first of them
     n_eligible: int
+    extras: tuple[str, ...] = ()  # columns
 
     def put_to(self, model, asked, **options):
         if self.argument.endswith("s") and not isinstance(asked, str):
@@ -49,6 +54,14 @@ QUESTIONS = [
     ),
     Question("recommend", "items", ("cars-1", "coffee-2", "snakes-3"), {"user": None}, 51),
     Question("recommend", "tags", ("cars", "espresso", "venom"), {"user": None}, 52),
+    Question(
+        "best",
+        "tag",
+        ("java", "wildlife", "cars"),
+        {"tag": "java"},
+        12,
+        ("popularity_rank", "stability", "caution"),
+    ),
 ]
 CASES = [
     (name, question)
@@ -59,8 +72,12 @@ CASES = [
 
 
 @cache
-def trained(name):
-    return TRAINERS[name](taglore.demo_data())
+def trained(name, *, backwards=False):
+    data = taglore.demo_data()
+    if backwards:
+        tables = data.taggings, data.interactions, data.items
+        data = taglore.Folksonomy(*(table.reverse() for table in tables))
+    return TRAINERS[name](data)
 
 
 def pytest_generate_tests(metafunc):
@@ -92,6 +109,7 @@ def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
         "score",
         "because",
         "basis",
+        *question.extras,
     ]
     assert answer["rank"].to_list() == list(range(1, 11))
     assert answer["score"].is_sorted(descending=True)
@@ -123,13 +141,13 @@ def test_a_batch_equals_the_single_calls(ask, question, container):
 
 
 def test_lists_zip_and_single_values_broadcast(ask, ask_first, question):
-    among = [["cars-2", "cars-3"], ["coffee-1"], []]
-    for answer in (ask(list(question.subjects), among=among), ask_first(among=among)):
-        assert sorted(answer.select("query", "item").rows()) == [
-            (0, "cars-2"),
-            (0, "cars-3"),
-            (1, "coffee-1"),
-        ]
+    for subjects in list(question.subjects), question.subjects[0]:
+        first, second = (
+            answer[-2:] for answer in ask(subjects, n=[5, 5, 5]).partition_by("query")[:2]
+        )
+        among = [first["item"].to_list(), second["item"].to_list()[:1], []]
+        expected = [(query, item) for query, items in enumerate(among) for item in items]
+        assert ask(subjects, among=among)["query", "item"].rows() == expected
     assert ask_first(n=[1, 2])["query"].to_list() == [0, 1, 1]
     with pytest.raises(taglore.SettingError, match="equally long"):
         ask(list(question.subjects[:2]), among=among)
@@ -186,7 +204,8 @@ def test_a_saved_model_gives_the_same_answers(name, question, demo, tmp_path):
     assert isinstance(lore, taglore.Lore)
     before, after = (question.put_to(m, question.subjects) for m in (trained(name), lore))
     assert_frame_equal(before, after, check_exact=True)
-    assert_frame_equal(lore.topics(), trained(name).topics())
+    if name not in SCORING:
+        assert_frame_equal(lore.topics(), trained(name).topics())
     for table in ("taggings", "interactions", "items"):
         assert_frame_equal(getattr(lore.data, table), getattr(demo, table))
 
@@ -201,10 +220,9 @@ def test_the_model_file_is_the_same_at_any_thread_count(name, tmp_path):
     assert content(threads=1) == content(threads=3) != content(threads=3, seed=1)
 
 
-def test_the_order_of_rows_makes_no_difference(name, question, demo):
-    tables = (demo.taggings, demo.interactions, demo.items)
-    model = TRAINERS[name](taglore.Folksonomy(*(table.reverse() for table in tables)))
-    answers = (question.put_to(m, question.subjects[0]) for m in (model, trained(name)))
+def test_the_order_of_rows_makes_no_difference(name, question):
+    models = trained(name), trained(name, backwards=True)
+    answers = (question.put_to(model, question.subjects[0]) for model in models)
     assert_frame_equal(*answers, check_exact=True)
 
 
@@ -218,8 +236,15 @@ def test_the_order_of_rows_makes_no_difference(name, question, demo):
     ids=["one tag and user", "nothing shared", "one row"],
 )
 def test_tiny_collections_work(name, taggings):
-    model = TRAINERS[name](taglore.Folksonomy(taggings))
     n_items = len(taggings["item"])
+    if name in (*SCORING, "default"):
+        chosen = {"user": ["u"] * n_items, "item": taggings["item"]}
+        model = TRAINERS[name](taglore.Folksonomy(taggings, chosen))
+        assert model.best("x")["score"].sum() == pytest.approx(1)
+        assert model.doubtful()["score"].to_list() == pytest.approx([0.5] * n_items)
+    if name in SCORING:
+        return
+    model = TRAINERS[name](taglore.Folksonomy(taggings))
     assert len(model.search("x")) == n_items
     assert model.topics()["share"].sum() == pytest.approx(1)
     if name != "HybridPLSA":
@@ -234,7 +259,13 @@ def test_tiny_collections_work(name, taggings):
 
 def test_ids_come_back_as_given(name):
     ids = ["007", "7", "NA", "null", "1234567890123456789", " padded ", "a/b?c=d"]
-    model = TRAINERS[name](taglore.Folksonomy({"item": ids, "tag": ["x"] * len(ids)}))
+    taggings = {"item": ids, "tag": ["x"] * len(ids)}
+    if name in SCORING:
+        model = TRAINERS[name](taglore.Folksonomy(taggings | {"user": ids}))
+        assert set(model.best("x")["item"]) == set(ids)
+        assert model.audit(7)["item"].to_list() == model.preferences(7)["user"].to_list() == ["7"]
+        return
+    model = TRAINERS[name](taglore.Folksonomy(taggings))
     assert set(model.search("x")["item"]) == set(ids)
     if name == "HybridPLSA":
         assert set(model.recommend(items=7)["item"]) == set(ids) - {"7"}

@@ -38,6 +38,8 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
         "search": lambda lore: lore.search("java"),
         "search for a user": lambda lore: lore.search("java", user="driver-1"),
         "recommend": lambda lore: lore.recommend(items="cars-1"),
+        "best": lambda lore: lore.best("java"),
+        "audit": lambda lore: lore.audit("cars-1"),
         "suggest": lambda lore: lore.suggest("cars-1"),
         "explain": lambda lore: lore.explain("cars-1"),
         "senses": lambda lore: lore.senses("java"),

@@ -36,7 +36,11 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_pa
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
     lore = taglore.load(tmp_path / "fm.lore")
     best = lore.report().sort("score").group_by("job").last()
-    assert best["part"].to_list() == ["blend"] * 7
+    assert best.filter(best["job"] != "best")["part"].to_list() == ["blend"] * 8
+    assert "Metallica" in lore.best("metal", n=3)["title"]
+    assert "heavy metal" in lore.related_tags("metal", n=3)["related"]
+    audited = lore.audit(lore.find("Metallica")["item"][0])["tag"].to_list()
+    assert audited.index("thrash metal") < 5 < len(audited) / 2 < audited.index("pop")
     assert "Squarepusher" in lore.recommend(items=lore.find("Aphex Twin")["item"][0])["title"]
     assert "jazz" in lore.suggest(lore.find("Miles Davis")["item"][0], user=2)["tag"]
     assert "Miles Davis" in lore.search("jazz")["title"]
@@ -70,6 +74,17 @@ def test_a_new_question_gets_sensible_tags_and_snippets(real_data):
     first, second = lore.snippet(["q#", "grovers-algorithm"], text=text, words=8)["snippet"]
     assert "Q#" in first
     assert "Grover's search" in second
+
+
+def test_the_best_films_differ_by_genre_where_the_popular_ones_do_not(real_data):
+    lore = taglore.fit(taglore.read(real_data / "ml-latest-small"), "best")
+    lists = [lore.best(tag, n=10**6) for tag in ("sci-fi", "adventure")]
+    best, popular = (
+        [set(films.sort(order)["title"][:6]) for films in lists]
+        for order in ("rank", "popularity_rank")
+    )
+    assert "Alien (1979)" in best[0]
+    assert len(best[0] & best[1]) <= 1 < 3 <= len(popular[0] & popular[1])
 
 
 def test_famous_films_stay_out_of_other_genres(real_data):

@@ -77,3 +77,32 @@ def test_itm_beats_lda_where_tags_are_ambiguous_and_users_differ():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(taglore.SettingError, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", ["D1", "D2"])
+def test_purchases_have_the_sizes_asked_for(kind):
+    sample = taglore.synthetic.purchases(kind, tags_an_item=4, purchases_a_user=7, n_users=30)
+    taggings, bought = sample.data.taggings, sample.data.interactions
+    assert set(taggings["item"].value_counts()["count"]) == {4}
+    assert bought["user"].value_counts()["count"].to_list() == [7] * 30
+    cells = taggings["tag"].str.slice(1).cast(int), taggings["item"].cast(int)
+    assert sample.tag_items[cells].sum() == pytest.approx(50) == sample.tag_items.sum()
+
+
+def test_false_tags_are_new_to_their_item_and_mostly_common_ones():
+    taggings = {"item": range(1000), "tag": ["common"] * 400 + ["rare"] * 100 + ["own"] * 500}
+    data = taglore.Folksonomy(taggings)
+    once, capped = (taglore.synthetic.contaminated(data, n).taggings for n in (1, 9))
+    assert (len(once.unique()), len(capped), len(data.taggings)) == (2000, 3000, 1000)
+    added = once.filter(once["item"].cast(int) >= 500, once["tag"] != "own")["tag"]
+    assert (added == "common").mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_hit_rate_and_ndcg_equal_a_count_by_hand():
+    actual, learned = [[3, 2, 1, 0], [0, 0, 1, 0], [0] * 4], [[5, 0, 4, 1], [3, 0, 2, 1], [1] * 4]
+    assert taglore.synthetic.hit_rate(learned, actual, 2) == (1 / 2 + 1) / 2
+    second = 1 / np.log2(3)
+    expected = ((7 + second) / (7 + 3 * second) + second) / 2
+    assert taglore.synthetic.ndcg(learned, actual, 2) == pytest.approx(expected)
+    with pytest.raises(taglore.SettingError, match="one shape"):
+        taglore.synthetic.ndcg([[1]], actual)

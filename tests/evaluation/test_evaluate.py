@@ -27,6 +27,7 @@ def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
         "search": [*topic_models, "HybridPLSA", "tag match"],
         "search for a user": [*topic_models, "HybridPLSA", "tag match"],
         "recommend": ["default", "HybridPLSA", "popularity"],
+        "audit": ["default", "LabeledLDA", "FFSM", "PFSM", "CPFSM", "rarest tag"],
         "suggest for a user and item": [*topic_models, "popularity"],
     } | (
         {"suggest from text": ["default", "LabeledLDA", "popularity"]} if split == "random" else {}
@@ -87,7 +88,7 @@ def test_models_with_settings_of_ones_own_are_named_and_left_untrained(demo):
 
 def test_data_without_users_is_asked_for_hidden_tags(demo):
     figures = taglore.evaluate(taglore.Folksonomy(demo.taggings.drop("user")), models=[])
-    assert set(figures["job"]) == {"similar", "search", "suggest for an item"}
+    assert set(figures["job"]) == {"similar", "search", "audit", "suggest for an item"}
     default, baseline = figures.filter(job="search", metric="AUC")["score"]
     assert default > baseline + 0.2
 

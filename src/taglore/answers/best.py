@@ -67,7 +67,9 @@ def _best_at(
     answer = ranking.best(asked, scores, "model", without=np.flatnonzero(lacking))
 
     fans, steadiness, caution = catalog.fans_of(tag), stability(by_start, popularity), None
-    if np.count_nonzero(fans) < _FEWEST_FANS or len(items) < _FEWEST_ITEMS:
+    if not np.ptp(by_start):  # so it is popularity that orders them
+        steadiness, caution = None, "thin"
+    elif np.count_nonzero(fans) < _FEWEST_FANS or len(items) < _FEWEST_ITEMS:
         caution = "thin"
     elif steadiness is not None and steadiness < _LEAST_STABLE:
         caution = "unstable"

@@ -173,8 +173,8 @@ def _describe_run(model: Any) -> Iterator[str]:
         found = {"tag": len(model.tags_)}
         if model.n_left_out_:
             yield f"Left out {counted(model.n_left_out_, 'interaction')} with an untagged item."
-        if chosen := " and ".join(f"{name} {value:.3g}" for name, value in model.chosen_.items()):
-            yield f"Chose {chosen}."
+        for name, value in model.chosen_.items():
+            yield f"Used {name} {value:.3g}{' in all' * (name == 'alpha')}."
     else:
         found = {"topic": model.n_topics_}
     if isinstance(model, ITM):

@@ -10,7 +10,7 @@ from taglore.cli.terminal import inert
 Column = Callable[[Row], str]
 
 _CAUTIONS = {
-    "thin": "Caution: too few people care for this tag, or too few items have it, to be sure.",
+    "thin": "Caution: too little is known of this tag and its fans to be sure.",
     "unstable": "Caution: this list changes from one training run to the next.",
 }
 _SCORE: dict[str, Column] = {"score": lambda row: f"{row['score']:.3f}"}

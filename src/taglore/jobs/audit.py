@@ -84,10 +84,8 @@ def _signals(
     for _ in range(2):
         found = {name: company.among_neighbours(trusts, rows) for name, rows in nearest.items()}
         mean = np.mean(list(found.values()), axis=0) if found else 0
-        found["its other tags"] = company.beside_other_tags(catalog, trusts)
-        belief = (
-            _GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * found["its other tags"]) + uses
-        )
+        found["its other tags"] = beside = company.beside_other_tags(catalog, trusts)
+        belief = _GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * beside) + uses
         trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
     if np.abs(uses).max() > 1e-6:
         found["uses"] = uses

@@ -43,12 +43,14 @@ def neighbours(catalog: Catalog, vectors: csr_array) -> csr_array:
 def among_neighbours(trusts: csr_array, nearest: csr_array) -> Doubles:
     """`trusts` is [item, tag], and counts each cell from 0 to 1."""
     n_voters, has_say = nearest.sum(axis=1), nearest.sum(axis=0)
-    usual, lifts = trusts.T @ has_say / max(has_say.sum(), 1), [np.empty(0)]
+    says, lifts = trusts.T @ has_say.astype(np.float64), [np.empty(0)]
     for start in range(0, trusts.shape[0], _ROWS_AT_ONCE):
         block = slice(start, start + _ROWS_AT_ONCE)
         if (cells := trusts[block].tocoo()).nnz:
             seen = csr_array(nearest[block] @ trusts)[cells.row, cells.col]
-            expected = n_voters[block][cells.row] * usual[cells.col]
+            own = has_say[block][cells.row].astype(np.float64)
+            usual = (says[cells.col] - own * cells.data) / np.maximum(has_say.sum() - own, 1e-6)
+            expected = n_voters[block][cells.row] * usual.clip(0, 1)
             lifts.append(np.log((seen + _DOUBT) / (expected + _DOUBT)))
     return np.concatenate(lifts)
 

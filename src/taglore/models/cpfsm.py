@@ -39,7 +39,7 @@ class CPFSM(PFSM):
 
     vectors: str | os.PathLike[str] | None = None
     similarity: Any = None
-    prior_strength: float = 50.0
+    prior_strength: float = 20.0
     max_tags: int = 200
     warm_sweeps: int | None = None
     chains: int = 2

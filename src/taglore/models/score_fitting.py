@@ -32,7 +32,7 @@ from taglore.validation import tuning
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.1, 100, 5000
 _TRIAL_SWEEPS, _TRIAL_PASSES = 40, 10  # of Gibbs sampling, and of least squares
-_STEP = 3.0
+_STEP, _USUAL_RIDGE = 3.0, 3.0
 _BY_POPULARITY = 0.1  # of a held-out chance, so that one impossible pair does not decide all
 _MOST_CORRELATED = 2000
 
@@ -43,8 +43,8 @@ class Priors(NamedTuple):
 
 
 class Penalties(NamedTuple):
-    missing_weight: float = 1 / 3
-    regularization: float = 3.0
+    missing_weight: float
+    regularization: float
 
 
 def fit_ffsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any) -> FeatureScores:
@@ -70,7 +70,9 @@ def fit_ffsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any
         return trial
 
     with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
-        penalties = job.tuned(Penalties(**given), given, trials)
+        # A penalty that suits much data would shrink the factors of little to nothing.
+        ridge = min(0.1 * (job.choices.nnz / job.marks.shape[1]) ** 0.5, _USUAL_RIDGE)
+        penalties = job.tuned(Penalties(1 / 3, ridge)._replace(**given), given, trials)
         run, converged = Run(bar), None
         factorizer = started(Factorization.of(job.choices, job.marks), penalties, job.chains)
         if job.n_sweeps is None:
@@ -172,10 +174,12 @@ class _Job:
     ) -> tuning.Settings:
         """The settings that are not `given`, by the likelihood of some held-out pairs."""
         pairs, factors = self.choices.tocoo(), {n: _STEP for n in usual._fields if n not in given}
-        n_held = min(int(_HELD_OUT_SHARE * pairs.nnz), _MOST_HELD_OUT)
+        # An item's only user may have given it all its tags, which would give the pair away.
+        shared = np.flatnonzero(np.diff(self.choices.indptr)[pairs.row] > 1)
+        n_held = min(int(_HELD_OUT_SHARE * len(shared)), _MOST_HELD_OUT)
         if n_held < _FEWEST_HELD_OUT or not factors:
             return usual
-        held = stream(self.seed, Purpose.HOLDING_OUT).permutation(pairs.nnz)[:n_held]
+        held = stream(self.seed, Purpose.HOLDING_OUT).permutation(shared)[:n_held]
         items, users, rest = pairs.row[held], pairs.col[held], self.choices.copy()
         rest.data[held] = 0
         rest.eliminate_zeros()

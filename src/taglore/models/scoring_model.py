@@ -104,7 +104,7 @@ class ScoringModel(AuditingModel[FeatureScores]):
 
     @property
     def chosen_(self) -> dict[str, float]:
-        """The values found for the settings that were left out."""
+        """The values used for the settings that were left out. That of `alpha` is its sum."""
         return dict(self._fitted.chosen)
 
     @property

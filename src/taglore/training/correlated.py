@@ -125,9 +125,9 @@ def _start(chain: Chain, message: tuple[NDArray[np.intp], NormalInverseWishart])
     chain.extension = own = _Extension(tastes, users, mixes, np.zeros(shares.shape), blank.copy())
     counts = own.counts(by_user)
     usual = (counts.sum(axis=0) + 1) / (counts.sum() + 1)
-    logs = np.log(counts + usual * counts.shape[1] / 2)
+    logs = np.log(counts / counts.sum(axis=1, keepdims=True) + usual)
     noise = chain.random.standard_normal(logs.shape) / np.sqrt(1 + counts)  # or Σ starts near 0
-    tastes.logits = logs - logs.mean(axis=1, keepdims=True) + noise
+    tastes.logits = logs - logs.mean() + noise
     tastes.mean, tastes.root = prior.posterior_draw(tastes.logits, chain.random)
     own.share_out()
 

@@ -1,0 +1,66 @@
+"""CPFSM's prior, from word vectors."""
+
+import gzip
+import os
+
+import pytest
+
+import taglore
+from taglore.models import CPFSM
+
+TAGS = ["sci-fi", "Science Fiction", "romance"]
+DATA = taglore.Folksonomy({"item": [1, 2, 3], "tag": TAGS, "user": list("uvw")})
+VECTORS = "5 3\nSci-Fi 3 4 0 \nscience 1 0 0\nfiction 0 0 1\nsci-fi 9 9 9\nromance 0 -2 0\n"
+
+
+def priors(vectors):
+    related = CPFSM(vectors=vectors, n_sweeps=2).fit(DATA).related_tags("sci-fi")
+    return dict(related["related", "prior"].rows())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("words.vec", VECTORS),
+        ("no-header.txt", VECTORS.partition("\n")[2]),
+        ("windows.vec", VECTORS.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("words.vec.gz", gzip.compress(VECTORS.encode())),
+    ],
+    ids=lambda value: value if "." in str(value)[-5:] else "",
+)
+def test_a_tag_has_its_own_vector_or_the_sum_of_its_words(write, name, content):
+    expected = {"Science Fiction": 0.6 / 2**0.5, "romance": -0.8}
+    assert priors(write(content, name)) == pytest.approx(expected)
+
+
+def test_tags_without_a_vector_are_reported(write):
+    with pytest.warns(taglore.DataWarning, match="1 of 3 tags, such as 'romance'"):
+        assert priors(write(VECTORS.replace("romance", "other"), "words.vec"))["romance"] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (VECTORS.replace("1 0 0", "1 0"), "line 3: expected a word and 3 numbers"),
+        (VECTORS.replace("1 0 0", "1 0 nan"), "line 3"),
+        (b"\xba\x16O/\x0c\x00\x00\x00", "line 1"),
+        ("", "none of the most used tags"),
+    ],
+    ids=["short", "not finite", "binary", "empty"],
+)
+def test_a_bad_file_is_refused(write, content, message):
+    with pytest.raises(taglore.DataError, match=message):
+        priors(write(content, "words.vec"))
+
+
+def test_a_missing_source_is_named(tmp_path):
+    with pytest.raises(taglore.DataError, match="no file of vectors at"):
+        priors("folder/words.vec")
+    with pytest.raises(taglore.DataError, match=r"has no onnx/model\.onnx"):
+        priors(tmp_path)
+
+
+@pytest.mark.skipif(not os.environ.get("TAGLORE_EMBEDDINGS"), reason="it downloads a model")
+def test_an_embedding_model_knows_synonyms():
+    found = priors(os.environ["TAGLORE_EMBEDDINGS"])
+    assert found["Science Fiction"] > found["romance"] + 0.2
