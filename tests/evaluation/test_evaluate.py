@@ -27,13 +27,20 @@ def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
         "search": [*topic_models, "HybridPLSA", "tag match"],
         "search for a user": [*topic_models, "HybridPLSA", "tag match"],
         "recommend": ["default", "HybridPLSA", "popularity"],
-        "audit": ["default", "LabeledLDA", "FFSM", "PFSM", "CPFSM", "rarest tag"],
+        "best": ["default", "FFSM", "PFSM", "CPFSM", "popularity"],
         "suggest for a user and item": [*topic_models, "popularity"],
     } | (
-        {"suggest from text": ["default", "LabeledLDA", "popularity"]} if split == "random" else {}
+        {
+            "audit": ["default", "LabeledLDA", "FFSM", "PFSM", "CPFSM", "rarest tag"],
+            "suggest from text": ["default", "LabeledLDA", "popularity"],
+        }
+        if split == "random"
+        else {}
     )
     assert figures["metric"].to_list() == METRICS * (len(figures) // len(METRICS))
     assert figures.select(pl.col("score").is_between("low", "high").all()).item()
+    if split == "random":
+        assert figures.filter(job="audit", method="default", metric="AUC")["score"][0] > 0.9
     for job in ("similar", "recommend", "suggest for a user and item"):
         scores = figures.filter(job=job, metric="AUC")["score"]
         assert scores[:-1].min() > scores[-1] + 0.1
@@ -99,7 +106,7 @@ def test_a_job_that_cannot_be_evaluated_is_reported(demo):
     with pytest.warns(taglore.DataWarning) as warned:
         assert "recommend" not in taglore.evaluate(data, split="time", models=[])["job"]
     assert "leaves out 704 of the interactions" in str(warned[0].message)
-    assert lack in str(warned[-1].message)
+    assert any(lack in str(warning.message) for warning in warned)
     with pytest.raises(taglore.SettingError, match="LDA answers none of these"):
         taglore.evaluate(data, "recommend", models="lda")
     with pytest.raises(taglore.UnsupportedJobError, match=lack):

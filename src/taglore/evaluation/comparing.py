@@ -86,7 +86,7 @@ def evaluate(
 def _exams(data: Encoded, jobs: str | Iterable[str] | None, splits: Splits) -> list[Exam]:
     exams, refusals = [], []
     for job in wanted_jobs(data, jobs):
-        if job not in _EXAMS and jobs is None:
+        if jobs is None and (job not in _EXAMS or (job == "audit" and splits.by_time)):
             continue
         try:
             exams += _exams_of(job, splits)

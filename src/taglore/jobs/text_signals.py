@@ -17,7 +17,7 @@ from taglore.models.fitted_words import has_words_and_tags
 from taglore.models.tag_words import TagWords
 from taglore.storage import sparse_state
 
-_COST = 0.8
+_COST = 1.5
 _MOST_CLASSIFIED, _FEWEST_TEXTS = 2000, 2  # tags; and for each
 _SHORT = 0.25  # of the usual length. A shorter text is not stretched to be as sure as a long one.
 _UNSEEN_TEXTS = 3
@@ -117,7 +117,7 @@ def _examples(catalog: Catalog, topics: TagWords) -> tuple[csr_array, csr_array]
 
 
 def _keyness(words: csr_array, marks: csr_array) -> NDArray[np.float32]:
-    """The root of each word's highest correlation with a tag, discounted where either is rare."""
+    """The fourth root of a word's highest correlation with a tag, less where either is rare."""
     has_word, n = csr_array((words > 0).astype(np.float64)), words.shape[0]
     both = csr_array(has_word.T @ marks).tocoo()
     of_word, of_tag = has_word.sum(axis=0)[both.row], marks.sum(axis=0)[both.col].astype(float)
@@ -125,4 +125,4 @@ def _keyness(words: csr_array, marks: csr_array) -> NDArray[np.float32]:
     correlations = (both.data * n - of_word * of_tag) / np.sqrt(spreads[0] * spreads[1])
     highest = np.full(words.shape[1], 0.01)
     np.maximum.at(highest, both.row, correlations)
-    return np.sqrt(highest).astype(np.float32)
+    return (highest**0.25).astype(np.float32)

@@ -10,7 +10,7 @@ from taglore.data import matrices
 from taglore.data.encoded import Encoded
 from taglore.validation.likes import answerable_likes
 
-_FEWEST_ITEMS = 20  # that a tag needs, for its top ten to be a choice
+_FEWEST_ITEMS = 20  # that a tag needs, for its top ten to be a choice; or a tenth of all
 
 
 class Fan(NamedTuple):
@@ -25,7 +25,7 @@ def answerable_fans(
     """A user's tag is the one that their items in training have most clearly beyond chance."""
     marks, by_user = matrices.tag_counts(train).sign(), matrices.audience(train).T.tocsr()
     usual = marks.T @ by_user.sum(axis=0).astype(np.float64) / max(by_user.nnz, 1)
-    is_common = marks.sum(axis=0) >= _FEWEST_ITEMS
+    is_common = marks.sum(axis=0) >= min(_FEWEST_ITEMS, marks.shape[0] / 10)
     for user, liked in answerable_likes(train, held_out, most, random):
         own = matrices.row_of(by_user, user)[0]
         tags, counts = np.unique(marks[own].indices, return_counts=True)
