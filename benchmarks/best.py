@@ -43,7 +43,7 @@ def _baselines(data, seed):
     marks = np.zeros((tags.max() + 1, items.max() + 1))
     marks[tags, items] = 1
     bought = np.bincount(data.interactions["item"].cast(int), minlength=marks.shape[1])
-    noise = np.random.default_rng(seed).random(marks.shape)
+    noise = np.random.default_rng([seed, 1]).random(marks.shape)  # not the generator's own stream
     return {"random": marks * noise, "popularity": marks * (bought + noise)}
 
 

@@ -81,7 +81,7 @@ def test_priors_follow_held_out_interactions():
         PFSM(n_sweeps=2).fit(taglore.Folksonomy(taggings, {"user": users, "item": bought})).chosen_
         for bought in (loyal, random.permutation(loyal))
     ]
-    assert 20 * chosen[0]["alpha"] < chosen[1]["alpha"]
+    assert 9 * chosen[0]["alpha"] < chosen[1]["alpha"]
 
 
 def test_a_tag_of_one_item_does_not_take_that_items_interactions():

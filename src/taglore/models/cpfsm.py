@@ -70,7 +70,7 @@ class CPFSM(PFSM):
         return self._fitted.correlations
 
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.score_fitting import fit_cpfsm
+        from taglore.models.pfsm_fitting import fit_cpfsm
 
         scores = fit_cpfsm(catalog, settings, **how)
         # The model file has the prior itself, and no path of the machine that made it.

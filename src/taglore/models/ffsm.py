@@ -32,6 +32,6 @@ class FFSM(ScoringModel):
     regularization: float | None = None
 
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.score_fitting import fit_ffsm
+        from taglore.models.ffsm_fitting import fit_ffsm
 
         return fit_ffsm(catalog, settings, **how)

@@ -46,6 +46,6 @@ class PFSM(ScoringModel):
         return catalog.data.decode(tokens).with_columns(topic=tokens["tag"])
 
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.score_fitting import fit_pfsm
+        from taglore.models.pfsm_fitting import fit_pfsm
 
         return fit_pfsm(catalog, settings, **how)

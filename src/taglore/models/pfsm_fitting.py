@@ -1,0 +1,142 @@
+"""Training PFSM and CPFSM. Importing this imports Numba."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
+
+from taglore import _checks
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Scores
+from taglore.answers.related import Correlations
+from taglore.data.matrices import scaled
+from taglore.errors import SettingError
+from taglore.models.feature_scores import FeatureScores
+from taglore.models.recipe import Settings
+from taglore.models.score_fitting import Scoring, finished
+from taglore.models.tag_similarity import prior_similarity
+from taglore.training.correlated import CorrelatedSampler, NormalInverseWishart
+from taglore.training.executor import Executor, Threads
+from taglore.training.limits import LARGEST_PRIOR
+from taglore.training.loop import Run
+from taglore.training.masked import Masked, MaskedSampler
+from taglore.training.progress import Silent, progress_bar
+
+_TRIAL_SWEEPS, _MOST_CORRELATED = 40, 2000
+_HIGHEST_MEAN_ALPHA = 0.5  # a higher one may guess items as well, but leaves Φ no experts to go by
+
+
+class Priors(NamedTuple):
+    alpha: float = 5.0  # if it is left out, the sum over the tags
+    beta: float = 1.0  # and that for an item's most used tag
+
+
+def fit_pfsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any) -> FeatureScores:
+    job = Scoring.checked(catalog, values)
+    with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
+        gibbs, run = _Gibbs(job, executor, how.get("priors")), Run(bar)
+        sampler = gibbs.sampler(job.choices, gibbs.priors, job.chains)
+        converged = run.finish(sampler, job.n_sweeps, gibbs.n_averaged, job.tolerance)
+        return gibbs.finished(sampler, run, converged)
+
+
+def fit_cpfsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any) -> FeatureScores:
+    job, settings = Scoring.checked(catalog, values), Settings(values)
+    n_warm = settings.phase("warm_sweeps", 50, 2, job.n_sweeps)
+    strength = _checks.number("prior_strength", values["prior_strength"], least=1e-3, most=1e9)
+    reach = job.marks.T @ np.diff(job.choices.indptr).clip(max=1)  # in items that were chosen
+    n_tags = min(settings.whole("max_tags", least=1, most=_MOST_CORRELATED), np.sum(reach > 0))
+    tags = np.argsort(-reach, kind="stable")[:n_tags]
+    with (
+        threadpool_limits(1),
+        Threads(how["threads"]) as executor,
+        progress_bar(label, how["progress"]) as bar,
+    ):
+        similarity = prior_similarity(catalog, tags, values["vectors"], values["similarity"])
+        with_rest = np.eye(n_tags + (np.sum(reach > 0) > n_tags))
+        with_rest[:n_tags, :n_tags] = similarity
+        gibbs, run = _Gibbs(job, executor, how.get("priors"), n_warm), Run(bar)
+        warm = gibbs.sampler(job.choices, gibbs.priors, job.chains)
+        run.advance(warm, n_warm)
+        sampler = CorrelatedSampler(warm, tags, NormalInverseWishart(with_rest, strength))
+        converged = run.finish(sampler, job.n_sweeps, gibbs.n_averaged, job.tolerance)
+        scores, (shares, covariance) = gibbs.finished(warm, run, converged), sampler.means()
+    correlations = Correlations(
+        tags,
+        _centred_correlation(covariance[:n_tags, :n_tags], shares[:, :-1].mean(axis=0)),
+        similarity,
+    )
+    return replace(_with_shares(scores, tags, shares), correlations=correlations)
+
+
+class _Gibbs:
+    """PFSM's part. `chosen` priors, from an earlier model, save choosing them again."""
+
+    def __init__(
+        self, job: Scoring, executor: Executor, chosen: dict[str, float] | None, n_warm: int = 0
+    ) -> None:
+        self._job, self._executor, settings = job, executor, Settings(job.values)
+        self._given = {n: settings.prior(n) for n in Priors._fields if job.values[n] is not None}
+        self.n_averaged = settings.phase("average_last", 100, 5, job.n_sweeps)
+        if job.n_sweeps is not None and n_warm + self.n_averaged > job.n_sweeps:
+            phases = f"warm_sweeps={n_warm} and " * bool(n_warm) + f"average_last={self.n_averaged}"
+            raise SettingError(f"n_sweeps={job.n_sweeps} leaves no room for {phases}.")
+        usual = Priors(**self._given | (chosen or {}))
+        limits = {"alpha": _HIGHEST_MEAN_ALPHA * job.marks.shape[1], "beta": LARGEST_PRIOR}
+        free = {name: most for name, most in limits.items() if name not in self._given}
+        self.priors = usual if chosen else job.tuned(usual, free, self._trials)
+
+    def sampler(self, choices: csr_array, priors: Priors, chains: int) -> MaskedSampler:
+        problem = Masked.choices(choices, *self._spread(priors))
+        return MaskedSampler(problem, self._executor, chains=chains, seed=self._job.seed)
+
+    def finished(self, sampler: MaskedSampler, run: Run, converged: bool | None) -> FeatureScores:
+        scores = replace(self._scores(sampler, self.priors), token_tags=sampler.labels())
+        return finished(scores, run, converged, self.priors, self._given)
+
+    def _spread(self, priors: Priors) -> tuple[NDArray[np.float64], csr_array]:
+        """α [tag] and β [item, tag]."""
+        marks, uses = self._job.marks, self._job.uses
+        sizes = np.maximum(marks.sum(axis=0), 1e-3).astype(np.float64)
+        alpha = np.ones(len(sizes)) if "alpha" in self._given else sizes / sizes.sum()
+        if "beta" not in self._given:
+            marks = scaled(uses, rows=1 / np.maximum(uses.max(axis=1).toarray(), 1))
+        return priors.alpha * alpha, marks * np.float32(priors.beta)
+
+    def _scores(self, sampler: MaskedSampler, priors: Priors) -> FeatureScores:
+        alpha, beta = self._spread(priors)
+        return self._job.scores(sampler.mean_slot_counts(), beta.data, sampler.mean_counts(), alpha)
+
+    def _trials(self, choices: csr_array) -> Callable[[Priors], FeatureScores]:
+        def trial(priors: Priors) -> FeatureScores:
+            sampler = self.sampler(choices, priors, chains=1)
+            Run(Silent()).finish(sampler, _TRIAL_SWEEPS, _TRIAL_SWEEPS // 2, tolerance=0)
+            return self._scores(sampler, priors)
+
+        return trial
+
+
+def _with_shares(scores: FeatureScores, tags: Positions, shares: NDArray[Any]) -> FeatureScores:
+    """With CPFSM's Θ for `tags`, in the units in which PFSM's counts divide the rest."""
+    is_rest = ~np.isin(np.arange(len(scores.tag_priors)), tags) & shares[:, -1].any()
+    rest, priors = scaled(scores.user_weights, columns=is_rest), scores.tag_priors * is_rest
+    units: Scores = np.ones(len(shares), np.float32)
+    if is_rest.any():
+        units = (rest.sum(axis=1) + priors.sum()) / np.maximum(shares[:, -1], 1e-20)
+    own = csr_array((shares[:, :-1] * units[:, None]).astype(np.float32))
+    own = csr_array((own.data, tags[own.indices], own.indptr), rest.shape).sorted_indices()
+    return replace(scores, user_weights=csr_array(rest + own), tag_priors=priors)
+
+
+def _centred_correlation(covariance: NDArray[Any], shares: NDArray[Any]) -> NDArray[np.float64]:
+    """Of η less its mean, weighted by `shares`, or else many rare tags would set the level."""
+    with_mean = np.average(covariance, axis=0, weights=shares)
+    centred = covariance - with_mean - with_mean[:, None] + np.average(with_mean, weights=shares)
+    spreads = np.sqrt(np.maximum(np.diag(centred), 1e-30))
+    correlation = np.clip((centred + centred.T) / 2 / np.outer(spreads, spreads), -1, 1)
+    np.fill_diagonal(correlation, 1)
+    return correlation
