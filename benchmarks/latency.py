@@ -30,6 +30,8 @@ def run(sets):
             "`taglore suggest fm.lore Radiohead --user 2`",
             seconds("suggest", model, "Radiohead", "--user", 2),
         )
+        row("`taglore best fm.lore jazz`", seconds("best", model, "jazz"))
+        row("`taglore doubtful fm.lore`", seconds("doubtful", model))
         everyone = run_process(*COMMAND, "recommend", model, "--all", "-o", Path(folder, "all.csv"))
         row("`taglore recommend fm.lore --all`", "{:.0f} s, {:.0f} MB at peak".format(*everyone))
         row("`taglore senses fm.lore piano`", seconds("senses", model, "piano"))
@@ -48,6 +50,8 @@ def run(sets):
         "`lore.recommend(user)`": lambda _, user: lore.recommend(user),
         "`lore.recommend(tags=...)`": lambda tags, _: lore.recommend(tags=tags),
         "`lore.suggest(item, user=...)`": lambda _, user: lore.suggest(items[0], user=user),
+        "`lore.best(tag)`": lambda tags, _: lore.best(tags[0]),
+        "`lore.audit(item)`": lambda *_: lore.audit(items[0]),
         "`lore.senses(tag)`": lambda tags, _: lore.senses(tags[0]),
     }.items():
         times = [timed(ask, *post)[0] for post in posts["tag", "user"].rows()]

@@ -11,7 +11,7 @@ import polars as pl
 
 import taglore
 from benchmarks.common import header, row, run_process, timed
-from taglore.models import HDPITM, ITM, HybridPLSA, LabeledLDA
+from taglore.models import CPFSM, FFSM, HDPITM, ITM, PFSM, HybridPLSA, LabeledLDA
 
 LARGEST = {"n_rows": 6_327_211, "n_items": 7_176, "n_users": 45_852, "n_tags": 77_056}
 SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_000}
@@ -43,7 +43,7 @@ def run(_sets):
             zipf_triples(**shape).write_csv(path)
             jobs = {"ITM 80 × 40": "itm", "PLSA, 80": "plsa", "`taglore.fit`": "default"}
             by_job = {name: measure(job) for name, job in jobs.items()}
-            by_job["with texts"] = measure("texts")
+            by_job |= {"with texts": measure("texts"), "feature scoring": measure("scoring")}
             figures.append(
                 {f"{j}: {k}": v for j, found in by_job.items() for k, v in found.items()}
             )
@@ -86,6 +86,26 @@ def _plsa(data):
     return {"seconds a sweep": (seconds(50) - seconds(10)) / 40}
 
 
+def _scoring(data):
+    """On each item's ten leading tags, so that the work a token is alike at both sizes."""
+
+    def seconds(model, n_sweeps):
+        model.n_sweeps = n_sweeps
+        return timed(model.fit, data)[0]
+
+    size, priors = {"max_item_tags": 10, "chains": 1}, {"alpha": 0.01, "beta": 0.1}
+    found = {}
+    for model, n_sweeps in (
+        (FFSM(missing_weight=0.3, regularization=1, **size), 4),
+        (PFSM(**priors, **size), 40),
+        (CPFSM(**priors, **size, max_tags=50, warm_sweeps=0), 10),
+    ):
+        seconds(model, 1)
+        sweep = (seconds(model, 1 + n_sweeps) - seconds(model, 1)) / n_sweeps
+        found[f"seconds a sweep of {type(model).__name__}"] = sweep
+    return found
+
+
 def _texts(data):
     """Each item's tags serve as its words, and it gets three new tags, of a hundredth as many."""
     texts = data.taggings.group_by("item").agg(text=pl.col("tag").head(200).str.join(" "))
@@ -122,6 +142,8 @@ def _default(data):
         "ms a question": 1e3 * median(timed(lore.similar, i)[0] for i in items),
         "ms a search": 1e3 * median(timed(lore.search, tag, user=u)[0] for tag, u in posts),
         "ms a recommendation": 1e3 * median(timed(lore.recommend, u)[0] for _, u in posts),
+        "ms for a tag's best": 1e3 * median(timed(lore.best, tag)[0] for tag, _ in posts),
+        "ms an audit": 1e3 * median(timed(lore.audit, i)[0] for i in items),
         "ms a suggestion": 1e3
         * median(timed(lore.suggest, i, user=u)[0] for i, (_, u) in zip(items, posts, strict=True)),
     }
@@ -131,5 +153,6 @@ if __name__ == "__main__":
     job, path, results = sys.argv[1:]
     frame = pl.read_csv(path) if job == "itm-frame" else None
     data = taglore.read(path) if frame is None else taglore.Folksonomy(frame)
-    work = {"default": _default, "hdpitm": _hdpitm, "plsa": _plsa, "texts": _texts}.get(job, _itm)
+    works = _default, _hdpitm, _plsa, _scoring, _texts
+    work = {work.__name__[1:]: work for work in works}.get(job, _itm)
     Path(results).write_text(json.dumps(work(data)))
