@@ -91,6 +91,12 @@ def test_a_batch_equals_the_single_calls(name, ask, container):
         assert_frame_equal(batch, pl.concat(singles), check_exact=True)
 
 
+def test_a_long_batch_is_the_same_in_parts(name, monkeypatch):
+    whole = trained(name).suggest(text=NEW["text"])
+    monkeypatch.setattr("taglore.answers.suggest._MOST_AT_ONCE", 7)
+    assert_frame_equal(trained(name).suggest(text=NEW["text"]), whole, check_exact=True)
+
+
 @each_question
 def test_no_evidence_keeps_its_place_and_is_marked(name, ask):
     for asked in (

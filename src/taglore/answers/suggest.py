@@ -15,8 +15,10 @@ from taglore.answers.ranking import Positions, Scores, is_strict, numbered, top_
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, Text
 from taglore.data.matrices import row_of
 from taglore.errors import SettingError, UnsupportedJobError
+from taglore.training.executor import in_threads, thread_count
 
-_MOST_AT_ONCE, _SCORES_AT_ONCE = 500, 2**22
+_MOST_AT_ONCE, _SCORES_AT_ONCE = 800, 2**22
+_MOST_THREADS = 4  # each holds a batch's scores
 
 
 class Drafts(NamedTuple):
@@ -79,8 +81,9 @@ def answer_suggest(
     queries = zipped(
         item=one_or_many(item), user=one_or_many(user), text=texts_of(text), n=one_or_many(n)
     )
-    answers: list[tuple[Positions, Scores, str]] = []
-    for batch in in_batches(queries, catalog.tag_counts.shape):
+
+    def answers_to(batch: Sequence[dict[str, Any]]) -> list[tuple[Positions, Scores, str]]:
+        answers = []
         items, users = (
             [None if q[name] is None else find(q[name], required=strict) for q in batch]
             for name, find in (("item", catalog.item_code), ("user", catalog.user_code))
@@ -94,12 +97,17 @@ def answer_suggest(
                 catalog, scores, cutoff, query["n"], known[0] if new_only else None
             )
             answers.append((tags, scores[tags], basis or ("model" if is_whole else "partial")))
-    return _tag_frame(catalog, answers)
+        return answers
+
+    batches = list(in_batches(queries, catalog.tag_counts.shape))
+    threads = min(len(batches), thread_count(None), _MOST_THREADS)
+    parts = in_threads(answers_to, batches, threads) if threads > 1 else map(answers_to, batches)
+    return _tag_frame(catalog, [answer for part in parts for answer in part])
 
 
 def in_batches(queries: Sequence[Any], shape: tuple[int, ...]) -> Iterator[Sequence[Any]]:
-    """Each query may be scored against all of the items, and all of the tags."""
-    step = min(max(_SCORES_AT_ONCE // max(shape), 1), _MOST_AT_ONCE)
+    """Each query may be scored once against all of the items, and several times all of the tags."""
+    step = min(max(_SCORES_AT_ONCE // max(shape[0] // 2, shape[1]), 1), _MOST_AT_ONCE)
     return (queries[start : start + step] for start in range(0, len(queries), step))
 
 

@@ -63,6 +63,8 @@ def without_markup(texts: list[str]) -> list[str]:
 
 def as_words(text: Any) -> list[str]:
     """From words, (word, count) pairs, or a mapping from words to counts. Raises `ValueError`."""
+    if isinstance(text, list) and set(map(type, text)) <= {str}:
+        return text
     words = []
     for entry in text.items() if isinstance(text, Mapping) else text:
         pair = tuple(entry.values()) if isinstance(entry, Mapping) else entry
