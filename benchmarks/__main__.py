@@ -29,6 +29,7 @@ BENCHMARKS = {
     "speed": "LDA and ITM sweeps, beside tomotopy and MALLET",
     "hdp": "HDP's speed and held-out likelihood, beside tomotopy",
     "exactness": "the sharded samplers' log joint, beside the exact chain's",
+    "reading": "ten million CSV rows, beside Polars alone",
     "size": "peak memory at the ITM paper's largest shape, and growth with ten times the data",
     "latency": "the default fit, the command line's start-up, and one question",
 }

@@ -1,7 +1,6 @@
 """The published data sets, where TAGLORE_DATA names a folder of them."""
 
 import json
-from xml.etree import ElementTree
 
 import pytest
 
@@ -19,14 +18,31 @@ LASTFM = "hetrec2011-lastfm-2k"
         ("hetrec2011-delicious-2k-subset", (271_417, 0, 0), 56_431, "library"),
         ("ml-latest-small", (3_683 + 22_050, 100_836, 9_742), 9_709, "Sci-Fi"),
         ("citeulike-a", (239_253, 204_986, 0), 13_519, "bioinformatics"),
+        ("goodbooks-10k", (999_912 - 6, 184_141, 10_000), 10_000, "to-read"),
+        ("mulan-bibtex", (17_762, 0, 4_880 + 2_515), 7_395, "ontology"),
+        ("mulan-delicious", (306_317, 0, 12_920 + 3_185), 16_090, ".net"),
+        ("yahoo-multilabel", (45_443, 0, 27_903), 27_903, "yahoo_arts:Label1"),
+        ("stackexchange-quantumcomputing", (1_553, 1_059, 612), 612, "q#"),
+        ("stackexchange-bicycles-meta", (870, 955, 453), 453, "discussion"),
+        ("bookmark-exports/bibtexparser", (470, 0, 942), 176, "entropy"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::taglore.DataWarning")
 def test_a_set_is_read_whole(real_data, folder, rows, n_tagged_items, a_tag):
     data = taglore.read(real_data / folder)
     assert (len(data.taggings), len(data.interactions), len(data.items)) == rows
     assert data.taggings["item"].n_unique() == n_tagged_items
     assert a_tag in data.taggings["tag"]
-    assert data.report.skipped == []
+    expected = {"skipped for a count of 0 or less", "skipped for having no user"}
+    assert {skipped.reason for skipped in data.report.skipped} <= expected
+
+
+def test_one_persons_references_give_useful_answers(real_data):
+    lore = taglore.fit(taglore.read(real_data / "bookmark-exports/bibtexparser"))
+    untagged = lore.find("Conditional Rényi Entropies")["item"][0]
+    assert lore.similar(untagged, n=5)["title"].str.contains("nyi").sum() >= 4
+    text = "Security of quantum key distribution with decoy states"
+    assert "quantum key distribution" in lore.suggest(text=text)["tag"].str.to_lowercase()
 
 
 def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path):
@@ -58,14 +74,8 @@ def test_recommended_films_come_with_reasons_and_beat_the_others(real_data, cli,
 
 
 def test_a_new_question_gets_sensible_tags_and_snippets(real_data):
-    posts = ElementTree.parse(real_data / "stackexchange-quantumcomputing" / "Posts.xml").getroot()
-    questions = [post.attrib for post in posts if post.get("PostTypeId") == "1"]
-    items = {
-        column: [question[key] for question in questions]
-        for column, key in {"item": "Id", "title": "Title", "text": "Body"}.items()
-    }
-    tags = [question["Tags"].strip("<>").split("><") for question in questions]
-    lore = taglore.fit(taglore.Folksonomy({"item": items["item"], "tag": tags}, items=items))
+    with pytest.warns(taglore.DataWarning, match="no user"):
+        lore = taglore.fit(taglore.read(real_data / "stackexchange-quantumcomputing"))
     text = (
         "<p>I am writing a program in Q# with Visual Studio, and it compiles without warnings.</p>"
         "<p>How many oracle calls does Grover's search need to find one of two marked elements?</p>"

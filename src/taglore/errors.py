@@ -30,4 +30,4 @@ class NotFittedError(TagloreError, AttributeError):
 
 
 class DataWarning(UserWarning):
-    """Part of the data was left out; `Folksonomy.report` has the details."""
+    """Part of the data was left out, or there is too little of it."""

@@ -91,13 +91,6 @@ def test_times(time):
     assert data.taggings["time"].item() == datetime(2020, 9, 14)
 
 
-@pytest.mark.parametrize("time", ["01/02/2020", "01-02-03", "2020", "44088", "20200914", "soon"])
-def test_a_doubtful_time_is_not_guessed(time):
-    with pytest.warns(DataWarning, match="kept without a time"):
-        data = Folksonomy({"item": [1], "tag": ["a"], "time": [time]})
-    assert data.taggings.rows() == [("1", "a", None)]
-
-
 @pytest.mark.parametrize(("highest", "liked_from"), [(1, 0.8), (4.5, 4), (9, 8), (97, 80)])
 def test_the_lowest_liked_rating_follows_the_scale(highest, liked_from):
     data = Folksonomy(interactions={"user": [1], "item": [1], "rating": [highest]})

@@ -1,4 +1,4 @@
-"""Reading and training, for `taglore fit`, `inspect` and `evaluate`."""
+"""Training, for `taglore fit`, `inspect` and `evaluate`."""
 
 import shlex
 import time
@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from taglore import _checks, readers
+from taglore import _checks
 from taglore.cli.output import why_not_to_write
 from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy, unwrap
@@ -83,17 +83,6 @@ def trainer(
     )
 
 
-def read(
-    paths: list[Path], columns: list[str] | None, merge_tags: list[str] | None, **settings: Any
-) -> Folksonomy:
-    return readers.read(
-        *paths,
-        columns=_pairs("--columns", [pair for group in columns or [] for pair in group.split(",")]),
-        merge_tags=_pairs("--merge-tags", merge_tags or []),
-        **settings,
-    )
-
-
 def evaluated(
     data: Folksonomy, jobs: list[str] | None, models: list[str] | None, **settings: Any
 ) -> pl.DataFrame:
@@ -110,16 +99,6 @@ def evaluated(
 def _names(texts: list[str] | None) -> list[str] | None:
     """Of jobs or models, which may also be joined by commas."""
     return [name.strip().lower() for text in texts for name in text.split(",")] if texts else None
-
-
-def _pairs(option: str, texts: list[str]) -> dict[str, str]:
-    found = {}
-    for text in texts:
-        left, _, right = (part.strip() for part in text.partition("="))
-        if not (left and right):
-            raise SettingError(f"{option} takes pairs joined by =, not {text!r}.")
-        found[left] = right
-    return found
 
 
 def check_destination(path: Path, inputs: list[Path]) -> None:

@@ -10,23 +10,7 @@ def several(metavar: str, help_text: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=f"{help_text} May be repeated.")
 
 
-# Reading and training
-Sources = Annotated[
-    list[Path], Argument(metavar="DATA", help="Delimited files, or a data set's folder.")
-]
-Columns = Annotated[
-    list[str] | None, several("ROLE=NAME,...", "Name columns, as in item=sku,tag=label.")
-]
-IgnoreTags = Annotated[list[str] | None, several("TAG", "Leave a tag out.")]
-MergeTags = Annotated[list[str] | None, several("OLD=NEW", "Replace a tag.")]
-MinTagCount = Annotated[int, Option(help="Leave out tags with fewer uses.")]
-FoldCase = Annotated[bool, Option(help="Whether Rock and rock are one tag.")]
-MinRating = Annotated[
-    float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
-]
-TaggerCap = Annotated[
-    int | None, Option(help="In training, thin each user to this many taggings, or one an item.")
-]
+# Training
 Jobs = Annotated[
     list[str] | None,
     several(

@@ -12,7 +12,7 @@ from taglore.cli.naming import ItemNames
 from taglore.cli.terminal import note
 from taglore.data.report import ReadReport
 from taglore.errors import DataError, SettingError, UnknownNameError
-from taglore.readers.delimited import as_text
+from taglore.readers.decoding import as_utf8
 
 _STDIN = "-"
 _LONGEST_NAME = 50
@@ -100,6 +100,6 @@ def _read(path: Path) -> str:
         content = sys.stdin.buffer.read() if is_stdin else path.read_bytes()
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    text = as_text(content, "stdin" if is_stdin else str(path), report)
+    text = as_utf8(content, "stdin" if is_stdin else str(path), report).decode()
     note(*(f"{line}." for line in report.notes))
     return text

@@ -130,7 +130,9 @@ def _item_cells(row: Row, titled: bool, digits: int) -> list[str]:
 
 
 def _of_one_kind(kind: str, labels: list[str]) -> str:
-    return f"goes with {' and '.join(labels)}" if kind == "item" else ", ".join(labels)
+    if kind == "item":
+        return f"goes with {' and '.join(labels)}"
+    return ", ".join(f'"{label}"' if kind == "word" else label for label in labels)
 
 
 def _titles(row: Row) -> str:

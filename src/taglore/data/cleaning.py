@@ -1,10 +1,15 @@
 """Giving each column its type, and leaving out the rows that cannot be used."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
-from taglore.data.report import ReadReport, Skipped
+from taglore.data.distinct import AmbiguousValueError, by_distinct
+from taglore.data.numbers import as_numbers
+from taglore.data.report import ReadReport
+from taglore.data.times import as_times
 from taglore.data.tokenizer import as_words
 from taglore.errors import DataError
 
@@ -17,17 +22,20 @@ OPTIONAL = {
 LINE = "__line"  # a reader's column of line numbers, for the report
 NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags until they are encoded
 
-_SLICE_ROWS = 2**18
 _EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
-_DECIMAL_COMMA = r"^(-?\d+),(\d\d?)$"  # before three digits, it might separate thousands
-# Years, a spreadsheet's day numbers, and dates without hyphens: none of them Unix times.
-_CALENDAR_NUMBERS = ((1900, 2100), (25_000, 60_000), (1900_01_01, 2100_12_31))
-_TIME_FORMATS = (
-    "%Y-%m-%d %H:%M:%S%.f%#z",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%d",
-)
+_WHOLE_WITH_DECIMALS = r"^(0|-?[1-9]\d*)[.,]00?$"
+_FRACTION = r"^-?\d+[.,]\d*[1-9]\d*$"
+_ROUNDED = r"^[1-9](?:[.,]\d+)?[eE]\+\d\d$"
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a source writes its values."""
+
+    unit: str = "row"  # what `LINE` counts
+    is_typed: bool = False  # whether it has been through a keyboard or a spreadsheet
+    decimal: str | None = None
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Part:
     table: str
     frame: pl.DataFrame
     source: str
-    trim: bool = False  # whether spaces around a value are the format's, and not the value's
+    style: Style = Style()
 
 
 def clean(part: Part, report: ReadReport) -> pl.DataFrame:
@@ -45,7 +53,7 @@ def clean(part: Part, report: ReadReport) -> pl.DataFrame:
     rows = _Rows(part, report)
     for name in rows.columns:
         if name in ("item", "user", "tag"):
-            rows.put(_as_names(rows.frame[name], part))
+            _clean_names(rows, name)
         elif name == "text" and rows.frame.schema[name].is_nested():
             rows.put(_as_words(rows.frame[name], part))
         elif name in OPTIONAL["items"]:
@@ -54,17 +62,13 @@ def clean(part: Part, report: ReadReport) -> pl.DataFrame:
         rows.drop(rows.frame[name].is_null(), f"skipped for having no {name}")
     for name in ("count", "rating"):
         if name in rows.columns:
-            numbers = _as_number(rows.frame[name])
-            unreadable = numbers.is_null() & is_given(rows.frame[name])
-            rows.put(numbers)
-            rows.drop(unreadable, f"skipped for a {name} that is not a number")
+            parse = partial(as_numbers, decimal=part.style.decimal, are_small=name == "rating")
+            rows.drop(rows.convert(name, parse), f"skipped for a {name} that is not a number")
     if "count" in rows.columns:
         rows.drop(rows.frame["count"] <= 0, "skipped for a count of 0 or less")
     if "time" in rows.columns:
-        times = _as_time(rows.frame["time"])
-        unreadable = times.is_null() & is_given(rows.frame["time"])
-        rows.note(unreadable, "kept without a time, which is neither ISO 8601 nor a Unix time")
-        rows.put(times)
+        unreadable = rows.convert("time", partial(as_times, day_first=part.style.day_first))
+        rows.note(unreadable, "kept without a time, which is in no known spelling")
     return rows.frame.select(rows.columns)
 
 
@@ -79,22 +83,35 @@ class _Rows:
                 f"{', '.join(map(repr, frame.columns)) or 'none'}. Rename it, or use taglore.read."
             )
         self.columns = [name for name in required + OPTIONAL[part.table] if name in frame.columns]
-        self._unit = "line" if LINE in frame.columns else "row"
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
         self.frame = frame.select(*self.columns, LINE)
         if "tag" in self.columns and isinstance(frame.schema["tag"], pl.List | pl.Array):
             self.frame = self.frame.explode("tag", empty_as_null=True)
-        self._source, self._report = part.source, report
+        self.part, self.report = part, report
 
     def put(self, column: pl.Series) -> None:
         self.frame = self.frame.with_columns(column)
 
+    def convert(self, name: str, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """Parse a column, and mark the rows whose value was lost."""
+        given, source = self.frame[name], self.part.source
+        if given.dtype.is_nested() or given.dtype in (pl.Object, pl.Binary):
+            raise DataError(f"{source}: column {name!r} holds {given.dtype}, not a {name}.")
+        try:
+            parsed = parse(given).rename(name)
+        except AmbiguousValueError as error:
+            line = self.frame[LINE].filter(given.cast(pl.String) == error.value)[0]
+            where = f"{source}, {self.part.style.unit} {line}"
+            raise DataError(f"{where}: the {name} {error.value!r} {error.doubt}.") from None
+        self.put(parsed)
+        is_lost = parsed.is_null() & given.is_not_null()
+        return is_lost & is_given(given) if is_lost.any() else is_lost
+
     def note(self, marked: pl.Series, reason: str) -> None:
         if marked.any():
             lines = self.frame[LINE].filter(marked)
-            first = f"{self._unit} {lines[0]}"
-            self._report.skipped.append(Skipped(self._source, reason, len(lines), first))
+            self.report.skip(self.part.source, reason, lines, self.part.style.unit)
 
     def drop(self, marked: pl.Series, reason: str) -> None:
         self.note(marked, reason)
@@ -111,10 +128,36 @@ def is_given(column: pl.Series) -> pl.Series:
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
 
 
-def _as_names(column: pl.Series, part: Part) -> pl.Series:
-    """A slice at a time, since a whole column takes four times the memory as text."""
-    starts = range(0, max(len(column), 1), _SLICE_ROWS)
-    return pl.concat([_as_text(column.slice(i, _SLICE_ROWS), part).cast(NAMES) for i in starts])
+def _clean_names(rows: _Rows, name: str) -> None:
+    column, part = rows.frame[name], rows.part
+    if column.dtype.is_integer():  # which as text would take four times the memory
+        return rows.put(by_distinct(column, lambda names: names.cast(NAMES)))
+    if column.dtype not in (pl.String, NAMES):
+        column = _as_text(column, part)
+    column = column.cast(NAMES)
+    distinct = column.unique().drop_nulls()
+    given = distinct.cast(pl.String)
+    names = _as_text(given, part)
+    are_ids = part.style.is_typed and name != "tag"
+    if are_ids and not names.str.contains(_FRACTION).any():
+        names = _without_decimals(names, rows)
+    if not names.equals(given):
+        column = column.to_physical().replace_strict(
+            distinct.to_physical(), names.cast(NAMES), default=None, return_dtype=NAMES
+        )
+    rows.put(column)
+    if are_ids and len(rounded := names.filter(names.str.contains(_ROUNDED))):
+        reason = f"skipped for an id that a spreadsheet has rounded, as in {rounded.sort()[0]}"
+        rows.drop(column.is_in(rounded.cast(NAMES).implode()), reason)
+    return None
+
+
+def _without_decimals(ids: pl.Series, rows: _Rows) -> pl.Series:
+    if len(changed := ids.filter(ids.str.contains(_WHOLE_WITH_DECIMALS))):
+        example = changed.sort()[0]
+        note = f"{rows.part.source}: {ids.name} ids such as {example} were read as whole numbers"
+        rows.report.note(note)
+    return ids.str.replace(_WHOLE_WITH_DECIMALS, "${1}")
 
 
 def _as_text(column: pl.Series, part: Part) -> pl.Series:
@@ -131,8 +174,8 @@ def _as_text(column: pl.Series, part: Part) -> pl.Series:
             )
         return column.cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String)
-    if part.trim:
-        text = text.str.strip_chars()
+    if part.style.is_typed:
+        text = text.str.strip_chars().str.strip_chars_end("\0")
     blank = ~is_given(text) & text.is_not_null()
     return text.set(blank, None) if blank.any() else text
 
@@ -146,42 +189,3 @@ def _as_words(column: pl.Series, part: Part) -> pl.Series:
     except ValueError as error:
         raise DataError(f"{part.source}: column 'text' {error}.") from None
     return pl.Series("text", lists, pl.List(pl.String))
-
-
-def _as_number(column: pl.Series) -> pl.Series:
-    """Floats, and null where there is no finite number."""
-    if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
-        column = column.cast(pl.String, strict=False).str.strip_chars()
-        column = column.str.replace(_DECIMAL_COMMA, "${1}.${2}")
-    numbers = column.cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
-
-
-def _as_time(column: pl.Series) -> pl.Series:
-    """Times in UTC, without a zone, and null where there is none to be read."""
-    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if column.dtype in (pl.Datetime, pl.Date):
-        return column.cast(pl.Datetime("us"))
-    times = _from_unix_time(_as_number(column))
-    if not column.dtype.is_numeric():
-        text = column.cast(pl.String).str.strip_chars().str.replace("T", " ", literal=True)
-        # Without a four-digit year in front, 01-02-03 would pass for the year 1.
-        text = text.set(~text.str.contains(r"^\d{4}[-/]").fill_null(True), None)
-        text = text.str.replace_all("/", "-", literal=True)
-        for pattern in _TIME_FORMATS:
-            if times.has_nulls():
-                parsed = text.str.to_datetime(pattern, strict=False, time_unit="us")
-                times = times.fill_null(parsed.dt.replace_time_zone(None))
-    return times
-
-
-def _from_unix_time(numbers: pl.Series) -> pl.Series:
-    """Seconds, or the finer unit that puts the latest time before the year 5000."""
-    if any(numbers.is_between(*span).all() for span in _CALENDAR_NUMBERS):
-        return pl.Series(numbers.name, [None], pl.Datetime("us")).new_from_index(0, len(numbers))
-    latest = numbers.abs().max()
-    size = latest if isinstance(latest, float) else 0.0
-    per_second = next((unit for unit in (1, 1e3, 1e6) if size < 1e11 * unit), 1e9)
-    microseconds = (numbers * (1e6 / per_second)).round().cast(pl.Int64, strict=False)
-    return microseconds.cast(pl.Datetime("us"))

@@ -21,6 +21,7 @@ Text = str | list[str]  # as written, or already in words
 
 NEEDS_TEXT = "tagged items with a text column (--columns text=title makes do with titles)"
 
+_WORDS_IN_A_SENTENCE = 5
 _TEXTS_AT_ONCE = 5000
 _MANY_TEXTS = 1000  # from here on, a word that only one has is not worth keeping
 
@@ -31,7 +32,10 @@ class Lexicon:
     counts: csr_array  # [item, word]
 
     @classmethod
-    def of(cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any) -> "Lexicon":
+    def of(
+        cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any, *, of_tagged: bool = True
+    ) -> "Lexicon":
+        """`of_tagged` keeps to the words that some tagged item has."""
         documents = _documents(data)
         if min_df is None:
             min_df = 1 + (documents.count() >= _MANY_TEXTS)
@@ -45,7 +49,7 @@ class Lexicon:
             for start in range(0, len(documents), _TEXTS_AT_ONCE)
         )
         is_kept = pl.len().over("word").is_between(least, most) & ~pl.col("word").is_in(unwanted)
-        is_tagged = data.details["item"].is_in(data.taggings["item"].implode())
+        is_tagged = data.details["item"].is_in(data.taggings["item"].implode()) | (not of_tagged)
         cells = cells.with_columns(is_tagged=is_tagged.gather(cells["text"]))
         cells = cells.filter(is_kept, pl.col("is_tagged").any().over("word"))
         words = Vocabulary.of([cells["word"]])
@@ -80,23 +84,35 @@ class Lexicon:
 
 def has_texts(data: Encoded) -> bool:
     """Whether some item has both a text and a tag."""
-    if "text" not in data.details.columns:
-        return False
-    return data.details.drop_nulls("text")["item"].is_in(data.taggings["item"].implode()).any()
+    return items_with_text(data).is_in(data.taggings["item"].implode()).any()
+
+
+def items_with_text(data: Encoded) -> pl.Series:
+    """A title counts as one where titles are sentences, as bookmarks' are, and not names."""
+    details = data.details
+    has_text = details.get_column("text", default=pl.Series([None])).is_not_null()
+    if "title" in details.columns and details.schema.get("text") != pl.List:
+        lengths = details["title"].drop_nulls().str.count_matches(r"\p{L}{2,}")
+        if 2 * (lengths >= _WORDS_IN_A_SENTENCE).sum() > len(lengths):
+            has_text |= details["title"].is_not_null()
+    return details["item"].filter(has_text)
 
 
 def text_of(data: Encoded, item: int) -> Text | None:
     """What offsets into an item refer to: its text, or failing that its title."""
-    texts = data.details["text"].filter(data.details["item"] == item).drop_nulls().to_list()
-    return texts[0] if texts else data.titles[item]
+    if "text" in data.details.columns:
+        texts = data.details["text"].filter(data.details["item"] == item).drop_nulls().to_list()
+        if texts:
+            return texts[0]
+    return data.titles[item]
 
 
 def _documents(data: Encoded) -> pl.Series:
     """For each row of the items table: its text, after its title unless it is already in words."""
     details = data.details
-    if "title" not in details.columns or details.schema["text"] == pl.List:
+    if details.schema.get("text") == pl.List:
         return details["text"]
-    joined = pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
+    joined = pl.concat_str(pl.col("^(title|text)$"), separator="\n", ignore_nulls=True)
     return details.select(joined.replace("", None)).to_series()
 
 

@@ -1,6 +1,9 @@
 """What a read took, and what it left out."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+_MOST_FILES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,17 @@ class ReadReport:
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def skip(self, source: str, reason: str, lines: Any, unit: str = "line") -> None:
+        """Record the rows at some line numbers, if there are any and they are not yet on record."""
+        if len(lines):
+            skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
+            if skipped not in self.skipped:
+                self.skipped.append(skipped)
+
     def lines(self) -> list[str]:
         nouns = {"taggings": "tagging", "interactions": "interaction", "items": "item description"}
         taken = [counted(rows, nouns[table]) for table, rows in self.taken.items() if rows]
@@ -37,7 +51,11 @@ class ReadReport:
             *(f"{line}." for line in (*self.notes, *self.skipped)),
         ]
         if self.unused_files:
-            lines.append(f"Not used: {', '.join(self.unused_files)}.")
+            shown, rest = (
+                self.unused_files[:_MOST_FILES_SHOWN],
+                self.unused_files[_MOST_FILES_SHOWN:],
+            )
+            lines.append(f"Not used: {', '.join(shown)}{f' and {len(rest):,} more' * bool(rest)}.")
         return lines
 
 

@@ -11,7 +11,7 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Scores
 from taglore.answers.suggest import Drafts, Suggester
 from taglore.data import matrices
-from taglore.data.lexicon import has_texts
+from taglore.data.lexicon import has_texts, items_with_text
 from taglore.evaluation.exams import HELD_OUT_SHARE, MOST_CASES, Case, Exam, Splits
 from taglore.models import LabeledLDA
 from taglore.models.topic_model import TopicModel
@@ -35,7 +35,7 @@ def suggest(given: Splits) -> Iterator[Exam]:
             share = HELD_OUT_SHARE
             rest, held_out = splits.by_text(given.data, share, MOST_CASES, given.random(1))
             train = Catalog(rest)
-        with_text = set(given.data.details.drop_nulls("text")["item"])
+        with_text = set(items_with_text(given.data))
         posts = posts_of(held_out, len(given.data.items), given.random(), by_user=False)
         posts = [p for p in posts if p.item in with_text and not train.item_sizes[p.item]]
         if has_texts(train.data):

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from taglore.data import matrices
 from taglore.data.choices import NEEDS_CHOICES
 from taglore.data.encoded import Encoded
-from taglore.data.lexicon import NEEDS_TEXT, has_texts
+from taglore.data.lexicon import NEEDS_TEXT, has_texts, items_with_text
 
 QUESTIONS = (
     "similar",
@@ -40,8 +40,10 @@ def lacking(data: Encoded) -> dict[str, str]:
     if data.taggings.is_empty():
         of_tags = "search", "search for a user", "audit", "suggest", "senses", "interests"
         lacks |= dict.fromkeys(of_tags, _TAGGINGS)
-        if not telling_people(data):
-            lacks["similar"] = f"{_TAGGINGS} or {_LIKES} from {_FEWEST_PEOPLE} or more users"
+        if not telling_people(data) and items_with_text(data).is_empty():
+            lacks["similar"] = (
+                f"{_TAGGINGS}, texts, or {_LIKES} from {_FEWEST_PEOPLE} or more users"
+            )
         if "recommend" in lacks:
             lacks["topics"] = f"{_TAGGINGS} or {_LIKES}"
         return lacks

@@ -85,14 +85,15 @@ class LatentCosine:
 
 
 class Renown:
-    """How near two items are in popularity, on a log scale."""
+    """How near two items are in popularity, on a log scale. That of an unknown one says nothing."""
 
     def __init__(self, sizes: NDArray[np.number]) -> None:
         levels = np.log1p(sizes, dtype=np.float32)
         self._levels = levels / max(levels.max(), 1)
 
     def scores(self, items: Positions) -> Scores:
-        return 1 - np.abs(self._levels[items, None] - self._levels)
+        own = self._levels[items, None]
+        return (1 - np.abs(own - self._levels)) * (own > 0)
 
 
 class TopicOverlap(SparseProduct):

@@ -1,4 +1,4 @@
-"""The `similar` job: ITM's topics, blended with shared tags and shared people."""
+"""The `similar` job: ITM's topics, blended with shared tags, people and words."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -14,6 +14,7 @@ from taglore.data.report import counted
 from taglore.jobs.blending import Blend, Question
 from taglore.jobs.effort import Effort
 from taglore.jobs.needs import telling_people
+from taglore.jobs.shared_words import SharedWords
 from taglore.jobs.signals import (
     Axes,
     LatentCosine,
@@ -36,6 +37,7 @@ _USUAL_WEIGHTS = {
     "latent tags": 0.15,
     "taggers": 0.2,
     "interactions": 0.4,
+    "words": 0.3,
     "renown": 0.05,
 }
 _MOST_QUESTIONS = 1000
@@ -53,9 +55,10 @@ class Similar:
     @classmethod
     def fit(cls, workshop: Workshop) -> "Similar":
         catalog, effort = workshop.catalog, workshop.effort
-        evidence = _Evidence.gather(catalog, workshop.topic_model(), effort.seed)
+        words = SharedWords.of(catalog.data)
+        evidence = _Evidence.gather(catalog, workshop.topic_model(), words, effort.seed)
         weights = {name: _USUAL_WEIGHTS[name] for name in evidence.signals}
-        questions = _held_out_questions(catalog.data, list(weights), effort)
+        questions = _held_out_questions(catalog.data, words, list(weights), effort)
         return cls(evidence, Blend.learned(weights, questions, METRIC))
 
     def scores(self, items: Positions) -> Scores:
@@ -82,10 +85,13 @@ class Similar:
             reasons: list[list[Reason]] = [[] for _ in items]
         else:
             reasons = itm._fitted.likeness.reasons(source, items)
-        if isinstance(source, NewItem) or not self.blend.weights.keys() & {
-            "taggers",
-            "interactions",
-        }:
+        if isinstance(source, NewItem):
+            return reasons
+        if (words := self._evidence.words) is not None:
+            for found, item in zip(reasons, items.tolist(), strict=True):
+                if not any(reason.kind == "tag" for reason in found):
+                    found += words.reasons(source, item)
+        if not self.blend.weights.keys() & {"taggers", "interactions"}:
             return reasons
         people = catalog.audience
         n_shared = (people[items] @ people[[source]].T).toarray().ravel().astype(int)
@@ -95,31 +101,37 @@ class Similar:
         return reasons
 
     def state(self) -> dict[str, Any]:
-        return {"blend": self.blend.state(), "latent_axes": self._evidence.axes}
+        axes, words = self._evidence.axes, self._evidence.words
+        return {"blend": self.blend.state(), "latent_axes": axes, "words": words and words.state()}
 
     @classmethod
     def from_state(
         cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
     ) -> "Similar":
-        evidence = _Evidence(catalog, models.get("itm"), state["latent_axes"])
+        words = state["words"] and SharedWords.from_state(state["words"])
+        evidence = _Evidence(catalog, models.get("itm"), state["latent_axes"], words)
         return cls(evidence, Blend(**state["blend"]))
 
 
 class _Evidence:
     """The signals that some data supports. Only what is slow to work out is stored."""
 
-    def __init__(self, catalog: Catalog, itm: ITM | None, axes: Axes | None) -> None:
-        self.catalog, self.itm, self.axes = catalog, itm, axes
+    def __init__(
+        self, catalog: Catalog, itm: ITM | None, axes: Axes | None, words: SharedWords | None
+    ) -> None:
+        self.catalog, self.itm, self.axes, self.words = catalog, itm, axes, words
         self._people = telling_people(catalog.data)
         n_people = sum(np.diff(marks.indptr) for marks in self._people.values())
         n_tokens = catalog.item_sizes
-        self.known = n_tokens + n_people > 0
+        self.known = n_tokens + n_people + (0 if words is None else words.known) > 0
         self._sizes = np.diff(catalog.audience.indptr) if self._people else n_tokens
 
     @classmethod
-    def gather(cls, catalog: Catalog, itm: ITM | None, seed: int) -> "_Evidence":
+    def gather(
+        cls, catalog: Catalog, itm: ITM | None, words: SharedWords | None, seed: int
+    ) -> "_Evidence":
         latent = None if itm is None else latent_axes(catalog.tag_weights, seed)
-        return cls(catalog, itm, latent)
+        return cls(catalog, itm, latent, words)
 
     def tag_scores(self, item: NewItem) -> dict[str, Scores]:
         """The signals that need only an item's tags."""
@@ -148,18 +160,22 @@ class _Evidence:
             found["topics"], found["tags"], found["latent tags"] = self._of_tags
         for name, marks in self._people.items():
             found[name] = SharedPeople(marks)
+        if self.words is not None:
+            found["words"] = self.words
         found["renown"] = Renown(self._sizes)
         return found
 
 
-def _held_out_questions(data: Encoded, names: list[str], effort: Effort) -> Iterator[Question]:
+def _held_out_questions(
+    data: Encoded, words: SharedWords | None, names: list[str], effort: Effort
+) -> Iterator[Question]:
     """Train on part of the data, and ask which items the rest of it puts together."""
     random = np.random.default_rng(effort.seed)
     if (neighbours := Neighbours.hold_out(data, random)) is None:
         return
     catalog = Catalog(train := neighbours.train)
     itm = None if train.taggings.is_empty() else effort.topic_model(catalog, trial_for="similar")
-    evidence = _Evidence.gather(catalog, itm, effort.seed)
+    evidence = _Evidence.gather(catalog, itm, words, effort.seed)
     judged = neighbours.judged[evidence.known[neighbours.judged]]
     popularity = catalog.popularity[judged]
 

@@ -3,11 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-import polars as pl
-
 from taglore import _checks
-from taglore.data.cleaning import LINE, OPTIONAL, Part, is_given
-from taglore.data.report import ReadReport
+from taglore.data.cleaning import OPTIONAL
 from taglore.errors import DataError, SettingError
 
 _THINGS = [
@@ -28,12 +25,12 @@ _NAMES: dict[str, list[list[str]]] = {
     ],
     "user": [["userid"], ["user"], ["username", "uid"], [f"{who}id" for who in _PEOPLE], _PEOPLE],
     "tag": [["tag"], ["tagname", "tagvalue"]],
-    "tags": [["tags"]],
+    "tags": [["tags"], ["tagnames", "taglist"]],
     "time": [
         ["time", "timestamp", "datetime"],
         ["date"],
-        ["createdat", "created", "added"],
-        ["orderdate", "purchasedate", "dateadded"],
+        ["createdat", "created", "added", "timeadded", "addedat", "taggedat", "ratedat"],
+        ["orderdate", "purchasedate", "dateadded", "creationdate", "datecreated", "createdon"],
     ],
     "count": [["count"], ["weight", "plays", "playcount", "quantity", "frequency"]],
     "rating": [["rating"], ["stars"]],
@@ -42,17 +39,25 @@ _NAMES: dict[str, list[list[str]]] = {
         ["name"],
         [f"{thing}{end}" for thing in ("item", *_THINGS) for end in ("title", "name")],
     ],
-    "text": [["text"], ["description"], ["abstract", "body", "summary"]],
+    "text": [
+        ["text"],
+        ["description"],
+        ["abstract"],
+        ["body"],
+        ["summary"],
+        ["content"],
+        ["excerpt"],
+    ],
     "url": [["url"], ["link", "href"]],
 }
 _TAG_SYNONYMS = [
-    ("tags", [["keywords"], ["labels"], ["shelves"], ["genres"], ["categories"]]),
-    ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"], ["tagid"]]),
+    ("tags", [["keywords"], ["labels"], ["shelves", "bookshelves"], ["genres"], ["categories"]]),
+    ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"]]),
+    ("tag", [["tagid"]]),
 ]
 _KNOWN = {"id"} | {
     name for _, ranks in (*_NAMES.items(), *_TAG_SYNONYMS) for rank in ranks for name in rank
 }
-_LIST_SEPARATORS = "|;,"  # the one in the most cells is used; of equals, the first
 
 
 class NoTableError(DataError):
@@ -64,40 +69,46 @@ class NoHeaderError(NoTableError):
         shown = ", ".join(repr(name[:30]) for name in names[:8]) + (", ..." if names[8:] else "")
         super().__init__(
             f"{source} needs a header with an item column and a tag, user or title column, but "
-            f"has {shown}. Name them with --columns item=NAME,tag=NAME (in Python, columns=)."
+            f"has {shown or 'none'}. Name them with --columns item=NAME,tag=NAME, or without a "
+            "header item=1,tag=2 (in Python, columns=)."
         )
 
 
 class ColumnChoice:
     """The columns that the user named, and detection for the rest."""
 
-    def __init__(self, named: Mapping[str, str] | None, report: ReadReport) -> None:
+    def __init__(self, named: Mapping[str, str | int] | None) -> None:
         if not isinstance(named, Mapping | None):
             raise SettingError("columns must map roles to column names, as in {'item': 'sku'}.")
-        self._named = dict(named or {})
-        for role in self._named:
+        self.named = {role: str(name) for role, name in (named or {}).items()}
+        for role in self.named:
             _checks.one_of("A role in columns", role, _NAMES)
-        self._unseen = dict(self._named)
-        self._report = report
+        if {"tag", "tags"} <= self.named.keys():
+            raise SettingError("columns can name a tag column or a tags column, but not both.")
+        self._unseen = dict(self.named)
+
+    @property
+    def are_numbered(self) -> bool:
+        """Whether they were given by position, so that a file needs no header."""
+        return bool(self.named) and all(name.isdecimal() for name in self.named.values())
 
     def is_header(self, cells: Sequence[str]) -> bool:
-        keys = {_key(cell) for cell in cells}
-        return len(keys & (_KNOWN | {_key(name) for name in self._named.values()})) >= 2
+        names = {key(name) for name in self.named.values() if not name.isdecimal()}
+        return len({key(cell) for cell in cells} & (_KNOWN | names)) >= 2
 
-    def parts(self, frame: pl.DataFrame, source: str, *, trim: bool = False) -> list[Part]:
-        """What a frame adds to each table."""
-        names = [name for name in frame.columns if name != LINE]
-        roles = self._roles(names, source)
+    def roles(self, names: Sequence[str], source: str) -> dict[str, str]:
+        """The name of the column in each role, if they make up any of the three tables."""
+        roles = self._roles(list(names), source)
         if "item" not in roles or not roles.keys() & {"tag", "tags", "user", *OPTIONAL["items"]}:
             raise NoHeaderError(source, names)
-        columns = {role: pl.col(name) for role, name in roles.items()}
-        if "tag" in roles and "tags" in roles:
-            raise SettingError("columns can name a tag column or a tags column, but not both.")
-        if guessed := [f"{name!r} is the {role}" for role, name in roles.items() if name != role]:
-            self._report.notes.append(f"{source}: {', '.join(guessed)}")
-        frame = frame.select(*([LINE] if LINE in frame.columns else []), **columns)
+        return roles
 
-        return [Part(table, rows, source, trim) for table, rows in _tables(frame).items()]
+    def makes_table(self, names: Sequence[str]) -> bool:
+        try:
+            self.roles([name for name in names if name], "")
+        except DataError as error:  # a tie is a table's, and is raised when it is read
+            return not isinstance(error, NoTableError)
+        return True
 
     def check_all_found(self) -> None:
         for role, name in self._unseen.items():
@@ -105,8 +116,10 @@ class ColumnChoice:
 
     def _roles(self, names: list[str], source: str) -> dict[str, str]:
         roles = {}
-        for role, wanted in self._named.items():
-            found = [wanted] if wanted in names else [n for n in names if _key(n) == _key(wanted)]
+        for role, wanted in self.named.items():
+            found = [wanted] if wanted in names else [n for n in names if key(n) == key(wanted)]
+            if not found and wanted.isdecimal():
+                found = names[int(wanted) - 1 : int(wanted)]
             if found:
                 roles[role] = found[0]
                 self._unseen.pop(role, None)
@@ -125,43 +138,14 @@ class ColumnChoice:
         return roles
 
 
-def _tables(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """Share out a frame's rows. One that serves some table is not held against the others."""
-    has = set(frame.columns)
-    tables, untagged = {}, frame.clear()
-    rates = {"user", "rating"} <= has
-    if "tags" in has:
-        tables["taggings"] = with_tag_lists(frame)
-        untagged = frame.filter(~is_given(frame["tags"]))
-    elif "tag" in has:
-        tables["taggings"] = frame.filter(is_given(frame["tag"])) if rates else frame
-
-    if rates or ("user" in has and not tables):
-        tables["interactions"] = frame
-    elif "user" in has and len(untagged):  # saved, but not tagged
-        tables["interactions"] = untagged
-
-    if has & set(OPTIONAL["items"]):
-        tables["items"] = frame.filter(is_given(frame["item"])) if tables else frame
-    elif "user" not in has and len(untagged):
-        tables["items"] = untagged
-    return tables
-
-
-def with_tag_lists(frame: pl.DataFrame) -> pl.DataFrame:
-    """A row for each tag in the `tags` column, which holds lists, or text split by | or , or ;."""
-    tags = frame["tags"]
-    if not tags.dtype.is_nested():
-        text = tags.cast(pl.String)
-        separator = max(_LIST_SEPARATORS, key=lambda s: text.str.contains(s, literal=True).sum())
-        tags = text.str.split(separator)
-    rows = frame.with_columns(tag=tags).explode("tag", empty_as_null=True)
-    return rows.filter(is_given(rows["tag"]))
+def holds_tags(name: str) -> bool:
+    """Whether it is a usual name for a list of tags."""
+    return any(key(name) in rank for rank in (*_NAMES["tags"], *_TAG_SYNONYMS[0][1]))
 
 
 def _best(role: str, ranks: list[list[str]], names: list[str], source: str) -> str | None:
     for rank in ranks:
-        found = [name for name in names if _key(name) in rank]
+        found = [name for name in names if key(name) in rank]
         if len(found) > 1:
             raise DataError(
                 f"{source}: either {found[0]!r} or {found[1]!r} could be the {role}. "
@@ -172,5 +156,5 @@ def _best(role: str, ranks: list[list[str]], names: list[str], source: str) -> s
     return None
 
 
-def _key(name: object) -> str:
+def key(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()

@@ -1,27 +1,34 @@
-"""`read`: finding the reader for each source."""
+"""`read`: from whatever was given to one collection."""
 
 import os
-import re
+import sys
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from taglore.data.cleaning import Part
+from taglore import _checks
 from taglore.data.folksonomy import Folksonomy, encode, wrap
 from taglore.data.frames import as_frame
-from taglore.data.report import ReadReport
 from taglore.data.tags import TagRules
-from taglore.errors import DataError
-from taglore.readers import citeulike, delimited, hetrec, movielens
-from taglore.readers.columns import ColumnChoice, NoTableError
+from taglore.errors import DataError, SettingError
+from taglore.readers import sql as databases
+from taglore.readers.collecting import Collection
+from taglore.readers.files import File, files_at, printable, unpacked
+from taglore.readers.reading import Reading, Table
 
-_FOLDER_FORMATS = (movielens, hetrec, citeulike)
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+STDIN = "-"
 
 
 def read(
     *sources: Any,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    sql: str | Iterable[str] | None = None,
+    tag_separator: str | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    user_per_file: bool | None = None,
     fold_case: bool = True,
     ignore_tags: Iterable[str] | None = None,
     merge_tags: Mapping[str, str] | None = None,
@@ -29,65 +36,98 @@ def read(
     min_rating: float | None = None,
     tagger_cap: int | None = None,
 ) -> Folksonomy:
-    """Read delimited files, folders and data frames as one collection.
+    """Read files, folders, archives, databases and data frames as one collection.
 
-    Each table's columns are found by their usual names, and decide whether it holds taggings,
-    interactions or items. `columns` settles the rest, as in `{"item": "sku", "tag": "label"}`.
-    The other arguments are those of `Folksonomy`.
+    A format is recognised by its content, and columns by their usual names. Where something is
+    ambiguous, the error names the argument that settles it.
+
+    Args:
+        sources: paths, open files, `"-"` for stdin, data frames, or a `postgresql://` address.
+        columns: the column for each role, by name or by position from 1: `{"item": "sku"}`.
+        sql: one or more queries, for a source that is a database.
+        tag_separator: what stands between several tags in one cell.
+        day_first: whether 01/02/2024 is in February, where the other dates do not show it.
+        decimal: `"."` or `","`, for 1,500, where the other numbers do not show it.
+        encoding: of text that is not UTF-8, UTF-16 or Windows-1252.
+        user_per_file: whether each file without a user column is one user's; by default, those
+            of bookmarks and references are, if there are several.
+        fold_case, ignore_tags, merge_tags, min_tag_count, min_rating, tagger_cap: as for
+            `Folksonomy`.
     """
     rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-    report = ReadReport()
-    choice = ColumnChoice(columns, report)
+    reading = Reading.checked(columns, encoding, decimal, day_first, tag_separator)
+    _checks.one_of("user_per_file", user_per_file, (True, False, None))
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
-    parts: list[Part] = []
-    for number, source in enumerate(flat, start=1):
-        if isinstance(source, str | os.PathLike):
-            parts += _read_path(Path(source), choice, report)
+    parts = _collected(flat, _queries(sql), reading).parts(user_per_file)
+    reading.columns.check_all_found()
+    return wrap(encode(parts, rules, min_rating, tagger_cap, reading.report))
+
+
+def _queries(sql: str | Iterable[str] | None) -> list[str]:
+    queries = list(sql) if isinstance(sql, Iterable) and not isinstance(sql, str) else [sql]
+    if sql is not None and not all(isinstance(query, str) and query.strip() for query in queries):
+        raise SettingError("sql must be a query, or a list of them.")
+    return [query for query in queries if query]
+
+
+def _collected(sources: list[Any], queries: list[str], reading: Reading) -> Collection:
+    collection, are_several = Collection(reading), len(sources) > 1
+    is_database = partial(databases.is_database, has_queries=bool(queries))
+    sources = list(_once_each(sources))
+    if queries and not any(map(is_database, sources)):
+        raise SettingError("A query needs a SQLite file or a postgresql:// address to run on.")
+    loose: list[File] = []  # which wait for their neighbours, as together they may be a data set
+    for number, source in enumerate(sources, start=1):
+        name, files = (
+            _opened(source, number * are_several) if not is_database(source) else ("", None)
+        )
+        if files and files[0].is_named:
+            loose += files
+            continue
+        collection.add_files(loose)
+        loose = []
+        if files is not None:
+            collection.add_files(files, name)
+        elif is_database(source):
+            for table in databases.read_tables(source, queries, reading):
+                collection.add_table(table)
         else:
-            name = "the data frame" if len(flat) == 1 else f"data frame {number}"
-            parts += choice.parts(as_frame(source, name), name)
-    choice.check_all_found()
-    return wrap(encode(parts, rules, min_rating, tagger_cap, report))
+            collection.add_table(Table(as_frame(source, name), name, reading.style("row")))
+    collection.add_files(loose)
+    return collection
 
 
-def _read_path(path: Path, choice: ColumnChoice, report: ReadReport) -> list[Part]:
-    try:
-        if path.is_dir():
-            return _read_folder(path, choice, report)
-        return delimited.read_parts(path, choice, report)
-    except FileNotFoundError as error:
-        raise DataError(f"There is no file or folder at {error.filename}.") from None
-    except OSError as error:
-        raise DataError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
-
-
-def _is_look_up(path: Path) -> bool:
-    """Whether a file only names users or tags, whose ids must not pass for those of items."""
-    if not re.search(r"(user|customer|member|people|author|tag|label|categor)", path.stem.lower()):
-        return False
-    with path.open("rb") as file:
-        return re.match(rb"\W*id\W+(name|title)\b", file.readline(200).lower()) is not None
-
-
-def _read_folder(folder: Path, choice: ColumnChoice, report: ReadReport) -> list[Part]:
-    files = sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
-    known = next((reader for reader in _FOLDER_FORMATS if reader.recognises(folder)), None)
-    parts, failures = [], []
-    if known is not None:
-        parts, used = known.read_parts(folder, report)
+def _opened(source: Any, number: int) -> tuple[str, list[File] | None]:
+    """Its name in messages, and its files unless it is a data frame."""
+    if isinstance(source, Path):
+        return printable(str(source)), list(files_at(source))
+    if source is STDIN:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise DataError("Nothing is piped to stdin, which - stands for.")
+        source, name = getattr(sys.stdin, "buffer", sys.stdin), "stdin"
+    elif not callable(getattr(source, "read", None)):
+        return f"data frame {number}" if number else "the data frame", None
+    elif isinstance(getattr(source, "name", None), str):
+        name = printable(source.name)
     else:
-        used = set()
-        for path in files:
-            if path.suffix.lower() in _TABLE_SUFFIXES and not _is_look_up(path):
-                try:
-                    parts += delimited.read_parts(path, choice, report)
-                    used.add(path.name)
-                except NoTableError as error:
-                    failures.append(str(error))
-    if not parts:
-        cause = failures[0] if failures else f"It has no {', '.join(_TABLE_SUFFIXES)} file."
-        raise DataError(f"Found no tagging data in the folder {folder}. {cause}")
-    report.unused_files += [path.name for path in files if path.name not in used]
-    return parts
+        name = f"stream {number}" if number else "the stream"
+    content = source.read()
+    content = content.encode(errors="replace") if isinstance(content, str) else content
+    return name, list(unpacked(File.of(name, content)))
+
+
+def _once_each(sources: list[Any]) -> Iterable[Any]:
+    """With paths as `Path`. One that is given twice must not count its rows twice."""
+    seen = set()
+    for source in sources:
+        if isinstance(source, str) and source == STDIN:
+            yield STDIN
+        elif not isinstance(source, str | os.PathLike) or databases.is_address(source):
+            yield source
+        elif not os.fspath(source) or "\0" in os.fsdecode(source):
+            raise DataError(f"There is no file or folder at {source!r}.")
+        elif (real := os.path.realpath(source)) not in seen:
+            seen.add(real)
+            yield Path(source)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from taglore.data.encoded import Encoded
+from taglore.data.lexicon import items_with_text
 
 
 def by_user(data: Encoded, share: float, random: np.random.Generator) -> tuple[Encoded, Encoded]:
@@ -43,8 +44,7 @@ def by_text(
     data: Encoded, share: float, most: int, random: np.random.Generator
 ) -> tuple[Encoded, Encoded]:
     """Hold out all the tags of some items that have a text."""
-    details = data.details.drop_nulls("text") if "text" in data.details else data.details.clear()
-    items = np.intersect1d(data.taggings["item"].unique(), details["item"])
+    items = np.intersect1d(data.taggings["item"].unique(), items_with_text(data))
     held = pl.Series(random.permutation(items)[: min(int(share * len(items)), most)])
     return _of_taggings(data, data.taggings["item"].is_in(held.implode()))
 

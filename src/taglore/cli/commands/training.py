@@ -7,6 +7,7 @@ from typer import Option
 
 import taglore
 from taglore.cli import options
+from taglore.cli.reading import Data, reading_data
 
 
 def demo(
@@ -20,15 +21,9 @@ def demo(
     show_demo(output)
 
 
+@reading_data
 def inspect(
-    data: options.Sources,
-    columns: options.Columns = None,
-    ignore_tags: options.IgnoreTags = None,
-    merge_tags: options.MergeTags = None,
-    min_tag_count: options.MinTagCount = 1,
-    fold_case: options.FoldCase = True,
-    min_rating: options.MinRating = None,
-    tagger_cap: options.TaggerCap = None,
+    data: Data,
     check_users: Annotated[
         bool, Option(help="Whether to train small models, to see if modelling users pays.")
     ] = True,
@@ -40,24 +35,14 @@ def inspect(
     from taglore.cli.terminal import inert
 
     how = fitting.run_settings(seed, threads)
-    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
-    folksonomy = fitting.read(
-        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
-    )
-    for line in taglore.inspect(folksonomy, check_users=check_users, **how).lines():
+    for line in taglore.inspect(data.read(), check_users=check_users, **how).lines():
         print(inert(line))
 
 
+@reading_data
 def fit(
-    data: options.Sources,
+    data: Data,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    columns: options.Columns = None,
-    ignore_tags: options.IgnoreTags = None,
-    merge_tags: options.MergeTags = None,
-    min_tag_count: options.MinTagCount = 1,
-    fold_case: options.FoldCase = True,
-    min_rating: options.MinRating = None,
-    tagger_cap: options.TaggerCap = None,
     jobs: options.Jobs = None,
     model: Annotated[
         Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa", "labeledlda", "ffsm", "pfsm", "cpfsm"]
@@ -98,23 +83,13 @@ def fit(
     caps = {"max-topics": max_topics, "max-interests": max_interests}
     others, how = {"alpha": alpha, "vectors": vectors}, fitting.run_settings(seed, threads)
     train = fitting.trainer(model, jobs, sizes | caps | others, how)
-    fitting.check_destination(output, data)
-    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
-    folksonomy = fitting.read(
-        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
-    )
-    fitting.fit_and_save(folksonomy, train, output)
+    fitting.check_destination(output, data.paths)
+    fitting.fit_and_save(data.read(), train, output)
 
 
+@reading_data
 def evaluate(
-    data: options.Sources,
-    columns: options.Columns = None,
-    ignore_tags: options.IgnoreTags = None,
-    merge_tags: options.MergeTags = None,
-    min_tag_count: options.MinTagCount = 1,
-    fold_case: options.FoldCase = True,
-    min_rating: options.MinRating = None,
-    tagger_cap: options.TaggerCap = None,
+    data: Data,
     jobs: options.Jobs = None,
     models: Annotated[
         list[str] | None,
@@ -133,10 +108,6 @@ def evaluate(
     from taglore.cli import fitting, tables
     from taglore.cli.output import Output
 
-    out, how = Output(form, output, *data), fitting.run_settings(seed, threads)
-    tidying = {"fold_case": fold_case, "ignore_tags": ignore_tags, "min_tag_count": min_tag_count}
-    folksonomy = fitting.read(
-        data, columns, merge_tags, min_rating=min_rating, tagger_cap=tagger_cap, **tidying
-    )
-    figures = fitting.evaluated(folksonomy, jobs, models, split=split, n=n, **how)
+    out, how = Output(form, output, *data.paths), fitting.run_settings(seed, threads)
+    figures = fitting.evaluated(data.read(), jobs, models, split=split, n=n, **how)
     out.write(figures, tables.evaluation_lines)

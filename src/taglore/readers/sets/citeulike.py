@@ -1,30 +1,25 @@
 """Wang, Chen and Li's CiteULike folders. A line is `count id id ...`, and its number is its id."""
 
-from pathlib import Path
-
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
-from taglore.data.report import ReadReport, Skipped
-from taglore.readers.folder import Folder
+from taglore.readers.sets.folder import Folder
 
 _SAVES, _ITEM_TAGS, _TAG_NAMES = "users.dat", "item-tag.dat", "tags.dat"
 
 
-def recognises(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in (_SAVES, _ITEM_TAGS, _TAG_NAMES))
+def recognises(folder: Folder) -> bool:
+    return all(map(folder.has, (_SAVES, _ITEM_TAGS, _TAG_NAMES)))
 
 
-def read_parts(path: Path, report: ReadReport) -> tuple[list[Part], set[str]]:
-    """The tables, and the names of the files that they came from."""
-    folder = Folder(path, report, quoted=False)
+def read_parts(folder: Folder) -> list[Part]:
     names = folder.lines(_TAG_NAMES).select(tagid=pl.col(LINE).cast(pl.Int64) - 1, tag="line")
     taggings = _lists(folder, _ITEM_TAGS, "item", "tagid")
-    parts = [
-        Part("taggings", folder.with_tag_names(taggings, names, _ITEM_TAGS), _ITEM_TAGS),
-        Part("interactions", _lists(folder, _SAVES, "user", "item"), _SAVES),
+    taggings = folder.joined(taggings, names, _ITEM_TAGS, f"a tag id that {_TAG_NAMES} lacks")
+    return [
+        folder.part("taggings", taggings, _ITEM_TAGS),
+        folder.part("interactions", _lists(folder, _SAVES, "user", "item"), _SAVES),
     ]
-    return parts, folder.used
 
 
 def _lists(folder: Folder, name: str, owner: str, member: str) -> pl.DataFrame:
@@ -34,8 +29,7 @@ def _lists(folder: Folder, name: str, owner: str, member: str) -> pl.DataFrame:
     numbers = pl.col("numbers")
     lines = lines.filter(numbers.list.len() > 0)
     is_sound = (numbers.list.first() == numbers.list.len() - 1) & ~numbers.list.contains(None)
-    if len(broken := lines.filter(~is_sound.fill_null(False))):
-        reason = "skipped for not being a count and then that many ids"
-        folder.report.skipped.append(Skipped(name, reason, len(broken), f"line {broken[LINE][0]}"))
+    broken = lines.filter(~is_sound.fill_null(False))[LINE]
+    folder.reading.report.skip(name, "skipped for not being a count and then that many ids", broken)
     columns = {owner: pl.col(LINE) - 1, member: numbers.list.slice(1)}
     return lines.filter(is_sound, numbers.list.len() > 1).select(LINE, **columns).explode(member)

@@ -1,13 +1,11 @@
 """The three HetRec 2011 folders: Last.fm, Delicious and MovieLens."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
-from taglore.data.report import ReadReport
-from taglore.readers.folder import Folder
+from taglore.readers.sets.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -28,49 +26,49 @@ _EDITIONS = (
 _CLOCK = ("year", "month", "day", "hour", "minute", "second")
 
 
-def recognises(folder: Path) -> bool:
+def recognises(folder: Folder) -> bool:
     return _edition(folder) is not None
 
 
-def read_parts(path: Path, report: ReadReport) -> tuple[list[Part], set[str]]:
-    """The tables, and the names of the files that they came from."""
-    folder, edition = Folder(path, report, quoted=False), _edition(path)
+def read_parts(folder: Folder) -> list[Part]:
+    edition = _edition(folder)
     assert edition is not None
     item = f"{edition.thing}id"
     roles = {item: "item", "userid": "user", "weight": "count", "timestamp": "time"}
     parts = []
     if name := folder.first_of(*_file_names(edition.taggings)):
-        rows = folder.table(name, "userid", item, "tagid").rename(roles, strict=False)
-        rows = folder.with_tag_names(rows, _tag_names(folder), name)
-        parts.append(Part("taggings", _with_time(rows), name))
+        rows = folder.table(name, "userid", item, "tagid", quoted=False).rename(roles, strict=False)
+        rows = folder.joined(rows, _tag_names(folder), name, "a tag id that tags.dat lacks")
+        parts.append(folder.part("taggings", _with_time(rows), name))
     if edition.interactions and (name := folder.first_of(*_file_names(edition.interactions))):
-        rows = folder.table(name, "userid", item).rename(roles, strict=False)
-        parts.append(Part("interactions", _with_time(rows), name))
+        rows = folder.table(name, "userid", item, quoted=False).rename(roles, strict=False)
+        parts.append(folder.part("interactions", _with_time(rows), name))
     if name := folder.first_of(f"{edition.thing}s.dat"):
-        rows = folder.table(name, "id").rename({"id": "item", "name": "title"}, strict=False)
-        parts.append(Part("items", rows, name))
-    return parts, folder.used
+        rows = folder.table(name, "id", quoted=False)
+        rows = rows.rename({"id": "item", "name": "title"}, strict=False)
+        parts.append(folder.part("items", rows, name))
+    return parts
 
 
 def _file_names(stem: str) -> tuple[str, str]:
     return f"{stem}-timestamps.dat", f"{stem}.dat"
 
 
-def _edition(folder: Path) -> _Edition | None:
+def _edition(folder: Folder) -> _Edition | None:
     for edition in _EDITIONS:
-        if any((folder / name).is_file() for name in _file_names(edition.taggings)):
+        if folder.first_of(*_file_names(edition.taggings)):
             return edition
     return None
 
 
 def _tag_names(folder: Folder) -> pl.DataFrame:
-    names = folder.table("tags.dat").drop(LINE)
-    return names.select(tagid=pl.nth(0), tag=pl.nth(1)).unique("tagid", keep="first")
+    names = folder.table("tags.dat", quoted=False).drop(LINE)
+    return names.select(tagid=pl.nth(0), tag=pl.nth(-1))
 
 
 def _with_time(rows: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold a date's parts, as one ISO 8601 time."""
-    rows = rows.rename(lambda name: name.removeprefix("date_"))
+    rows = rows.rename(lambda name: name.removeprefix("date"))
     if not set(_CLOCK[:3]) <= set(rows.columns):
         return rows
     pieces = [

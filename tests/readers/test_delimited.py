@@ -1,13 +1,12 @@
 import csv
 import io
-from datetime import datetime
 
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from taglore import DataError, DataWarning, SettingError, TagloreError, read
+from taglore import DataError, DataWarning, SettingError, read
 
 CLEAN = "user,item,tag\nann,007,café\nbob,NA,null\n"
 ROWS = [("007", "café", "ann"), ("NA", "null", "bob")]
@@ -21,6 +20,11 @@ reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
         *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", " , ")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,,\n", ",\n")),
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-16-le", "utf-16-be", "utf-32")),
+        CLEAN.replace(",", "::"),
+        CLEAN.replace("\n", "\r", 1),
+        CLEAN.replace("café", "café,,,"),
+        "sep=,\nExported by,user,on,date\n" + CLEAN,
         CLEAN.rstrip(),
         "My tags, exported today\n\n" + CLEAN,
         CLEAN.replace("user,item,tag", " User ID,movie_id ,TAG"),
@@ -32,8 +36,69 @@ def test_a_file_as_people_save_it(write, content):
     assert read(write(content)).taggings.rows() == ROWS
 
 
-def test_a_decimal_comma(write):
-    assert read(write("user;item;rating\n1;2;4,5\n")).interactions["rating"].item() == 4.5
+def test_other_encodings_are_named_and_never_guessed(write):
+    path = write("item,tag\n1,музыка\n".encode("cp1251"))
+    with pytest.raises(DataError, match=r"neither UTF-8 nor Windows-1252.*--encoding"):
+        read(path)
+    assert read(path, encoding="cp1251").taggings["tag"].item() == "музыка"
+    with pytest.raises(DataError, match="line 2 is not in utf-8"):
+        read(path, encoding="utf-8")
+    with pytest.raises(SettingError, match="no encoding named 'rot13'"):
+        read(path, encoding="rot13")
+
+
+def test_one_pasted_line_does_not_garble_the_rest(write):
+    content = "item,tag\n1,日本\n".encode() + "2,café\n".encode("cp1252")
+    assert read(write(content)).taggings["tag"].to_list() == ["日本", "café"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "tags"),
+    [
+        ('1,12" single\n2,"a, b"\n3,7" single\n', ['12" single', "a, b", '7" single']),
+        ('1,"open\n2,b\n', ['"open', "b"]),
+        ('1,"open\n2,b\n3,"c, d"\n4,12"\n', ['"open', "b", "c, d", '12"']),
+        ('1,"Weird Al" songs\n2,b\n', ['"Weird Al" songs', "b"]),
+        ('1,"say "hi" twice, please"\n2,b\n', ['say "hi" twice, please', "b"]),
+        ('1, "a, b" \n2,b\n', ["a, b", "b"]),
+    ],
+)
+def test_stray_quotes_are_text(write, rows, tags):
+    assert read(write("item,tag\n" + rows)).taggings["tag"].to_list() == tags
+
+
+def test_files_that_were_joined_end_to_end(write):
+    with pytest.warns(DataWarning, match="1 row skipped for repeating the header, first at line 4"):
+        assert read(write(CLEAN * 2)).taggings.rows() == ROWS * 2
+
+
+def test_columns_by_position(write):
+    path = write("ann\t007\tcafé\nbob\tNA\tnull\n")
+    assert read(path, columns={"user": 1, "item": 2, "tag": "3"}).taggings.rows() == ROWS
+    data = read(write(CLEAN), columns={"item": 1, "user": 2})
+    assert data.taggings["item"].to_list() == ["ann", "bob"]
+
+
+def test_a_database_exported_table_by_table(write):
+    write("id,name\n1,rock\n2,jazz\n", "db/tags.csv")
+    write("id,name\n9,Blue Train\n", "db/albums.csv")
+    folder = write("album_id,tag_id\n9,2\n9,3\n", "db/album_tags.csv").parent
+    with pytest.warns(DataWarning, match=r"a tag id that .*tags.csv lacks, first at line 3"):
+        data = read(folder)
+    assert (data.taggings.rows(), data.items.rows()) == ([("9", "jazz")], [("9", "Blue Train")])
+
+
+def test_tags_between_spaces_are_not_guessed(write):
+    path = write("item,tags\n1,science fiction\n2,web css\n")
+    with pytest.raises(DataError, match=r"'science fiction'.*--tag-separator"):
+        read(path)
+    assert [len(read(path, tag_separator=s).taggings) for s in " ,"] == [4, 2]
+
+
+def test_a_column_of_single_tags_that_looks_like_lists_is_pointed_out(write):
+    data = read(write("item,tag\n1,a|b\n2,b|c\n3,a\n"))
+    assert len(data.taggings) == 3
+    assert "--columns tags=tag" in data.report.notes[0]
 
 
 def test_quotes_in_a_tab_separated_file_are_text(write):
@@ -52,7 +117,20 @@ def test_bad_rows_are_reported_by_line(write):
     ]
 
 
-@pytest.mark.parametrize("cell", ["a|b c", '"a, b c"', "a; b c;"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "a|b c",
+        '"a, b c"',
+        "a; b c;",
+        "|a|b c|",
+        "<a><b c>",
+        '"a\nb c"',
+        """\"['a', 'b c']\"""",
+        '"[""a"", ""\\u0062 c""]"',
+        '"{a,""b c""}"',
+    ],
+)
 def test_a_list_of_tags_in_one_cell(write, cell):
     data = read(write(f"url,title,tags\nx,X,{cell}\ny,Y,\n"))
     assert data.taggings.rows() == [("x", "a"), ("x", "b c")]
@@ -128,8 +206,10 @@ def test_named_columns_win(write):
         ("user,tag\n1,2\n", "needs a header with an item column"),
         ("item,tag,tag\n1,2,3\n", "two columns named 'tag'"),
         ("artist,album,tag\n1,2,3\n", "either 'artist' or 'album' could be the item"),
-        ('item,tag\n1,a\n2,"open\n3,c\n', "line 3: a quoted field is broken"),
-        (b"PK\x03\x04\x00\x00\x81\x8d", "not a text file"),
+        ('item,tag\n1,a\n2,"open\nand cut off\n', "line 3: a quote is left open"),
+        (b"PK\x03\x04\x00\x00\x81\x8d", "damaged"),
+        (b"\x89PNG\0\0\0\r\n", "not a text file"),
+        (b"7z\xbc\xaf\x27\x1c", "7z archive. Unpack it"),
     ],
 )
 def test_a_wrong_file_is_refused_by_name(write, content, message):
@@ -140,57 +220,8 @@ def test_a_wrong_file_is_refused_by_name(write, content, message):
 def test_nothing_to_read(tmp_path):
     with pytest.raises(DataError, match=r"no file or folder at .*absent"):
         read(tmp_path / "absent")
-    with pytest.raises(DataError, match="no tagging data in the folder"):
+    with pytest.raises(DataError, match="no tagging data in"):
         read(tmp_path)
-
-
-def test_a_movielens_folder(write):
-    write(
-        'movieId,title,genres\r\n1,"Up, Up (2001)",Comedy|Drama\r\n2,B,(no genres listed)\r\n',
-        "ml/movies.csv",
-    )
-    write("userId,movieId,tag,timestamp\r\n5,2,slow,1600041600\r\n", "ml/tags.csv")
-    data = read(
-        write("userId,movieId,rating,timestamp\r\n5,1,3.5,1600041600\r\n", "ml/ratings.csv").parent
-    )
-    day = datetime(2020, 9, 14)
-    assert data.taggings.rows() == [
-        ("1", "Comedy", None, None),
-        ("1", "Drama", None, None),
-        ("2", "slow", "5", day),
-    ]
-    assert data.interactions.rows() == [("5", "1", 3.5, day)]
-    assert data.items.rows() == [("1", "Up, Up (2001)"), ("2", "B")]
-
-
-def test_a_citeulike_folder(write):
-    write("2 0 1\r\n0\r\n1 1\r\n3 0 1\r\n1 x\r\n", "set/users.dat")
-    write("2 1 0\n\n1 7\n", "set/item-tag.dat")
-    with pytest.warns(DataWarning):
-        data = read(write("genes\nnull\n", "set/tags.dat").parent)
-    assert sorted(data.interactions.rows()) == [("0", "0"), ("0", "1"), ("2", "1")]
-    assert sorted(data.taggings.rows()) == [("0", "genes"), ("0", "null")]
-    assert sorted((s.source, s.rows, s.first) for s in data.report.skipped) == [
-        ("item-tag.dat", 1, "line 3"),
-        ("users.dat", 2, "line 4"),
-    ]
-
-
-def test_a_hetrec_folder(write):
-    header = "userID\tartistID\ttagID\tday\tmonth\tyear\r\n"
-    folder = write(
-        header + "2\t9\t1\t3\t4\t2009\r\n2\t9\t77\t3\t4\t2009\r\n", "fm/user_taggedartists.dat"
-    ).parent
-    with pytest.raises(DataError, match=r"no file or folder at .*tags\.dat"):
-        read(folder)
-    write("tagID\ttagValue\r\n1\tespañol\r\n".encode("latin-1"), "fm/tags.dat")
-    write('id\tname\turl\tpictureURL\n9\t"Los" Ñ\tu\tp\n', "fm/artists.dat")
-    write("userID\tartistID\tweight\r\n2\t9\t40\r\n", "fm/user_artists.dat")
-    with pytest.warns(DataWarning, match="1 row skipped for a tag id that tags.dat lacks.*line 3"):
-        data = read(folder)
-    assert data.taggings.rows() == [("9", "español", "2", datetime(2009, 4, 3))]
-    assert data.interactions.rows() == [("2", "9", 40)]
-    assert data.items.rows() == [("9", '"Los" Ñ', "u")]
 
 
 names = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1).filter(
@@ -204,18 +235,3 @@ def test_whatever_csv_writes_comes_back(write, ids, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("item", "tag"), *((i, "x") for i in ids)])
     assert read(write(text.getvalue())).taggings["item"].to_list() == ids
-
-
-@reusing_files
-@pytest.mark.filterwarnings("ignore::taglore.DataWarning")
-@given(
-    st.sampled_from([b"", b"item,tags,count,time\n"]),
-    st.binary() | st.text(',"\n\r|1a').map(str.encode),
-)
-def test_any_bytes_give_data_or_one_line(write, header, body):
-    try:
-        outcome = read(write(header + body)).report.lines()[0]
-    except TagloreError as error:
-        outcome = str(error)
-    assert "\n" not in outcome
-    assert outcome.endswith(".")

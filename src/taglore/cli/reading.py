@@ -1,0 +1,102 @@
+"""The arguments and options of every command that reads data."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import taglore
+from taglore.cli.options import several
+from taglore.errors import SettingError
+
+if TYPE_CHECKING:
+    from taglore.data.folksonomy import Folksonomy
+
+
+@dataclass(frozen=True)
+class Data:
+    """Each field is a parameter of the command, and of `taglore.read`."""
+
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="DATA...",
+            help="Files, folders, archives, - for stdin, or a postgresql:// address.",
+        ),
+    ]
+    columns: Annotated[
+        list[str] | None,
+        several("ROLE=NAME,...", "Name or number columns, as in item=sku,tag=label."),
+    ] = None
+    sql: Annotated[list[str] | None, several("QUERY", "Read a database with this SELECT.")] = None
+    tag_separator: Annotated[
+        str | None, Option(metavar="TEXT", help="What stands between the tags in one cell.")
+    ] = None
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(help="The decimal mark, which says how to read 1,500.")
+    ] = None
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Of text that is not UTF-8, UTF-16 or Windows-1252."),
+    ] = None
+    user_per_file: Annotated[
+        bool | None,
+        Option(help="Whether each file is one user's; by default, bookmarks and references are."),
+    ] = None
+    ignore_tags: Annotated[list[str] | None, several("TAG", "Leave a tag out.")] = None
+    merge_tags: Annotated[list[str] | None, several("OLD=NEW", "Replace a tag.")] = None
+    min_tag_count: Annotated[int, Option(help="Leave out tags with fewer uses.")] = 1
+    fold_case: Annotated[bool, Option(help="Whether Rock and rock are one tag.")] = True
+    min_rating: Annotated[
+        float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
+    ] = None
+    tagger_cap: Annotated[
+        int | None,
+        Option(help="In training, thin each user to this many taggings, or one an item."),
+    ] = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(source) for source in self.sources]
+
+    def read(self) -> "Folksonomy":
+        settings = asdict(self)
+        columns = [pair for group in self.columns or [] for pair in group.split(",")]
+        settings["columns"] = _pairs("--columns", columns)
+        settings["merge_tags"] = _pairs("--merge-tags", self.merge_tags or [])
+        return taglore.read(*settings.pop("sources"), **settings)
+
+
+def reading_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `Data` in place of the command's parameter `data`."""
+    fields = inspect.signature(Data).parameters
+
+    @functools.wraps(command)
+    def spread(**given: Any) -> None:
+        command(data=Data(**{name: given.pop(name) for name in fields}), **given)
+
+    parameters = [
+        one.replace(kind=one.KEYWORD_ONLY)
+        for name, parameter in inspect.signature(command).parameters.items()
+        for one in (fields.values() if name == "data" else [parameter])
+    ]
+    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    spread.__annotations__ = {one.name: one.annotation for one in parameters}
+    return spread
+
+
+def _pairs(option: str, texts: list[str]) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        left, _, right = (part.strip() for part in text.partition("="))
+        if not (left and right):
+            raise SettingError(f"{option} takes pairs joined by =, not {text!r}.")
+        found[left] = right
+    return found

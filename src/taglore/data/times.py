@@ -1,0 +1,141 @@
+"""Times as programs and people write them, as UTC without a zone."""
+
+import numpy as np
+import polars as pl
+
+from taglore.data.distinct import AmbiguousValueError, by_distinct, plain
+
+_TIME = pl.Datetime("us")
+_COMMON_FORMATS = (
+    *(f"%Y-%m-%d{t}%H:%M:%S{rest}" for t in " T" for rest in ("", "Z", "%.f", "%.fZ", "%.f%:z")),
+    "%Y-%m-%d",
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_DAY = r"(?<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    r"(?:(?:t|,? +(?:at )?)(?<hour>\d\d?):(?<minute>\d\d?)(?::(?<second>\d\d?(?:[.,]\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)? ?(?:(?<ahead>[+-]\d\d):?(?<ahead_minutes>\d\d)?)?)?"
+)
+_DATES = (
+    r"(?<year>\d{4})[-/.] ?(?<month>\d\d?)[-/.] ?(?<day>\d\d?)\.?",
+    rf"{_WEEKDAY}{_DAY}[ /-]?{_MONTH}[ /,-]*(?<year>\d{{4}}|\d\d)",
+    rf"{_WEEKDAY}{_MONTH} ?{_DAY},? (?<year>\d{{4}})",
+)
+# Without a four-digit year, 01-02-03 has three readings, and gets none.
+_EITHER_ORDER = r"(?<day>\d\d?)(?<mark>[-/.]) ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)"
+_FIRST_OF_LAST_CENTURY = 69  # as in POSIX
+_SPREADSHEET_EPOCH = 25_569  # the day number of 1 January 1970
+
+
+def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
+    """Null where there is none. `day_first` settles 01/02/2024, unless the other dates do."""
+    if column.dtype in (pl.Datetime, pl.Date):
+        return _in_utc(column)
+    if column.dtype.is_numeric():
+        return _from_numbers(column.cast(pl.Float64))
+    text = column.cast(pl.String, strict=False)
+    if (whole := text.cast(pl.Int64, strict=False)).null_count() == text.null_count():
+        return _from_numbers(whole)
+    sample = text.head(100).drop_nulls()
+    for pattern in _COMMON_FORMATS if sample.str.contains(r"^\d{4}-").all() else ():
+        if len(sample) and not _in_format(sample, pattern).has_nulls():
+            times = _in_format(text, pattern)
+            if times.null_count() == text.null_count() and not (times.dt.year() < 100).any():
+                return times
+            break
+    return by_distinct(text, lambda values: _parse(values, day_first))
+
+
+def _in_utc(times: pl.Series) -> pl.Series:
+    if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return times.cast(_TIME)
+
+
+def _in_format(text: pl.Series, pattern: str) -> pl.Series:
+    return _in_utc(text.str.to_datetime(pattern, strict=False, time_unit="us", cache=False))
+
+
+def _from_numbers(numbers: pl.Series) -> pl.Series:
+    """Years, a spreadsheet's day numbers, dates without hyphens, or Unix times in any unit."""
+    numbers = numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
+    if numbers.is_between(1900, 2100).all():
+        return _from_numbers_as_dates(numbers * 10_000 + 101)
+    if numbers.is_between(1900_01_01, 2100_12_31).all():
+        return _from_numbers_as_dates(numbers)
+    if numbers.is_between(25_000, 60_000).all():
+        numbers, per_second = ((numbers - _SPREADSHEET_EPOCH) * 86_400).round(), 1.0
+    else:  # the coarsest unit that puts the times before the year 5000
+        typical = np.median(np.abs(numbers.drop_nulls().head(1000).to_numpy()))
+        per_second = next((unit for unit in (1.0, 1e3, 1e6) if typical < 1e11 * unit), 1e9)
+    microseconds = (numbers * (1e6 / per_second)).round()
+    is_far = ~microseconds.is_between(-6e16, 1e17).fill_null(True)
+    return (
+        (microseconds.set(is_far, None) if is_far.any() else microseconds)
+        .cast(pl.Int64)
+        .cast(_TIME)
+    )
+
+
+def _from_numbers_as_dates(numbers: pl.Series) -> pl.Series:
+    return _in_format(numbers.cast(pl.Int64).cast(pl.String), "%Y%m%d")
+
+
+def _parse(values: pl.Series, day_first: bool | None) -> pl.Series:
+    text = plain(values).str.to_lowercase()
+    times = _from_numbers(text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
+    for date in (*_DATES, _EITHER_ORDER):
+        if not times.has_nulls():
+            break
+        pieces = text.set(times.is_not_null(), None).str.extract_groups(f"^{date}{_CLOCK}$")
+        found = pieces.struct.unnest()
+        if date == _EITHER_ORDER:
+            is_short = (pl.col("mark") == "-") & (pl.col("year").str.len_bytes() == 2)
+            found = found.select(pl.when(~is_short).then(pl.all()))
+            if not _is_day_first(values, found, day_first):
+                found = found.rename({"day": "month", "month": "day"})
+        times = times.fill_null(_assembled(found))
+    return times
+
+
+def _is_day_first(values: pl.Series, found: pl.DataFrame, given: bool | None) -> bool:
+    first, second = (found[name].cast(pl.Int32, strict=False) for name in ("day", "month"))
+    shows_day, shows_month = (first > 12).any(), (second > 12).any()
+    if shows_day != shows_month:
+        return shows_day
+    if given is not None:
+        return given
+    is_doubtful = (first != second) & ((found["mark"] != ".") | shows_day)  # dots mean day first
+    if not is_doubtful.any():
+        return True
+    doubt = (
+        "is among dates in both orders" if shows_day else "has either its day or its month first"
+    )
+    raise AmbiguousValueError(
+        values.filter(is_doubtful).sort()[0],
+        f"{doubt}. Say which with --day-first or --month-first (in Python, taglore.read's "
+        "day_first=)",
+    )
+
+
+def _assembled(found: pl.DataFrame) -> pl.Series:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False)
+
+    numbered = {name: str(n) for n, name in enumerate(_MONTHS, start=1)}
+    year, hour, half = number("year"), number("hour").fill_null(0), pl.col("half")
+    century = pl.when(year < _FIRST_OF_LAST_CENTURY).then(2000).otherwise(1900)
+    year = pl.when(pl.col("year").str.len_bytes() == 2).then(year + century).otherwise(year)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    minute = number("minute").fill_null(0)
+    written = pl.format(
+        "{}-{}-{} {}:{}", year, pl.col("month").replace(numbered), "day", hour, minute
+    )
+    seconds = pl.col("second").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+    sign = pl.when(pl.col("ahead").str.starts_with("-")).then(-1).otherwise(1)
+    ahead = number("ahead").fill_null(0) * 60 + sign * number("ahead_minutes").fill_null(0)
+    shift = pl.duration(microseconds=((seconds - 60 * ahead) * 1e6).round().cast(pl.Int64))
+    start = written.str.to_datetime("%Y-%m-%d %H:%M", strict=False, time_unit="us")
+    return found.select(pl.when(year > 0).then(start + shift)).to_series()

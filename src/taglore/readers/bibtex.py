@@ -1,0 +1,97 @@
+"""BibTeX and BibLaTeX. An entry is an item under its key, and its keywords are its tags."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any
+
+from taglore.readers.columns import NoTableError
+from taglore.readers.files import File
+from taglore.readers.limits import DEEPEST_NESTING, LONGEST_FIELD, too_deep, too_long
+from taglore.readers.reading import Reading, Table
+from taglore.readers.records import frame_of
+
+_ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
+_TAG_FIELDS = ("keywords", "keyword", "mendeley-tags", "tags")
+_TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
+_BARE = re.compile(r"(?<!\\)[%&#]")  # which in LaTeX would cut or break the text
+
+
+def recognises(glimpse: str) -> bool:
+    return _ENTRY.search(glimpse) is not None
+
+
+def read_tables(file: File, reading: Reading) -> Iterator[Table]:
+    from bibtexparser.entrypoint import parse_string
+    from bibtexparser.model import Entry
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    for library in ("bibtexparser", "pylatexenc"):  # the report says what they would log
+        logging.getLogger(library).addHandler(logging.NullHandler())
+    parsed = parse_string(reading.utf8(file).decode())
+    entries, broken = list(parsed.entries), []
+    for block in parsed.failed_blocks:
+        if isinstance(block.ignore_error_block, Entry):  # it only repeats a key or a field
+            entries.append(block.ignore_error_block)
+        elif block.ignore_error_block is None:
+            broken.append((block.start_line or 0) + 1)
+    reading.report.skip(file.name, "skipped for being a broken entry", broken)
+    if not entries:
+        raise NoTableError(f"{file.name} has no entry that can be read.")
+
+    entries.sort(key=lambda entry: entry.start_line or 0)
+    lines, decode = (
+        [(entry.start_line or 0) + 1 for entry in entries],
+        LatexNodes2Text().latex_to_text,
+    )
+    records, titles = [], dict[str, list[str]]()
+    for line, entry in zip(lines, entries, strict=True):
+        fields = {field.key.lower(): str(field.value) for field in entry.fields}
+        record = _record(fields, reading.tag_separator, decode, f"{file.name}, line {line}")
+        # A key that is used again for another work must not merge the two.
+        works = titles.setdefault(entry.key, [])
+        if (title := record["title"].casefold()) not in works:
+            works.append(title)
+        if position := works.index(title):
+            reading.report.note(
+                f"{file.name}: a key that two works share has (2) added for the second"
+            )
+        records.append(
+            record | {"item": f"{entry.key} ({position + 1})" if position else entry.key}
+        )
+    yield Table(frame_of(records, lines), file.name, reading.style(), is_personal=True)
+
+
+def _record(
+    fields: dict[str, str], separator: str | None, decode: Callable[[str], str], where: str
+) -> dict[str, Any]:
+    def first(*names: str) -> str:
+        value = next((fields[name] for name in names if fields.get(name)), "")
+        if len(value) > LONGEST_FIELD:
+            raise too_long(where)
+        steps = (1 if brace == "{" else -1 for brace in re.findall("[{}]", value))
+        if max(accumulate(steps), default=0) > DEEPEST_NESTING:
+            raise too_deep(where)
+        return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
+
+    keywords = _plain(first(*_TAG_FIELDS), decode)
+    usual = ";" if ";" in keywords else " " if "biburl" in fields and "," not in keywords else ","
+    address, doi = (re.sub(r"\\url|[\\{}]", "", first(name)).split()[:1] for name in ("url", "doi"))
+    doi = [one if "://" in one else f"https://doi.org/{one}" for one in doi]
+    return {
+        "title": _plain(first("title"), decode),
+        "text": _plain(first("abstract"), decode),
+        "url": next(iter(address + doi), None),
+        "time": first(*_TIME_FIELDS).strip("{}"),
+        "tags": keywords.split(separator or usual),  # BibSonomy, with its biburl, uses spaces
+    }
+
+
+def _plain(latex: str, decode: Callable[[str], str]) -> str:
+    text = re.sub("[{}]", "", latex)
+    if "\\" in latex:
+        with suppress(Exception):  # it fails in many ways on broken LaTeX, which is left as written
+            text = decode(_BARE.sub(r"\\\g<0>", latex))
+    return " ".join(text.split())

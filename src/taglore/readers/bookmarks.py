@@ -1,0 +1,130 @@
+"""Bookmarks as HTML: Netscape's format, which browsers and most services write, and Pocket's.
+
+An HTML parser would misread these. Their addresses hold bare ampersands, as in `&copy=1`, and
+their titles bare markup.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html.entities import html5
+from itertools import pairwise
+from typing import Any
+
+from taglore.readers.columns import NoTableError
+from taglore.readers.files import File
+from taglore.readers.limits import DEEPEST_NESTING, too_deep
+from taglore.readers.reading import Reading, Table
+from taglore.readers.records import frame_of
+
+ROOT_FOLDERS = frozenset(
+    (
+        "bookmarks",
+        "bookmarks bar",
+        "bookmarks menu",
+        "bookmarks toolbar",
+        "favorites",
+        "favorites bar",
+        "mobile bookmarks",
+        "other bookmarks",
+        "other favorites",
+        "reading list",
+        "unsorted",
+        "unsorted bookmarks",
+    )
+)
+
+_SIGN = re.compile(
+    r"(?i)<!DOCTYPE NETSCAPE-Bookmark|<DT>\s*<(?:A|H3)\b|<title>Pocket Export|<a [^<>]*time_added="
+)
+_ELEMENT = re.compile(r'(?i)<(/?(?:a|h[13]|d[ldt]|li|ul|hr|body))(\s(?:"[^"]*+"|[^<>"])*+)?>|\Z')
+_ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+_ENTITY = re.compile(r"&(?:#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{1,32});")
+_NOT_WORDS = re.compile(r"\[/?linkding-notes\]|(?i:<p>)\s*$")
+_ROOT_MARKS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
+
+
+def recognises(glimpse: str) -> bool:
+    return glimpse.lstrip().startswith("<") and _SIGN.search(glimpse) is not None
+
+
+@dataclass
+class _Bookmark:
+    line: int
+    attributes: dict[str, str]
+    title: str
+    folders: list[str]
+    text: list[str] = field(default_factory=list)
+
+    @property
+    def has_tags(self) -> bool:
+        return bool(self.attributes.get("tags", "").strip(", "))
+
+    def record(self, separator: str) -> dict[str, Any]:
+        given = self.attributes
+        time = given.get("add_date") or given.get("time_added")
+        return {
+            "item": given.get("href"),
+            "url": given.get("href"),
+            "title": self.title,
+            "text": " ".join(self.text).strip(),
+            "time": None if time == "0" else time,
+            "tags": given["tags"].split(separator) if self.has_tags else self.folders,
+        }
+
+
+def read_tables(file: File, reading: Reading) -> Iterator[Table]:
+    found = _bookmarks(reading.utf8(file).decode().replace("\r\n", "\n"), file.name)
+    kept = [one for one in found if not one.attributes.get("href", "").startswith("place:")]
+    if not kept:
+        raise NoTableError(f"{file.name} has no bookmarks.")
+    if len(kept) < len(found):
+        reading.report.note(f"{file.name}: Firefox's saved searches were left out")
+    if any(one.folders and not one.has_tags for one in kept):
+        reading.report.note(f"{file.name}: bookmarks without tags have their folders as tags")
+    records = [one.record(reading.tag_separator or ",") for one in kept]
+    frame = frame_of(records, [one.line for one in kept])
+    yield Table(frame, file.name, reading.style(), is_personal=True)
+
+
+def _bookmarks(text: str, source: str) -> list[_Bookmark]:
+    found: list[_Bookmark] = []
+    folders: list[str | None] = []
+    heading, is_described, previous, line, counted_to = None, False, "", 1, 0
+    for element, following in pairwise(_ELEMENT.finditer(text)):
+        name, after = element[1].lower(), text[element.end() : following.start()]
+        line, counted_to = line + text.count("\n", counted_to, element.start()), element.start()
+        # A description runs on through any links in it.
+        is_described = name in ("a", "/a") if is_described else (previous, name) == ("/a", "dd")
+        if is_described and found:
+            found[-1].text.append(_unescaped(_NOT_WORDS.sub(" ", after)))
+        elif name == "a":
+            path = [folder for folder in folders if folder]
+            found.append(_Bookmark(line, _attributes(element[2]), _unescaped(after), path))
+        elif name == "h3":
+            heading = _unescaped(after)
+            if heading.lower() in ROOT_FOLDERS or _ROOT_MARKS & _attributes(element[2]).keys():
+                heading = None
+        elif name == "dl":
+            folders, heading = [*folders, heading], None
+            if len(folders) > DEEPEST_NESTING:
+                raise too_deep(f"{source}, line {line}")
+        elif name == "/dl":
+            del folders[-1:]
+        previous = name
+    return found
+
+
+def _attributes(text: str | None) -> dict[str, str]:
+    found = _ATTRIBUTE.findall(text or "")
+    return {name.lower(): _unescaped("".join(values)) for name, *values in found}
+
+
+def _unescaped(text: str) -> str:
+    def character(entity: re.Match[str]) -> str:
+        return (
+            html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
+        )
+
+    return _ENTITY.sub(character, text).strip()

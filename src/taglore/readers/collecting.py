@@ -1,0 +1,144 @@
+"""Putting the tables of many files and frames together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from taglore.data.cleaning import Part
+from taglore.errors import DataError
+from taglore.readers import look_ups
+from taglore.readers.columns import NoTableError
+from taglore.readers.files import File
+from taglore.readers.formats import is_beside_the_data, tables_in
+from taglore.readers.owners import owner_names
+from taglore.readers.parts import Understood
+from taglore.readers.reading import Reading, Table
+from taglore.readers.sets import SETS, Folder
+
+_DATA_ENDINGS = {
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".jsonl",
+    ".bib",
+    ".7z",
+    ".db",
+    ".sqlite",
+}
+
+
+@dataclass
+class Collection:
+    reading: Reading
+    _parts: list[Part] = field(default_factory=list)
+    _tables: list[tuple[Understood, File | None]] = field(default_factory=list)
+    _tag_names: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _data_set: PurePosixPath | None = None
+
+    def add_table(self, table: Table) -> None:
+        """One that the user gave by hand, and which must therefore serve."""
+        self._tables.append((Understood.of(table, self.reading), None))
+
+    def add_files(self, files: Iterable[File], container: str | None = None) -> None:
+        """Those of one folder or archive, or without a `container`, those that the user named."""
+        files, used, failures = list(files), set[File](), {}
+        by_folder: dict[PurePosixPath, list[File]] = {}
+        for file in files:
+            by_folder.setdefault(file.place.parent, []).append(file)
+        for place, together in by_folder.items():
+            taken = self._add_data_set(place, Folder(together, self.reading))
+            used |= taken
+            for file in together:
+                if (
+                    file in taken
+                    or (taken and not file.is_named)
+                    or is_beside_the_data(file, self.reading)
+                ):
+                    continue
+                try:
+                    self._add_file(file, is_alone=len(files) == 1)
+                    used.add(file)
+                except NoTableError as error:
+                    if file.is_named and not taken:
+                        raise
+                    failures[file] = str(error)
+        likely = [
+            why for file, why in failures.items() if file.place.suffix.lower() in _DATA_ENDINGS
+        ]
+        if container is not None and not used:
+            cause = next(iter([*likely, *failures.values()]), "It has no data file.")
+            raise DataError(f"Found no tagging data in {container}. {cause}")
+        report, start = self.reading.report, f"{container}/"
+        report.notes += [why.removesuffix(".") for why in likely]
+        report.unused_files += [f.name.removeprefix(start) for f in files if f not in used]
+
+    def parts(self, user_per_file: bool | None) -> list[Part]:
+        owners = self._owners(user_per_file)
+        parts, unused = list(self._parts), dict(self._tag_names)
+        for understood, file in self._tables:
+            if self._tag_names and look_ups.has_tag_ids(understood):
+                source = min(
+                    self._tag_names, key=lambda name: "tag" not in name.rpartition("/")[2].lower()
+                )
+                names, _ = self._tag_names[source], unused.pop(source, None)
+                understood = look_ups.with_tag_names(understood, names, source, self.reading.report)
+            if file in owners and "user" not in understood.names:
+                rows = understood.table.frame.with_columns(user=pl.lit(owners[file]))
+                understood = understood.with_rows(rows)
+            parts += understood.parts(self.reading)
+        self.reading.report.unused_files += [PurePosixPath(source).name for source in unused]
+        return parts
+
+    def _add_data_set(self, place: PurePosixPath, folder: Folder) -> set[File]:
+        reader = next((reader for reader in SETS if reader.recognises(folder)), None)
+        if reader is None:
+            return set()
+        if self._data_set is not None:
+            raise DataError(
+                f"{self._data_set} and {place} are data sets that each number their own items, so "
+                "they cannot be joined. Give one of them."
+            )
+        self._data_set = place
+        self._parts += reader.read_parts(folder)
+        return folder.used
+
+    def _add_file(self, file: File, *, is_alone: bool) -> None:
+        tables, failures = list(tables_in(file, self.reading)), {}
+        for table in tables:
+            try:
+                if is_alone and len(tables) == 1:
+                    self._tables.append((Understood.of(table, self.reading), file))
+                elif (names := look_ups.tag_names(table)) is not None:
+                    self._tag_names[table.source] = names
+                elif look_ups.is_about_people(table):
+                    raise NoTableError(f"{table.source} only lists users.")
+                else:
+                    self._tables.append((Understood.of(table, self.reading), file))
+            except NoTableError as error:
+                failures[table.source] = error
+        if len(failures) == len(tables):
+            raise next(iter(failures.values()))
+        self.reading.report.unused_files += failures
+
+    def _owners(self, user_per_file: bool | None) -> dict[File | None, str]:
+        """One export alone has no user, so that renaming its file changes nothing."""
+        files = [
+            file
+            for table, file in self._tables
+            if file
+            and "user" not in table.names
+            and (table.is_personal if user_per_file is None else user_per_file)
+        ]
+        names = owner_names(files)
+        has_people = any("user" in table.names for table, _ in self._tables)
+        if not names or (len(set(names.values())) == 1 and not (user_per_file or has_people)):
+            return {}
+        people = list(dict.fromkeys(names.values()))
+        shown = ", ".join(people[:8]) + (f" and {len(people) - 8:,} more" if people[8:] else "")
+        self.reading.report.note(f"Each export is one user: {shown}")
+        return dict(names.items())

@@ -1,0 +1,97 @@
+"""From bytes in whichever encoding to UTF-8, which Polars reads without a copy."""
+
+import codecs
+import re
+
+from taglore.data.report import ReadReport
+from taglore.errors import DataError
+
+_MARKS = {  # UTF-32's begins like UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_UNMARKED = {re.compile(rb"([^\0]\0){4}"): "utf-16-le", re.compile(rb"(\0[^\0]){4}"): "utf-16-be"}
+_DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta)[^<>]*(?:encoding|charset)=["']?([\w-]+)""")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+_WESTERN = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(0x80, 0x100)}
+_CHUNK = 2**24
+_CURE = "Name its encoding with --encoding, such as cp1251 or shift_jis (in Python, encoding=)."
+
+
+def glimpse(head: bytes, encoding: str | None) -> str | None:
+    """The start of a file as text, or None if it is not text."""
+    text = head.decode(_wide_encoding(head) or encoding or "utf-8", "replace").lstrip("\ufeff")
+    is_binary = "\0" in text.partition("\n")[0] or text.count("\0") > 1 + len(text) / 20
+    return None if is_binary else text
+
+
+def as_utf8(content: bytes, source: str, report: ReadReport, encoding: str | None = None) -> bytes:
+    """Without a byte-order mark, and with lines that end in a line feed."""
+    if glimpse(content[: 2**12], encoding) is None:
+        raise DataError(f"{source} is not a text file.")
+    if encoding := _wide_encoding(content) or encoding:
+        content = _recoded(content, source, encoding)
+    elif not _is_utf8(content):
+        declared = _declared_encoding(content)
+        content = (
+            _recoded(content, source, declared)
+            if declared
+            else _as_western(content, source, report)
+        )
+    content = content.removeprefix(codecs.BOM_UTF8)
+    first_line = content[: content.find(b"\n") % (len(content) + 1)]
+    if b"\r" in first_line.rstrip(b"\r"):
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content
+
+
+def _wide_encoding(content: bytes) -> str | None:
+    marked = (name for mark, name in _MARKS.items() if content.startswith(mark))
+    unmarked = (name for pattern, name in _UNMARKED.items() if pattern.match(content))
+    return next(marked, None) or next(unmarked, None)
+
+
+def _is_utf8(content: bytes) -> bool:
+    if content.isascii():
+        return True
+    chunks = (content[start : start + _CHUNK] for start in range(0, len(content), _CHUNK))
+    try:
+        for _ in codecs.iterdecode(chunks, "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    """What an XML or HTML file says of itself, if that is to be believed."""
+    if not content[:1000].lstrip().startswith(b"<") or not (
+        found := _DECLARED.search(content[:1000])
+    ):
+        return None
+    try:
+        name = codecs.lookup(found[1].decode()).name
+        return name if b"<a".decode(name) == "<a" and name not in ("utf-8", "ascii") else None
+    except (LookupError, ValueError):
+        return None
+
+
+def _recoded(content: bytes, source: str, encoding: str) -> bytes:
+    try:
+        return content.decode(encoding).encode()
+    except UnicodeError as error:
+        line = content[: getattr(error, "start", 0)].count(b"\n") + 1
+        raise DataError(f"{source}, line {line} is not in {encoding}. {_CURE}") from None
+
+
+def _as_western(content: bytes, source: str, report: ReadReport) -> bytes:
+    """Byte by byte, so that one line pasted from Windows does not garble a file of UTF-8."""
+    text = content.decode("utf-8", "surrogateescape")
+    runs = [len(run) for run in _STRAY_BYTES.findall(text)]
+    # Western words have an accent here and there. Words of other scripts are all such bytes.
+    if 2 * sum(length for length in runs if length > 2) > sum(runs) > 3:
+        raise DataError(f"{source} is neither UTF-8 nor Windows-1252. {_CURE}")
+    report.note(f"{source} is not UTF-8, and was read as Windows-1252")
+    return _STRAY_BYTES.sub(lambda run: run[0].translate(_WESTERN), text).encode()

@@ -1,0 +1,181 @@
+"""The files in a source, be it a folder, an archive, a stream or one plain file."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from taglore.errors import DataError
+from taglore.readers.limits import DEEPEST_PACKING, Allowance
+
+_HEAD = 2**16  # bytes, from which a format is recognised
+_CHUNK = 2**24
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".tgz")
+_DOCUMENT_MARKS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}  # of office files
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """Bytes with a name, which are read when they are first needed."""
+
+    name: str  # for messages
+    opening: Callable[[], IO[bytes]]
+    allowance: Allowance
+    is_named: bool  # by the user, rather than found in a folder or an archive
+    is_compressed: bool = False
+    path: Path | None = field(default=None, kw_only=True)  # if it lies in a folder on disk
+
+    @classmethod
+    def at(cls, path: Path, *, is_named: bool) -> "File":
+        name = printable(str(path))
+        with _guarded(name):
+            if not path.is_file():  # a pipe can be read only once
+                return cls.of(name, path.read_bytes())
+            allowance = Allowance(name, path.stat().st_size)
+        return cls(name, lambda: path.open("rb"), allowance, is_named, path=path)
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "File":
+        return cls(name, partial(io.BytesIO, content), Allowance(name, len(content)), True)
+
+    @property
+    def place(self) -> PurePosixPath:
+        """Its folder and its name, without an ending such as `.gz`."""
+        place = PurePosixPath(self.name.replace(os.sep, "/"))
+        return place.with_suffix("") if place.suffix.lower() in _COMPRESSED_ENDINGS else place
+
+    @cached_property
+    def head(self) -> bytes:
+        with _guarded(self.name), self.opening() as stream:
+            return stream.read(_HEAD)
+
+    def read(self) -> bytes:
+        with _guarded(self.name), self.opening() as stream:
+            if not self.is_compressed:
+                return stream.read()
+            chunks = []
+            while chunk := stream.read(_CHUNK):
+                self.allowance.spend(len(chunk))
+                chunks.append(chunk)
+            return b"".join(chunks)
+
+    @cached_property
+    def archive(self) -> zipfile.ZipFile | None:
+        if not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return None
+        with _guarded(self.name):
+            archive = zipfile.ZipFile(io.BytesIO(self.read()))
+        # `zipfile` never gives more than an entry declares.
+        self.allowance.spend(sum(entry.file_size for entry in archive.infolist()))
+        return archive
+
+    def members(self, pattern: str) -> list["File"]:
+        """The files in a zip whose names match."""
+        if (archive := self.archive) is None:
+            return []
+        return [
+            self.member(entry.filename, partial(archive.open, entry))
+            for entry in archive.infolist()
+            if re.fullmatch(pattern, entry.filename)
+        ]
+
+    def member(self, name: str, opening: Callable[[], Any]) -> "File":
+        return File(f"{self.name}/{printable(name)}", opening, self.allowance, is_named=False)
+
+
+def files_at(path: Path) -> Iterator[File]:
+    if not path.is_dir():
+        yield from unpacked(File.at(path, is_named=True))
+        return
+    with _guarded(str(path)):
+        found = sorted(_walk(path))
+    for one in found:
+        yield from unpacked(File.at(one, is_named=False))
+
+
+def unpacked(file: File, depth: int = 0) -> Iterator[File]:
+    # A model file is a zip, but its tables are not meant to be read as data.
+    if file.place.suffix == ".lore" or (inner := _inside(file)) is None:
+        yield file
+    elif depth == DEEPEST_PACKING:
+        raise DataError(f"{file.name} is packed deeper than the limit of {depth} archives.")
+    else:
+        for one in inner:
+            yield from unpacked(one, depth + 1)
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are no characters."""
+    return name.encode(errors="replace").decode()
+
+
+def _inside(file: File) -> list[File] | None:
+    for mark, decompress in _COMPRESSIONS.items():
+        if file.head.startswith(mark):
+            opening = partial(_decompressed, decompress, file.read())
+            return [replace(file, opening=opening, is_compressed=True)]
+    if file.head[257:263] in (b"ustar\0", b"ustar "):
+        with _guarded(file.name):
+            tar = tarfile.TarFile(fileobj=io.BytesIO(file.read()))
+            plain = [entry for entry in tar if entry.isfile() and not entry.issparse()]
+        members = [file.member(entry.name, partial(tar.extractfile, entry)) for entry in plain]
+    elif (archive := file.archive) and not _DOCUMENT_MARKS & set(archive.namelist()):
+        if any(entry.flag_bits & 1 for entry in archive.infolist()):
+            raise DataError(f"{file.name} is locked with a password. Unpack it first.")
+        members = file.members(".*[^/]")
+    else:
+        return None
+    paths = {member: PurePosixPath(member.name[len(file.name) :]) for member in members}
+    shown = [member for member, path in paths.items() if not any(map(_is_hidden, path.parts))]
+    return sorted(shown, key=paths.__getitem__)
+
+
+def _decompressed(decompress: Callable[[Any], Any], content: bytes) -> IO[bytes]:
+    return decompress(io.BytesIO(content))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        paths = (Path(parent, name) for name in names if not _is_hidden(name))
+        yield from filter(Path.is_file, paths)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+@contextmanager
+def _guarded(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError:
+        raise
+    except FileNotFoundError:
+        raise DataError(f"There is no file or folder at {name}.") from None
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).rstrip('.')})"
+        raise DataError(f"Cannot read {name}: {cause}.") from None

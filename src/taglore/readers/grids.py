@@ -1,0 +1,51 @@
+"""What delimited files and sheets share: a header somewhere near the top, and rows below it."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from taglore.data.cleaning import LINE
+from taglore.data.report import ReadReport
+from taglore.errors import DataError
+from taglore.readers.columns import NoTableError
+from taglore.readers.reading import Reading
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+HEADER_WITHIN = 30  # rows
+
+
+def header_among(rows: list[list[str]], is_header: IsHeader, reading: Reading) -> int | None:
+    """A line such as `Date,User` above the table may look like one, but will not make a table."""
+    likely = [number for number, cells in enumerate(rows) if is_header(cells)]
+    usable = (number for number in likely if reading.columns.makes_table(rows[number]))
+    return next(usable, likely[0] if likely else None)
+
+
+def named(
+    cells: pl.DataFrame, names: list[str], source: str, unit: str, report: ReadReport
+) -> pl.DataFrame:
+    """`LINE` and then a column of text for each name, and perhaps more, as a table."""
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise DataError(f"{source} has two columns named {twice[0]!r}.")
+    columns = [pl.col(name) for name in cells.columns if name != LINE]
+    is_filled = [column.str.contains(r"\S").fill_null(False) for column in columns]
+    # The first cell rules out nearly every row, at little cost.
+    first = cells.filter((columns[0] < "!").fill_null(True) | columns[0].str.starts_with(names[0]))
+    unwanted = [first.filter(~pl.any_horizontal(is_filled))[LINE]]
+
+    is_same = [c.str.strip_chars() == name for c, name in zip(columns, names, strict=False) if name]
+    if len(is_same) > 1 and not names[0].isdecimal():
+        unwanted.append(first.filter(is_same)[LINE])
+        report.skip(source, "skipped for repeating the header", unwanted[-1], unit)
+    if extra := is_filled[len(names) :]:
+        longer = cells.filter(pl.any_horizontal(c.is_not_null() for c in columns[len(names) :]))
+        unwanted.append(longer.filter(pl.any_horizontal(extra))[LINE])
+        reason = f"skipped for having more than the header's {len(names)} fields"
+        report.skip(source, reason, unwanted[-1], unit)
+    if len(lines := pl.concat(unwanted)):
+        cells = cells.filter(~pl.col(LINE).is_in(lines.implode()))
+    if cells.is_empty():
+        raise NoTableError(f"{source} has a header but no rows.")
+    kept = {name: c for c, name in zip(columns, names, strict=False) if name and name != LINE}
+    return cells.select(LINE, *(column.alias(name) for name, column in kept.items()))

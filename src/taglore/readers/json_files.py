@@ -1,0 +1,138 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from taglore.errors import DataError
+from taglore.readers.columns import NoTableError, holds_tags, key
+from taglore.readers.files import File
+from taglore.readers.limits import DEEPEST_NESTING, too_deep
+from taglore.readers.reading import Reading, Table
+from taglore.readers.records import frame_of
+
+_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
+_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+# Numbers stay text, so that no id loses a digit.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
+
+
+def recognises(glimpse: str) -> bool:
+    return _START.match(glimpse) is not None
+
+
+def read_tables(file: File, reading: Reading) -> Iterator[Table]:
+    content = reading.utf8(file)
+    text = content.decode()
+    first, _, rest = text.lstrip().partition("\n")
+    if (
+        rest.strip()
+        and first.lstrip().startswith("{")
+        and first.rstrip().endswith("}")
+        and rest.lstrip()[0] not in ",}"
+    ):
+        yield _table(_lines(text, file.name), file.name, "line", reading)
+        return
+    _check_depth(content, file.name)
+    try:
+        whole = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.lower().removesuffix(' at')} at column {error.colno}"
+        raise DataError(f"{file.name}, line {error.lineno} is not valid JSON: {cause}.") from None
+    lists = _lists_of_records(whole, reading)
+    if not lists:
+        raise NoTableError(f"{file.name} holds no list of objects.")
+    for name, records in lists.items():
+        source = f"{file.name}, under {name!r}" if len(lists) > 1 else file.name
+        yield _table(dict(enumerate(records, start=1)), source, "record", reading)
+
+
+def _check_depth(content: bytes, where: str) -> None:
+    marks = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _ALL_BUT_STRUCTURE)
+    codes = np.frombuffer(marks, np.uint8)
+    brackets = codes[~np.logical_xor.accumulate(codes == ord('"')) & (codes != ord('"'))]
+    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    if np.cumsum(steps, dtype=np.int32).max(initial=0) > DEEPEST_NESTING:
+        raise too_deep(where)
+
+
+def _lines(text: str, source: str) -> dict[int, Any]:
+    """By line number. One that does not parse is None."""
+    records = {}
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip():
+            if line.count("[") + line.count("{") > DEEPEST_NESTING:
+                _check_depth(line.encode(), f"{source}, line {number}")
+            try:
+                records[number] = _DECODER.decode(line)
+            except json.JSONDecodeError:
+                records[number] = None
+    return records
+
+
+def _lists_of_records(value: Any, reading: Reading) -> dict[str, list[Any]]:
+    """The tables in a document, in any of the shapes that APIs and pandas write."""
+    if not isinstance(value, dict):
+        return {"": value} if any(isinstance(one, dict) for one in value) else {}
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        rows = [row if isinstance(row, list) else [] for row in value["data"]]
+        return {"": [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows]}
+    kinds = set(map(type, value.values()))
+    inner = {
+        name: one
+        for name, one in value.items()
+        if isinstance(one, list) and one and isinstance(one[0], dict)
+    }
+    if (
+        reading.columns.is_header(list(value)[:100])
+        and len(value) <= 100
+        and len(inner) < len(value)
+    ):
+        if kinds == {list} and len(set(map(len, value.values()))) == 1:
+            return {
+                "": [
+                    dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)
+                ]
+            }
+        if kinds == {dict}:
+            rows_by_label = dict.fromkeys(label for column in value.values() for label in column)
+            return {"": [{n: c.get(label) for n, c in value.items()} for label in rows_by_label]}
+        if kinds - {list, dict} and all(map(holds_tags, inner)):
+            return {"": [value]}
+    if inner:
+        return inner
+    if kinds == {list}:
+        return {"": [{"item": item, "tags": tags} for item, tags in value.items()]}
+    objects = [one for one in value.values() if isinstance(one, dict)]
+    if kinds == {dict} and reading.columns.is_header(["id", *objects[0]]):
+        return {"": [{"id": item} | record for item, record in value.items()]}
+    return next(filter(None, (_lists_of_records(one, reading) for one in objects)), {})
+
+
+def _table(records: dict[int, Any], source: str, unit: str, reading: Reading) -> Table:
+    broken = [number for number, record in records.items() if not isinstance(record, dict)]
+    reading.report.skip(source, "skipped for not being a JSON object", broken, unit)
+    sound = {number: record for number, record in records.items() if isinstance(record, dict)}
+    nested = {name for r in sound.values() for name, v in r.items() if isinstance(v, dict)}
+    chosen = key(reading.columns.named.get("tags", "tags"))
+    nested = {name for name in nested if not holds_tags(name) and key(name) != chosen}
+    flat = (
+        [_flattened(record, nested) for record in sound.values()] if nested else [*sound.values()]
+    )
+    return Table(frame_of(flat, sound), source, reading.style(unit))
+
+
+def _flattened(record: dict[str, Any], nested: set[str]) -> dict[str, Any]:
+    """With `user.id` for the id in the object `user`."""
+    flat: dict[str, Any] = {}
+    for name, value in record.items():
+        if name in nested and isinstance(value, dict):
+            flat |= {f"{name}.{inner}": one for inner, one in value.items()}
+        else:
+            flat[name] = value
+    return flat

@@ -1,0 +1,70 @@
+"""Tables that only give names to the ids of tags or users, as a database's export has them."""
+
+import re
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from taglore.data.cleaning import LINE
+from taglore.data.report import ReadReport
+from taglore.readers.columns import key
+from taglore.readers.parts import Understood
+from taglore.readers.reading import Table
+
+_OF_TAGS = re.compile(r"tag|label|keyword|categor|genre")
+_OF_PEOPLE = re.compile(r"user|customer|member|people|author")
+_LISTING = re.compile(r"tags|keywords|url|link|href|(?:item|product|post|book|movie)id")
+
+
+def is_about_people(table: Table) -> bool:
+    """Whether its `id` and `name` are of users, and must not pass for an item's."""
+    return _has_ids_and_names(table) and _OF_PEOPLE.search(_subject(table)) is not None
+
+
+def tag_names(table: Table) -> pl.DataFrame | None:
+    """`tag` and `name`, if that is what the table holds."""
+    columns = {key(column.name): column for column in table.frame.iter_columns()}
+    names = [
+        columns[n]
+        for n in ("tagname", "tagvalue", "tag", "name", "label", "title", "value")
+        if n in columns
+    ]
+    is_by_name = "tagid" in columns and len(columns.keys() - {key(LINE), "slug", "count"}) == 2
+    is_by_file = _has_ids_and_names(table) and _OF_TAGS.search(_subject(table))
+    if not names or not (is_by_name or is_by_file):
+        return None
+    ids = columns["tagid" if is_by_name else "id"]
+    if ids.dtype.is_nested() or names[0].dtype.is_nested():
+        return None
+    return pl.DataFrame(
+        {"tag": ids.cast(pl.String).str.strip_chars(), "name": names[0].cast(pl.String)}
+    )
+
+
+def has_tag_ids(understood: Understood) -> bool:
+    is_plain = "tag" in understood.names and not understood.table.frame["tag"].dtype.is_nested()
+    return is_plain and key(understood.names["tag"]) == "tagid"
+
+
+def with_tag_names(
+    understood: Understood, names: pl.DataFrame, source: str, report: ReadReport
+) -> Understood:
+    table = understood.table
+    rows = table.frame.with_columns(pl.col("tag").cast(pl.String).str.strip_chars())
+    rows = rows.join(names.unique("tag", keep="first"), on="tag", how="left", maintain_order="left")
+    is_unknown = pl.col("name").is_null() & pl.col("tag").is_not_null()
+    reason = f"skipped for a tag id that {source} lacks"
+    report.skip(table.source, reason, rows.filter(is_unknown)[LINE], table.style.unit)
+    report.note(f"{table.source}: the tags' names are from {source}")
+    return understood.with_rows(rows.filter(~is_unknown).drop("tag").rename({"name": "tag"}))
+
+
+def _has_ids_and_names(table: Table) -> bool:
+    keys = set(map(key, table.frame.columns))
+    has_names = bool(keys & {"name", "title", "label", "value", "username"})
+    return "id" in keys and has_names and not any(map(_LISTING.fullmatch, keys))
+
+
+def _subject(table: Table) -> str:
+    """The name of its file, or of its sheet."""
+    return PurePosixPath(table.source).name.lower().rpartition(", ")[2]

@@ -1,0 +1,70 @@
+"""Python's values, as JSON, XML and databases give them, in a frame of text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from taglore.data.cleaning import LINE
+from taglore.readers.columns import key
+from taglore.readers.tag_lists import TAG_FIELDS
+
+_COUNTED_TAGS = pl.List(pl.Struct({"tag": pl.String, "count": pl.String}))
+
+
+def frame_of(records: Sequence[Mapping[str, Any]], lines: Iterable[int]) -> pl.DataFrame:
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = (column_of(name, [record.get(name) for record in records]) for name in names)
+    distinct = {column.name: column for column in columns}
+    return pl.DataFrame(distinct | {LINE: pl.Series(list(lines), dtype=pl.UInt32)})
+
+
+def column_of(name: str, values: Sequence[Any]) -> pl.Series:
+    """Text, or lists of it. An object in a list is taken for a tag, perhaps with a count."""
+    name, kinds = _text(name) or "", set(map(type, values))
+    if not kinds & {list, dict}:
+        if kinds <= {str, type(None)}:
+            try:
+                return pl.Series(name, values, pl.String)
+            except UnicodeEncodeError:
+                pass
+        return pl.Series(name, [_text(value) for value in values], pl.String)
+    lists = [_listed(value) for value in values]
+    if any(count is not None for pairs in lists for _, count in pairs):
+        objects = [[{"tag": tag, "count": count} for tag, count in pairs] for pairs in lists]
+        return pl.Series(name, objects, _COUNTED_TAGS)
+    return pl.Series(name, [[tag for tag, _ in pairs] for pairs in lists], pl.List(pl.String))
+
+
+def _listed(value: Any) -> list[tuple[str | None, str | None]]:
+    if isinstance(value, dict):  # from each tag to its count, or to its details
+        return [(_text(tag), _count(about)) for tag, about in value.items()]
+    if isinstance(value, list):
+        return [_tag_and_count(entry) for entry in value]
+    return [] if value is None else [(_text(value), None)]
+
+
+def _tag_and_count(entry: Any) -> tuple[str | None, str | None]:
+    if isinstance(entry, list):
+        return (
+            (_text(entry[0]), _count(entry[-1]) if len(entry) == 2 else None)
+            if entry
+            else (None, None)
+        )
+    if not isinstance(entry, dict):
+        return _text(entry), None
+    fields = {key(name): value for name, value in entry.items()}
+    tag = next((fields[name] for name in (*TAG_FIELDS, "id") if name in fields), None)
+    return _text(tag), _count(fields.get("count"))
+
+
+def _count(value: Any) -> str | None:
+    text = None if isinstance(value, dict | list) else _text(value)
+    return text if text and text.replace(".", "", 1).isdecimal() else None
+
+
+def _text(value: Any) -> str | None:
+    """JSON can spell half a character, which UTF-8 cannot hold."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if value is None else str(value).encode(errors="replace").decode()

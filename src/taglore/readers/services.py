@@ -1,0 +1,76 @@
+"""Bookmarking services whose exports are tables, but with names and habits of their own."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from taglore.data.cleaning import LINE, is_given
+from taglore.readers.bookmarks import ROOT_FOLDERS
+from taglore.readers.columns import key
+from taglore.readers.reading import Reading, Table
+
+
+@dataclass(frozen=True)
+class _Service:
+    name: str
+    signature: str  # columns that together tell it from other tables
+    separator: str
+    url: str
+    title: str
+    time: str
+    texts: str = ""
+
+
+_SERVICES = (
+    _Service(
+        "Pinboard", "href description extended", " ", "href", "description", "time", "extended"
+    ),
+    _Service("Pinboard", "href description hash", " ", "href", "description", "time", "extended"),
+    _Service("Pocket", "url title timeadded tags status", "|", "url", "title", "timeadded"),
+    _Service(
+        "Raindrop",
+        "url title folder tags created",
+        ",",
+        "url",
+        "title",
+        "created",
+        "description note excerpt",
+    ),
+    _Service(
+        "Delicious", "url title tags others owner", ",", "url", "title", "created", "description"
+    ),
+)
+
+
+def translated(table: Table, reading: Reading) -> Table:
+    """With the usual column names, if it is from one of the services."""
+    columns = {key(column.name): column for column in table.frame.iter_columns()}
+    service = next((s for s in _SERVICES if set(s.signature.split()) <= columns.keys()), None)
+    if service is None or columns.keys() & {"user", "userid", "username"}:
+        return table
+    absent = pl.Series([None], dtype=pl.String).new_from_index(0, len(table.frame))
+
+    def text(name: str) -> pl.Series:
+        column = columns.get(name, absent)
+        return absent if column.dtype.is_nested() else column.cast(pl.String, strict=False)
+
+    name = "tags" if "tags" in columns else "tag"
+    tags = columns.get(name, absent)
+    if not tags.dtype.is_nested():
+        tags = text(name).str.split(reading.tag_separator or service.separator)
+        folder = pl.element().str.strip_chars()
+        is_topic = ~folder.str.to_lowercase().is_in(list(ROOT_FOLDERS))
+        folders = text("folder").str.split("/").list.eval(folder.filter(is_topic))
+        tags = tags.zip_with(is_given(text(name)), folders)
+    rows = table.frame.select(
+        pl.col(f"^{LINE}$"),
+        item=text(service.url),
+        url=text(service.url),
+        title=text(service.title),
+        time=text(service.time),
+        tags=tags,
+    )
+    if texts := [pl.lit(text(name)) for name in service.texts.split()]:
+        rows = rows.with_columns(text=pl.concat_str(texts, separator="\n", ignore_nulls=True))
+    reading.report.note(f"{table.source} is an export from {service.name}")
+    return replace(table, frame=rows, is_personal=True)

@@ -1,0 +1,70 @@
+"""What the readers of published data sets share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from taglore.data.cleaning import LINE, Part
+from taglore.errors import DataError
+from taglore.readers.columns import NoHeaderError, key
+from taglore.readers.delimited import read_lines, read_table
+from taglore.readers.files import File
+from taglore.readers.reading import Reading
+
+
+class Folder:
+    """Files that lie together, of which it remembers those that were read."""
+
+    def __init__(self, files: Iterable[File], reading: Reading) -> None:
+        self.files = list(files)
+        self.reading = reading
+        self.used: set[File] = set()
+        self._by_name = {file.place.name.lower(): file for file in reversed(self.files)}
+
+    def first_of(self, *names: str) -> str | None:
+        return next((name for name in names if name in self._by_name), None)
+
+    def has(self, name: str, *columns: str) -> bool:
+        """Whether there is such a file, with these column names near its top."""
+        if name not in self._by_name:
+            return False
+        top = key(self.reading.glimpse(self._by_name[name])[:1000]) if columns else ""
+        return all(column in top for column in columns)
+
+    def take(self, name: str) -> File:
+        if name not in self._by_name:
+            raise DataError(f"There is no file or folder at {self.files[0].place.parent / name}.")
+        self.used.add(self._by_name[name])
+        return self._by_name[name]
+
+    def table(self, name: str, *required: str, quoted: bool = True) -> pl.DataFrame:
+        """One file, whose header has the `required` names, which are in lower case and bare."""
+
+        def is_header(cells: Sequence[str]) -> bool:
+            return len(cells) > 1 and set(required) <= set(map(key, cells))
+
+        file = self.take(name)
+        try:
+            frame = read_table(file, self.reading, is_header, quoted=quoted).frame
+        except NoHeaderError:
+            wanted = ", ".join(required) or "an id and a name"
+            raise DataError(f"{file.name} lacks its usual header, with {wanted}.") from None
+        columns = {key(column.name): column for column in frame.drop(LINE).iter_columns()}
+        return pl.DataFrame(columns | {LINE: frame[LINE]})
+
+    def lines(self, name: str) -> pl.DataFrame:
+        return read_lines(self.take(name), self.reading)
+
+    def part(self, table: str, rows: pl.DataFrame, source: str) -> Part:
+        return Part(table, rows, source, replace(self.reading.style(), is_typed=True))
+
+    def joined(
+        self, rows: pl.DataFrame, other: pl.DataFrame, source: str, lack: str
+    ) -> pl.DataFrame:
+        """With the second of `other`'s two columns, found by its first."""
+        on = other.columns[0]
+        other = other.unique(on, keep="first")
+        unknown = rows.join(other, on=on, how="anti", maintain_order="left")
+        self.reading.report.skip(source, f"skipped for {lack}", unknown[LINE])
+        return rows.join(other, on=on, maintain_order="left")

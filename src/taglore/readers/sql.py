@@ -1,0 +1,146 @@
+"""Queries on SQLite and PostgreSQL, which can only read."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from taglore.data.cleaning import LINE
+from taglore.errors import DataError, SettingError
+from taglore.readers.files import File
+from taglore.readers.reading import Reading, Table
+from taglore.readers.records import column_of
+
+_POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+_SQLITE = "sqlite:///"
+_READING_ACTIONS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_BATCH_ROWS = 100_000
+_CURE = "Give a query with --sql 'SELECT item, tag FROM ...' (in Python, sql=)."
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and re.match(r"[a-z][\w+]+://", source) is not None
+
+
+def is_database(source: object, *, has_queries: bool) -> bool:
+    if isinstance(source, Path):
+        return has_queries and source.is_file() and is_sqlite(File.at(source, is_named=True))
+    return is_address(source)
+
+
+def is_sqlite(file: File) -> bool:
+    return file.head.startswith(b"SQLite format 3\0")
+
+
+def asking_for_query(file: File) -> str:
+    if file.path is None or file.is_compressed:
+        return (
+            f"{file.name} is a SQLite database. Save it as a plain file, and query it with --sql."
+        )
+    names = _from_sqlite(
+        file.path, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    )
+    return (
+        f"{file.name} is a SQLite database with the tables {', '.join(names['name'][:20])}. {_CURE}"
+    )
+
+
+def read_tables(database: str | Path, queries: list[str], reading: Reading) -> Iterator[Table]:
+    """The address is never shown or stored, as it may hold a password."""
+    if isinstance(database, str) and database.startswith(_SQLITE):
+        database = Path(database.removeprefix(_SQLITE))
+    if isinstance(database, str) and not _POSTGRES.match(database):
+        raise DataError(
+            f"A {database.partition(':')[0]}:// address cannot be read. Give a file, or a "
+            "postgresql:// address."
+        )
+    if not queries:
+        raise SettingError(f"A database is read through SQL. {_CURE}")
+    for number, query in enumerate(queries, start=1):
+        source = "the query" if len(queries) == 1 else f"query {number}"
+        is_file = isinstance(database, Path)
+        frame = (
+            _from_sqlite(Path(database), query) if is_file else _from_postgres(str(database), query)
+        )
+        if frame.is_empty():
+            raise DataError(f"No rows came from {source}.")
+        yield Table(frame.with_row_index(LINE, offset=1), source, reading.style("row"))
+
+
+def _from_sqlite(path: Path, query: str) -> pl.DataFrame:
+    def authorize(action: int, table: object, *_: object) -> int:
+        # A table-valued function such as json_each asks to update the schema, in memory.
+        is_harmless = action in _READING_ACTIONS or (
+            action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
+        )
+        return sqlite3.SQLITE_OK if is_harmless else sqlite3.SQLITE_DENY
+
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+            connection.set_authorizer(authorize)
+            return _fetched(connection.execute(query))
+    except (sqlite3.Error, ValueError) as error:
+        if isinstance(error, DataError):
+            raise
+        cause = "only SELECT is allowed" if "authoriz" in str(error) else _first_line(error)
+        raise DataError(f"The query on {path} failed: {cause}.") from None
+
+
+def _from_postgres(address: str, query: str) -> pl.DataFrame:
+    try:
+        import psycopg
+        from psycopg.conninfo import conninfo_to_dict
+    except ImportError:
+        raise DataError(
+            "Reading PostgreSQL takes the extra taglore[postgres]. Install it."
+        ) from None
+    try:
+        settings: dict[str, Any] = conninfo_to_dict(
+            _POSTGRES.sub("postgresql://", address, count=1)
+        )
+        if "@" in str(settings.get("host")) or not re.fullmatch(
+            r"[\d,]*", str(settings.get("port", ""))
+        ):
+            raise psycopg.ProgrammingError  # part of the password has passed for these
+    except psycopg.Error:  # whose message would quote the address
+        raise DataError(
+            "The address is not like postgresql://USER:PASSWORD@HOST:PORT/NAME. In a password, "
+            "write @ as %40, / as %2F and % as %25."
+        ) from None
+    settings = {"connect_timeout": 15, "client_encoding": "utf8"} | settings
+    settings = {"connect_timeout": 15, "client_encoding": "utf8"} | settings
+    try:
+        with psycopg.connect(**settings) as connection:
+            connection.read_only = True
+            with connection.cursor("taglore") as cursor:  # on the server, and only for one SELECT
+                return _fetched(cursor.execute(query.encode()))
+    except psycopg.Error as error:
+        raise DataError(f"The query on PostgreSQL failed: {_first_line(error)}.") from None
+
+
+def _fetched(cursor: Any) -> pl.DataFrame:
+    names = [column[0] for column in cursor.description or ()]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise DataError(f"The query gives two columns named {twice[0]!r}. Rename one with AS.")
+    batches = []
+    while rows := cursor.fetchmany(_BATCH_ROWS):
+        columns = zip(names, zip(*rows, strict=True), strict=True)
+        batch = [column_of(name, values) for name, values in columns]
+        # A batch without values says nothing of its column's type.
+        batches.append(
+            pl.DataFrame([c.cast(pl.Null) if c.null_count() == len(c) else c for c in batch])
+        )
+    return pl.concat(batches, how="vertical_relaxed") if batches else pl.DataFrame(schema=names)
+
+
+def _first_line(error: Exception) -> str:
+    return " ".join(str(error).partition("\n")[0].split()).rstrip(".")
