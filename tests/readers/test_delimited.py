@@ -72,6 +72,13 @@ def test_files_that_were_joined_end_to_end(write):
         assert read(write(CLEAN * 2)).taggings.rows() == ROWS * 2
 
 
+def test_a_row_of_totals_is_no_user(write):
+    rows = "user,item,count\nann,a,2\nbob,b,3\nTotal,all,"
+    with pytest.warns(DataWarning, match="1 row skipped for holding totals, first at line 4"):
+        assert len(read(write(rows + "5")).interactions) == 2
+    assert len(read(write(rows + "1")).interactions) == 3
+
+
 def test_columns_by_position(write):
     path = write("ann\t007\tcafé\nbob\tNA\tnull\n")
     assert read(path, columns={"user": 1, "item": 2, "tag": "3"}).taggings.rows() == ROWS

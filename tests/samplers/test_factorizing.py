@@ -17,7 +17,7 @@ def dense_pass(targets, weights, own, other, allowed):
         own[row, tag] = max(above / (RIDGE + np.sum(weights[row] * other[:, tag] ** 2)), 0)
 
 
-@pytest.mark.parametrize(("n_tags", "share"), [(4, 0.5), (60, 0.03)], ids=["full", "sparse"])
+@pytest.mark.parametrize(("n_tags", "share"), [(20, 0.3), (60, 0.03)], ids=["full", "sparse"])
 def test_sweeps_and_objective_equal_the_dense_ones(n_tags, share):
     random = np.random.default_rng(0)
     marks = random.random((40, n_tags)) < share

@@ -2,7 +2,7 @@
 
 The users' Θ and the items' Φ are alike here: each is a *side*, whose *cells* are the tags that a
 row may use. A *pair* is a user and an item that they chose. A *link* joins a user's cell to the
-item's cell for the same tag, through their pair.
+item's cell for the same tag, through their pair. Tags are numbered from the commonest.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
+from taglore.kernels.simd import LANES
 
 Indices = NDArray[np.uint32]
 Floats = NDArray[np.float32]
@@ -25,7 +27,11 @@ class Side(NamedTuple):
 
 
 class Gram(NamedTuple):
-    """Σ over rows of the product of two tags' values, where some item has both. It is CSR."""
+    """Σ over rows of the product of two tags' values, where some item has both.
+
+    It is CSR, with each product under the rarer tag. That keeps every row short: a rare tag meets
+    few others, and few are commoner than a common one.
+    """
 
     starts: Indices
     tags: Indices
@@ -42,17 +48,19 @@ def descend(
     residuals: Floats,
     missing_weight: np.float32,
     ridge: np.float32,
+    dense: Floats,
     pulls: Floats,
 ) -> None:
     """Equation 7 or 8 for each cell, clipped at once. `gram` is the other side's.
 
-    `residuals` [pair] is Y − (1 − w₀) ΘΦ, and is kept so. `pulls` [tag] is scratch space.
+    `residuals` [pair] is Y − (1 − w₀) ΘΦ, and is kept so. `dense` [tag] is zeros, before and
+    after. `pulls` [tag] is scratch space, for what rarer tags add to each slope.
     """
     extra_weight = np.float32(1) - missing_weight
     for row in range(len(side.starts) - 1):
         first, beyond = side.starts[row], side.starts[row + 1]
         for cell in range(first, beyond):
-            pulls[side.tags[cell]] = 0
+            dense[side.tags[cell]], pulls[side.tags[cell]] = values[cell], 0
         for cell in range(first, beyond):
             if values[cell] > 0:
                 _add_row(pulls, gram, side.tags[cell], values[cell])
@@ -63,17 +71,20 @@ def descend(
                 other = others[side.link_cells[link]]
                 slope += other * residuals[side.link_pairs[link]]
                 squares += other * other
-            slope -= missing_weight * pulls[tag] + ridge * values[cell]
+            pull = pulls[tag] + _row_times(gram, tag, dense) + diagonal[tag] * values[cell]
+            slope -= missing_weight * pull + ridge * values[cell]
             curvature = extra_weight * squares + missing_weight * diagonal[tag] + ridge
             value = values[cell] + slope / curvature
             value = value if value > 1e-12 else np.float32(0)  # smaller ones square to denormals
             step = value - values[cell]
             if step != 0:
-                values[cell] = value
+                values[cell] = dense[tag] = value
                 _add_row(pulls, gram, tag, step)
                 for link in links:
                     change = extra_weight * step * others[side.link_cells[link]]
                     residuals[side.link_pairs[link]] -= change
+        for cell in range(first, beyond):
+            dense[side.tags[cell]] = 0
 
 
 @kernel
@@ -89,12 +100,9 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
             if value > 0:
                 first, beyond = gram.starts[side.tags[cell]], gram.starts[side.tags[cell] + 1]
                 sums, tags = gram.values[first:beyond], gram.tags[first:beyond]
-                if len(sums) < len(dense):
+                if len(sums) < side.tags[cell]:
                     for place in range(len(sums)):
                         sums[place] += value * dense[tags[place]]
-                elif 8 * len(cells) < len(dense):
-                    for other in cells:
-                        sums[side.tags[other]] += value * values[other]
                 else:
                     for place in range(len(sums)):
                         sums[place] += value * dense[place]
@@ -106,9 +114,23 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
 def _add_row(sums: Floats, gram: Gram, tag: np.uint32, factor: np.float32) -> None:
     first, beyond = gram.starts[tag], gram.starts[tag + 1]
     values, tags = gram.values[first:beyond], gram.tags[first:beyond]
-    if len(values) == len(sums):  # a full row needs no indices, and so is vectorised
-        for place in range(len(sums)):
+    if len(values) == tag:  # a full row needs no indices, and so is vectorised
+        for place in range(len(values)):
             sums[place] += factor * values[place]
     else:
         for place in range(len(values)):
             sums[tags[place]] += factor * values[place]
+
+
+@inlined
+def _row_times(gram: Gram, tag: np.uint32, dense: Floats) -> np.float32:
+    first, beyond = gram.starts[tag], gram.starts[tag + 1]
+    values, tags = gram.values[first:beyond], gram.tags[first:beyond]
+    in_lanes = len(values) - len(values) % LANES if len(values) == tag else 0
+    lanes = simd.splat(np.float32(0))
+    for place in range(0, in_lanes, LANES):
+        lanes = lanes + simd.load(values, place) * simd.load(dense, place)
+    total = simd.total(lanes)
+    for place in range(in_lanes, len(values)):
+        total += values[place] * dense[tags[place]]
+    return total

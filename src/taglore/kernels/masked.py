@@ -10,11 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
 
 Indices = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 Tallies = NDArray[np.int32]
+
+_CACHED_SLOTS = 50_000  # with more, each token would wait for memory
+_AHEAD = 8  # tokens
 
 
 class Layout(NamedTuple):
@@ -57,6 +61,7 @@ def sweep(layout: Layout, counts: Counts, uniforms: Floats) -> None:
             continue
         _enter(layout, counts, group)
         for token in range(start, end):
+            _prefetch(layout, counts, token)
             (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
             for slot in range(first, beyond):
                 in_group = _in_group(layout, counts, slot, slot == held)
@@ -80,6 +85,7 @@ def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) 
             n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
         _enter(layout, counts, group)
         for token in range(start, end):
+            _prefetch(layout, counts, token)
             (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
             n_in_rest -= mixes.columns[labels[held]] == rest
             of_rest = shares[rest] / (np.float32(n_in_rest) + mixes.rest_prior)
@@ -111,6 +117,16 @@ def tally(layout: Layout, counts: Counts, starts: Indices, labels: Indices, sums
 def _slots(layout: Layout, token: int) -> tuple[np.uint32, np.uint32]:
     owner = layout.owners[token]
     return layout.slot_starts[owner], layout.slot_starts[owner + np.uint32(1)]
+
+
+@inlined
+def _prefetch(layout: Layout, counts: Counts, token: int) -> None:
+    if len(layout.slot_labels) > _CACHED_SLOTS and token + 2 * _AHEAD < len(layout.owners):
+        simd.prefetch(layout.slot_starts, np.intp(layout.owners[token + 2 * _AHEAD]))
+        for slot in _slots(layout, token + _AHEAD):
+            simd.prefetch(layout.slot_labels, np.intp(slot))
+            simd.prefetch(layout.slot_priors, np.intp(slot))
+            simd.prefetch(counts.by_slot, np.intp(slot))
 
 
 @inlined

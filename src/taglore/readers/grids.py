@@ -1,10 +1,13 @@
 """What delimited files and sheets share: a header somewhere near the top, and rows below it."""
 
+import math
+import re
 from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from taglore.data.cleaning import LINE
+from taglore.data.numbers import as_numbers
 from taglore.data.report import ReadReport
 from taglore.errors import DataError
 from taglore.readers.columns import NoTableError
@@ -13,6 +16,8 @@ from taglore.readers.reading import Reading
 IsHeader = Callable[[Sequence[str]], bool]
 
 HEADER_WITHIN = 30  # rows
+
+_TOTALS = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum)\s*:?\s*")
 
 
 def header_among(rows: list[list[str]], is_header: IsHeader, reading: Reading) -> int | None:
@@ -45,7 +50,18 @@ def named(
         report.skip(source, reason, unwanted[-1], unit)
     if len(lines := pl.concat(unwanted)):
         cells = cells.filter(~pl.col(LINE).is_in(lines.implode()))
+    if _ends_in_totals(cells.drop(LINE)[:, : len(names)]):
+        report.skip(source, "skipped for holding totals", cells[LINE].tail(1), unit)
+        cells = cells.head(-1)
     if cells.is_empty():
         raise NoTableError(f"{source} has a header but no rows.")
     kept = {name: c for c, name in zip(columns, names, strict=False) if name and name != LINE}
     return cells.select(LINE, *(column.alias(name) for name, column in kept.items()))
+
+
+def _ends_in_totals(cells: pl.DataFrame) -> bool:
+    """Whether the last row says so, and some number in it is the sum of those above."""
+    if len(cells) < 3 or not any(_TOTALS.fullmatch(cell or "") for cell in cells.row(-1)):
+        return False
+    columns = (as_numbers(column, ".") for column in cells.iter_columns())
+    return any(c[-1] and math.isclose(c.sum(), 2 * c[-1], rel_tol=1e-3) for c in columns)

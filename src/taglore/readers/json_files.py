@@ -14,7 +14,8 @@ from taglore.readers.limits import DEEPEST_NESTING, too_deep
 from taglore.readers.reading import Reading, Table
 from taglore.readers.records import frame_of
 
-_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
+_PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # not allowed, but the error should be JSON's
+_START = re.compile(_PREAMBLE + r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 # Numbers stay text, so that no id loses a digit.
 _DECODER = json.JSONDecoder(

@@ -103,21 +103,17 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
         raise DataError(
             "Reading PostgreSQL takes the extra taglore[postgres]. Install it."
         ) from None
+    settings: dict[str, Any] = {"connect_timeout": 15, "client_encoding": "utf8"}
     try:
-        settings: dict[str, Any] = conninfo_to_dict(
-            _POSTGRES.sub("postgresql://", address, count=1)
-        )
-        if "@" in str(settings.get("host")) or not re.fullmatch(
-            r"[\d,]*", str(settings.get("port", ""))
-        ):
+        settings |= conninfo_to_dict(_POSTGRES.sub("postgresql://", address, count=1))
+        host, port = (str(settings.get(name, "")) for name in ("host", "port"))
+        if "@" in host or not re.fullmatch(r"[\d,]*", port):
             raise psycopg.ProgrammingError  # part of the password has passed for these
     except psycopg.Error:  # whose message would quote the address
         raise DataError(
             "The address is not like postgresql://USER:PASSWORD@HOST:PORT/NAME. In a password, "
             "write @ as %40, / as %2F and % as %25."
         ) from None
-    settings = {"connect_timeout": 15, "client_encoding": "utf8"} | settings
-    settings = {"connect_timeout": 15, "client_encoding": "utf8"} | settings
     try:
         with psycopg.connect(**settings) as connection:
             connection.read_only = True

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, tril
 
 from taglore.data.matrices import scaled
 from taglore.kernels.factors import Floats, Gram, Side, descend, fill_gram
@@ -21,6 +21,7 @@ class Factorization(NamedTuple):
     users: Side
     items: Side
     pattern: csr_array  # of both Grams
+    tags: NDArray[np.intp]  # by rank, which is how the sides and the pattern number them
     targets: Floats  # [pair]: Y
     reach: Floats  # [item's cell]: how many chose the item, to start from
 
@@ -44,10 +45,13 @@ class Factorization(NamedTuple):
         user_cells[order] = np.cumsum(is_first) - 1
         starts = users.searchsorted(np.arange(choices.shape[1] + 1))
         firsts = np.flatnonzero(np.append(is_first, True))
+        by_rank = np.argsort(-np.bincount(marks.indices, minlength=n_tags), kind="stable")
+        ranks = np.argsort(by_rank)
         return cls(
-            _side(starts, tags, firsts, pairs[order], item_cells[order]),
-            _side(marks.indptr, marks.indices, link_starts, pairs, user_cells),
-            _pattern(scaled(marks, rows=n_choosers > 0)),
+            _side(starts, ranks[tags], firsts, pairs[order], item_cells[order]),
+            _side(marks.indptr, ranks[marks.indices], link_starts, pairs, user_cells),
+            _pattern(scaled(marks, rows=n_choosers > 0)[:, by_rank]),
+            by_rank,
             choices.data.astype(np.float32),
             n_links.astype(np.float32),
         )
@@ -83,7 +87,7 @@ class Factorizer:
     def factors(self) -> list[tuple[csr_array, Floats]]:
         """Each start's Θ [user, tag], and its Φ for the cells of T."""
         users, n_tags = self._problem.users, self._problem.pattern.shape[0]
-        indices = users.tags.astype(np.int64), users.starts.astype(np.int64)
+        indices = self._problem.tags[users.tags], users.starts.astype(np.int64)
         return [
             (csr_array((theta, *indices), shape=(len(users.starts) - 1, n_tags)), phi)
             for theta, phi in self._executor.map(_factors, self._nothing)
@@ -116,15 +120,20 @@ class _Start:
         fill_gram(side, values, gram, np.zeros(pattern.shape[0], np.float32))
         return gram
 
+    def diagonal(self, side: Side, values: Floats) -> Floats:
+        return np.bincount(side.tags, np.square(values), len(self.problem.tags)).astype(np.float32)
+
 
 def _side(*arrays: NDArray[Any]) -> Side:
     return Side(*(array.astype(np.uint32) for array in arrays))
 
 
 def _pattern(marks: csr_array) -> csr_array:
-    together = csr_array(marks.T @ marks)
-    is_full = np.diff(together.indptr) >= _FULL_FROM * together.shape[0]
-    padding = csr_array(is_full[:, None]) @ csr_array(np.ones((1, len(is_full)), np.bool_))
+    together = csr_array(tril(marks.T @ marks, k=-1))
+    full = np.flatnonzero(np.diff(together.indptr) >= _FULL_FROM * np.arange(together.shape[0]))
+    rows = np.repeat(full, full)
+    columns = np.arange(len(rows)) - np.repeat(np.cumsum(full) - full, full)
+    padding = csr_array((np.ones(len(rows), np.bool_), (rows, columns)), shape=together.shape)
     pattern = csr_array((together > 0) + padding).sorted_indices()
     pattern.indices = pattern.indices.astype(np.int32)
     return pattern
@@ -132,11 +141,10 @@ def _pattern(marks: csr_array) -> csr_array:
 
 def _sweep(start: _Start, _: None) -> None:
     sides = [(start.problem.users, start.theta), (start.problem.items, start.phi)]
-    n_tags = start.problem.pattern.shape[0]
+    scratch = np.zeros((2, len(start.problem.tags)), np.float32)
     for (side, values), (other_side, others) in (sides, sides[::-1]):
-        diagonal = np.bincount(other_side.tags, np.square(others), n_tags).astype(np.float32)
-        gram, scratch = start.gram(other_side, others), np.zeros(n_tags, np.float32)
-        descend(side, values, others, gram, diagonal, start.residuals, *start.settings, scratch)
+        gram, diagonal = start.gram(other_side, others), start.diagonal(other_side, others)
+        descend(side, values, others, gram, diagonal, start.residuals, *start.settings, *scratch)
 
 
 def _objective(start: _Start, _: None) -> float:
@@ -145,8 +153,10 @@ def _objective(start: _Start, _: None) -> float:
     theta, phi = start.theta.astype(np.float64), start.phi.astype(np.float64)
     terms = np.repeat(phi, np.diff(items.link_starts)) * theta[items.link_cells]
     predicted = np.bincount(items.link_pairs, terms, len(problem.targets))
-    grams = start.gram(problem.users, start.theta), start.gram(items, start.phi)
-    missing = np.sum(grams[0].values * grams[1].values, dtype=np.float64) - np.sum(predicted**2)
+    sides = (problem.users, start.theta), (items, start.phi)
+    below = np.multiply(*(start.gram(*side).values for side in sides)).sum(dtype=np.float64)
+    along = np.multiply(*(start.diagonal(*side) for side in sides)).sum(dtype=np.float64)
+    missing = 2 * below + along - np.sum(predicted**2)
     penalty = ridge * (np.sum(theta**2) + np.sum(phi**2))
     return float(np.sum((problem.targets - predicted) ** 2) + missing_weight * missing + penalty)
 
