@@ -30,6 +30,7 @@ BENCHMARKS = {
     "hdp": "HDP's speed and held-out likelihood, beside tomotopy",
     "exactness": "the sharded samplers' log joint, beside the exact chain's",
     "reading": "ten million CSV rows, beside Polars alone",
+    "serving": "the HTTP API on Last.fm, with 16 clients on the same machine",
     "size": "peak memory at the ITM paper's largest shape, and growth with ten times the data",
     "latency": "the default fit, the command line's start-up, and one question",
 }

@@ -313,10 +313,7 @@ class Lore:
 
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the tokens, and its top `tags`, `items` and `titles`."""
-        for model in self._models.values():
-            if isinstance(model, HybridPLSA | TopicModel):
-                return model.topics(n)
-        raise self._unsupported("topics", "Topics")
+        return self._describer().topics(n)
 
     def interests(self, n: int = 10) -> pl.DataFrame:
         """How each interest words each topic: its `share` of the topic, and its top `tags`."""
@@ -368,6 +365,14 @@ class Lore:
         """What credits words, and what suggests the tags to credit them to."""
         crediter = self._answerer("explain", "Explanations and snippets")
         return crediter, self._jobs.get("suggest") or self._models["labeledlda"]._fitted.words
+
+    def _describer(self) -> TopicModel | HybridPLSA:
+        """Whose topics are shown: those that reasons name, where there are any."""
+        for kind in TopicModel, HybridPLSA:
+            for model in self._models.values():
+                if isinstance(model, kind):
+                    return model
+        raise self._unsupported("topics", "Topics")
 
     def _topic_model(self, wanted: str) -> TopicModel:
         for model in self._models.values():

@@ -74,7 +74,7 @@ def zipped(**arguments: Argument) -> list[dict[str, Any]]:
 def as_name(value: Any) -> str:
     """An id or a tag as text. Nothing, such as a null in a batch, is the name that nothing has."""
     if value is None or isinstance(value, str):
-        return value or ""
+        return (value or "").encode(errors="replace").decode()  # Polars refuses a lone surrogate
     is_whole = isinstance(value, float) and value.is_integer()
     if is_whole or (isinstance(value, Integral) and not isinstance(value, bool)):
         return str(int(value))

@@ -14,7 +14,7 @@ from taglore.cli.naming import ItemNames
 from taglore.cli.subjects import Subjects
 from taglore.cli.terminal import note
 from taglore.data.demo import demo_data
-from taglore.lore import fit
+from taglore.lore import Lore, fit
 
 _JAGUARS = ["Restoring a Jaguar E-Type", "Tracking the jaguar in the Pantanal"]
 _NEW_TEXT = "Roasting beans at home for a better espresso"
@@ -22,15 +22,18 @@ _EXPLAINED = "big-cats-1"
 _SEARCHERS = {"driver-1": "A car lover", "naturalist-1": "A wildlife lover"}
 
 
-def show_demo(output: Path | None) -> None:
+def trained_demo(output: Path | None) -> Lore:
     if output is not None:
         check_destination(output, [])
-    data = demo_data()
     note("Training on the demo collection. The very first run also compiles the samplers.")
-    lore = fit(data)
+    lore = fit(demo_data())
     if output is not None:
         lore.save(output)
+    return lore
 
+
+def show_demo(lore: Lore, output: Path | None) -> None:
+    data = lore.data
     print(
         f"This is a made-up bookmarking site: {data.interactions['user'].n_unique()} people "
         f"saved {len(data.items)} pages, and tagged them {len(data.taggings):,} times."
@@ -79,6 +82,7 @@ def _next_steps(model: Path | None) -> Iterable[str]:
     path = str(model or "demo.lore")
     commands = [
         *([] if model else [["demo", "-o", path]]),
+        ["serve", path],
         ["similar", path, "Caring for a ball python"],
         ["search", path, "python", "--user", "keeper-1"],
         ["recommend", path, "traveller-1"],

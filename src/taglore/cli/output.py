@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from taglore.answers.spreadsheet import csv_lines
 from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError
@@ -20,8 +21,6 @@ from taglore.training.progress import progress_bar
 Table = Callable[[pl.DataFrame], Iterable[str]]  # an answer as lines for people
 
 _FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
-_FORMULA = r"^[\s\p{Cc}]*[=+\-@]"
-_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 _ROWS_AT_ONCE = 5000
 
 
@@ -73,7 +72,7 @@ class Output:
                 sizes.append(len(part))
                 yield part
 
-        writers = {"json": _json_lines, "csv": _csv_lines}
+        writers = {"json": _json_lines, "csv": csv_lines}
         lines = writers.get(self._form, lambda parts: _table_lines(parts, table))(counting())
         if self._path is None:
             on_screen = sys.stdout.isatty() and self._form == "csv"
@@ -130,22 +129,3 @@ def _json_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:
     if waiting is not None:
         yield waiting
     yield "]"
-
-
-def _csv_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:
-    for number, part in enumerate(parts):
-        columns = [_as_cells(name, dtype).alias(name) for name, dtype in part.schema.items()]
-        yield from part.select(columns).write_csv(include_header=not number).split("\n")[:-1]
-
-
-def _as_cells(name: str, dtype: pl.DataType) -> pl.Expr:
-    column = pl.col(name)
-    if isinstance(dtype, pl.List):
-        if isinstance(dtype.inner, pl.Struct):
-            column = column.list.eval(pl.element().struct.field("label"))
-        column = column.list.eval(pl.element().fill_null("")).list.join("|")
-    if dtype not in (pl.String, pl.List):
-        return column
-    # An apostrophe keeps a spreadsheet from running a tag or a title as a formula.
-    is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
-    return pl.when(is_formula).then("'" + column).otherwise(column)

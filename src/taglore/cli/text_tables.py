@@ -1,16 +1,15 @@
 """Answers about tags and words, as lines for people to read."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
 
 import polars as pl
 
+from taglore.answers.credited import clearly_credited, credited_pieces
 from taglore.cli.subjects import Subjects
 from taglore.cli.tables import Row, aligned, by_query
 from taglore.cli.terminal import inert
 from taglore.data.tokenizer import without_markup
 
-_CLEAR_CREDIT, _STANDING_OUT = 0.6, 1.5
 # Okabe and Ito's colours, as near as a terminal has them, under black letters.
 _COLOURS = (214, 117, 79, 227, 175, 209, 111, 250)
 _KEY_WORDS = 8
@@ -41,7 +40,7 @@ def explain_lines(asked: Subjects, answer: pl.DataFrame, *, in_colour: bool) -> 
         if rows[0]["basis"] == "none":
             yield f"There is no evidence in {inert(asked.name(query) or '')}: no word is known."
             return
-        earned, by_tag = _earned(rows), dict[str, list[Row]]()
+        earned, by_tag = clearly_credited(rows), dict[str, list[Row]]()
         for row in sorted(earned, key=lambda row: -row["score"]):
             by_tag.setdefault(row["tag"], []).append(row)
         tags = sorted(by_tag, key=lambda tag: -len(by_tag[tag]))
@@ -85,28 +84,10 @@ def _each(
         yield from lines(query, found.get(query, []))
 
 
-def _earned(rows: list[Row]) -> list[Row]:
-    """Many tags share the credit out, so the words that stand out in their text count too."""
-    usual, best = sorted(row["score"] for row in rows)[len(rows) // 3], dict[str, float]()
-    for row in rows:
-        best[row["tag"]] = max(best.get(row["tag"], 0), row["score"])
-    least = {tag: max((usual + score) / 2, _STANDING_OUT * usual) for tag, score in best.items()}
-    highest = max(best.values())
-    return [row for row in rows if row["score"] >= min(least[row["tag"]], _CLEAR_CREDIT, highest)]
-
-
 def _marked_up(text: str, earned: list[Row], marked: Callable[[str, str], str]) -> Iterator[str]:
-    """Words that overlap, as in scripts without spaces, join up or give way to the earlier."""
-    edges, tags = [0], list[str]()
-    for row in earned:
-        if row["start"] <= edges[-1] and tags[-1:] == [row["tag"]]:
-            edges[-1] = row["end"]
-        else:
-            edges += [max(row["start"], edges[-1]), row["end"]]
-            tags.append(row["tag"])
-    pieces = without_markup([text[start:end] for start, end in pairwise([*edges, len(text)])])
-    for place, piece in enumerate(map(inert, pieces)):
-        yield marked(piece, tags[place // 2]) if place % 2 else piece
+    pieces, words = zip(*credited_pieces(text, earned), strict=True)
+    for piece, word in zip(map(inert, without_markup(list(pieces))), words, strict=True):
+        yield piece if word is None else marked(piece, word["tag"])
 
 
 def _coloured(text: str, colour: int) -> str:

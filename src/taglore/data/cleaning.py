@@ -51,8 +51,11 @@ class Part:
 def clean(part: Part, report: ReadReport) -> pl.DataFrame:
     """The part's usable rows, with only the table's own columns."""
     rows = _Rows(part, report)
+    named = [name for name in rows.columns if name in ("item", "user", "tag")]
+    written = [name for name in named if rows.frame.schema[name] == pl.String]
+    rows.frame = rows.frame.cast(dict.fromkeys(written, NAMES))  # side by side, as it is slow
     for name in rows.columns:
-        if name in ("item", "user", "tag"):
+        if name in named:
             _clean_names(rows, name)
         elif name == "text" and rows.frame.schema[name].is_nested():
             rows.put(_as_words(rows.frame[name], part))
@@ -132,9 +135,8 @@ def _clean_names(rows: _Rows, name: str) -> None:
     column, part = rows.frame[name], rows.part
     if column.dtype.is_integer():  # which as text would take four times the memory
         return rows.put(by_distinct(column, lambda names: names.cast(NAMES)))
-    if column.dtype not in (pl.String, NAMES):
-        column = _as_text(column, part)
-    column = column.cast(NAMES)
+    if column.dtype != NAMES:
+        column = _as_text(column, part).cast(NAMES)
     distinct = column.unique().drop_nulls()
     given = distinct.cast(pl.String)
     names = _as_text(given, part)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 
@@ -27,7 +28,13 @@ class Vocabulary:
         return len(self.names)
 
     def encode(self, column: pl.Series) -> pl.Series:
-        return column.cast(pl.Enum(self.names)).to_physical().cast(pl.UInt32)
+        if not isinstance(column.dtype, pl.Categorical) or not len(self):
+            return column.cast(pl.Enum(self.names)).to_physical().cast(pl.UInt32)
+        # By the categories' own numbers, which saves hashing every row's text again.
+        numbers = self.names.cast(column.dtype).to_physical().to_numpy()
+        codes = np.zeros(numbers.max() + 1, np.uint32)
+        codes[numbers] = np.arange(len(self))
+        return pl.Series(column.name, codes).gather(column.to_physical())
 
     def decode(self, codes: pl.Series) -> pl.Series:
         return self.names.gather(codes).rename(codes.name)

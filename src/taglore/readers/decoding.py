@@ -16,7 +16,7 @@ _UNMARKED = {re.compile(rb"([^\0]\0){4}"): "utf-16-le", re.compile(rb"(\0[^\0]){
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta)[^<>]*(?:encoding|charset)=["']?([\w-]+)""")
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 _WESTERN = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(0x80, 0x100)}
-_CHUNK = 2**24
+_CHUNK = 2**18  # bytes, which stay in the cache
 _CURE = "Name its encoding with --encoding, such as cp1251 or shift_jis (in Python, encoding=)."
 
 

@@ -10,17 +10,6 @@ from taglore.cli import options
 from taglore.cli.reading import Data, reading_data
 
 
-def demo(
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Keep the demo's model in this file.")
-    ] = None,
-) -> None:
-    """Train on a small made-up collection, and show what it can answer."""
-    from taglore.cli.demo import show_demo
-
-    show_demo(output)
-
-
 @reading_data
 def inspect(
     data: Data,

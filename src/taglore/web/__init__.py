@@ -1,0 +1,1 @@
+"""The explorer and the HTTP API, a thin front over `Lore`."""

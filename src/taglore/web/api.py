@@ -1,0 +1,86 @@
+"""The JSON API. Each question of `Lore` has a GET for one query, and a POST for any."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from taglore._version import __version__
+from taglore.web.failures import API
+from taglore.web.questions import COLUMNS, Question, check_size, from_address
+from taglore.web.site import Site
+from taglore.web.working import in_thread
+
+
+class Health(BaseModel):
+    status: Literal["ok", "stale"]
+    version: str
+    model_written: str
+
+
+class Cause(BaseModel):
+    type: str
+    message: str
+
+
+class Failure(BaseModel):
+    error: Cause
+
+
+_FAILURES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Failure, "description": description}
+    for status, description in {
+        400: "The body is not JSON, or the Host is not this server's.",
+        401: "The token is missing or wrong.",
+        404: "An item, tag or user is unknown.",
+        409: "The model cannot answer this question.",
+        413: "The body is too large.",
+        422: "An argument is wrong, or over a limit.",
+    }.items()
+}
+QUESTIONS = [Question.named(name) for name in COLUMNS]
+
+router = APIRouter(prefix=API)
+
+
+@router.get("/health", operation_id="health")
+async def health(request: Request) -> Health:
+    """It is stale while the model's file is refused, and the one before it still serves."""
+    model = request.app.state.model
+    return Health(
+        status="stale" if model.is_stale else "ok",
+        version=__version__,
+        model_written=model.site.written.isoformat(),
+    )
+
+
+def _answer(site: Site, question: Question, arguments: dict[str, Any]) -> Response:
+    check_size(arguments)
+    rows = getattr(site.lore, question.name)(**arguments).write_json()
+    return Response(f'{{"rows":{rows}}}', media_type="application/json")
+
+
+def _add_routes(question: Question) -> None:
+    async def get(request: Request, given: Any) -> Response:
+        return await in_thread(request, _answer, question, from_address(given))
+
+    async def post(request: Request, given: Any) -> Response:
+        return await in_thread(request, _answer, question, dict(given))
+
+    get.__annotations__["given"] = Annotated[question.in_address, Query()]
+    post.__annotations__["given"] = question.in_body
+    for route in get, post:
+        router.add_api_route(
+            f"/{question.name}",
+            route,
+            methods=[route.__name__],
+            operation_id=f"{route.__name__}_{question.name}",
+            summary=question.description.partition("\n")[0],
+            description=question.description,
+            response_model=question.answer,
+            responses=_FAILURES,
+        )
+
+
+for _question in QUESTIONS:
+    _add_routes(_question)

@@ -1,0 +1,46 @@
+"""Errors, as JSON for programs and as a page for people."""
+
+import json
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from taglore.errors import TagloreError, UnknownNameError, UnsupportedJobError
+from taglore.web.rendering import render
+
+API = "/api/v1"
+
+_STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409}
+
+
+def failure(
+    request: HTTPConnection, status: int, message: str, kind: str | None = None
+) -> Response:
+    phrase = HTTPStatus(status).phrase
+    if not request.scope["path"].startswith("/api/"):
+        return render("failure", status, phrase=phrase, message=message, is_locked=status == 401)
+    body = {"error": {"type": kind or phrase.title().replace(" ", ""), "message": message}}
+    return Response(json.dumps(body), status, media_type="application/json")
+
+
+def handle(request: HTTPConnection, error: Exception) -> Response:
+    if isinstance(error, TagloreError):
+        return failure(request, _STATUSES.get(type(error), 422), str(error), type(error).__name__)
+    if isinstance(error, HTTPException):
+        message = "There is nothing at this address." if error.status_code == 404 else error.detail
+        response = failure(request, error.status_code, message)
+        response.headers.update(error.headers or {})
+        return response
+    if not isinstance(error, RequestValidationError):
+        return failure(request, 500, "Something went wrong. The server's log has the details.")
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return failure(request, 400, "The body is not valid JSON.")
+    if len(first["loc"]) < 2:
+        message = "The body must be a JSON object, sent as application/json."
+    else:
+        message = f"{first['loc'][1]!s:.60}: {first['msg'].rstrip('.')}."
+    return failure(request, 422, message, "SettingError")

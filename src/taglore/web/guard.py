@@ -1,0 +1,77 @@
+"""What every request passes first: its Host, its token and its size."""
+
+from urllib.parse import quote, unquote, urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from taglore.web.access import LARGEST_BODY, Access
+from taglore.web.failures import API, failure
+
+_COOKIE = "taglore_token"
+_OPEN = ("/static/", f"{API}/health")
+_TOO_LARGE = f"The body is larger than the limit of {LARGEST_BODY >> 20} MiB."
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"no-cache"),  # the model may be replaced
+]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        n_received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal n_received
+            message = await receive()
+            if (n_received := n_received + len(message.get("body", b""))) > LARGEST_BODY:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        answer = self._refusal(HTTPConnection(scope)) or self._app
+        return await answer(scope, receive_within_limit, send_with_headers)
+
+    def _refusal(self, request: HTTPConnection) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        if not self._access.admits_host(host := headers.get("host", "")):
+            message = f"This server does not go by {host[:80]!r}. --allow-host adds a name."
+            return failure(request, 400, message)
+        if self._access.token is not None and not path.startswith(_OPEN):
+            given = request.query_params.get("token")
+            if not path.startswith("/api/") and self._access.admits_token(given):
+                return self._signing_in(request)
+            scheme, _, bearer = headers.get("authorization", "").partition(" ")
+            cookie = unquote(request.cookies.get(_COOKIE, ""))
+            if not self._access.admits_token(bearer if scheme.lower() == "bearer" else cookie):
+                hint = " Send it as Authorization: Bearer TOKEN." * path.startswith("/api/")
+                response = failure(request, 401, f"This server needs its token.{hint}")
+                response.headers["www-authenticate"] = "Bearer"
+                return response
+        if float(headers.get("content-length", 0)) > LARGEST_BODY:
+            return failure(request, 413, _TOO_LARGE)
+        return None
+
+    def _signing_in(self, request: HTTPConnection) -> Response:
+        """Moves the token from the address, where it would be seen and shared, to a cookie."""
+        rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+        path = "/" + quote(request.scope["path"].lstrip("/"))
+        response = RedirectResponse(f"{path}?{urlencode(rest)}" if rest else path, 303)
+        response.set_cookie(_COOKIE, quote(self._access.token or "", safe=""), httponly=True)
+        return response

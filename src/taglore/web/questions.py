@@ -1,0 +1,167 @@
+"""The questions of `Lore` as request and answer schemas, made from their signatures."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    StrictStr,
+    create_model,
+)
+
+from taglore.errors import SettingError
+from taglore.lore import Lore
+from taglore.web.access import LARGEST_BATCH, LARGEST_BODY, MOST_N, MOST_ROWS
+
+_RANKED = "query rank {} score because basis"
+_AUDITED = _RANKED.format("item title tag")
+COLUMNS = {
+    "similar": _RANKED.format("source item title"),
+    "search": _RANKED.format("item title"),
+    "recommend": _RANKED.format("user item title"),
+    "best": _RANKED.format("tag item title") + " popularity_rank stability caution",
+    "audit": _AUDITED,
+    "doubtful": _AUDITED,
+    "suggest": "query rank tag score basis",
+    "explain": "query rank start end word tag score basis",
+    "snippet": "query rank tag start end snippet score basis",
+    "senses": "query rank tag share tags items titles",
+    "related_tags": "query rank tag related correlation prior basis",
+    "find": "query rank item title",
+    "topics": "topic share tags items titles",
+    "interests": "topic interest share tags",
+    "report": "job part weight metric score",
+}
+
+
+class Reason(BaseModel):
+    kind: str
+    id: str | None
+    label: str
+
+
+_COLUMN_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("query", "topic", "interest"), int),
+    **dict.fromkeys(("rank", "start", "end", "popularity_rank"), int | None),
+    **dict.fromkeys(
+        ("score", "share", "weight", "stability", "correlation", "prior"), float | None
+    ),
+    **dict.fromkeys(("tags", "items", "titles"), list[str | None]),
+    "because": list[Reason],
+}
+
+_Name = StrictStr | StrictInt
+_Count = Annotated[int, Field(ge=1, le=MOST_N)]
+_Text = StrictStr | dict[str, Annotated[int, Field(ge=0)]]
+_SCALARS: dict[str, Any] = {
+    "n": _Count,
+    "words": _Count,
+    "new_only": bool,
+    "on_unknown": Literal["raise", "fallback"],
+}
+_LISTS = ("tags", "items", "among", "exclude", "tagged")  # the other arguments take one value
+_FILTERS = ("among", "exclude")
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    in_address: type[BaseModel]
+    in_body: type[BaseModel]
+    answer: type[BaseModel]
+
+    @classmethod
+    def named(cls, name: str) -> "Question":
+        title, (_, *parameters) = (
+            name.title().replace("_", ""),
+            inspect.signature(getattr(Lore, name)).parameters.values(),
+        )
+
+        def arguments(suffix: str, *, in_body: bool) -> type[BaseModel]:
+            fields: dict[str, Any] = {
+                one.name: (
+                    _type(name, one, in_body),
+                    ... if one.default is one.empty else one.default,
+                )
+                for one in parameters
+            }
+            return create_model(title + suffix, __config__=ConfigDict(extra="forbid"), **fields)
+
+        columns: dict[str, Any] = {
+            c: (_COLUMN_TYPES.get(c, str | None), ...) for c in COLUMNS[name].split()
+        }
+        row: Any = create_model(f"{title}Row", **columns)
+        answer = create_model(f"{title}Answer", rows=(list[row], ...))
+        return cls(
+            name, arguments("Query", in_body=False), arguments("Request", in_body=True), answer
+        )
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(getattr(Lore, self.name)) or ""
+
+
+def _type(question: str, parameter: inspect.Parameter, in_body: bool) -> Any:
+    name = parameter.name
+    if (question, name) == ("suggest", "n"):
+        return Annotated[_Count | None, BeforeValidator(lambda n: None if n == "null" else n)]
+    if name in _SCALARS:
+        return _SCALARS[name]
+    kind: Any
+    if not in_body:
+        kind = list[str]
+    elif name in _LISTS:
+        kind = _Name | list[_Name] | list[list[_Name] | None]
+    elif name == "text" and question != "find":
+        kind = _Text | list[_Text | list[StrictStr] | None]
+    else:
+        kind = _Name | list[_Name | None]
+    return kind | None if parameter.default is None else kind
+
+
+def from_address(given: BaseModel) -> dict[str, Any]:
+    """An argument that is repeated is a list if it takes one, and otherwise a batch."""
+    return {
+        name: value[0]
+        if isinstance(value, list) and len(value) == 1 and name not in _LISTS
+        else value
+        for name, value in given
+    }
+
+
+def check_size(arguments: Mapping[str, Any]) -> None:
+    """A single value is repeated for each query of a batch, and counts that often."""
+    batches = {
+        name: value
+        for name, value in arguments.items()
+        if isinstance(value, list)
+        and (name not in _LISTS or any(isinstance(v, list) for v in value))
+    }
+    n_queries = max(map(len, batches.values()), default=1)
+    if n_queries > LARGEST_BATCH:
+        raise SettingError(f"A batch of {n_queries:,} is over the limit of {LARGEST_BATCH:,}.")
+    if n_queries * (arguments.get("n") or 1) > MOST_ROWS:
+        raise SettingError(f"The batch's size times n is over the limit of {MOST_ROWS:,} rows.")
+    total = 0
+    for name, value in arguments.items():
+        if name not in _SCALARS:
+            total += _size(value) * (1 if name in batches else n_queries)
+        lists = batches.get(name, [value]) if name in _LISTS and name not in _FILTERS else ()
+        if any(isinstance(one, list) and len(one) > MOST_N for one in lists):
+            raise SettingError(f"{name} has more than the limit of {MOST_N:,} entries.")
+    if total > LARGEST_BODY:
+        raise SettingError(
+            f"Repeated for each query, the arguments pass the limit of {LARGEST_BODY >> 20} MiB."
+        )
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum((len(word) + 1) * count for word, count in value.items())
+    return sum(map(_size, value)) if isinstance(value, list) else len(str(value or ""))

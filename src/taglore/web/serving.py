@@ -1,0 +1,66 @@
+"""Running the application on a socket, in one process or several."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from taglore.errors import SettingError
+from taglore.web.access import Access
+from taglore.web.app import create_app
+
+_LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "loggers": {
+        "taglore": {"handlers": ["stderr"], "level": "INFO"},
+        "uvicorn": {"handlers": ["stderr"], "level": "ERROR"},
+    },
+}
+
+
+def serve(
+    path: Path, access: Access, port: int, workers: int, announce: Callable[[str], None]
+) -> None:
+    """Until it is interrupted. `announce` is given the address, once requests can be sent to it."""
+    app = create_app(path, access)  # so that a bad model is one error, and not one a worker
+    with _listening(access.address, port) as listener:
+        config = uvicorn.Config(
+            app if workers == 1 else partial(create_app, path, access),
+            factory=workers > 1,
+            workers=workers,
+            log_config=_LOGGING,
+            access_log=False,  # an address may hold the token, or someone's text
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
+        )
+        del app
+        host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(
+            access.address, access.address
+        )
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        with suppress(KeyboardInterrupt):  # which is how it is meant to end
+            if workers == 1:
+                uvicorn.Server(config).run([listener])
+            else:
+                Multiprocess(config, [listener]).run()
+
+
+def _listening(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        listener = socket.create_server((address, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise SettingError(
+            f"Cannot listen on {address}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener

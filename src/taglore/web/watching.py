@@ -1,0 +1,63 @@
+"""Following a model file as it is replaced."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from taglore.lore import load
+from taglore.web.site import Site
+
+_LOOK_EVERY = 0.25  # seconds
+_log = logging.getLogger("taglore")
+
+
+class ModelFile:
+    """`site` is swapped only for one that has loaded and answered, so no request sees a gap."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.is_stale = path, False
+        self._seen = self._stamp()
+        self.site = self._loaded()
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def watch() -> None:
+            while not stop.wait(_LOOK_EVERY):
+                self.refresh()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+
+    def refresh(self) -> None:
+        if (stamp := self._stamp()) == self._seen:
+            return
+        self._seen = stamp
+        try:
+            self.site, self.is_stale = self._loaded(), False
+        except Exception as error:  # whatever is wrong with it, the old model must go on
+            self.is_stale = True
+            _log.warning("Still serving the old model. %s", error)
+        else:
+            _log.info("Now serving the new %s.", self._path)
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        try:
+            found = self._path.stat()
+        except OSError:
+            return None
+        return found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
+
+    def _loaded(self) -> Site:
+        lore = load(self._path)
+        written = datetime.fromtimestamp(self._seen[0] / 1e9 if self._seen else 0, UTC)
+        site = Site(lore, self._path.stem, written)
+        site.warm_up()
+        return site

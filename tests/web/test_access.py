@@ -1,0 +1,69 @@
+import pytest
+
+from taglore.web.access import Access
+
+TOKEN = 'open;"sesame'
+
+
+@pytest.mark.parametrize(
+    ("host", "locally", "widely"),
+    [
+        *(
+            (host, True, True)
+            for host in ("localhost:8000", "LOCALHOST.", "[::1]:80", "mine.example")
+        ),
+        ("192.0.2.7:8000", False, True),
+        *(
+            (host, False, False)
+            for host in ("", "evil.example", "127.0.0.1.evil.example", "localhost@x")
+        ),
+    ],
+)
+def test_which_hosts_are_admitted(host, locally, widely):
+    local, wide = (Access(address, hosts=("Mine.example",)) for address in ("127.0.0.1", "0.0.0.0"))
+    assert (local.admits_host(host), wide.admits_host(host)) == (locally, widely)
+
+
+@pytest.mark.parametrize("path", ["/", "/api/v1/health", "/static/style.css"])
+def test_a_strange_host_is_refused(client, path):
+    response = client.get(path, headers={"host": "evil.example"})
+    assert response.status_code == 400
+    assert "--allow-host" in response.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--host", "0.0.0.0"], "other machines could read"),
+        (["--host", ""], "other machines could read"),
+        (["--token", "short"], "8 or more"),
+        (["--token", TOKEN, "--no-token"], "not both"),
+        (["--host", "0.0.0.0", "--no-token"], "no model file"),
+        (["--host", "0.0.0.0", "--token", TOKEN], "no model file"),
+    ],
+)
+def test_another_address_needs_a_token_or_an_opt_out(cli, tmp_path, options, message):
+    # Without a model, nothing is ever bound.
+    assert message in cli("serve", tmp_path / "absent.lore", *options, status=2).err
+
+
+def test_a_token_guards_all_but_health(client_for, demo_file):
+    client = client_for(demo_file, token=TOKEN)
+    for path in "/", "/api/v1/topics", "/api/v1/openapi.json", "/doubtful.csv", "/?token=wrong":
+        assert client.get(path).status_code == 401
+        assert client.get(path, headers={"authorization": "Bearer wrong"}).status_code == 401
+        assert client.get(path, headers={"authorization": f"Bearer {TOKEN}"}).status_code == 200
+    assert client.get("/api/v1/health").json()["status"] == "ok"
+    signed_in = client.get("/tag", params={"id": "java", "token": TOKEN})
+    assert (signed_in.status_code, signed_in.url.query) == (200, b"id=java")
+    assert client.get("/").status_code == 200
+
+
+def test_other_sites_may_call_only_if_named(client, client_for, demo_file):
+    headers = {"origin": "https://mine.example", "access-control-request-method": "POST"}
+    allowing = client_for(demo_file, token=TOKEN, origins=("https://mine.example",))
+    allowed = [
+        one.options("/api/v1/best", headers=headers).headers.get("access-control-allow-origin")
+        for one in (client, allowing)
+    ]
+    assert allowed == [None, "https://mine.example"]

@@ -1,0 +1,71 @@
+"""A real server, on 127.0.0.1."""
+
+import shutil
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+import taglore
+
+
+def get(address, path):
+    return httpx2.get(f"{address}/api/v1/{path}", timeout=60, trust_env=False)
+
+
+def wait_until(is_so):
+    for _ in range(600):
+        if is_so():
+            return
+        time.sleep(0.1)
+    pytest.fail("It never happened")
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_replaced_model_is_picked_up_and_a_damaged_one_is_not(
+    running, demo, demo_file, tmp_path, workers
+):
+    path, stop = shutil.copy(demo_file, tmp_path / "live.lore"), threading.Event()
+    new = taglore.models.LDA(n_topics=3, n_sweeps=5).fit(demo)
+
+    def keep_asking():
+        statuses = set()
+        while not stop.is_set():
+            statuses.add(get(address, "similar?item=cars-1").status_code)
+        return statuses
+
+    def n_topics():
+        return len(get(address, "topics").json()["rows"])
+
+    def status():
+        return get(address, "health").json()["status"]
+
+    with running("serve", path, "--host", "127.0.0.1", "--workers", workers) as (process, address):
+        before = n_topics()
+        with ThreadPoolExecutor(1) as threads:
+            asking = threads.submit(keep_asking)
+            try:
+                if workers == 1:  # or another might be starting, with no old model to keep
+                    path.write_bytes(demo_file.read_bytes()[:9000])
+                    wait_until(lambda: status() == "stale")
+                    assert n_topics() == before != 3
+                new.save(path)
+                wait_until(lambda: n_topics() == 3 and status() == "ok")
+            finally:
+                stop.set()
+        assert asking.result() == {200}
+        process.send_signal(signal.SIGINT)
+        log = process.stderr.read()
+        assert process.wait() == 0
+    assert ("truncated or damaged" in log) == (workers == 1)
+    assert "Traceback" not in log
+
+
+def test_the_demo_serves_and_a_taken_port_is_one_line(running, cli, demo_file):
+    with running("demo", "--serve") as (_, address):
+        assert len(get(address, "senses?tag=java").json()["rows"]) == 3
+        taken = "--host", "127.0.0.1", "--port", address.rpartition(":")[2]
+        assert "Choose another --port" in cli("serve", demo_file, *taken, status=2).err
