@@ -72,6 +72,9 @@ async def _load(port, paths, seconds):
             head = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
             results.append((time.perf_counter() - started, head.startswith(b"HTTP/1.1 200")))
+            if b"connection: close" in head.lower():
+                writer.close()
+                reader, writer = await asyncio.open_connection("127.0.0.1", port)
         writer.close()
 
     await asyncio.gather(*(client() for _ in range(_CLIENTS)))

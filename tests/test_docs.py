@@ -1,17 +1,22 @@
 """The examples in the README and docs/ run, and print what they show."""
 
 import doctest
+import json
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from starlette.testclient import TestClient
+
+from taglore.web.access import Access
+from taglore.web.app import create_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-RUNNABLE = [page for page in PAGES if re.search("```(pycon|console)", page.read_text())]
+RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.read_text())]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
@@ -26,6 +31,12 @@ def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch, request):
             example = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
             assert runner.run(example, clear_globs=False).failed == 0
             names = example.globs
+        elif language == "http":
+            asked, shown = text.split("\n\n")
+            method, path, *body = asked.split(maxsplit=2)
+            client = TestClient(create_app(demo_file, Access()), "http://127.0.0.1")
+            got = client.request(method, path, json=json.loads(*body) if body else None).text
+            assert doctest.OutputChecker().check_output(shown.strip(), got, doctest.ELLIPSIS), got
         elif language == "console":
             if dataset := re.search(r"hetrec[\w-]+", text):
                 try:

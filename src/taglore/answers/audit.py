@@ -79,8 +79,8 @@ def _cell_frame(catalog: Catalog, auditor: Auditor, lists: Sequence[Positions]) 
         for cells in lists
     ]
     cells = np.concatenate([np.empty(0, np.intp), *lists])
-    frame = item_frame(catalog, answers).with_columns(
-        basis=pl.Series(np.where(auditor.log_odds[cells] == 0, "none", "model"), dtype=pl.String)
-    )
+    bases = ["model" if odds else "none" for odds in auditor.log_odds[cells].tolist()]
+    frame = item_frame(catalog, answers)
+    frame.replace_column(-1, pl.Series("basis", bases, pl.String))
     tags = catalog.data.tags.names.gather(catalog.tag_counts.indices[cells])
     return frame.insert_column(frame.columns.index("score"), tags.rename("tag"))

@@ -133,21 +133,20 @@ def item_frame(
 
 
 def numbered(rows: pl.DataFrame, bases: Sequence[str]) -> pl.DataFrame:
-    """Adds `rank` and `basis` to rows in order of `query`. The basis "none" gets a row of nulls."""
+    """Adds `rank` and `basis` to rows in order of `query`, their first column.
+
+    The basis "none" gets a row of nulls.
+    """
     by_query = pl.Series("basis", bases, pl.String)
     if len(empty := (by_query == "none").arg_true().cast(pl.Int64)):
         rows = pl.concat([rows, empty.to_frame("query")], how="diagonal")
         rows = rows.sort("query", maintain_order=True)
     query = rows["query"].to_numpy()
     rank = pl.Series("rank", np.arange(len(query)) - np.searchsorted(query, query) + 1)
-    return rows.select("query", rank, pl.exclude("query"), by_query.gather(query))
+    return pl.DataFrame([rows["query"], rank, *rows.get_columns()[1:], by_query.gather(query)])
 
 
 def _reasons_column(rows: list[list[Reason]]) -> pl.Series:
-    # Built flat and then grouped: Polars is slow to take nested Python lists.
-    flat = [(number, *reason) for number, row in enumerate(rows) for reason in row]
-    reasons = pl.DataFrame(flat, schema={"row": pl.Int64, **_REASON.to_schema()}, orient="row")
-    grouped = reasons.group_by("row").agg(because=pl.struct(*Reason._fields))
-    every_row = pl.DataFrame({"row": np.arange(len(rows), dtype=np.int64)})
-    column = every_row.join(grouped, on="row", how="left", maintain_order="left")["because"]
-    return column.fill_null(pl.lit([], pl.List(_REASON)))
+    # As a frame's rows, which Polars takes three times as fast as a column's values.
+    cells = [([{"kind": k, "id": i, "label": label} for k, i, label in row],) for row in rows]
+    return pl.DataFrame(cells, {"because": pl.List(_REASON)}, orient="row").to_series()

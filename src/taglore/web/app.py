@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.staticfiles import StaticFiles
+from threadpoolctl import threadpool_limits
 
 from taglore._version import __version__
 from taglore.errors import TagloreError
@@ -23,7 +24,8 @@ def create_app(path: Path, access: Access) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with model.watched():
+        # Requests are what runs side by side, and idle BLAS threads would spin on their cores.
+        with model.watched(), threadpool_limits(1):
             yield
 
     app = FastAPI(

@@ -1,6 +1,9 @@
 """Running the application on a socket, in one process or several."""
 
+import multiprocessing
+import os
 import socket
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from taglore.errors import SettingError
@@ -32,13 +36,15 @@ def serve(
     app = create_app(path, access)  # so that a bad model is one error, and not one a worker
     with _listening(access.address, port) as listener:
         config = uvicorn.Config(
-            app if workers == 1 else partial(create_app, path, access),
+            app if workers == 1 else partial(_in_worker, path, access),
             factory=workers > 1,
             workers=workers,
             log_config=_LOGGING,
             access_log=False,  # an address may hold the token, or someone's text
             server_header=False,
             ws="none",
+            # A client that reconnects gets the idlest worker, which evens out their loads.
+            limit_connection_max_age=None if workers == 1 else 1,
             timeout_graceful_shutdown=5,
         )
         del app
@@ -51,6 +57,16 @@ def serve(
                 uvicorn.Server(config).run([listener])
             else:
                 Multiprocess(config, [listener]).run()
+
+
+def _in_worker(path: Path, access: Access) -> FastAPI:
+    def follow_parent() -> None:
+        if (parent := multiprocessing.parent_process()) is not None:
+            parent.join()
+            os._exit(1)  # it was killed, and must not leave workers holding the port
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    return create_app(path, access)
 
 
 def _listening(address: str, port: int) -> socket.socket:
