@@ -9,7 +9,7 @@ import polars as pl
 from scipy.special import gammaln
 
 LASTFM, DELICIOUS = "hetrec2011-lastfm-2k", "hetrec2011-delicious-2k-subset"
-CITEULIKE = "citeulike-a"
+CITEULIKE, GOODBOOKS = "citeulike-a", "goodbooks-10k"
 ALPHA, BETA, ETA = 0.1, 0.1, 0.01
 FIXED_PRIORS = {"alpha": ALPHA, "eta": ETA, "learn_priors": False}
 

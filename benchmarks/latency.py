@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 import taglore
-from benchmarks.common import LASTFM, header, row, run_process, timed
+from benchmarks.common import GOODBOOKS, LASTFM, header, row, run_process, timed
 
 COMMAND = (sys.executable, "-m", "taglore")
 
@@ -21,6 +21,8 @@ def run(sets):
         elapsed, peak = run_process(*COMMAND, "fit", sets / LASTFM, "-o", model, "--threads", 2)
         header("work", "measured")
         row("`taglore fit`, 2 threads", f"{elapsed:.0f} s, {peak:.0f} MB at peak")
+        books = run_process(*COMMAND, "fit", sets / GOODBOOKS, "-o", Path(folder, "books.lore"))
+        row("the same on Goodbooks", "{:.0f} s, {:.0f} MB at peak".format(*books))
         row("the model file", f"{model.stat().st_size / 1e6:.0f} MB")
         row("`taglore --help`", seconds("--help"))
         row("`taglore similar fm.lore Radiohead`", seconds("similar", model, "Radiohead"))

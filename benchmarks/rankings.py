@@ -7,7 +7,7 @@ import polars as pl
 
 import taglore
 from benchmarks import plots
-from benchmarks.common import header, row
+from benchmarks.common import GOODBOOKS, header, row
 from taglore.models import CPFSM
 
 EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
@@ -42,7 +42,7 @@ def run(sets):
         every = films.best(tag, n=10**6)
         row(tag, _titles(every.sort("popularity_rank")), _titles(every))
 
-    books = goodbooks(sets / "goodbooks-10k")
+    books = goodbooks(sets / GOODBOOKS)
     model = CPFSM(vectors=EMBEDDINGS, n_sweeps=600, chains=4).fit(books)
     print()
     header("tag", "by shelf count", "CPFSM", "stability")
