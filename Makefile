@@ -9,7 +9,7 @@ demo: $(VENV)/.has-taglore
 	@$(BIN)/taglore demo -o demo.lore
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

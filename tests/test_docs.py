@@ -3,28 +3,25 @@
 import doctest
 import json
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from examples import PAGES, blocks, needs_real_data, run_commands
 from starlette.testclient import TestClient
 
 from taglore.web.access import Access
 from taglore.web.app import create_app
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.read_text())]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch, request):
+def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(demo_file, "demo.lore")
     names, runner = {}, doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    for language, title, text in BLOCK.findall(page.read_text()):
+    for language, title, text in blocks(page):
         if language == "csv":
             Path(title.strip()).write_text(text)
         elif language == "pycon":
@@ -37,18 +34,8 @@ def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch, request):
             client = TestClient(create_app(demo_file, Access()), "http://127.0.0.1")
             got = client.request(method, path, json=json.loads(*body) if body else None).text
             assert doctest.OutputChecker().check_output(shown.strip(), got, doctest.ELLIPSIS), got
-        elif language == "console":
-            if dataset := re.search(r"hetrec[\w-]+", text):
-                try:
-                    Path(dataset[0]).symlink_to(request.getfixturevalue("real_data") / dataset[0])
-                except pytest.skip.Exception:
-                    continue
-            for command, shown in re.findall(
-                r"^\$ taglore (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE
-            ):
-                printed = cli(*shlex.split(command)).out
-                # Figures vary a little from one CPU to another; the heading does not.
-                assert printed.startswith(shown.partition("\n")[0])
+        elif language == "console" and not needs_real_data(text):  # which test_real_data runs
+            run_commands(text, cli)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -23,14 +23,15 @@ def test_sizes_and_density_equal_a_count_by_hand():
     assert "too little data to tell" in str(found)
 
 
-@pytest.mark.parametrize("shape", ["whole", "no users", "one tagger", "no tags", "titles"])
+@pytest.mark.parametrize("shape", ["whole", "no users", "one tagger", "no tags", "texts", "ids"])
 def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
     tables = {
         "whole": {"taggings": demo.taggings, "items": demo.items},
         "no users": {"taggings": demo.taggings.drop("user")},
         "one tagger": {"taggings": demo.taggings.with_columns(user=pl.lit("driver-1"))},
         "no tags": {"interactions": demo.interactions},
-        "titles": {"items": demo.items},
+        "texts": {"items": demo.items},
+        "ids": {"items": demo.items.select("item")},
     }
     data = taglore.Folksonomy(**tables[shape])
     calls = {
@@ -48,7 +49,7 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
     }
     found = taglore.inspect(data, check_users=False)
     assert list(found.jobs) == list(calls)
-    lore = taglore.fit(data) if shape != "titles" else None
+    lore = taglore.fit(data) if shape != "ids" else None
     for job, need in found.jobs.items():
         if need is None:
             assert len(calls[job](lore))

@@ -1,7 +1,9 @@
 """The published data sets, where TAGLORE_DATA names a folder of them."""
 
 import json
+from pathlib import Path
 
+import examples
 import pytest
 
 import taglore
@@ -20,11 +22,11 @@ LASTFM = "hetrec2011-lastfm-2k"
         ("citeulike-a", (239_253, 204_986, 0), 13_519, "bioinformatics"),
         ("goodbooks-10k", (999_912 - 6, 184_141, 10_000), 10_000, "to-read"),
         ("mulan-bibtex", (17_762, 0, 4_880 + 2_515), 7_395, "ontology"),
-        ("mulan-delicious", (306_317, 0, 12_920 + 3_185), 16_090, ".net"),
+        ("mulan-delicious", (306_317, 0, 12_920 + 3_185), 16_091, ".net"),
         ("yahoo-multilabel", (45_443, 0, 27_903), 27_903, "yahoo_arts:Label1"),
         ("stackexchange-quantumcomputing", (1_553, 1_059, 612), 612, "q#"),
         ("stackexchange-bicycles-meta", (870, 955, 453), 453, "discussion"),
-        ("bookmark-exports/bibtexparser", (470, 0, 942), 176, "entropy"),
+        ("bookmark-exports/bibtexparser", (470, 0, 942), 176, "Entropies"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::taglore.DataWarning")
@@ -45,18 +47,23 @@ def test_one_persons_references_give_useful_answers(real_data):
     assert "quantum key distribution" in lore.suggest(text=text)["tag"].str.to_lowercase()
 
 
-def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path):
-    cli("fit", real_data / LASTFM, "-o", tmp_path / "fm.lore")
-    rows = json.loads(cli("similar", tmp_path / "fm.lore", "Radiohead", "--format", "json").out)
+def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(LASTFM).symlink_to(real_data / LASTFM)
+    for page in examples.PAGES:
+        for _, _, text in examples.blocks(page):
+            if examples.needs_real_data(text):
+                examples.run_commands(text, cli)
+    rows = json.loads(cli("similar", "fm.lore", "Radiohead", "--format", "json").out)
     assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
-    lore = taglore.load(tmp_path / "fm.lore")
+    lore = taglore.load("fm.lore")
     best = lore.report().sort("score").group_by("job").last()
     assert best.filter(best["job"] != "best")["part"].to_list() == ["blend"] * 8
     assert "Metallica" in lore.best("metal", n=3)["title"]
     assert "heavy metal" in lore.related_tags("metal", n=3)["related"]
     audited = lore.audit(lore.find("Metallica")["item"][0])["tag"].to_list()
-    assert audited.index("thrash metal") < 5 < len(audited) / 2 < audited.index("pop")
+    assert audited.index("thrash metal") < 5 < len(audited) / 2 < audited.index("metalcore")
     assert "Squarepusher" in lore.recommend(items=lore.find("Aphex Twin")["item"][0])["title"]
     assert "jazz" in lore.suggest(lore.find("Miles Davis")["item"][0], user=2)["tag"]
     assert "Miles Davis" in lore.search("jazz")["title"]

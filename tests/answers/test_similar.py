@@ -102,6 +102,6 @@ def test_an_item_without_evidence_ranks_last_and_gets_the_popular(demo):
 
 def test_fit_names_what_is_wrong(demo):
     with pytest.raises(taglore.UnsupportedJobError, match="needs taggings"):
-        taglore.fit(taglore.Folksonomy(items=demo.items))
+        taglore.fit(taglore.Folksonomy(items=demo.items.select("item")))
     with pytest.raises(taglore.SettingError, match=r"one of 'similar', 'search', .* not 'dance'"):
         taglore.fit(demo, jobs=["dance"])

@@ -60,7 +60,7 @@ def test_clicking_through_every_page(page, width):
     follow(page, page.get_by_role("link", name="Search by it"), "Search")
     page.get_by_label("As user").fill("barista-1")
     page.keyboard.press("Enter")
-    expect(section(page, "For barista-1").locator("li")).to_have_count(15)
+    expect(section(page, "For user barista-1").locator("li")).to_have_count(15)
     for name, kind in ("Browse", "Browse"), ("API", "API"), ("Doubtful", "Audit"):
         follow(page, page.get_by_role("link", name=name, exact=True), kind)
     with page.expect_download() as download:
