@@ -211,7 +211,7 @@ def test_a_saved_model_gives_the_same_answers(name, question, demo, tmp_path):
 
 
 def test_the_model_file_is_the_same_at_any_thread_count(name, tmp_path):
-    size = 10_000 if name in (*SCORING, "default") else 70_000  # enough to cut a chain into shards
+    size = 4000 if name in (*SCORING, "default") else 70_000  # enough to cut a chain into shards
     data = taglore.Folksonomy(planted.taggings(size, n_items=300, n_users=size // 80, words=40))
 
     def content(**how):

@@ -56,7 +56,7 @@ def test_weights_follow_what_predicts_held_out_users():
         data = taglore.Folksonomy(
             {"item": np.arange(300).repeat(6), "tag": tag}, {"user": user, "item": item}
         )
-        return taglore.fit(data)
+        return taglore.fit(data, "similar")
 
     noise = fitted(random.integers(100, size=1800))
     telling = fitted(np.arange(300).repeat(6) % 20 * 5 + random.integers(5, size=1800))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import invwishart, ks_2samp
+from threadpoolctl import threadpool_limits
 
 from taglore.kernels.logistic import polya_gamma
 from taglore.training.correlated import NormalInverseWishart, Tastes
@@ -38,9 +39,10 @@ def test_redrawing_on_data_from_the_model_keeps_the_prior():
         noise = random.standard_normal((4, 3)) @ np.linalg.cholesky(covariance).T
         forward.append(summary(noise[0], covariance, noise[0] + noise[1:]))
     tastes = Tastes(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
-    for _ in range(20_000):
-        tastes.redraw(random.multinomial(sizes, softmax(tastes.logits, axis=1)) * 1.0, random)
-        chained.append(summary(tastes.mean, tastes.covariance(), tastes.logits))
+    with threadpool_limits(1):
+        for _ in range(20_000):
+            tastes.redraw(random.multinomial(sizes, softmax(tastes.logits, axis=1)) * 1.0, random)
+            chained.append(summary(tastes.mean, tastes.covariance(), tastes.logits))
     batches = np.reshape(chained, (40, 500, -1)).mean(axis=1)
     errors = np.sqrt(batches.var(axis=0) / len(batches) + np.var(forward, axis=0) / len(forward))
     assert np.abs((batches.mean(axis=0) - np.mean(forward, axis=0)) / errors).max() < 4

@@ -1,6 +1,7 @@
 """Measures of a ranking. Most take `hits`: how relevant each of the first n places is."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,22 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 Hits = NDArray[np.float64]
 
 
-def nth_highest(scores: NDArray[np.floating], n: int) -> np.floating:
-    """Partitioning is slow where most scores tie, so the best of each of n parts set a floor."""
-    floor = np.maximum.reduceat(scores, np.arange(n) * (len(scores) // n)).min()
-    above = scores[scores > floor]
-    return floor if len(above) < n else np.partition(above, -n)[-n]
-
-
 def expected_hits(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> Hits:
-    """When ranking by `scores`. Candidates that tie share their places."""
-    shown = min(n, len(scores))
-    cutoff = nth_highest(scores, shown)
-    above, tied = np.flatnonzero(scores > cutoff), scores == cutoff
-    _, level, sizes = np.unique(-scores[above], return_inverse=True, return_counts=True)
-    hits = np.zeros(n)
-    hits[: len(above)] = np.repeat(np.bincount(level, relevant[above]) / sizes, sizes)
-    hits[len(above) : shown] = np.count_nonzero(relevant & tied) / np.count_nonzero(tied)
+    """When ranking by `scores`. Candidates that tie share their places.
+
+    Few right answers make the list, so finding their places is quicker than ranking the rest.
+    """
+    hits, unplaced = np.zeros(n), np.sort(scores[relevant])
+    while len(unplaced) and (place := np.count_nonzero(scores > (score := unplaced[-1]))) < n:
+        n_tied, n_lower = np.count_nonzero(scores == score), unplaced.searchsorted(score)
+        hits[place : place + n_tied] = (len(unplaced) - n_lower) / n_tied
+        unplaced = unplaced[:n_lower]
     return hits
 
 
@@ -36,8 +31,13 @@ def recall(hits: Hits, n_relevant: int) -> float:
 
 
 def ndcg(hits: Hits, n_relevant: int) -> float:
-    discounts = 1 / np.log2(np.arange(len(hits)) + 2)
+    discounts = _discounts(len(hits))
     return float((hits * discounts).sum() / discounts[:n_relevant].sum())
+
+
+@cache
+def _discounts(n: int) -> Hits:
+    return 1 / np.log2(np.arange(n) + 2)
 
 
 def average_precision(hits: Hits, n_relevant: int) -> float:
