@@ -67,7 +67,7 @@ def test_an_id_may_be_an_address(client_for, hostile_file, hostile):
     [
         ("similar", {"item": "cars-11"}, 404, "Nearest"),
         ("similar", {}, 422, "takes an item"),
-        ("similar", {"item": "cars-1", "m": 3}, 422, "m: Extra"),
+        ("similar", {"item": "cars-1", "m": 3}, 422, "m: there is no such argument"),
         ("similar", {"item": True}, 422, "item: "),
         ("similar", {"item": "cars-1", "n": 1001}, 422, "n: .* 1000"),
         ("similar", {"item": ["cars-1"] * 1001}, 422, "limit of 1,000"),
@@ -93,8 +93,13 @@ def test_bodies_that_are_broken_or_do_not_state_their_size(client):
         return client.post("/api/v1/suggest", content=content, headers=headers).status_code
 
     assert [post(body) for body in (b"{", b"\xff", b"[" * 10**5)] == [400] * 3
+    assert client.post("/api/v1/suggest", data={"item": "cars-1"}).status_code == 400
     assert post(iter([b" " * 2**20] * 3)) == 413
     assert post(rb'{"item": "\ud83d"}') == 404
+
+
+def test_a_monitor_may_ask_for_the_head_alone(client):
+    assert client.head("/api/v1/health").status_code == 200
 
 
 def test_a_job_that_the_model_lacks(client_for, demo, tmp_path):

@@ -69,7 +69,7 @@ class Data:
     def read(self) -> "Folksonomy":
         settings = asdict(self)
         columns = [pair for group in self.columns or [] for pair in group.split(",")]
-        settings["columns"] = _pairs("--columns", columns)
+        settings["columns"] = _pairs("--columns", columns, may_be_empty=True)
         settings["merge_tags"] = _pairs("--merge-tags", self.merge_tags or [])
         return taglore.read(*settings.pop("sources"), **settings)
 
@@ -92,11 +92,11 @@ def reading_data(command: Callable[..., None]) -> Callable[..., None]:
     return spread
 
 
-def _pairs(option: str, texts: list[str]) -> dict[str, str]:
+def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:
     found = {}
     for text in texts:
-        left, _, right = (part.strip() for part in text.partition("="))
-        if not (left and right):
+        left, sign, right = (part.strip() for part in text.partition("="))
+        if not (left and sign and (right or may_be_empty)):
             raise SettingError(f"{option} takes pairs joined by =, not {text!r}.")
         found[left] = right
     return found

@@ -113,7 +113,7 @@ class _Rows:
 
     def note(self, marked: pl.Series, reason: str) -> None:
         if marked.any():
-            lines = self.frame[LINE].filter(marked)
+            lines = self.frame[LINE].filter(marked).unique(maintain_order=True)
             self.report.skip(self.part.source, reason, lines, self.part.style.unit)
 
     def drop(self, marked: pl.Series, reason: str) -> None:

@@ -26,7 +26,7 @@ _DATES = (
 # Without a four-digit year, 01-02-03 has three readings, and gets none.
 _EITHER_ORDER = r"(?<day>\d\d?)(?<mark>[-/.]) ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)"
 _FIRST_OF_LAST_CENTURY = 69  # as in POSIX
-_SPREADSHEET_EPOCH = 25_569  # the day number of 1 January 1970
+_SPREADSHEET_EPOCH, _JULIAN_EPOCH = 25_569, 2_440_587.5  # the day numbers of 1 January 1970
 
 
 def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
@@ -59,13 +59,19 @@ def _in_format(text: pl.Series, pattern: str) -> pl.Series:
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
-    """Years, a spreadsheet's day numbers, dates without hyphens, or Unix times in any unit."""
+    """Dates as bare digits, a spreadsheet's or SQLite's day numbers, or Unix times in any unit."""
     numbers = numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
     if numbers.is_between(1900, 2100).all():
-        return _from_numbers_as_dates(numbers * 10_000 + 101)
+        return _from_digits(numbers * 10_000 + 101)
+    if numbers.is_between(1900_01, 2100_12).all():
+        return _from_digits(numbers * 100 + 1)
     if numbers.is_between(1900_01_01, 2100_12_31).all():
-        return _from_numbers_as_dates(numbers)
-    if numbers.is_between(25_000, 60_000).all():
+        return _from_digits(numbers)
+    if numbers.is_between(1900_01_01_000000, 2100_12_31_235959).all():
+        return _from_digits(numbers, "%Y%m%d%H%M%S")
+    if numbers.is_between(2_415_000, 2_490_000).all():
+        numbers, per_second = ((numbers - _JULIAN_EPOCH) * 86_400).round(), 1.0
+    elif numbers.is_between(25_000, 60_000).all():
         numbers, per_second = ((numbers - _SPREADSHEET_EPOCH) * 86_400).round(), 1.0
     else:  # the coarsest unit that puts the times before the year 5000
         typical = np.median(np.abs(numbers.drop_nulls().head(1000).to_numpy()))
@@ -79,8 +85,8 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     )
 
 
-def _from_numbers_as_dates(numbers: pl.Series) -> pl.Series:
-    return _in_format(numbers.cast(pl.Int64).cast(pl.String), "%Y%m%d")
+def _from_digits(numbers: pl.Series, pattern: str = "%Y%m%d") -> pl.Series:
+    return _in_format(numbers.cast(pl.Int64).cast(pl.String), pattern)
 
 
 def _parse(values: pl.Series, day_first: bool | None) -> pl.Series:

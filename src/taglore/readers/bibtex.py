@@ -16,6 +16,17 @@ from taglore.readers.records import frame_of
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
 _TAG_FIELDS = ("keywords", "keyword", "mendeley-tags", "tags")
 _TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
+_GROUP, _GUARDED_COMMA = re.compile(r"\{[^{}]*\}"), "\ufdd0"  # a code that no text may hold
+_SYMBOLS = {  # \textless and the like, which Zotero writes and pylatexenc drops
+    "less": "<",
+    "greater": ">",
+    "bar": "|",
+    "quotedbl": '"',
+    "underscore": r"\_",
+    "braceleft": r"\{",
+    "braceright": r"\}",
+}
+_SYMBOL = re.compile(rf"\\text({'|'.join(_SYMBOLS)})\b")
 _BARE = re.compile(r"(?<!\\)[%&#]")  # which in LaTeX would cut or break the text
 
 
@@ -76,8 +87,9 @@ def _record(
             raise too_deep(where)
         return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
 
-    keywords = _plain(first(*_TAG_FIELDS), decode)
+    keywords = _plain(_with_groups_guarded(first(*_TAG_FIELDS)), decode)
     usual = ";" if ";" in keywords else " " if "biburl" in fields and "," not in keywords else ","
+    tags = keywords.split(separator or usual)  # BibSonomy, with its biburl, uses spaces
     address, doi = (re.sub(r"\\url|[\\{}]", "", first(name)).split()[:1] for name in ("url", "doi"))
     doi = [one if "://" in one else f"https://doi.org/{one}" for one in doi]
     return {
@@ -85,13 +97,21 @@ def _record(
         "text": _plain(first("abstract"), decode),
         "url": next(iter(address + doi), None),
         "time": first(*_TIME_FIELDS).strip("{}"),
-        "tags": keywords.split(separator or usual),  # BibSonomy, with its biburl, uses spaces
+        "tags": [tag.replace(_GUARDED_COMMA, ",") for tag in tags],
     }
+
+
+def _with_groups_guarded(keywords: str) -> str:
+    """`{Smith, John}` is one keyword among others. Braces around them all mean nothing."""
+    if _GROUP.fullmatch(keywords.strip()):
+        return keywords
+    return _GROUP.sub(lambda group: group[0].replace(",", _GUARDED_COMMA), keywords)
 
 
 def _plain(latex: str, decode: Callable[[str], str]) -> str:
     text = re.sub("[{}]", "", latex)
     if "\\" in latex:
         with suppress(Exception):  # it fails in many ways on broken LaTeX, which is left as written
-            text = decode(_BARE.sub(r"\\\g<0>", latex))
+            spelled = _SYMBOL.sub(lambda macro: _SYMBOLS[macro[1]], latex)
+            text = decode(_BARE.sub(r"\\\g<0>", spelled))
     return " ".join(text.split())

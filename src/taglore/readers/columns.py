@@ -25,7 +25,7 @@ _NAMES: dict[str, list[list[str]]] = {
     ],
     "user": [["userid"], ["user"], ["username", "uid"], [f"{who}id" for who in _PEOPLE], _PEOPLE],
     "tag": [["tag"], ["tagname", "tagvalue"]],
-    "tags": [["tags"], ["tagnames", "taglist"]],
+    "tags": [["tags"], ["tagnames", "taglist"], ["tag1"]],
     "time": [
         ["time", "timestamp", "datetime"],
         ["date"],
@@ -52,10 +52,13 @@ _NAMES: dict[str, list[list[str]]] = {
 }
 _TAG_SYNONYMS = [
     ("tags", [["keywords"], ["labels"], ["shelves", "bookshelves"], ["genres"], ["categories"]]),
+    ("tags", [["keyword1"], ["genre1"]]),
     ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"]]),
     ("tag", [["tagid"]]),
 ]
-_KNOWN = {"id"} | {
+IDS = ["id", "idoid"]  # the second is MongoDB's
+_KEYS = [["key"], ["handle"], ["slug"], ["uuid"]]
+_KNOWN = {*IDS} | {
     name for _, ranks in (*_NAMES.items(), *_TAG_SYNONYMS) for rank in ranks for name in rank
 }
 
@@ -77,11 +80,13 @@ class NoHeaderError(NoTableError):
 class ColumnChoice:
     """The columns that the user named, and detection for the rest."""
 
-    def __init__(self, named: Mapping[str, str | int] | None) -> None:
+    def __init__(self, named: Mapping[str, str | int | None] | None) -> None:
         if not isinstance(named, Mapping | None):
             raise SettingError("columns must map roles to column names, as in {'item': 'sku'}.")
-        self.named = {role: str(name) for role, name in (named or {}).items()}
-        for role in self.named:
+        given = named or {}
+        self.named = {role: str(name) for role, name in given.items() if name not in (None, "")}
+        self._unwanted = given.keys() - self.named.keys()
+        for role in given:
             _checks.one_of("A role in columns", role, _NAMES)
         if {"tag", "tags"} <= self.named.keys():
             raise SettingError("columns can name a tag column or a tags column, but not both.")
@@ -126,13 +131,17 @@ class ColumnChoice:
         free = [name for name in names if name not in roles.values()]
         for role, ranks in (*_NAMES.items(), *_TAG_SYNONYMS):
             has_tags = role in ("tag", "tags") and roles.keys() & {"tag", "tags"}
-            if role not in roles and not has_tags and (name := _best(role, ranks, free, source)):
+            is_open = role not in roles and role not in self._unwanted and not has_tags
+            if is_open and (name := _best(role, ranks, free, source)):
                 roles[role] = name
+        if "count" in roles and "count" not in self.named and _is_of_the_item(roles):
+            del roles["count"]
         if "item" not in roles:
             # Beside a user, `id` numbers the rows; and `user, name` is a list of people.
             is_about_items = roles.keys() & {"tag", "tags", "rating"}
             urls, titles = _NAMES["url"], _NAMES["title"] if is_about_items else []
-            ranks = [*urls, *titles, ["id"]] if "user" in roles else [["id"], *urls, *titles]
+            keys = _KEYS if is_about_items else []
+            ranks = [*urls, *titles, IDS] if "user" in roles else [IDS, *urls, *keys, *titles]
             if name := _best("item", ranks, free, source):
                 roles["item"] = name
         return roles
@@ -141,6 +150,12 @@ class ColumnChoice:
 def holds_tags(name: str) -> bool:
     """Whether it is a usual name for a list of tags."""
     return any(key(name) in rank for rank in (*_NAMES["tags"], *_TAG_SYNONYMS[0][1]))
+
+
+def _is_of_the_item(roles: dict[str, str]) -> bool:
+    """In a catalogue, a weight or a quantity is the product's, and counts no taggings."""
+    counting = ("count", "weight", "frequency") if "tag" in roles else ("count",)
+    return "user" not in roles and key(roles["count"]) not in counting
 
 
 def _best(role: str, ranks: list[list[str]], names: list[str], source: str) -> str | None:

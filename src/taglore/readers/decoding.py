@@ -22,7 +22,11 @@ _CURE = "Name its encoding with --encoding, such as cp1251 or shift_jis (in Pyth
 
 def glimpse(head: bytes, encoding: str | None) -> str | None:
     """The start of a file as text, or None if it is not text."""
-    text = head.decode(_wide_encoding(head) or encoding or "utf-8", "replace").lstrip("\ufeff")
+    if encoding := _wide_encoding(head) or encoding:
+        text = head.decode(encoding, "replace")
+    else:
+        text = _with_western(head.decode("utf-8", "surrogateescape"))
+    text = text.lstrip("\ufeff")
     is_binary = "\0" in text.partition("\n")[0] or text.count("\0") > 1 + len(text) / 20
     return None if is_binary else text
 
@@ -94,4 +98,8 @@ def _as_western(content: bytes, source: str, report: ReadReport) -> bytes:
     if 2 * sum(length for length in runs if length > 2) > sum(runs) > 3:
         raise DataError(f"{source} is neither UTF-8 nor Windows-1252. {_CURE}")
     report.note(f"{source} is not UTF-8, and was read as Windows-1252")
-    return _STRAY_BYTES.sub(lambda run: run[0].translate(_WESTERN), text).encode()
+    return _with_western(text).encode()
+
+
+def _with_western(escaped: str) -> str:
+    return _STRAY_BYTES.sub(lambda run: run[0].translate(_WESTERN), escaped)

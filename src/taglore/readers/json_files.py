@@ -17,9 +17,12 @@ from taglore.readers.records import frame_of
 _PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # not allowed, but the error should be JSON's
 _START = re.compile(_PREAMBLE + r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-# Numbers stay text, so that no id loses a digit.
+# Numbers stay text, so that no id loses a digit. pandas writes 7 as 7.0 in a column with a gap.
 _DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    parse_int=str,
+    parse_float=lambda number: number.removesuffix(".0"),
+    parse_constant=lambda _: None,
+    strict=False,
 )
 
 

@@ -6,9 +6,10 @@ import polars as pl
 
 from taglore.data.cleaning import LINE, OPTIONAL, Part, is_given
 from taglore.readers import services
-from taglore.readers.columns import key
+from taglore.readers.columns import IDS, key
 from taglore.readers.limits import LONGEST_FIELD, too_long
 from taglore.readers.reading import Reading, Table
+from taglore.readers.spread_columns import gathered
 from taglore.readers.tag_lists import split_tags, warn_of_lists
 
 _MOST_COLUMNS_SHOWN = 8
@@ -28,8 +29,11 @@ class Understood:
         frame = table.frame
         names = [name for name in frame.columns if name != LINE]
         roles = reading.columns.roles(names, table.source)
-        if explain and not table.is_personal and (told := _explanation(roles, names)):
-            reading.report.note(f"{table.source}: {told}")
+        frame, joined = gathered(frame, roles, table.source)
+        if explain and not table.is_personal:
+            doubt = "" if "item" in reading.columns.named else _doubt_about_items(frame, roles)
+            for told in filter(None, (_explanation(roles, names, joined), doubt)):
+                reading.report.note(f"{table.source}: {told}")
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
         frame = frame.select(pl.col(LINE), **{r: frame.get_column(n) for r, n in roles.items()})
@@ -77,13 +81,26 @@ class Understood:
         return [Part(name, rows, source, self.table.style) for name, rows in tables.items()]
 
 
-def _explanation(roles: dict[str, str], names: list[str]) -> str:
+def _explanation(roles: dict[str, str], names: list[str], joined: list[str]) -> str:
     guessed = [f"{name!r} is the {role}" for role, name in roles.items() if key(name) != role]
-    unused = [repr(name[:30]) for name in names if name not in roles.values()]
+    unused = [repr(name[:30]) for name in names if name not in (*roles.values(), *joined)]
     if len(unused) > _MOST_COLUMNS_SHOWN:
         unused[_MOST_COLUMNS_SHOWN:] = ["..."]
     told = [", ".join(guessed), f"left out: {', '.join(unused)}" * bool(unused)]
     return "; ".join(filter(None, told))
+
+
+def _doubt_about_items(frame: pl.DataFrame, roles: dict[str, str]) -> str:
+    """In a catalogue, which should have one row an item."""
+    name = roles["item"]
+    if "user" in roles or "tags" not in roles or frame.schema[name] != pl.String:
+        return ""
+    if name == roles.get("title") and frame[name].drop_nulls().is_duplicated().any():
+        return f"rows with the same {name!r} are one item, unless --columns item=NAME names an id"
+    ids = [other for other in frame.columns if key(other) in IDS and other != name]
+    if ids and not is_given(frame[name]).all():
+        return f"some rows have no {name!r}, and --columns item={ids[0]} would keep them"
+    return ""
 
 
 def _check_lengths(table: Table) -> None:

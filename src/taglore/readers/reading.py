@@ -38,7 +38,7 @@ class Reading:
     @classmethod
     def checked(
         cls,
-        columns: Mapping[str, str | int] | None,
+        columns: Mapping[str, str | int | None] | None,
         encoding: str | None,
         decimal: str | None,
         day_first: bool | None,

@@ -67,4 +67,6 @@ def _text(value: Any) -> str | None:
     """JSON can spell half a character, which UTF-8 cannot hold."""
     if isinstance(value, bytes):
         return value.hex()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return None if value is None else str(value).encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Bookmarking services whose exports are tables, but with names and habits of their own."""
+"""Services whose exports are tables, but with names and habits of their own."""
 
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,8 @@ class _Service:
     title: str
     time: str
     texts: str = ""
+    item: str = ""  # if it is not the url
+    tags: str = "tags tag"
 
 
 _SERVICES = (
@@ -39,6 +41,17 @@ _SERVICES = (
     _Service(
         "Delicious", "url title tags others owner", ",", "url", "title", "created", "description"
     ),
+    _Service(
+        "Zotero",
+        "key itemtype manualtags",
+        ";",
+        "url",
+        "title",
+        "dateadded",
+        "abstractnote",
+        item="key",
+        tags="manualtags",
+    ),
 )
 
 
@@ -54,7 +67,7 @@ def translated(table: Table, reading: Reading) -> Table:
         column = columns.get(name, absent)
         return absent if column.dtype.is_nested() else column.cast(pl.String, strict=False)
 
-    name = "tags" if "tags" in columns else "tag"
+    name = next((name for name in service.tags.split() if name in columns), "")
     tags = columns.get(name, absent)
     if not tags.dtype.is_nested():
         tags = text(name).str.split(reading.tag_separator or service.separator)
@@ -64,7 +77,7 @@ def translated(table: Table, reading: Reading) -> Table:
         tags = tags.zip_with(is_given(text(name)), folders)
     rows = table.frame.select(
         pl.col(f"^{LINE}$"),
-        item=text(service.url),
+        item=text(service.item or service.url),
         url=text(service.url),
         title=text(service.title),
         time=text(service.time),

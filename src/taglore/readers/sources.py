@@ -22,7 +22,7 @@ STDIN = "-"
 
 def read(
     *sources: Any,
-    columns: Mapping[str, str | int] | None = None,
+    columns: Mapping[str, str | int | None] | None = None,
     sql: str | Iterable[str] | None = None,
     tag_separator: str | None = None,
     day_first: bool | None = None,

@@ -11,8 +11,9 @@ TAG_FIELDS = ("tag", "name", "tagname", "label", "title", "term", "value", "slug
 
 _SEPARATORS = "|;,\n"  # the one in the most cells is used; of equals, the first
 _NO_TAG = "(no genres listed)"  # MovieLens's way of saying so
+_NO_LIST = ("nan", "NaN", "NULL", "null", "None", "NA", "\\N")  # as programs write a missing one
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-# What all the cells look like, and what a tag in one looks like.
+# What most of the cells look like, and what a tag in one looks like.
 _NOTATIONS = {
     "<a><b>": (r"^(?:<[^<>]+>\s*)+$", r"[^<>]+"),
     "#a #b": (r"^(?:#[^\s#,;|][^\s,;|]*[\s,;]*)+$", r"[^\s#,;][^\s,;]*"),
@@ -53,10 +54,14 @@ def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadReport) ->
 
 def _split(text: pl.Series, name: str, where: str, report: ReadReport) -> pl.Series:
     cells = text.filter(is_given(text) & (text != _NO_TAG))
+    sample = cells.gather_every(len(cells) // 1000 + 1)
+    sample = sample.filter(~sample.is_in(_NO_LIST))
     for notation, (whole, one) in _NOTATIONS.items():
-        if len(cells) and all(part.str.contains(whole).all() for part in (cells.head(9), cells)):
+        if 2 * sample.str.contains(whole).sum() >= len(sample) > 0:
             report.note(f"{where}: {name!r} holds lists written as {notation}")
-            return _bracketed(text, one) if notation == "[a, b]" else text.str.extract_all(one)
+            lists = _bracketed(text, one) if notation == "[a, b]" else text.str.extract_all(one)
+            plain = text.set(text.is_in(_NO_LIST), None).str.extract_all(f"[^{_SEPARATORS}]+")
+            return lists.zip_with(text.str.contains(whole).fill_null(False), plain)
     uses = {s: cells.str.contains(s, literal=True).sum() for s in _SEPARATORS}
     separator = max(_SEPARATORS, key=lambda s: uses[s])
     spaced = cells.filter(cells.str.contains(" ", literal=True))

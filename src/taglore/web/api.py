@@ -43,6 +43,7 @@ QUESTIONS = [Question.named(name) for name in COLUMNS]
 router = APIRouter(prefix=API)
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health", operation_id="health")
 async def health(request: Request) -> Health:
     """It is stale while the model's file is refused, and the one before it still serves."""

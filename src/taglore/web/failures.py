@@ -39,8 +39,12 @@ def handle(request: HTTPConnection, error: Exception) -> Response:
     first = error.errors()[0]
     if first["type"] == "json_invalid":
         return failure(request, 400, "The body is not valid JSON.")
+    if isinstance(error.body, bytes):
+        return failure(request, 400, "The body must be JSON, sent as application/json.")
     if len(first["loc"]) < 2:
         message = "The body must be a JSON object, sent as application/json."
+    elif first["type"] == "extra_forbidden":
+        message = f"{first['loc'][1]!s:.60}: there is no such argument. The page /api lists them."
     else:
         message = f"{first['loc'][1]!s:.60}: {first['msg'].rstrip('.')}."
     return failure(request, 422, message, "SettingError")
