@@ -16,8 +16,6 @@ def by_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) ->
     """`convert(column)`, for one that sees each value once, as text."""
     values = column.unique().drop_nulls()
     converted = convert(values.cast(pl.String))
-    if isinstance(column.dtype, pl.Categorical):
-        column, values = column.to_physical(), values.to_physical()
     return column.replace_strict(values, converted, default=None, return_dtype=converted.dtype)
 
 

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,15 +73,13 @@ def _queries(sql: str | Iterable[str] | None) -> list[str]:
 
 def _collected(sources: list[Any], queries: list[str], reading: Reading) -> Collection:
     collection, are_several = Collection(reading), len(sources) > 1
-    is_database = partial(databases.is_database, has_queries=bool(queries))
     sources = list(_once_each(sources))
-    if queries and not any(map(is_database, sources)):
+    are_databases = [databases.is_database(one, has_queries=bool(queries)) for one in sources]
+    if queries and not any(are_databases):
         raise SettingError("A query needs a SQLite file or a postgresql:// address to run on.")
     loose: list[File] = []  # which wait for their neighbours, as together they may be a data set
-    for number, source in enumerate(sources, start=1):
-        name, files = (
-            _opened(source, number * are_several) if not is_database(source) else ("", None)
-        )
+    for number, (source, is_database) in enumerate(zip(sources, are_databases, strict=True), 1):
+        name, files = ("", None) if is_database else _opened(source, number * are_several)
         if files and files[0].is_named:
             loose += files
             continue
@@ -90,7 +87,7 @@ def _collected(sources: list[Any], queries: list[str], reading: Reading) -> Coll
         loose = []
         if files is not None:
             collection.add_files(files, name)
-        elif is_database(source):
+        elif is_database:
             for table in databases.read_tables(source, queries, reading):
                 collection.add_table(table)
         else:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from taglore.answers.explain import as_written
-from taglore.data.lexicon import items_with_text, text_of
+from taglore.data.lexicon import text_of
 from taglore.data.tokenizer import without_markup
 from taglore.errors import UnknownNameError, UnsupportedJobError
 from taglore.web import access, charts
@@ -91,8 +91,7 @@ def tag(site: Site, name: str) -> Shown:
 
 
 def _words_of_tag(site: Site, name: str, items: Any) -> Shown:
-    with_text = np.intersect1d(items, items_with_text(site.data).to_numpy())
-    asked = site.most_popular(with_text, 20)
+    asked = site.most_popular(np.intersect1d(items, site.with_text), 20)
     found = rows_of(site.lore.snippet, name, item=[row["item"] for row in asked], words=24)
     if isinstance(found, Lacking):
         return {"words": found, "snippets": []}

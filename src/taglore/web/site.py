@@ -11,11 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from taglore.answers.ranking import top_n
 from taglore.data import matrices
+from taglore.data.lexicon import items_with_text
 from taglore.errors import UnsupportedJobError
 from taglore.lore import Lore
-from taglore.models import ITM, HybridPLSA
+from taglore.models import HybridPLSA
 from taglore.models.describing import top_tags
+from taglore.models.posterior import Posterior
 
 Row = dict[str, Any]
 
@@ -63,12 +66,12 @@ class Site:
     def ranked(self) -> dict[str, pl.DataFrame]:
         """Items, tags and users by `name`, each with its `size`, the largest first."""
         data, audience = self.data, self.catalog.audience
-        n_tags, n_people = np.diff(self.catalog.tag_counts.indptr), np.diff(audience.indptr)
+        n_tags = np.diff(self.catalog.tag_counts.indptr)
         items = pl.DataFrame(
             {
                 "name": data.items.names,
                 "title": data.titles,
-                "size": n_people if len(data.users) else n_tags,
+                "size": self._n_people if len(data.users) else n_tags,
             }
         )[np.argsort(-self.catalog.popularity, kind="stable")]
         sizes = {
@@ -100,16 +103,18 @@ class Site:
         items = {row["name"]: row for row in (*exact, *by_title, *by_id)}
         return {"tag": by_name("tag"), "item": [*items.values()][:n], "user": by_name("user")}
 
-    def items(self, codes: Any) -> list[Row]:
-        return [
-            {"item": self.data.items.names[c], "title": self.data.titles[c]}
-            for c in map(int, codes)
-        ]
-
     def most_popular(self, codes: NDArray[np.intp], n: int) -> list[Row]:
         best = codes[np.argsort(-self.catalog.popularity[codes], kind="stable")[:n]]
-        n_people = np.diff(self.catalog.audience.indptr)[best].tolist()
-        return [row | {"people": n} for row, n in zip(self.items(best), n_people, strict=True)]
+        names, titles = self.data.items.names, self.data.titles
+        return [
+            {"item": names[code], "title": titles[code], "people": int(self._n_people[code])}
+            for code in best.tolist()
+        ]
+
+    @cached_property
+    def with_text(self) -> NDArray[np.uint32]:
+        """Items, which it takes a search of every title to find."""
+        return items_with_text(self.data).to_numpy()
 
     def tags_used(self, **by: int) -> list[Row]:
         """Each `tag` with its `uses`, on an item or by a user."""
@@ -159,7 +164,7 @@ class Site:
     def interests(self) -> dict[int, Row]:
         if not self.wordings:
             return {}
-        table = top_tags(self._itm._posterior, ["interest"], 8)
+        table = top_tags(self._posterior, ["interest"], 8)
         return {row["interest"]: row for row in table.iter_rows(named=True)}
 
     def interest_mix(self, user: int) -> Any:
@@ -169,16 +174,19 @@ class Site:
 
     def users_with(self, interest: int, n: int) -> list[str]:
         weights = self._user_interests[: len(self.data.users), [interest]].toarray().ravel()
-        best = np.argsort(-weights, kind="stable")[:n]
-        return self.data.users.names.gather(best[weights[best] > 0]).to_list()
+        return self.data.users.names.gather(top_n(weights, n, weights > 0, weights)).to_list()
 
     @cached_property
-    def _itm(self) -> ITM:
-        return next(model for model in self.lore.models.values() if isinstance(model, ITM))
+    def _n_people(self) -> NDArray[np.integer]:
+        return np.diff(self.catalog.audience.indptr)
+
+    @property
+    def _posterior(self) -> Posterior:
+        return self.lore._topic_model("Interests")._posterior
 
     @cached_property
     def _user_interests(self) -> Any:
-        interests = self._itm._posterior.interests
+        interests = self._posterior.interests
         if interests is None:
             return csr_array(np.ones((len(self.data.users) + 1, 1)))
         return interests.sparse_counts(0, len(self.data.users) + 1)
