@@ -32,6 +32,9 @@ BENCHMARKS = {
     "reading": "ten million CSV rows, beside Polars alone",
     "serving": "the HTTP API on Last.fm, with 16 clients on the same machine",
     "size": "peak memory at the ITM paper's largest shape, and growth with ten times the data",
+    "updating": "an update by the last 5% of Last.fm, and twenty in a row, beside a full fit",
+    "scale": "1, 10 and 50 million triples, on two threads and on two Dask workers",
+    "estimates": "the estimates of memory, beside the peaks",
     "latency": "the default fit, the command line's start-up, and one question",
 }
 

@@ -25,6 +25,10 @@ class SettingError(TagloreError, ValueError):
     """An argument with a value that makes no sense."""
 
 
+class ResourceError(TagloreError):
+    """A run that needs more memory than there is, or a cluster that cannot do it."""
+
+
 class NotFittedError(TagloreError, AttributeError):
     """A model was asked something before `fit`."""
 

@@ -7,37 +7,42 @@ from typing import Any, Literal
 
 import polars as pl
 
+from taglore import _checks
 from taglore.answers.audit import answer_audit, answer_doubtful
 from taglore.answers.batches import Names, Texts
 from taglore.answers.best import answer_best
 from taglore.answers.catalog import Catalog
 from taglore.answers.explain import answer_explain, answer_snippet
 from taglore.answers.find import answer_find
+from taglore.answers.forgetting import to_forget
 from taglore.answers.recommend import answer_recommend
 from taglore.answers.related import answer_related
 from taglore.answers.search import answer_search
 from taglore.answers.similar import answer_similar
 from taglore.answers.suggest import answer_suggest
+from taglore.data import revising
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
+from taglore.data.lineage import Lineage
 from taglore.errors import UnsupportedJobError
 from taglore.jobs.effort import Effort
+from taglore.jobs.learning import Learned
 from taglore.jobs.needs import lacking
-from taglore.jobs.registry import JOBS, MODELS, Job, fit_jobs, wanted_jobs
+from taglore.jobs.registry import wanted_jobs
 from taglore.models import ITM, HybridPLSA
-from taglore.models.model import Model
 from taglore.models.tag_words import TagWords
 from taglore.models.topic_model import TopicModel
 from taglore.storage import archive
+from taglore.training.checkpoint import NOWHERE, Checkpoint
+from taglore.training.means import Means
 
 
 class Lore:
     """What was learned from a collection. `fit` and `load` make one."""
 
-    def __init__(
-        self, catalog: Catalog, models: Mapping[str, Model[Any]], jobs: Mapping[str, Job]
-    ) -> None:
-        self._catalog, self._models, self._jobs = catalog, dict(models), dict(jobs)
+    def __init__(self, learned: Learned, checkpoint: Checkpoint = NOWHERE) -> None:
+        self._learned, self._checkpoint = learned, checkpoint
+        self._catalog, self._models, self._jobs = learned.catalog, learned.models, learned.jobs
 
     @property
     def data(self) -> Folksonomy:
@@ -340,17 +345,68 @@ class Lore:
         schema = {"job": str, "part": str, "weight": float, "metric": str, "score": float}
         return pl.DataFrame(rows, schema=schema, orient="row")
 
+    def update(
+        self,
+        data: Folksonomy,
+        *,
+        mode: Literal["replace", "add"] = "replace",
+        refit: bool = False,
+        threads: int | None = None,
+        progress: bool | None = None,
+        cluster: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        memory_limit: int | str | None = None,
+    ) -> "Lore":
+        """A new `Lore` for the collection as it is now. Its models start from this one's.
+
+        The settings that the first data was read with still hold, and what was forgotten stays so.
+
+        Args:
+            mode: "replace" takes a full export, so that deleted rows go; "add" takes new rows.
+            refit: train from the start, and learn the weights again. That is done anyway once the
+                data has doubled or halved, or if most of it has changed.
+            threads, progress, cluster, checkpoint, resume, memory_limit: as for `fit`.
+        """
+        _checks.one_of("mode", mode, ("replace", "add"))
+        _checks.one_of("refit", refit, (True, False))
+        means, old = Means(threads, progress), self._catalog.data
+        new = revising.revised(old, unwrap(data), adding=mode == "add")
+        how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "cluster": cluster}
+        return self._revised(new, means, refit=refit, **how, memory_limit=memory_limit)
+
+    def forget(
+        self,
+        *,
+        users: Names | None = None,
+        items: Names | None = None,
+        on_unknown: Literal["raise", "fallback"] = "raise",
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> "Lore":
+        """A new `Lore` without some users' and items' rows, which later updates leave out too.
+
+        Args:
+            on_unknown: with "fallback", an id that has no rows yet is kept out from now on.
+        """
+        means, names = Means(threads, progress), to_forget(self._catalog, users, items, on_unknown)
+        return self._revised(revising.without(self._catalog.data, names), means, refit=False)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
-        state = {
-            "data": self._catalog.data.state(),
-            "models": {name: model._state() for name, model in self._models.items()},
-            "jobs": {name: job.state() for name, job in self._jobs.items()},
-        }
-        archive.write(path, state)
+        archive.write(path, self._learned.state())
+        self._checkpoint.remove()
 
     def __repr__(self) -> str:
         return f"<Lore of {repr(self.data).removeprefix('<Folksonomy: ')}"
+
+    def _revised(self, data: Encoded, means: Means, *, refit: bool, **how: Any) -> "Lore":
+        def settings() -> Any:
+            return self._learned.state() | {"data": self._catalog.data.digest, "refit": refit}
+
+        with means.extended(data, settings, **how) as means:
+            lineage = Lineage(self._catalog.data, data)
+            return Lore(self._learned.updated(lineage, means, refit=refit), means.checkpoint)
 
     def _answerer(self, job: str, wanted: str) -> Any:
         """What scores items for a job: its blend, or else a published model that can."""
@@ -396,6 +452,10 @@ def fit(
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
+    cluster: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    memory_limit: int | str | None = None,
 ) -> Lore:
     """Learn to answer questions about a collection.
 
@@ -405,24 +465,26 @@ def fit(
         seed: the same data, jobs and seed give the same result, at any number of threads.
         threads: by default one for each core.
         progress: whether to show bars; by default only on a terminal.
+        cluster: a Dask `Client`, or a scheduler's address, to train on. The result is the same.
+        checkpoint: a folder in which to keep the work done, until the result is saved. A fit of
+            the same data and settings goes on from there, and ends as an unbroken one would.
+        resume: refuse, and do not start over, if that checkpoint is of another fit.
+        memory_limit: refuse at once if the estimated peak is above this, such as "8GB" or "none";
+            by default what is free.
     """
-    catalog = Catalog(unwrap(data))
-    wanted = wanted_jobs(catalog.data, jobs)
-    return Lore(catalog, *fit_jobs(catalog, wanted, Effort.checked(seed, threads, progress)))
+    catalog, effort = Catalog(unwrap(data)), Effort.checked(seed, threads, progress)
+    names = None if jobs is None else wanted_jobs(catalog.data, jobs)
+    with effort.means.extended(
+        catalog.data,
+        lambda: (effort.seed, names),
+        cluster=cluster,
+        checkpoint=checkpoint,
+        resume=resume,
+        memory_limit=memory_limit,
+    ) as means:
+        return Lore(Learned.fit(catalog, names, Effort(effort.seed, means)), means.checkpoint)
 
 
 def load(path: str | os.PathLike[str]) -> Lore:
     """Open a model file, whether a `Lore` or a single model wrote it."""
-    return archive.read(path, _from_state)
-
-
-def _from_state(state: dict[str, Any]) -> Lore:
-    catalog = Catalog(Encoded.from_state(state["data"]))
-    models: dict[str, Any] = {
-        name: MODELS[name]._from_state(catalog, stored) for name, stored in state["models"].items()
-    }
-    jobs = {
-        name: JOBS[name].from_state(catalog, models, stored)
-        for name, stored in state["jobs"].items()
-    }
-    return Lore(catalog, models, jobs)
+    return Lore(archive.read(path, Learned.from_state))

@@ -81,7 +81,9 @@ def test_an_interrupted_fit_leaves_the_old_model(write, stop):
         messages = process.communicate(timeout=120)[1]
     if stop != signal.SIGKILL:
         assert process.returncode == 130
-        assert messages == "Read 2,000 taggings.\ntaglore: interrupted.\n"
+        assert messages.splitlines()[2:] == [
+            "taglore: interrupted. Nothing was saved yet; run it again to start over."
+        ]
     assert model.read_text() == "old"
     assert sorted(model.parent.iterdir()) == [model, data]
 

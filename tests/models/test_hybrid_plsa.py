@@ -1,7 +1,5 @@
 """Hybrid PLSA against its equations."""
 
-from itertools import islice
-
 import numpy as np
 import planted
 import polars as pl
@@ -46,8 +44,12 @@ def test_an_iteration_is_equations_4_to_6(alpha, n_topics, cells_in_a_block, mon
 
     with Threads(2) as threads:
         fitting = em.AspectEM(csr_array(f, dtype="f4"), weights.astype("f4"), n_topics, threads)
-        steps = [(*distributions(s), fit) for s, fit in islice(fitting.run(random), 2)]
-    (items, contexts, log_likelihood), (new_items, new_contexts, _) = steps
+        fitting.start(random)
+        fitting.sweep(0)
+        items, contexts = distributions(fitting.expected)
+        log_likelihood = fitting.measure(1)[0]["log_likelihood"]
+        fitting.sweep(1)
+        new_items, new_contexts = distributions(fitting.expected)
 
     joint = items[:, None] * contexts
     assert log_likelihood == pytest.approx(np.sum(weights * f * np.log(joint.sum(axis=2))), 1e-5)

@@ -26,6 +26,7 @@ class Correlations(NamedTuple):
     tags: Positions
     learned: NDArray[np.float64]  # [tag, tag], by their places in `tags`
     prior: NDArray[np.float64]
+    is_prior_given: bool  # or else it is from the data
 
 
 def answer_related(

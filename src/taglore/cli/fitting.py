@@ -2,7 +2,6 @@
 
 import shlex
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,12 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks
+from taglore.cli.long_runs import noting_warnings
 from taglore.cli.output import why_not_to_write
 from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
-from taglore.errors import DataWarning, ModelFileError, SettingError
+from taglore.errors import ModelFileError, SettingError
 from taglore.evaluation import evaluate
 from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
@@ -24,7 +24,7 @@ from taglore.models.model import Model
 from taglore.models.scoring_model import ScoringModel
 from taglore.training.limits import MOST_LABELS
 
-Trainer = Callable[[Folksonomy], Lore | Model[Any]]
+Trainer = Callable[..., Lore | Model[Any]]
 
 _WHOLE_OPTIONS = {
     "topics": ("n_topics", MOST_LABELS),
@@ -51,9 +51,11 @@ _OUTCOMES = {
 
 def run_settings(seed: int, threads: int | None) -> dict[str, Any]:
     _checks.whole_number("--seed", seed, least=0)
-    if threads is not None:
-        _checks.whole_number("--threads", threads, least=1)
-    return {"seed": seed, "threads": threads}
+    return {"seed": seed, "threads": checked_threads(threads)}
+
+
+def checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else _checks.whole_number("--threads", threads, least=1)
 
 
 def trainer(
@@ -87,12 +89,11 @@ def evaluated(
     data: Folksonomy, jobs: list[str] | None, models: list[str] | None, **settings: Any
 ) -> pl.DataFrame:
     names = _names(models)
-    with warnings.catch_warnings(record=True) as left_out:
-        warnings.simplefilter("always", DataWarning)
+    with noting_warnings():
         figures = evaluate(
             data, _names(jobs), models=[] if names == ["none"] else names, **settings
         )
-    note(*data.report.lines(), *dict.fromkeys(str(warning.message) for warning in left_out))
+        note(*data.report.lines())
     return figures
 
 
@@ -112,10 +113,8 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     if has_taggings:
         note(*data.report.lines())
     started = time.perf_counter()
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", DataWarning)
+    with noting_warnings():
         trained = train(data)
-    note(*(str(warning.message) for warning in raised))
     trained.save(path)
     if not has_taggings:
         note(*data.report.lines())

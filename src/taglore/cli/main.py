@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import signal
 import sys
 import warnings
@@ -11,15 +12,17 @@ from typing import NoReturn
 import typer
 
 from taglore.cli.commands import app
+from taglore.cli.interrupting import INTERRUPTED, StoppedError
 from taglore.cli.terminal import note
 from taglore.errors import DataWarning, TagloreError
 
-_MISTAKE, _INTERRUPTED = 2, 130
+_MISTAKE = 2
 
 
 def main() -> NoReturn:
     # Being told to stop unwinds as Ctrl-C does, which removes a half-written file.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("distributed.client").disabled = True  # or a lost scheduler is a traceback
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
@@ -32,6 +35,8 @@ def run(arguments: Sequence[str]) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)  # `fit` prints the whole report
             status = app(list(arguments) or ["--help"], prog_name="taglore", standalone_mode=False)
+    except StoppedError:
+        return INTERRUPTED
     except TagloreError as error:
         note(f"taglore: {error}")
         return _MISTAKE
@@ -39,6 +44,6 @@ def run(arguments: Sequence[str]) -> int:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
         note(f"taglore: {' '.join(message.split()).rstrip('.')}. See --help.")
         return _MISTAKE
-    if status == _INTERRUPTED:
+    if status == INTERRUPTED:
         note("taglore: interrupted.")
     return int(status or 0)

@@ -22,6 +22,21 @@ Jobs = Annotated[
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
 Threads = Annotated[int | None, Option(help="By default one for each core.")]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."),
+]
+Checkpoint = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Where to keep the work so far; by default beside the model."),
+]
+Resume = Annotated[
+    bool, Option("--resume", help="Go on from the checkpoint, and refuse one of another run.")
+]
+MemoryLimit = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="Refuse to train above this, as in 8GB or none; by default, free."),
+]
 
 # Asking
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,8 +26,10 @@ _ROWS_AT_ONCE = 5000
 
 
 class Output:
-    def __init__(self, form: str | None, path: Path | None, *inputs: Path) -> None:
-        self._path, self._form = path, form or "table"
+    def __init__(
+        self, form: str | None, path: Path | None, *inputs: Path, cluster: str | None = None
+    ) -> None:
+        self._path, self._form, self._cluster = path, form or "table", cluster
         if path is None:
             return
         if cause := why_not_to_write(path, inputs):
@@ -45,23 +48,40 @@ class Output:
         self._write([answer], table)
 
     def write_each(
-        self, queries: Sequence[Any], n: int, ask: Callable[[Any], pl.DataFrame], table: Table
+        self,
+        queries: Sequence[Any],
+        n: int,
+        ask: Callable[[Any], pl.DataFrame],
+        table: Table,
+        turn_to: Callable[[Any], None] | None = None,
     ) -> None:
-        """The same as `write(ask(queries), table)`, without holding many answers of `n` rows."""
+        """The same as `write(ask(queries), table)`, without holding many answers of `n` rows.
+
+        `turn_to` is told each batch of queries before its answer is written.
+        """
         step = max(1, _ROWS_AT_ONCE // max(n, 1))
         starts = range(0, max(len(queries), 1), step)
+        batches = [queries[start : start + step] for start in starts]
         is_watched = self._path is None and sys.stdout.isatty()
 
         def parts() -> Iterator[pl.DataFrame]:
             show = False if is_watched or len(starts) == 1 else None
             with progress_bar("Answering", show, unit="queries") as bar:
                 bar.expect(len(queries))
-                for start in starts:
-                    batch = queries[start : start + step]
-                    yield ask(batch).with_columns(pl.col("query") + start)
+                for start, batch, answer in zip(starts, batches, answers, strict=True):
+                    if turn_to:
+                        turn_to(batch)
+                    yield answer.with_columns(pl.col("query") + start)
                     bar.advance(len(batch))
 
-        self._write(parts(), table)
+        with ExitStack() as stack:
+            answers: Iterator[pl.DataFrame] = map(ask, batches)
+            if self._cluster is not None:
+                from taglore.training.cluster import connected
+
+                cluster = stack.enter_context(connected(self._cluster))
+                answers = stack.enter_context(closing(cluster.spread(ask, batches)))
+            self._write(parts(), table)
 
     def _write(self, parts: Iterable[pl.DataFrame], table: Table) -> None:
         parts = iter(parts)

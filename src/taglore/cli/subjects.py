@@ -72,7 +72,6 @@ class Subjects:
         has_texts = not self.texts or self.texts[0] is not None
 
         def ask(numbers: range) -> pl.DataFrame:
-            self.latest = numbers
             items, texts = ([column[n] for n in numbers] for column in (self.items, self.texts))
             answer = question(item=items, text=texts if has_texts else None, **options)
             if len(self.items) < 2 or self.items[0] is None:
@@ -80,6 +79,9 @@ class Subjects:
             return answer.insert_column(2, pl.Series("item", items).gather(answer["query"]))
 
         return ask
+
+    def turn_to(self, numbers: range) -> None:
+        self.latest = numbers
 
     def name(self, query: int) -> str | None:
         item, text = self.items[query], self.texts[query]

@@ -38,7 +38,7 @@ class Style:
     day_first: bool | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """Rows for one of the three tables, from one source."""
 

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore.data.cleaning import NAMES, OPTIONAL, REQUIRED, Part, clean
+from taglore.data.digest import digest
 from taglore.data.report import ReadReport, Skipped
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.tokens import capped_counts, damped_counts
@@ -32,12 +33,15 @@ class Encoded:
     min_rating: float | None
     report: ReadReport
     tagger_cap: int | None = None
+    rare_taggings: pl.DataFrame | None = None  # as text; added rows may make their tags common
+    forgotten: frozenset[str] = frozenset()  # see `revising.mark`
+    is_min_rating_given: bool = False
 
     @classmethod
     def from_parts(
         cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadReport
     ) -> "Encoded":
-        taggings, tags = encode_tags(_table("taggings", parts, report), rules, report)
+        taggings, tags, rare = encode_tags(_table("taggings", parts, report), rules, report)
         interactions = _table("interactions", parts, report)
         details = _one_row_an_item(_table("items", parts, report), report)
         tables = {"taggings": taggings, "interactions": interactions, "items": details}
@@ -58,12 +62,18 @@ class Encoded:
             )
             for table in tables.values()
         )
+        extras: dict[str, Any] = {
+            "rare_taggings": rare,
+            "is_min_rating_given": min_rating is not None,
+        }
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
             min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
             liked = (ratings >= min_rating).sum() / len(ratings)
             report.notes.append(f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}")
         items, users = vocabularies.values()
-        return cls(taggings, interactions, details, items, users, tags, rules, min_rating, report)
+        return cls(
+            taggings, interactions, details, items, users, tags, rules, min_rating, report, **extras
+        )
 
     def decode(self, table: pl.DataFrame) -> pl.DataFrame:
         vocabularies = {"item": self.items, "user": self.users, "tag": self.tags}
@@ -80,6 +90,15 @@ class Encoded:
             taggings=self.taggings.filter(taggings),
             interactions=self.interactions.filter(interactions),
         )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.taggings) + len(self.interactions)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a model could depend on."""
+        return digest(self.state() | {"report": None})
 
     @property
     def n_taggers(self) -> int:
@@ -118,6 +137,8 @@ class Encoded:
             | {"ignore": sorted(rules.ignore), "merge": [*rules.merge.items()]},
             "min_rating": self.min_rating,
             "tagger_cap": self.tagger_cap,
+            "rare_taggings": self.rare_taggings,
+            "forgotten": sorted(self.forgotten),
             "report": asdict(self.report),
         }
 
@@ -137,6 +158,8 @@ class Encoded:
             state["min_rating"],
             ReadReport(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
             state["tagger_cap"],
+            state["rare_taggings"],
+            frozenset(state["forgotten"]),
         )
 
 

@@ -55,8 +55,8 @@ class TagRules:
 
 def encode_tags(
     taggings: pl.DataFrame, rules: TagRules, report: ReadReport
-) -> tuple[pl.DataFrame, TagVocabulary]:
-    """The taggings that the rules keep, with codes for tags."""
+) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None]:
+    """The taggings that the rules keep, with codes for tags; and those that are only too rare."""
     spellings = Vocabulary.of([taggings["tag"]])
     spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
     counts = taggings["count"].fill_null(1).to_numpy() if "count" in taggings.columns else None
@@ -72,14 +72,18 @@ def encode_tags(
         }
     ).with_row_index("spelling")
 
-    ignored = list(rules.ignore)
+    ignored, rare = list(rules.ignore), None
+    is_rare = pl.col("uses").sum().over("key").ceil() < rules.min_count
     for unwanted, reason in (
         (pl.col("key") == "", "skipped for having no tag"),
         (pl.col("given").is_in(ignored) | pl.col("key").is_in(ignored), "left out by ignore_tags"),
-        (pl.col("uses").sum().over("key").ceil() < rules.min_count, "left out by min_tag_count"),
+        (is_rare, "left out by min_tag_count"),
     ):
         if rows := int(table.filter(unwanted)["rows"].sum()):
             report.skipped.append(Skipped("taggings", reason, rows))
+            if unwanted is is_rare:
+                rare = taggings.filter(np.isin(spelling_codes, table.filter(is_rare)["spelling"]))
+                rare = rare.cast({pl.Categorical: pl.String})
             table = table.filter(~unwanted)
 
     most_used = (
@@ -94,4 +98,4 @@ def encode_tags(
     kept = taggings.with_columns(codes)
     if len(table) < len(given):
         kept = kept.filter(codes >= 0)
-    return kept.cast({"tag": pl.UInt32}), TagVocabulary(most_used["shown"], rules.fold_case)
+    return kept.cast({"tag": pl.UInt32}), TagVocabulary(most_used["shown"], rules.fold_case), rare

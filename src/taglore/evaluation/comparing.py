@@ -18,9 +18,11 @@ from taglore.evaluation import item_exams, tag_exams
 from taglore.evaluation.exams import FEWEST_CASES, Exam, Splits
 from taglore.evaluation.marking import Method, mark
 from taglore.jobs.effort import Effort
+from taglore.jobs.learning import Learned
 from taglore.jobs.needs import lacking
-from taglore.jobs.registry import MODELS, fit_jobs, wanted_jobs
+from taglore.jobs.registry import MODELS, wanted_jobs
 from taglore.models.model import Model
+from taglore.training.means import Means
 
 _EXAMS = {
     "similar": item_exams.similar,
@@ -118,7 +120,12 @@ def _exams_of(job: str, splits: Splits) -> list[Exam]:
 def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
     """By the name to show."""
     given = MODELS if models is None else models if isinstance(models, Iterable) else [models]
-    rivals = {}
+    means, rivals = effort.means, {}
+    how: dict[str, Any] = {
+        "seed": effort.seed,
+        "threads": means.threads,
+        "progress": means.progress,
+    }
     for model in [given] if isinstance(given, str) else given:
         if isinstance(model, Model):
             usual, own = (
@@ -127,10 +134,10 @@ def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
             )
             changed = {name: value for name, value in own.items() if value != usual[name]}
             settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
-            rivals[f"{type(model).__name__}({settings})"] = replace(model, **vars(effort) | changed)
+            rivals[f"{type(model).__name__}({settings})"] = replace(model, **how | changed)
         else:
             _checks.one_of("A model", model, MODELS)
-            rivals[MODELS[model].__name__] = MODELS[model](**vars(effort))
+            rivals[MODELS[model].__name__] = MODELS[model](**how)
     return rivals
 
 
@@ -138,14 +145,15 @@ def _methods(
     train: Catalog, exams: list[Exam], rivals: dict[str, Model[Any]], effort: Effort, named: bool
 ) -> Iterator[tuple[Exam, str, Method]]:
     """Each is trained when its turn comes, and dropped after it."""
-    jobs = fit_jobs(train, list(dict.fromkeys(exam.job for exam in exams)), effort)[1]
+    jobs = Learned.fit(train, [exam.job for exam in exams], effort).jobs
     for exam in exams:
         yield exam, "default", partial(exam.scores, jobs[exam.job])
     del jobs
     for name, model in rivals.items():
         if sat := [exam for exam in exams if _can_sit(model, exam)]:
             try:
-                trained = copy(model)._fit(train, label=f"{type(model).__name__:16}")._fitted
+                means, label = Means(model.threads, model.progress), f"{type(model).__name__:16}"
+                trained = copy(model)._fit(train, means, label)._fitted
             except UnsupportedJobError:
                 if named:
                     raise

@@ -51,7 +51,9 @@ class Audit:
         nearest = {name: company.neighbours(catalog, rows) for name, rows in vectors.items()}
         signals = _signals(catalog, nearest, workshop.scoring_model(), words)
         usual = {name: _SIGNALS[name][0] for name in signals}
-        blend = Blend.learned(usual, _questions(workshop, nearest, list(usual)), METRIC)
+        blend = workshop.blend(
+            "audit", usual, lambda: _questions(workshop, nearest, [*usual]), METRIC
+        )
         return cls(np.array(list(signals.values()), np.float32), blend)
 
     def reasons(self, cells: Positions) -> list[list[Reason]]:

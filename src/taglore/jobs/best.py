@@ -11,7 +11,7 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Scores
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.workshop import Workshop
-from taglore.models import PFSM
+from taglore.models import CPFSM, PFSM
 from taglore.validation import splits
 from taglore.validation.fans import answerable_fans
 
@@ -31,8 +31,8 @@ class Best:
     def fit(cls, workshop: Workshop) -> "Best":
         pfsm = workshop.scoring_model()
         assert pfsm is not None  # or the job would not be supported
-        workshop.correlated_model(like=pfsm)  # for `related_tags`
-        blend = Blend.learned(_USUAL_WEIGHTS, _questions(workshop, pfsm), METRIC)
+        workshop.model(CPFSM._name)  # for `related_tags`
+        blend = workshop.blend("best", _USUAL_WEIGHTS, lambda: _questions(workshop, pfsm), METRIC)
         return cls(_Evidence(workshop.catalog, pfsm), blend)
 
     def qualities(self, cells: Positions) -> Scores:

@@ -1,14 +1,16 @@
 """How hard the default `fit` works."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
 from taglore.data.lexicon import Lexicon, has_texts
 from taglore.errors import UnsupportedJobError
-from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
+from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA, footprints
 from taglore.models.aspects import usual_topics
+from taglore.models.recipe import Recipe
+from taglore.training.means import Means
 
 # For the same time, many short chains rank items better than a few long ones.
 _SWEEPS, _WARM_SWEEPS = 200, 40
@@ -22,64 +24,84 @@ _TRIAL_SCORING: dict[str, Any] = {"n_sweeps": 50, "average_last": 30, "chains": 
 _CORRELATING: dict[str, Any] = {"n_sweeps": 120, "warm_sweeps": 30, "chains": 2}
 _MOST_ITEM_TAGS = 20
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
+_PURPOSES = {
+    ITM._name: "Finding topics",
+    HybridPLSA._name: "Finding tastes",
+    PFSM._name: "Asking experts",
+    CPFSM._name: "Relating tags",
+    LabeledLDA._name: "Reading texts",
+}
 
 
 @dataclass(frozen=True)
 class Effort:
     seed: int
-    threads: int | None
-    progress: bool | None
+    means: Means
 
     @classmethod
     def checked(cls, seed: int, threads: int | None, progress: bool | None) -> "Effort":
-        if threads is not None:
-            _checks.whole_number("threads", threads, least=1)
-        return cls(_checks.whole_number("seed", seed, least=0), threads, progress)
+        return cls(_checks.whole_number("seed", seed, least=0), Means(threads, progress))
+
+    @property
+    def threads(self) -> int | None:
+        return self.means.threads
+
+    def reserving(self, catalog: Catalog, jobs: list[str]) -> "Effort":
+        """Once it is known that the jobs fit in memory."""
+        if self.means.is_reserved:
+            return self
+        data, n_bytes = catalog.data, 0.0
+        if {"similar", "search", "suggest"} & set(jobs) and not data.taggings.is_empty():
+            recipe = Recipe.checked(self._itm(catalog, is_trial=False)._given_settings(), data)
+            n_bytes += footprints.of_topic_model(data, recipe).n_bytes
+        cure = "Name fewer jobs, or use less data (min_tag_count, tagger_cap)"
+        return replace(self, means=self.means.reserve(n_bytes, cure))
 
     def topic_model(self, catalog: Catalog, *, trial_for: str | None = None) -> ITM:
         """The ITM that jobs share. A trial only serves to learn weights."""
-        affordable = _TOKENS_IN_ALL_CHAINS // int(catalog.data.tokens_by_tagging().sum())
-        chains = min(max(affordable, _FEWEST_CHAINS), _MOST_CHAINS)
-        model = ITM(
-            n_sweeps=_SWEEPS,
-            warm_sweeps=_WARM_SWEEPS,
-            chains=chains // 2 if trial_for else chains,
-            **vars(self),
-        )
-        return model._fit(catalog, label=_label("Finding topics", trial_for))
+        model = self._itm(catalog, is_trial=trial_for is not None)
+        return model._fit(catalog, self.means, label(ITM._name, trial_for))
 
     def aspect_model(self, catalog: Catalog, *, trial_for: str | None = None) -> HybridPLSA:
         n_topics = usual_topics(catalog, _MOST_ASPECTS)
-        model = HybridPLSA(n_topics=n_topics, **_ASPECTS, **vars(self))
-        return model._fit(catalog, label=_label("Finding tastes", trial_for))
+        model = HybridPLSA(n_topics=n_topics, **_ASPECTS, seed=self.seed)
+        return model._fit(catalog, self.means, label(HybridPLSA._name, trial_for))
 
     def scoring_model(self, catalog: Catalog, *, trial_of: PFSM | None = None) -> PFSM:
         """A trial takes its priors from the real model."""
         sizes = _TRIAL_SCORING if trial_of else _SCORING
-        model = PFSM(max_item_tags=_MOST_ITEM_TAGS, **sizes, **vars(self))
-        label = _label("Asking experts", "scores" if trial_of else None)
-        return model._fit(catalog, label=label, priors=trial_of and trial_of.chosen_)
+        model = PFSM(max_item_tags=_MOST_ITEM_TAGS, **sizes, seed=self.seed)
+        shown = label(PFSM._name, "scores" if trial_of else None)
+        return model._fit(catalog, self.means, shown, priors=trial_of and trial_of.chosen_)
 
     def correlated_model(self, catalog: Catalog, like: PFSM) -> CPFSM:
         """Its cost is in users times tags, and a rare tag's correlations would be noise."""
         n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
         n_tags = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
-        model = CPFSM(max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, **_CORRELATING, **vars(self))
-        return model._fit(catalog, label=_label("Relating tags", None), priors=like.chosen_)
+        model = CPFSM(
+            max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, **_CORRELATING, seed=self.seed
+        )
+        return model._fit(catalog, self.means, label(CPFSM._name), priors=like.chosen_)
 
     def word_model(self, catalog: Catalog, trial_words: Lexicon | None = None) -> LabeledLDA | None:
         """None if no tagged item has a word. A trial is given the real model's lexicon."""
         if not has_texts(catalog.data):
             return None
         model = LabeledLDA(
-            n_sweeps=_WORD_SWEEPS, average_last=_WORD_SWEEPS // 2, chains=2, **vars(self)
+            n_sweeps=_WORD_SWEEPS, average_last=_WORD_SWEEPS // 2, chains=2, seed=self.seed
         )
-        label = _label("Reading texts", "texts" if trial_words else None)
+        shown = label(LabeledLDA._name, "texts" if trial_words else None)
         try:
-            return model._fit(catalog, label=label, lexicon=trial_words)
+            return model._fit(catalog, self.means, shown, lexicon=trial_words)
         except UnsupportedJobError:
             return None
 
+    def _itm(self, catalog: Catalog, *, is_trial: bool) -> ITM:
+        affordable = _TOKENS_IN_ALL_CHAINS // int(catalog.data.tokens_by_tagging().sum())
+        chains = min(max(affordable, _FEWEST_CHAINS), _MOST_CHAINS) // (2 if is_trial else 1)
+        return ITM(n_sweeps=_SWEEPS, warm_sweeps=_WARM_SWEEPS, chains=chains, seed=self.seed)
 
-def _label(purpose: str, trial_for: str | None) -> str:
-    return f"{f'Tuning {trial_for}' if trial_for else purpose:16}"
+
+def label(model: str, trial_for: str | None = None) -> str:
+    """For the progress bar."""
+    return f"{f'Tuning {trial_for}' if trial_for else _PURPOSES[model]:16}"

@@ -57,6 +57,9 @@ class Recommend:
     @classmethod
     def fit(cls, workshop: Workshop) -> "Recommend":
         catalog, plsa = workshop.catalog, workshop.aspect_model()
+        if earlier := workshop.earlier_jobs.get("recommend"):
+            signals = TasteSignals(catalog, earlier._signals.tuning, plsa)
+            return cls(signals, earlier._regular, earlier._newcomer)
         trial = _Trial(catalog.data, workshop.effort)
         return cls(
             TasteSignals(catalog, trial.tuning, plsa),

@@ -44,6 +44,8 @@ class Search:
     def fit(cls, workshop: Workshop) -> "Search":
         catalog, itm = workshop.catalog, workshop.topic_model()
         assert itm is not None  # or there would be no tags to search for
+        if earlier := workshop.earlier_jobs.get("search"):
+            return cls(_Evidence(catalog, itm), earlier._plain, earlier._personal)
         trial = _Trial(workshop.rehearsal)
         return cls(
             _Evidence(catalog, itm),

@@ -1,7 +1,7 @@
 """The `similar` job: ITM's topics, blended with shared tags, people and words."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -58,8 +58,8 @@ class Similar:
         words = SharedWords.of(catalog.data)
         evidence = _Evidence.gather(catalog, workshop.topic_model(), words, effort.seed)
         weights = {name: _USUAL_WEIGHTS[name] for name in evidence.signals}
-        questions = _held_out_questions(catalog.data, words, list(weights), effort)
-        return cls(evidence, Blend.learned(weights, questions, METRIC))
+        questions = partial(_held_out_questions, catalog.data, words, list(weights), effort)
+        return cls(evidence, workshop.blend("similar", weights, questions, METRIC))
 
     def scores(self, items: Positions) -> Scores:
         total = np.zeros((len(items), len(self.known)), np.float32)

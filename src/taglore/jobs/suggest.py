@@ -1,7 +1,7 @@
 """The `suggest` job: Labeled LDA and ITM, blended with classifiers, neighbours and habits."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,13 +57,18 @@ class Suggest:
         texts = _text_signals(catalog, workshop.word_model(), workshop.effort)
         evidence, trial = _Evidence(catalog, workshop.topic_model(), texts), _Trial(workshop)
         blends = {
-            name: Blend.learned(
-                usual, trial.questions(*kind, list(usual)), METRIC, _USUAL_CUTOFFS[kind[0]]
+            name: workshop.blend(
+                name,
+                usual,
+                partial(trial.questions, *kind, list(usual)),
+                METRIC,
+                _USUAL_CUTOFFS[kind[0]],
             )
             for kind, name in _NAMES.items()
             if (usual := evidence.usual_weights(*kind))
         }
-        return cls(evidence, blends, own_first=not trial.has_posts)
+        earlier = workshop.earlier_jobs.get("suggest")
+        return cls(evidence, blends, earlier._own_first if earlier else not trial.has_posts)
 
     def scores(self, drafts: Drafts) -> tuple[Scores, NDArray[np.floating]]:
         signals, kinds = self._evidence.signals(drafts), self._evidence.kinds(drafts)
@@ -150,12 +155,17 @@ class _Trial:
     """Ask for the tags that the rehearsal has not seen."""
 
     def __init__(self, workshop: Workshop) -> None:
-        self._workshop, self._rehearsal = workshop, workshop.rehearsal
-        sizes, posts = self._rehearsal.catalog.item_sizes, self._rehearsal.latest_posts
-        self.has_posts = sum(sizes[post.item] > 0 for post in posts) >= FEWEST_QUESTIONS
+        self._workshop = workshop
+
+    @cached_property
+    def has_posts(self) -> bool:
+        rehearsal = self._workshop.rehearsal
+        sizes, posts = rehearsal.catalog.item_sizes, rehearsal.latest_posts
+        return bool(sum(sizes[post.item] > 0 for post in posts) >= FEWEST_QUESTIONS)
 
     def questions(self, has_tags: bool, has_user: bool, names: list[str]) -> Iterator[Question]:
-        rehearsal, sizes = self._rehearsal, self._rehearsal.catalog.item_sizes
+        rehearsal = self._workshop.rehearsal
+        sizes = rehearsal.catalog.item_sizes
         if not has_tags:
             posts = rehearsal.posts_of_new_items if has_user else rehearsal.new_items
         elif has_user:
@@ -189,13 +199,12 @@ class _Trial:
 
     @cached_property
     def _evidence(self) -> _Evidence:
-        catalog, effort = self._rehearsal.catalog, self._workshop.effort
+        rehearsal, effort = self._workshop.rehearsal, self._workshop.effort
+        catalog = rehearsal.catalog
         words = self._workshop.word_model()
         if words is not None:
             words = effort.word_model(catalog, words._fitted.words.lexicon)
-        return _Evidence(
-            catalog, self._rehearsal.topic_model, _text_signals(catalog, words, effort)
-        )
+        return _Evidence(catalog, rehearsal.topic_model, _text_signals(catalog, words, effort))
 
 
 def _text_signals(catalog: Catalog, model: LabeledLDA | None, effort: Effort) -> TextSignals | None:

@@ -76,14 +76,8 @@ def _trained(train: Encoded, effort: Effort, label: str) -> list[Fitted]:
     """ITM, and LDA."""
     catalog = Catalog(train)
     return [
-        kind(
-            n_sweeps=_SWEEPS,
-            chains=_CHAINS,
-            seed=effort.seed,
-            threads=effort.threads,
-            progress=effort.progress,
-        )
-        ._fit(catalog, label=f"{kind.__name__}, {label}")
+        kind(n_sweeps=_SWEEPS, chains=_CHAINS, seed=effort.seed)
+        ._fit(catalog, effort.means, f"{kind.__name__}, {label}")
         ._fitted
         for kind in (ITM, LDA)
     ]

@@ -1,8 +1,8 @@
 """Training hybrid PLSA: what it observes, when it stops, and what is kept."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,14 @@ from taglore.answers.catalog import Catalog
 from taglore.data.matrices import scaled
 from taglore.errors import UnsupportedJobError
 from taglore.kernels.aspects import Floats
+from taglore.models import footprints
 from taglore.models.aspects import Aspects, usual_topics
+from taglore.models.earlier import Earlier
 from taglore.models.recipe import MOST_USUAL_TOPICS
 from taglore.training.em import AspectEM, Expected
-from taglore.training.executor import Executor, Threads
+from taglore.training.executor import Executor
 from taglore.training.limits import MOST_LABELS
-from taglore.training.progress import Progress, progress_bar
+from taglore.training.means import Attempt, Means
 from taglore.training.streams import Purpose, stream
 
 SWEEP_LIMIT = 500
@@ -31,6 +33,8 @@ _FEWEST_HELD_OUT, _MOST_HELD_OUT = 500, 20_000
 _FEWEST_SWEEPS, _PATIENCE = 30, 10
 _LEAST_WEIGHT = 1e-6
 _NEGLIGIBLE = 1e-3  # of one observation
+# EM overfits if it goes on for ever, so an update loosens what was learned, and relearns it.
+_LOOSENING, _RELEARNING_SHARE = 0.9, 0.5
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,20 @@ class _Observations:
 
 
 def fit_aspects(
-    catalog: Catalog, settings: dict[str, Any], *, label: str, threads: Any, progress: Any
+    catalog: Catalog,
+    settings: dict[str, Any],
+    means: Means,
+    label: str,
+    earlier: Earlier[Aspects] | None,
 ) -> Aspects:
     alpha = _checks.number("alpha", settings["alpha"], least=0, most=1)
     tolerance = _checks.number("tolerance", settings["tolerance"], least=0, most=1)
     chains = _checks.whole_number("chains", settings["chains"], least=1)
     seed = _checks.whole_number("seed", settings["seed"], least=0)
-    n_topics, n_sweeps, converged = settings["n_topics"], settings["n_sweeps"], None
+    n_topics, n_sweeps = settings["n_topics"], settings["n_sweeps"]
+    if earlier:
+        n_topics, seed = earlier.fitted.topic_shares.shape[1], earlier.seed(seed)
+        n_sweeps = math.ceil(_RELEARNING_SHARE * (n_sweeps or _FEWEST_SWEEPS))
     observed = _Observations.of(catalog, alpha)
     if n_topics is None:
         n_topics = usual_topics(catalog, MOST_USUAL_TOPICS)
@@ -77,40 +88,100 @@ def fit_aspects(
             f"HybridPLSA with alpha={alpha:g} needs {wanted}; this data has none."
         )
 
-    with Threads(threads) as executor, progress_bar(label, progress) as bar:
-        n_spent = 0
-        if n_sweeps is None:
-            scores = _progress_of_fit(observed, n_topics, seed, executor)
-            n_sweeps, n_spent = _when_to_stop(scores, tolerance, bar)
-            converged = n_spent < SWEEP_LIMIT
-        bar.expect(n_spent + chains * n_sweeps)
-        em, trace, kept = observed.em(n_topics, executor), [], []
+    means.reserve(*footprints.of_aspects(catalog, n_topics))
+
+    def phases(attempt: Attempt) -> Aspects:
+        length, n_spent = n_sweeps, 0
+        if length is None:
+            length, n_spent = _when_to_stop(observed, n_topics, seed, tolerance, attempt)
+        attempt.bar.expect(n_spent + chains * length)
+        em, trace, kept = observed.em(n_topics, attempt.executor), [], []
         for chain in range(chains):
-            run = em.run(stream(seed, Purpose.FIRST_TOPICS, chain))
-            for sweep in range(1, n_sweeps + 1):
-                state, log_likelihood = next(run)
-                trace.append((chain, sweep, log_likelihood))
-                bar.advance()
-            kept.append(_distributions(state, n_topics, observed))
-    items, contexts, shares = zip(*kept, strict=True)
-    return Aspects(
-        csr_array(sparse.hstack(items, format="csr")),
-        csr_array(sparse.hstack(contexts, format="csr")),
-        np.stack(shares),
-        pl.DataFrame(trace, schema=["chain", "sweep", "log_likelihood"], orient="row"),
-        converged,
+            first = _loosened(earlier, chain) if earlier else None
+            em.start(stream(seed, Purpose.FIRST_TOPICS, chain), first)
+            run = attempt.run(chain, measure_every=1)
+            run.advance(em, length)
+            if chain < chains - 1:
+                run.save(em)
+            trace += [row | {"chain": chain} for row in run.trace]
+            kept.append(_distributions(em.expected, n_topics, observed))
+        items, contexts, shares = zip(*kept, strict=True)
+        return Aspects(
+            csr_array(sparse.hstack(items, format="csr")),
+            csr_array(sparse.hstack(contexts, format="csr")),
+            np.stack(shares),
+            pl.DataFrame(trace),
+            n_spent < SWEEP_LIMIT if n_sweeps is None else None,
+        )
+
+    return means.train(label, phases)
+
+
+def _loosened(earlier: Earlier[Aspects], chain: int) -> list[Floats]:
+    """P(z|i) and P(z|context) in the new codes, most of the way back to even."""
+    aspects, lineage, n_topics = (
+        earlier.fitted,
+        earlier.lineage,
+        earlier.fitted.topic_shares.shape[1],
     )
+    own, new = slice(chain * n_topics, (chain + 1) * n_topics), lineage.new
+    tags = np.where(lineage.tags < 0, -1, len(new.users) + lineage.tags)
+    items = aspects.item_chances[:, own].toarray() * aspects.topic_shares[chain]
+    sides = (
+        (items, lineage.items, len(new.items)),
+        (
+            aspects.context_topics[:, own].toarray(),
+            np.concatenate([lineage.users[:-1], tags]),
+            len(new.users) + len(new.tags),
+        ),
+    )
+    loosened = []
+    for weights, codes, n_rows in sides:
+        mixes = np.zeros((n_rows + 1, n_topics), np.float32)  # the last takes those that are gone
+        mixes[codes] = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+        loosened.append((1 - _LOOSENING) * mixes[:-1] + _LOOSENING / n_topics)
+    return loosened
 
 
-def _progress_of_fit(
-    observed: _Observations, n_topics: int, seed: int, executor: Executor
-) -> Iterator[float]:
-    """After each sweep on most of the cells, the mean log chance of the others.
+def _when_to_stop(
+    observed: _Observations, n_topics: int, seed: int, tolerance: float, attempt: Attempt
+) -> list[int]:
+    """The best sweep of a trial run, and how many were run to find it."""
 
-    Where too few can be held out, it is that of all the cells.
+    def trial() -> list[int]:
+        random = stream(seed, Purpose.HOLDING_OUT)
+        trained, score = _trial(observed, random)
+        em = _Judged(trained.counts, trained.weights, n_topics, attempt.executor)
+        em.score, run = score, attempt.run("trial", measure_every=1)
+        em.start(random)
+        while run.sweeps_done < SWEEP_LIMIT:
+            run.advance(em, 1)
+            if run.sweeps_done >= _FEWEST_SWEEPS + _PATIENCE:
+                now, before = (run.trace[place]["score"] for place in (-1, -1 - _PATIENCE))
+                if now - before <= tolerance * abs(now):
+                    break
+        scores = [row["score"] for row in run.trace[_FEWEST_SWEEPS - 1 :]]
+        return [_FEWEST_SWEEPS + int(np.argmax(scores)), run.sweeps_done]
+
+    return attempt.checkpoint.within("length").once(trial)
+
+
+class _Judged(AspectEM):
+    score: Callable[[Expected, float], float]
+
+    def measure(self, number: int) -> list[dict[str, float]]:
+        (row,) = super().measure(number)
+        return [{"score": self.score(self.expected, row["log_likelihood"])}]
+
+
+def _trial(
+    observed: _Observations, random: np.random.Generator
+) -> tuple[_Observations, Callable[[Expected, float], float]]:
+    """Most of the cells, and what gives the mean log chance of the others.
+
+    Where too few can be held out, it is that of all the cells, from their log-likelihood.
     """
-    random, rest = stream(seed, Purpose.HOLDING_OUT), observed.counts.copy()
-    cells = observed.counts.tocoo()
+    rest, cells = observed.counts.copy(), observed.counts.tocoo()
     is_held = random.random(rest.nnz) < min(_HELD_OUT_SHARE, _MOST_HELD_OUT / rest.nnz)
     rest.data[is_held] = 0
     trained = _Observations(rest, observed.weights).explicable()
@@ -118,28 +189,17 @@ def _progress_of_fit(
     weights = cells.data * observed.weights[cells.col]
     judged = is_held & (weights * item_sizes[cells.row] * context_sizes[cells.col] > 0)
     if judged.sum() < _FEWEST_HELD_OUT:
-        for _, log_likelihood in observed.em(n_topics, executor).run(random):
-            yield log_likelihood / float(weights.sum())
-        return
+        return observed, lambda _, log_likelihood: log_likelihood / float(weights.sum())
     items, contexts = cells.row[judged], cells.col[judged]
     # EM drives most chances to zero, and ranking forgives that as a bare logarithm does not.
     by_popularity = item_sizes[items] / item_sizes.sum()
-    for state, _ in trained.em(n_topics, executor).run(random):
+
+    def score(state: Expected, _: float) -> float:
         factors = state.items[items] * state.topic_scale, state.contexts[contexts]
         chances = np.einsum("cz,cz->c", *factors) / context_sizes[contexts]
-        yield float(np.average(np.log((chances + by_popularity) / 2), weights=weights[judged]))
+        return float(np.average(np.log((chances + by_popularity) / 2), weights=weights[judged]))
 
-
-def _when_to_stop(scores: Iterator[float], tolerance: float, bar: Progress) -> tuple[int, int]:
-    """The best sweep, and how many were run to find it."""
-    history: list[float] = []
-    for score in islice(scores, SWEEP_LIMIT):
-        history.append(score)
-        bar.advance()
-        is_due = len(history) >= _FEWEST_SWEEPS + _PATIENCE
-        if is_due and score - history[-1 - _PATIENCE] <= tolerance * abs(score):
-            break
-    return _FEWEST_SWEEPS + int(np.argmax(history[_FEWEST_SWEEPS - 1 :])), len(history)
+    return trained, score
 
 
 def _distributions(

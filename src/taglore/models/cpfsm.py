@@ -69,6 +69,17 @@ class CPFSM(PFSM):
         assert self._fitted.correlations is not None
         return self._fitted.correlations
 
+    def _identity(self) -> dict[str, Any]:
+        identity = super()._identity()
+        if isinstance(self.vectors, str | os.PathLike) and os.path.isfile(self.vectors):
+            identity["vectors"] = os.path.getsize(self.vectors), os.path.getmtime(self.vectors)
+        return identity
+
+    def _lasting_settings(self) -> dict[str, Any]:
+        if not self._correlations.is_prior_given:
+            return self._settings
+        return self._settings | {"similarity": (self.correlated_tags_, self._correlations.prior)}
+
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
         from taglore.models.pfsm_fitting import fit_cpfsm
 

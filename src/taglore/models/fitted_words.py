@@ -14,6 +14,7 @@ from taglore.answers.audit import CreditAuditor
 from taglore.answers.catalog import Catalog, Mask
 from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import row_of
+from taglore.models.earlier import tokens_of
 from taglore.models.tag_words import TagWords
 
 _PLAIN = ("topics", "credits", "trace", "converged")
@@ -77,8 +78,7 @@ class FittedWords:
 
     def _rows_and_words(self) -> list[NDArray[np.integer]]:
         """Of each token. A row is a place in `items`."""
-        cells = self.words.lexicon.counts[self.items].tocoo()
-        return [np.repeat(codes, cells.data.astype(np.int64)) for codes in cells.coords]
+        return tokens_of(self.words.lexicon.counts[self.items])
 
 
 def has_words_and_tags(catalog: Catalog, lexicon: Lexicon) -> Mask:

@@ -1,6 +1,6 @@
 """Hybrid PLSA (Wetzker, Umbrath and Said): one set of topics for both users and tags."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -157,7 +157,10 @@ class HybridPLSA(Model[FittedAspects]):
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FittedAspects:
         from taglore.models.aspect_fitting import fit_aspects
 
-        return FittedAspects(fit_aspects(catalog, settings, **how), catalog)
+        earlier = how.get("earlier")
+        start = earlier and replace(earlier, fitted=earlier.fitted.aspects)
+        aspects = fit_aspects(catalog, settings, how["means"], how["label"], start)
+        return FittedAspects(aspects, catalog)
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedAspects:
         return FittedAspects(Aspects.from_state(state["aspects"]), catalog)

@@ -1,6 +1,6 @@
 """Labeled LDA (Ramage, Hall, Nallapati and Manning): a topic for each tag, learned from text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -149,11 +149,17 @@ class LabeledLDA(AuditingModel[FittedWords]):
         """Whether the stopping rule was met; None if `n_sweeps` was given."""
         return self._fitted.converged
 
+    def _given_settings(self) -> dict[str, Any]:
+        if isinstance(self.stop_words, Iterator):  # which can be read only once
+            self.stop_words = list(self.stop_words)
+        settings = super()._given_settings()
+        if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
+            settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
+        return settings
+
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FittedWords:
         if not has_texts(catalog.data):
             raise UnsupportedJobError(f"LabeledLDA needs {NEEDS_TEXT}; this data has none.")
-        if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
-            settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
         rules = (settings[name] for name in ("stop_words", "min_df", "max_df"))
         lexicon = how.pop("lexicon", None) or Lexicon.of(catalog.data, *rules)
 

@@ -1,14 +1,17 @@
-"""What all the published models share: settings, training from the start, and saving."""
+"""What all the published models share: settings, training, and saving."""
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from taglore.answers.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError
+from taglore.models.earlier import Earlier
 from taglore.storage import archive
+from taglore.training.checkpoint import NOWHERE
+from taglore.training.means import Means
 
 
 class Trained(Protocol):
@@ -40,15 +43,36 @@ class Model(ABC, Generic[Result]):
     def __post_init__(self) -> None:
         self._result: Result | None = None
         self._settings: dict[str, Any] = {}  # as they were in training
+        self._checkpoint = NOWHERE
 
-    def fit(self, data: Folksonomy) -> Self:
-        """Train from the start."""
-        return self._fit(Catalog(unwrap(data)), label=type(self).__name__)
+    def fit(
+        self,
+        data: Folksonomy,
+        *,
+        cluster: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        memory_limit: int | str | None = None,
+    ) -> Self:
+        """Train from the start. The other arguments are those of `taglore.fit`."""
+        catalog = Catalog(unwrap(data))
+        with Means(self.threads, self.progress).extended(
+            catalog.data,
+            lambda: (self._name, self._identity()),
+            cluster=cluster,
+            checkpoint=checkpoint,
+            resume=resume,
+            memory_limit=memory_limit,
+        ) as means:
+            self._fit(catalog, means, type(self).__name__)
+        self._checkpoint = means.checkpoint
+        return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
         data = self._fitted.catalog.data.state()
         archive.write(path, {"data": data, "models": {self._name: self._state()}, "jobs": {}})
+        self._checkpoint.remove()
 
     @property
     def _fitted(self) -> Result:
@@ -56,12 +80,41 @@ class Model(ABC, Generic[Result]):
             raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
         return self._result
 
-    def _fit(self, catalog: Catalog, label: str, **extras: Any) -> Self:
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        how = {name: settings.pop(name) for name in ("threads", "progress")}
-        self._result = self._train(catalog, settings, label=label, **how, **extras)
+    def _fit(self, catalog: Catalog, means: Means, label: str, **extras: Any) -> Self:
+        settings, checkpoint = self._given_settings(), means.checkpoint
+        if checkpoint.shelf:
+            checkpoint = checkpoint.within(self._name, self._identity(), catalog.data.digest)
+        if (state := checkpoint.get()) is not None:
+            self._result, self._settings = self._restore(catalog, state), state["settings"]
+            return self
+        means = replace(means, checkpoint=checkpoint)
+        self._result = self._train(catalog, settings, means=means, label=label, **extras)
         self._settings = settings
+        checkpoint.put(self._state)
         return self
+
+    def _successor(
+        self,
+        catalog: Catalog,
+        means: Means,
+        start: "Earlier[Model[Any]] | None",
+        label: str | None = None,
+    ) -> Self:
+        """A model with the same settings for other data, from this one if it is the `start`."""
+        earlier = None if start is None else Earlier(self._fitted, start.lineage, start.n_updates)
+        model = type(self)(**self._lasting_settings())
+        return model._fit(catalog, means, label or type(self).__name__, earlier=earlier)
+
+    def _given_settings(self) -> dict[str, Any]:
+        names = (field.name for field in fields(self))
+        return {name: getattr(self, name) for name in names if name not in ("threads", "progress")}
+
+    def _identity(self) -> dict[str, Any]:
+        """What tells this run from another on the same data."""
+        return self._given_settings()
+
+    def _lasting_settings(self) -> dict[str, Any]:
+        return self._settings
 
     def _state(self) -> dict[str, Any]:
         return {"settings": self._settings, **self._fitted.state()}
@@ -74,7 +127,7 @@ class Model(ABC, Generic[Result]):
 
     @abstractmethod
     def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> Result:
-        """`how` is the bar's `label`, `threads` and `progress`, none of which alters the result."""
+        """`how` is the `means`, the bar's `label`, and in an update the `earlier` result."""
 
     @abstractmethod
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Result: ...

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
+from taglore.models.earlier import tokens_of
 from taglore.models.feature_scores import FeatureScores
 from taglore.models.scoring_model import ScoringModel
 
@@ -40,8 +40,7 @@ class PFSM(ScoringModel):
         catalog, tags = self._fitted.catalog, self._fitted.token_tags
         assert tags is not None
         chain = _checks.whole_number("chain", chain, least=0, most=len(tags) - 1)
-        cells = catalog.tagged_choices.tocoo()
-        items, users = (np.repeat(codes, cells.data.astype(np.int64)) for codes in cells.coords)
+        items, users = tokens_of(catalog.tagged_choices)
         tokens = pl.DataFrame({"user": users, "item": items, "tag": tags[chain]})
         return catalog.data.decode(tokens).with_columns(topic=tokens["tag"])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +16,19 @@ from taglore.answers.ranking import Positions, Scores
 from taglore.answers.related import Correlations
 from taglore.data.matrices import scaled
 from taglore.errors import SettingError
+from taglore.models import footprints
+from taglore.models.earlier import Earlier, carried_labels
 from taglore.models.feature_scores import FeatureScores
 from taglore.models.recipe import Settings
 from taglore.models.score_fitting import Scoring, finished
 from taglore.models.tag_similarity import prior_similarity
 from taglore.training.correlated import CorrelatedSampler, NormalInverseWishart
-from taglore.training.executor import Executor, Threads
+from taglore.training.executor import Executor
 from taglore.training.limits import LARGEST_PRIOR
-from taglore.training.loop import Run
+from taglore.training.loop import Run, Sampler
 from taglore.training.masked import Masked, MaskedSampler
-from taglore.training.progress import Silent, progress_bar
+from taglore.training.means import Attempt, Means
+from taglore.training.progress import Silent
 
 _TRIAL_SWEEPS, _MOST_CORRELATED = 40, 2000
 _HIGHEST_MEAN_ALPHA = 0.5  # a higher one may guess items as well, but leaves Φ no experts to go by
@@ -35,68 +39,89 @@ class Priors(NamedTuple):
     beta: float = 1.0  # and that for an item's most used tag
 
 
-def fit_pfsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any) -> FeatureScores:
-    job = Scoring.checked(catalog, values)
-    with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
-        gibbs, run = _Gibbs(job, executor, how.get("priors")), Run(bar)
-        sampler = gibbs.sampler(job.choices, gibbs.priors, job.chains)
-        converged = run.finish(sampler, job.n_sweeps, gibbs.n_averaged, job.tolerance)
-        return gibbs.finished(sampler, run, converged)
+def fit_pfsm(
+    catalog: Catalog, values: dict[str, Any], *, means: Means, label: str, **start: Any
+) -> FeatureScores:
+    gibbs = _Gibbs(Scoring.checked(catalog, values, start.get("earlier")), start.get("priors"))
+    means.reserve(*gibbs.footprint)
+
+    def phases(attempt: Attempt) -> FeatureScores:
+        (sampler, priors), run = gibbs.started(attempt), attempt.run()
+        return gibbs.finished(sampler, priors, run, gibbs.finish(run, sampler))
+
+    return means.train(label, phases)
 
 
-def fit_cpfsm(catalog: Catalog, values: dict[str, Any], *, label: str, **how: Any) -> FeatureScores:
-    job, settings = Scoring.checked(catalog, values), Settings(values)
+def fit_cpfsm(
+    catalog: Catalog, values: dict[str, Any], *, means: Means, label: str, **start: Any
+) -> FeatureScores:
+    job, settings = Scoring.checked(catalog, values, start.get("earlier")), Settings(values)
     n_warm = settings.phase("warm_sweeps", 50, 2, job.n_sweeps)
     strength = _checks.number("prior_strength", values["prior_strength"], least=1e-3, most=1e9)
     reach = job.marks.T @ np.diff(job.choices.indptr).clip(max=1)  # in items that were chosen
     n_tags = min(settings.whole("max_tags", least=1, most=_MOST_CORRELATED), np.sum(reach > 0))
     tags = np.argsort(-reach, kind="stable")[:n_tags]
-    with (
-        threadpool_limits(1),
-        Threads(how["threads"]) as executor,
-        progress_bar(label, how["progress"]) as bar,
-    ):
+    gibbs = _Gibbs(job, start.get("priors"), n_warm)
+
+    def phases(attempt: Attempt) -> tuple[FeatureScores, Any, Any]:
+        (warm, priors), run = gibbs.started(attempt), attempt.run()
+        run.advance(warm, 0 if job.earlier else n_warm)
+        sampler = CorrelatedSampler(warm, tags, NormalInverseWishart(with_rest, strength))
+        scores = gibbs.finished(warm, priors, run, gibbs.finish(run, sampler))
+        shares, covariance = sampler.means()
+        return scores, shares, covariance
+
+    with threadpool_limits(1):
         similarity = prior_similarity(catalog, tags, values["vectors"], values["similarity"])
         with_rest = np.eye(n_tags + (np.sum(reach > 0) > n_tags))
         with_rest[:n_tags, :n_tags] = similarity
-        gibbs, run = _Gibbs(job, executor, how.get("priors"), n_warm), Run(bar)
-        warm = gibbs.sampler(job.choices, gibbs.priors, job.chains)
-        run.advance(warm, n_warm)
-        sampler = CorrelatedSampler(warm, tags, NormalInverseWishart(with_rest, strength))
-        converged = run.finish(sampler, job.n_sweeps, gibbs.n_averaged, job.tolerance)
-        scores, (shares, covariance) = gibbs.finished(warm, run, converged), sampler.means()
+        n_users = job.choices.shape[1]
+        means.reserve(*footprints.of_correlated(gibbs.footprint, n_users, n_tags, job.chains))
+        scores, shares, covariance = means.train(label, phases)
     correlations = Correlations(
         tags,
         _centred_correlation(covariance[:n_tags, :n_tags], shares[:, :-1].mean(axis=0)),
         similarity,
+        is_prior_given=values["vectors"] is not None or values["similarity"] is not None,
     )
     return replace(_with_shares(scores, tags, shares), correlations=correlations)
 
 
 class _Gibbs:
-    """PFSM's part. `chosen` priors, from an earlier model, save choosing them again."""
+    """PFSM's part. `chosen` priors, from another model, save choosing them again."""
 
-    def __init__(
-        self, job: Scoring, executor: Executor, chosen: dict[str, float] | None, n_warm: int = 0
-    ) -> None:
-        self._job, self._executor, settings = job, executor, Settings(job.values)
+    def __init__(self, job: Scoring, chosen: dict[str, float] | None, n_warm: int = 0) -> None:
+        self._job, self._chosen, settings = job, chosen, Settings(job.values)
         self._given = {n: settings.prior(n) for n in Priors._fields if job.values[n] is not None}
-        self.n_averaged = settings.phase("average_last", 100, 5, job.n_sweeps)
-        if job.n_sweeps is not None and n_warm + self.n_averaged > job.n_sweeps:
-            phases = f"warm_sweeps={n_warm} and " * bool(n_warm) + f"average_last={self.n_averaged}"
+        n_averaged = settings.phase("average_last", 100, 5, job.n_sweeps)
+        if job.n_sweeps is not None and n_warm + n_averaged > job.n_sweeps:
+            phases = f"warm_sweeps={n_warm} and " * bool(n_warm) + f"average_last={n_averaged}"
             raise SettingError(f"n_sweeps={job.n_sweeps} leaves no room for {phases}.")
-        usual = Priors(**self._given | (chosen or {}))
-        limits = {"alpha": _HIGHEST_MEAN_ALPHA * job.marks.shape[1], "beta": LARGEST_PRIOR}
-        free = {name: most for name, most in limits.items() if name not in self._given}
-        self.priors = usual if chosen else job.tuned(usual, free, self._trials)
+        self._schedule = job.n_sweeps, n_averaged
+        if job.earlier:
+            self._schedule = job.earlier.schedule(n_averaged, fraction=3)
+        self.footprint = footprints.of_masked(float(job.choices.sum()), job.marks.nnz, job.chains)
 
-    def sampler(self, choices: csr_array, priors: Priors, chains: int) -> MaskedSampler:
-        problem = Masked.choices(choices, *self._spread(priors))
-        return MaskedSampler(problem, self._executor, chains=chains, seed=self._job.seed)
+    def started(self, attempt: Attempt) -> tuple[MaskedSampler, Priors]:
+        job, priors = self._job, Priors(**self._given | (self._chosen or {}))
+        if not self._chosen:
+            limits = {"alpha": _HIGHEST_MEAN_ALPHA * job.marks.shape[1], "beta": LARGEST_PRIOR}
+            free = {name: most for name, most in limits.items() if name not in self._given}
+            trials = partial(self._trials, attempt.executor)
+            priors = job.tuned(priors, free, trials, attempt.checkpoint)
+        problem = Masked.choices(job.choices, *self._spread(priors))
+        first = _warm_tags(job, job.earlier) if job.earlier else None
+        how: dict[str, Any] = {"chains": job.chains, "seed": job.seed, "first": first}
+        return MaskedSampler(problem, attempt.executor, **how), priors
 
-    def finished(self, sampler: MaskedSampler, run: Run, converged: bool | None) -> FeatureScores:
-        scores = replace(self._scores(sampler, self.priors), token_tags=sampler.labels())
-        return finished(scores, run, converged, self.priors, self._given)
+    def finish(self, run: Run, sampler: Sampler) -> bool | None:
+        return run.finish(sampler, *self._schedule, self._job.tolerance)
+
+    def finished(
+        self, sampler: MaskedSampler, priors: Priors, run: Run, converged: bool | None
+    ) -> FeatureScores:
+        scores = replace(self._scores(sampler, priors), token_tags=sampler.labels())
+        return finished(scores, run, converged, priors, self._given)
 
     def _spread(self, priors: Priors) -> tuple[NDArray[np.float64], csr_array]:
         """α [tag] and β [item, tag]."""
@@ -111,13 +136,21 @@ class _Gibbs:
         alpha, beta = self._spread(priors)
         return self._job.scores(sampler.mean_slot_counts(), beta.data, sampler.mean_counts(), alpha)
 
-    def _trials(self, choices: csr_array) -> Callable[[Priors], FeatureScores]:
+    def _trials(self, executor: Executor, choices: csr_array) -> Callable[[Priors], FeatureScores]:
         def trial(priors: Priors) -> FeatureScores:
-            sampler = self.sampler(choices, priors, chains=1)
+            problem = Masked.choices(choices, *self._spread(priors))
+            sampler = MaskedSampler(problem, executor, chains=1, seed=self._job.seed)
             Run(Silent()).finish(sampler, _TRIAL_SWEEPS, _TRIAL_SWEEPS // 2, tolerance=0)
             return self._scores(sampler, priors)
 
         return trial
+
+
+def _warm_tags(job: Scoring, earlier: Earlier[FeatureScores]) -> NDArray[np.int32]:
+    old, lineage = earlier.fitted, earlier.lineage
+    assert old.token_tags is not None
+    codes = lineage.items, lineage.users, lineage.tags
+    return carried_labels(old.token_tags, old.catalog.tagged_choices, job.choices, codes)
 
 
 def _with_shares(scores: FeatureScores, tags: Positions, shares: NDArray[Any]) -> FeatureScores:

@@ -8,14 +8,17 @@ import polars as pl
 
 from taglore.data.corpus import Corpus
 from taglore.data.encoded import Encoded
+from taglore.models import footprints
+from taglore.models.earlier import Earlier
 from taglore.models.posterior import Mixtures, Posterior
 from taglore.models.recipe import Recipe
-from taglore.training.executor import Executor, Threads
+from taglore.models.warm_chains import warm_chains, warm_recipe
+from taglore.training.executor import Executor
 from taglore.training.gibbs import Chain, GibbsSampler
 from taglore.training.growth import GrowingSampler, renumbered, used_labels
 from taglore.training.loop import MEASURE_EVERY, Run
+from taglore.training.means import Attempt, Means
 from taglore.training.priors import Hierarchical, LabelPrior, Symmetric
-from taglore.training.progress import progress_bar
 from taglore.training.shard import INTERESTS, TOPICS
 from taglore.training.streams import Purpose, stream
 
@@ -23,33 +26,32 @@ _REGROUPINGS = 10  # in the growing phase
 
 
 def sample_posterior(
-    data: Encoded, recipe: Recipe, *, threads: int | None, progress: bool | None, label: str
+    data: Encoded, recipe: Recipe, means: Means, label: str, earlier: Earlier[Posterior] | None
 ) -> Posterior:
-    with Threads(threads) as executor, progress_bar(label, progress) as bar:
-        run = Run(bar)
+    recipe = warm_recipe(recipe, earlier) if earlier else recipe
+    means.reserve(*footprints.of_topic_model(data, recipe))
+    corpus = Corpus.of(data)
+
+    def phases(attempt: Attempt) -> Posterior:
+        run = attempt.run()
         if recipe.n_sweeps is not None:
-            bar.expect(recipe.n_sweeps)
-        training = _Training(Corpus.of(data), recipe, executor, run)
-        sampler = training.warmed_up()
+            run.progress.expect(recipe.n_sweeps)
+        training = _Training(corpus, recipe, attempt.executor, run)
+        sampler = training.started(earlier)
         training.advance(sampler, recipe.grow_sweeps)
         if isinstance(sampler, GrowingSampler) and recipe.growth and recipe.growth.freeze:
             sampler.freeze()
-
-        converged = None
-        if recipe.n_sweeps is None:
-            converged = run.converge(sampler, recipe.tolerance)
-            bar.expect(run.sweeps_done + recipe.average_last)
-        else:
-            run.advance(sampler, recipe.n_sweeps - run.sweeps_done - recipe.average_last)
-        run.advance(sampler, recipe.average_last, averaging=True)
+        converged = run.finish(sampler, recipe.n_sweeps, recipe.average_last, recipe.tolerance)
 
         chains = sampler.chains()
-        executor.hold([])
-    topics = training.mixtures(sampler, chains, TOPICS)
-    interests = training.mixtures(sampler, chains, INTERESTS) if len(recipe.sides) > 1 else None
-    trace = pl.DataFrame(run.trace, infer_schema_length=None).sort("chain", "sweep")
-    tag_priors = np.array([chain.tag_prior for chain in chains])
-    return Posterior(data, topics, interests, tag_priors, trace, converged)
+        attempt.executor.hold([])
+        topics = training.mixtures(sampler, chains, TOPICS)
+        interests = training.mixtures(sampler, chains, INTERESTS) if len(recipe.sides) > 1 else None
+        trace = pl.DataFrame(run.trace, infer_schema_length=None).sort("chain", "sweep")
+        tag_priors = np.array([chain.tag_prior for chain in chains])
+        return Posterior(data, topics, interests, tag_priors, trace, converged)
+
+    return means.train(label, phases)
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,10 @@ class _Training:
     executor: Executor
     run: Run
 
-    def warmed_up(self) -> GibbsSampler:
+    def started(self, earlier: Earlier[Posterior] | None) -> GibbsSampler:
         """The model's sampler. One with interests takes its first topics from sweeps without."""
+        if earlier:
+            return self._sampler(warm_chains(earlier, self.corpus, self.recipe))
         chains = [Chain([], [], self.recipe.eta) for _ in range(self.recipe.chains)]
         self._start_at_random(chains, TOPICS, Purpose.FIRST_TOPICS)
         if len(self.recipe.sides) > 1:
@@ -76,7 +80,8 @@ class _Training:
             interval = max(self.recipe.grow_sweeps // _REGROUPINGS, MEASURE_EVERY)
             for _ in range(n_sweeps // interval):
                 self.run.advance(sampler, interval)
-                sampler.regroup(self.run.sweeps_done)
+                if not self.run.is_catching_up:
+                    sampler.regroup(self.run.sweeps_done)
             n_sweeps %= interval
         self.run.advance(sampler, n_sweeps)
 

@@ -14,8 +14,10 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions
 from taglore.data.choices import NEEDS_CHOICES
 from taglore.errors import UnsupportedJobError
+from taglore.models.earlier import Earlier
 from taglore.models.feature_scores import FeatureScores
 from taglore.models.recipe import Settings
+from taglore.training.checkpoint import Checkpoint
 from taglore.training.loop import Run
 from taglore.training.streams import Purpose, stream
 from taglore.validation import tuning
@@ -37,12 +39,16 @@ class Scoring:
     tolerance: float
     chains: int
     seed: int
+    earlier: Earlier[FeatureScores] | None
 
     @classmethod
-    def checked(cls, catalog: Catalog, values: dict[str, Any]) -> "Scoring":
+    def checked(
+        cls, catalog: Catalog, values: dict[str, Any], earlier: Earlier[FeatureScores] | None
+    ) -> "Scoring":
         if not catalog.tagged_choices.nnz:
             raise UnsupportedJobError(f"Scoring tags needs {NEEDS_CHOICES}; this data has none.")
         settings = Settings(values)
+        seed = settings.whole("seed", least=0)
         return cls(
             catalog,
             values,
@@ -51,7 +57,8 @@ class Scoring:
             None if values["n_sweeps"] is None else settings.whole("n_sweeps", least=1),
             _checks.number("tolerance", values["tolerance"], least=0, most=1),
             settings.whole("chains", least=1),
-            settings.whole("seed", least=0),
+            earlier.seed(seed) if earlier else seed,
+            earlier,
         )
 
     @cached_property
@@ -73,8 +80,14 @@ class Scoring:
         usual: tuning.Settings,
         highest: dict[str, float],
         trials: Callable[[csr_array], Callable[[tuning.Settings], FeatureScores]],
+        checkpoint: Checkpoint,
     ) -> tuning.Settings:
-        """The settings that `highest` names, by how well some users' held-out items are guessed."""
+        """The settings that `highest` names, by how well some users' held-out items are guessed.
+
+        An update keeps those that were chosen before.
+        """
+        if self.earlier:
+            return usual._replace(**self.earlier.fitted.chosen)
 
         def limited(settings: tuning.Settings) -> tuning.Settings:
             return settings._replace(**{n: min(getattr(settings, n), highest[n]) for n in highest})
@@ -99,7 +112,10 @@ class Scoring:
             unseen = np.maximum(1 - np.bincount(users, chances * ~is_held), 1e-3)
             return np.log(chances[is_held] / unseen[users[is_held]] + popular).tolist()
 
-        return limited(tuning.climb(limited(usual), dict.fromkeys(highest, _STEP), outcomes))
+        def kept_outcomes(settings: tuning.Settings) -> list[float]:
+            return checkpoint.within("trial", settings).once(lambda: outcomes(settings))
+
+        return limited(tuning.climb(limited(usual), dict.fromkeys(highest, _STEP), kept_outcomes))
 
     def scores(
         self, credits: Any, cell_priors: Any, user_weights: csr_array, tag_priors: Any

@@ -1,6 +1,6 @@
 """What the topic models share: their settings, and everything that can be asked of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -212,7 +212,9 @@ class TopicModel(Model[Fitted]):
 
         from taglore.models.sampling import sample_posterior
 
-        return Fitted(sample_posterior(data, recipe, **how), catalog)
+        earlier = how.get("earlier")
+        start = earlier and replace(earlier, fitted=earlier.fitted.posterior)
+        return Fitted(sample_posterior(data, recipe, how["means"], how["label"], start), catalog)
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Fitted:
         return Fitted(Posterior.from_state(catalog.data, state["posterior"]), catalog)

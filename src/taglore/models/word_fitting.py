@@ -1,6 +1,7 @@
 """Training Labeled LDA. Importing this imports Numba."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,19 @@ from taglore import _checks
 from taglore.answers.catalog import Catalog
 from taglore.answers.suggest import in_batches
 from taglore.data.lexicon import Lexicon
+from taglore.data.lineage import recoded
 from taglore.data.matrices import scaled
 from taglore.errors import SettingError, UnsupportedJobError
+from taglore.models import footprints
+from taglore.models.earlier import Earlier, carried_labels
 from taglore.models.fitted_words import FittedWords, has_words_and_tags, topic_priors
 from taglore.models.recipe import Settings
 from taglore.models.tag_words import TagWords
-from taglore.training.executor import Executor, Threads
+from taglore.training.executor import Executor
 from taglore.training.loop import Run
 from taglore.training.masked import Masked, MaskedSampler
-from taglore.training.progress import Silent, progress_bar
+from taglore.training.means import Attempt, Means
+from taglore.training.progress import Silent
 from taglore.training.streams import Purpose, stream
 from taglore.validation.metrics import best_cutoff
 
@@ -30,7 +35,13 @@ _USUAL_THRESHOLD = 0.15
 
 
 def fit_tag_words(
-    catalog: Catalog, lexicon: Lexicon, values: dict[str, Any], *, label: str, **how: Any
+    catalog: Catalog,
+    lexicon: Lexicon,
+    values: dict[str, Any],
+    *,
+    means: Means,
+    label: str,
+    earlier: Earlier[FittedWords] | None = None,
 ) -> FittedWords:
     settings = Settings(values)
     n_sweeps = None if values["n_sweeps"] is None else settings.whole("n_sweeps", least=1)
@@ -49,18 +60,38 @@ def fit_tag_words(
         )
     priors = settings.prior("alpha"), settings.prior("eta")
     seed, has_background = settings.whole("seed", least=0), settings.flag("background")
+    if earlier:
+        seed, threshold = earlier.seed(seed), earlier.fitted.words.threshold
+        n_sweeps, n_averaged = earlier.schedule(n_averaged, fraction=2)
     training = _Training(lexicon, marks, *priors, has_background, seed)
+    means.reserve(*footprints.of_masked(float(lexicon.counts.sum()), marks.nnz, chains))
 
-    with Threads(how["threads"]) as executor, progress_bar(label, how["progress"]) as bar:
-        if threshold is None:
-            threshold = training.learned_threshold(usable, executor)
-        run, sampler = Run(bar), training.sampler(usable, executor, chains)
+    def phases(attempt: Attempt) -> FittedWords:
+        cutoff = threshold
+        if cutoff is None:
+            learn = partial(training.learned_threshold, usable, attempt.executor)
+            cutoff = attempt.checkpoint.within("threshold").once(learn)
+        first = _warm_topics(earlier, lexicon, usable) if earlier else None
+        run, sampler = attempt.run(), training.sampler(usable, attempt.executor, chains, first)
         converged = run.finish(sampler, n_sweeps, n_averaged, tolerance)
-        model = replace(training.model(usable, sampler), threshold=threshold)
+        model = replace(training.model(usable, sampler), threshold=cutoff)
         trace = pl.DataFrame(run.trace).sort("chain", "sweep")
         return FittedWords(
             catalog, model, sampler.labels(), training.credits(usable, sampler), trace, converged
         )
+
+    return means.train(label, phases)
+
+
+def _warm_topics(
+    earlier: Earlier[FittedWords], lexicon: Lexicon, usable: NDArray[np.bool_]
+) -> NDArray[np.int32]:
+    old, lineage = earlier.fitted, earlier.lineage
+    rows = np.append(np.where(usable, np.cumsum(usable) - 1, -1), -1)[lineage.items[old.items]]
+    words = recoded(old.words.lexicon.words, lexicon.words)
+    topics = np.append(lineage.tags, np.int32(len(lineage.new.tags)))  # the background is last
+    counts = old.words.lexicon.counts[old.items], lexicon.counts[usable]
+    return carried_labels(old.topics, *counts, (rows, words, topics))
 
 
 @dataclass(frozen=True)
@@ -72,10 +103,16 @@ class _Training:
     has_background: bool
     seed: int
 
-    def sampler(self, items: NDArray[np.bool_], executor: Executor, chains: int) -> MaskedSampler:
+    def sampler(
+        self,
+        items: NDArray[np.bool_],
+        executor: Executor,
+        chains: int,
+        first: NDArray[np.int32] | None = None,
+    ) -> MaskedSampler:
         priors = topic_priors(self.marks[items], self.has_background) * self.alpha
         problem = Masked.texts(self.lexicon.counts[items], priors, self.eta)
-        return MaskedSampler(problem, executor, chains=chains, seed=self.seed)
+        return MaskedSampler(problem, executor, chains=chains, seed=self.seed, first=first)
 
     def model(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> TagWords:
         n_texts = scaled(self.marks, rows=items).sum(axis=0)

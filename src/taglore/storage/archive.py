@@ -1,7 +1,7 @@
 """A `.lore` file: a zip of one JSON manifest, NumPy arrays and Parquet tables. No pickle.
 
-What is stored is a *state*: nested dicts whose leaves are JSON values, arrays or frames. The
-manifest holds the dicts, with `{"$member": name}` in place of each array or frame.
+What is stored is a *state*: nested dicts and lists whose leaves are JSON values, arrays or frames.
+The manifest holds the dicts, with `{"$member": name}` in place of each array or frame.
 """
 
 import io
@@ -39,12 +39,14 @@ _DAMAGE = (
 Loaded = TypeVar("Loaded")
 
 
-def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
+def write(path: str | os.PathLike[str], state: dict[str, Any], *, compress: bool = True) -> None:
     members: dict[str, np.ndarray[Any, Any] | pl.DataFrame] = {}
 
     def set_aside(value: Any, name: str) -> Any:
         if isinstance(value, dict):
             return {key: set_aside(child, f"{name}/{key}") for key, child in value.items()}
+        if isinstance(value, list):
+            return [set_aside(child, f"{name}/{place}") for place, child in enumerate(value)]
         if isinstance(value, np.ndarray | pl.DataFrame):
             member = name[1:] + (".npy" if isinstance(value, np.ndarray) else ".parquet")
             members[member] = value
@@ -56,6 +58,10 @@ def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
         with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
             _add(archive, _MANIFEST, json.dumps(manifest, indent=1).encode())
             for name, value in members.items():
+                if isinstance(value, np.ndarray) and not compress:  # which needs no copy
+                    with archive.open(name, "w", force_zip64=True) as member:
+                        np.save(member, value, allow_pickle=False)
+                    continue
                 buffer = io.BytesIO()
                 if isinstance(value, pl.DataFrame):
                     value.rechunk().write_parquet(buffer)
@@ -103,6 +109,8 @@ def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 
 
 def _with_members(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_with_members(child, archive) for child in value]
     if not isinstance(value, dict):
         return value
     if _MEMBER not in value:

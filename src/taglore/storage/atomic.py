@@ -1,10 +1,11 @@
 """Replacing a file in one step, so that a failure leaves the old one as it was."""
 
+import glob
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +29,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path, before: float) -> None:
+    """Those that killed processes left, the last write to which was before a time."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < before:
+                draft.unlink()
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """What changes when a file does, starting with the time of that in nanoseconds."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
 
 
 def why_unwritable(path: Path) -> str | None:

@@ -11,6 +11,7 @@ from scipy.special import log_softmax, softmax
 
 from taglore.kernels import masked
 from taglore.kernels.logistic import Doubles, redraw_logits
+from taglore.training.checkpoint import State
 from taglore.training.masked import Chain, MaskedSampler, log_rising
 
 _MEAN_STRENGTH = 1.0  # the prior on μ, in users
@@ -87,6 +88,15 @@ class CorrelatedSampler:
         self._warm.each(_keep)
         self._n_kept += 1
 
+    def state(self) -> State:
+        own = self._warm.each(_state)
+        return {"warm": self._warm.state(), "chains": own, "n_kept": self._n_kept}
+
+    def restore(self, state: State) -> None:
+        self._warm.restore(state["warm"])
+        self._warm.each_with(_restore, state["chains"])
+        self._n_kept = state["n_kept"]
+
     def means(self) -> tuple[Doubles, ...]:
         """Θ [user, each of the tags and then the rest], and Σ, over the chains and states kept."""
         by_chain = zip(*self._warm.each(_kept), strict=True)
@@ -155,6 +165,18 @@ def _keep(chain: Chain, _: None) -> None:
     own: _Extension = chain.extension
     own.kept_shares += own.mixes.shares
     own.kept_covariance += own.tastes.covariance()
+
+
+def _state(chain: Chain, _: None) -> list[Doubles]:
+    tastes = chain.extension.tastes
+    return [tastes.logits, tastes.mean, tastes.root, *_kept(chain, None)]
+
+
+def _restore(chain: Chain, state: list[Doubles]) -> None:
+    own: _Extension = chain.extension
+    own.tastes = Tastes(own.tastes.prior, *state[:3])
+    own.kept_shares, own.kept_covariance = state[3:]
+    own.share_out()
 
 
 def _kept(chain: Chain, _: None) -> tuple[Doubles, Doubles]:

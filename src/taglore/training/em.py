@@ -4,7 +4,6 @@ A *context* is a user or a tag: what an item was observed with. The state is the
 before they are normalised, for items and for contexts, and one kernel updates both.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from scipy.sparse import csr_array
 
 from taglore.kernels.aspects import Floats, reestimate
 from taglore.kernels.simd import LANES
+from taglore.training.checkpoint import State
 from taglore.training.executor import Executor
 from taglore.training.shard import aligned_zeros
 
@@ -29,7 +29,10 @@ class Expected(NamedTuple):
 
 
 class AspectEM:
-    """For `counts` [item, context], of which each context's weigh `context_weights` in P(i|z)."""
+    """For `counts` [item, context], of which each context's weigh `context_weights` in P(i|z).
+
+    Once started it is a `Sampler` for the training loop. Each sweep overwrites `expected`.
+    """
 
     def __init__(
         self, counts: csr_array, context_weights: Floats, n_topics: int, executor: Executor
@@ -39,35 +42,53 @@ class AspectEM:
         self._context_sizes = counts.sum(axis=0)
         weighted = counts.copy()
         weighted.data *= context_weights[counts.indices]
-        self._item_blocks = _blocks(weighted, self._width, of_items=True)
-        self._blocks = self._item_blocks + _blocks(counts.T.tocsr(), self._width, of_items=False)
+        item_blocks = _blocks(weighted, self._width, of_items=True)
+        blocks = item_blocks + _blocks(counts.T.tocsr(), self._width, of_items=False)
+        self._n_item_blocks, self._n_blocks = len(item_blocks), len(blocks)
+        executor.hold(blocks)
         sizes = self._context_sizes.astype(np.float64)
         self._log_sizes = float(np.sum(context_weights * sizes * np.log(sizes + (sizes == 0))))
 
-    def run(self, random: np.random.Generator) -> Iterator[tuple[Expected, float]]:
-        """The state and its log-likelihood after each iteration. The next one overwrites it."""
-        self._executor.hold(self._blocks)
-        state, n_item_blocks = self._random_state(random), len(self._item_blocks)
-        results = self._executor.map(_reestimated, [state] * len(self._blocks))
-        while True:
-            of_items, of_contexts = results[:n_item_blocks], results[n_item_blocks:]
-            np.concatenate([result.expected for result in of_items], out=state.items)
-            np.concatenate([result.expected for result in of_contexts], out=state.contexts)
-            self._rescale(state, np.sum([r.topic_totals for r in of_items], 0, dtype=np.float64))
-            # A state's likelihood is a by-product of working out the next.
-            results = self._executor.map(_reestimated, [state] * len(self._blocks))
-            yield state, sum(result.log_chances for result in results) - self._log_sizes
-
-    def _random_state(self, random: np.random.Generator) -> Expected:
+    def start(self, random: np.random.Generator, first: list[Floats] | None = None) -> None:
+        """From noise, which `first` scales: a factor for each cell of the items and contexts."""
         items, contexts = (_matrix(n_rows, self._width) for n_rows in self._shape)
         for matrix in (items, contexts):
             np.subtract(1, random.random(dtype=np.float32, out=matrix), out=matrix)
-        state = Expected(items, contexts, np.zeros(self._width, np.float32))
-        self._rescale(state, items.sum(axis=0))
-        return state
+        for matrix, factors in zip((items, contexts), first or (), strict=False):
+            matrix[:, : self._n_topics] = (1 + matrix[:, : self._n_topics] / 4) * factors
+        self.expected = Expected(items, contexts, np.zeros(self._width, np.float32))
+        self._rescale(items.sum(axis=0))
+        self._look_ahead()
 
-    def _rescale(self, state: Expected, topic_totals: NDArray[np.floating]) -> None:
-        state.topic_scale[: self._n_topics] = 1 / np.maximum(topic_totals[: self._n_topics], 1e-9)
+    def sweep(self, number: int) -> None:
+        of_items, of_contexts = self._next[: self._n_item_blocks], self._next[self._n_item_blocks :]
+        np.concatenate([result.expected for result in of_items], out=self.expected.items)
+        np.concatenate([result.expected for result in of_contexts], out=self.expected.contexts)
+        self._rescale(np.sum([result.topic_totals for result in of_items], 0, dtype=np.float64))
+        self._look_ahead()
+
+    def measure(self, number: int) -> list[dict[str, float]]:
+        log_chances = sum(result.log_chances for result in self._next)
+        return [{"log_likelihood": log_chances - self._log_sizes}]
+
+    def keep(self) -> None:
+        """Only the last state counts."""
+
+    def state(self) -> State:
+        return self.expected._asdict()
+
+    def restore(self, state: State) -> None:
+        for name, own in self.state().items():
+            own[:] = state[name]
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        """A state's likelihood is a by-product of working out the next."""
+        self._next = self._executor.map(_reestimated, [self.expected] * self._n_blocks)
+
+    def _rescale(self, topic_totals: NDArray[np.floating]) -> None:
+        totals = np.maximum(topic_totals[: self._n_topics], 1e-9)
+        self.expected.topic_scale[: self._n_topics] = 1 / totals
 
 
 class _Result(NamedTuple):

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, tril
 
 from taglore.data.matrices import scaled
 from taglore.kernels.factors import Floats, Gram, Side, descend, fill_gram
+from taglore.training.checkpoint import State
 from taglore.training.executor import Executor
 from taglore.training.streams import Purpose, stream
 
@@ -58,7 +59,10 @@ class Factorization(NamedTuple):
 
 
 class Factorizer:
-    """A `Sampler` for the training loop. Its `log_joint` is minus the objective, equation 1."""
+    """A `Sampler` for the training loop. Its `log_joint` is minus the objective, equation 1.
+
+    `first` is Φ to start from, [start, cell], with NaN where that is to be random.
+    """
 
     def __init__(
         self,
@@ -69,11 +73,15 @@ class Factorizer:
         *,
         chains: int,
         seed: int,
+        first: Floats | None = None,
     ) -> None:
         self._problem, self._executor, self._nothing = problem, executor, [None] * chains
         settings = np.float32(missing_weight), np.float32(ridge)
         randoms = (stream(seed, Purpose.DRAWS, number) for number in range(chains))
-        executor.hold([_Start.of(problem, settings, random) for random in randoms])
+        starts = [_Start.of(problem, settings, random) for random in randoms]
+        for start, phi in zip(starts, () if first is None else first, strict=False):
+            np.copyto(start.phi, phi, where=~np.isnan(phi))
+        executor.hold(starts)
 
     def sweep(self, number: int) -> None:
         self._executor.map(_sweep, self._nothing)
@@ -83,6 +91,12 @@ class Factorizer:
 
     def keep(self) -> None:
         """Only the last state counts."""
+
+    def state(self) -> State:
+        return {"starts": self._executor.map(_state, self._nothing)}
+
+    def restore(self, state: State) -> None:
+        self._executor.map(_restore, state["starts"])
 
     def factors(self) -> list[tuple[csr_array, Floats]]:
         """Each start's Θ [user, tag], and its Φ for the cells of T."""
@@ -159,6 +173,14 @@ def _objective(start: _Start, _: None) -> float:
     missing = 2 * below + along - np.sum(predicted**2)
     penalty = ridge * (np.sum(theta**2) + np.sum(phi**2))
     return float(np.sum((problem.targets - predicted) ** 2) + missing_weight * missing + penalty)
+
+
+def _state(start: _Start, _: None) -> list[Floats]:
+    return [start.theta, start.phi, start.residuals]
+
+
+def _restore(start: _Start, state: list[Floats]) -> None:
+    start.theta, start.phi, start.residuals = state
 
 
 def _factors(start: _Start, _: None) -> tuple[Floats, Floats]:

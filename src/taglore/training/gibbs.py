@@ -13,9 +13,10 @@ from taglore.kernels.simd import LANES
 from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
 from taglore.kernels.tallies import tally_pairs
 from taglore.training import dirichlet, shard
+from taglore.training.checkpoint import State
 from taglore.training.executor import Executor
 from taglore.training.layout import Blocks, Plan, plan_route, split_tags
-from taglore.training.priors import GroupCounts, LabelPrior, Symmetric
+from taglore.training.priors import GroupCounts, Hierarchical, LabelPrior, Symmetric
 from taglore.training.shard import INTERESTS, TOPICS, Pass, Shard, Visit, aligned_zeros
 from taglore.training.streams import Purpose, seeds, stream
 
@@ -27,6 +28,14 @@ class Chain:
     labels: list[Labels]  # of each token
     label_priors: list[LabelPrior]
     tag_prior: float  # η
+
+    def state(self) -> State:
+        return vars(self) | {"label_priors": [vars(prior) for prior in self.label_priors]}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Chain":
+        priors = [(Hierarchical if "gamma" in p else Symmetric)(**p) for p in state["label_priors"]]
+        return cls(state["labels"], priors, state["tag_prior"])
 
 
 class _Side:
@@ -132,6 +141,15 @@ class GibbsSampler:
                 labels[:, positions] = reply
             chains.append(Chain(list(labels), list(label_priors), self._tag_priors[number]))
         return chains
+
+    def state(self) -> State:
+        chains = [chain.state() for chain in self.chains()]
+        return {"chains": chains, "sums": self._sums, "n_kept": self.n_kept}
+
+    def restore(self, state: State) -> None:
+        self._executor.hold([])
+        self._lay_out([Chain.from_state(chain) for chain in state["chains"]])
+        self._sums, self.n_kept = state["sums"], state["n_kept"]
 
     def _lay_out(self, chains: Sequence[Chain]) -> None:
         """Count the chains' states, and hand their tokens to the executor."""

@@ -1,10 +1,16 @@
-"""The one training loop: sweep, trace, stop, average."""
+"""The one training loop: sweep, trace, stop, average, and go on from a checkpoint.
+
+A resumed run goes through all its phases again, but skips the sweeps that were done, and takes
+their measurements from the checkpoint. So it makes the same decisions, and at the sweep where the
+checkpoint was made it has the same kind of sampler, to put the saved state into.
+"""
 
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
+from taglore.training.checkpoint import NOWHERE, Checkpoint, State
 from taglore.training.progress import Progress
 
 MEASURE_EVERY = 10
@@ -24,26 +30,44 @@ class Sampler(Protocol):
     def keep(self) -> None:
         """Count the present state towards the average."""
 
+    def state(self) -> State:
+        """All that later sweeps and the result depend on. The arrays need not be copies."""
+
+    def restore(self, state: State) -> None:
+        """Take up a state that a sampler of the same data and settings had."""
+
 
 @dataclass
 class Run:
     """One training run. Its phases may use different samplers, and share one trace."""
 
     progress: Progress
+    checkpoint: Checkpoint = NOWHERE
+    measure_every: int = MEASURE_EVERY
     sweeps_done: int = 0
     trace: list[dict[str, float]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._ahead = self.checkpoint.get()
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the sampler's state is of no account, since a saved one will replace it."""
+        return self._ahead is not None
 
     def advance(self, sampler: Sampler, n_sweeps: int, *, averaging: bool = False) -> None:
         """Run exactly `n_sweeps`. Averaging always keeps and measures the last of them."""
         for remaining in reversed(range(n_sweeps)):
-            sampler.sweep(self.sweeps_done)
-            self.sweeps_done += 1
-            if averaging and remaining % KEEP_EVERY == 0:
-                sampler.keep()
-            if self.sweeps_done % MEASURE_EVERY == 0 or (averaging and remaining == 0):
-                for chain, row in enumerate(sampler.measure(self.sweeps_done)):
-                    self.trace.append({"chain": chain, "sweep": self.sweeps_done, **row})
+            if self._ahead is None:
+                self._sweep(sampler, remaining if averaging else None)
+            else:
+                self._skip(sampler, self._ahead)
             self.progress.advance()
+
+    def save(self, sampler: Sampler) -> None:
+        self.checkpoint.put(
+            lambda: {"sweeps": self.sweeps_done, "trace": self.trace, "sampler": sampler.state()}
+        )
 
     def finish(
         self, sampler: Sampler, n_sweeps: int | None, n_averaged: int, tolerance: float
@@ -73,3 +97,23 @@ class Run:
                 if abs(now - before) <= tolerance * abs(now):
                     return True
         return False
+
+    def _sweep(self, sampler: Sampler, left_to_average: int | None) -> None:
+        sampler.sweep(self.sweeps_done)
+        self.sweeps_done += 1
+        if left_to_average is not None and left_to_average % KEEP_EVERY == 0:
+            sampler.keep()
+        if self.sweeps_done % self.measure_every == 0 or left_to_average == 0:
+            for chain, row in enumerate(sampler.measure(self.sweeps_done)):
+                self.trace.append({"chain": chain, "sweep": self.sweeps_done, **row})
+        if self.checkpoint.is_due:
+            self.save(sampler)
+
+    def _skip(self, sampler: Sampler, ahead: State) -> None:
+        self.sweeps_done += 1
+        rows = ahead["trace"]
+        while len(self.trace) < len(rows) and rows[len(self.trace)]["sweep"] == self.sweeps_done:
+            self.trace.append(rows[len(self.trace)])
+        if self.sweeps_done == ahead["sweeps"]:
+            self._ahead = None
+            sampler.restore(ahead["sampler"])

@@ -12,6 +12,8 @@ from scipy.special import gammaln
 from taglore.data.matrices import scaled
 from taglore.kernels import masked
 from taglore.kernels.masked import Counts, Layout
+from taglore.storage import sparse_state
+from taglore.training.checkpoint import State
 from taglore.training.executor import Executor
 from taglore.training.streams import Purpose, stream
 
@@ -41,12 +43,25 @@ class Masked(NamedTuple):
 
 
 class MaskedSampler:
-    def __init__(self, problem: Masked, executor: Executor, *, chains: int, seed: int) -> None:
+    """`first` is shaped like `labels()`. A token whose label is not allowed starts at random."""
+
+    def __init__(
+        self,
+        problem: Masked,
+        executor: Executor,
+        *,
+        chains: int,
+        seed: int,
+        first: NDArray[np.int32] | None = None,
+    ) -> None:
         self._problem, self._executor, self._n_chains, self._n_kept = problem, executor, chains, 0
         layout = _layout(problem)
         n_slots = np.diff(layout.slot_starts)
         settled = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
-        executor.hold([Chain.started(layout, settled, seed, number) for number in range(chains)])
+        wanted = [None] * chains if first is None else first[:, self._is_drawn()]
+        randoms = (stream(seed, Purpose.DRAWS, number) for number in range(chains))
+        starts = zip(randoms, wanted, strict=True)
+        executor.hold([Chain.started(layout, settled, *start) for start in starts])
 
     def sweep(self, number: int) -> None:
         self.each(_sweep)
@@ -75,11 +90,26 @@ class MaskedSampler:
         priors, n_tokens = self._problem.slot_priors, self._problem.tokens.sum(axis=1).astype(int)
         firsts = priors.indices[np.repeat(priors.indptr[:-1], n_tokens)].astype(np.int32)
         labels = np.tile(firsts, (self._n_chains, 1))
-        labels[:, np.repeat(np.diff(priors.indptr) > 1, n_tokens)] = self.each(_labels)
+        labels[:, self._is_drawn()] = self.each(_labels)
         return labels
 
+    def state(self) -> State:
+        return {"chains": self.each(_state), "n_kept": self._n_kept}
+
+    def restore(self, state: State) -> None:
+        self.each_with(_restore, state["chains"])
+        self._n_kept = state["n_kept"]
+
     def each(self, step: Callable[["Chain", Any], Any], message: Any = None) -> list[Any]:
-        return self._executor.map(step, [message] * self._n_chains)
+        return self.each_with(step, [message] * self._n_chains)
+
+    def each_with(self, step: Callable[["Chain", Any], Any], messages: list[Any]) -> list[Any]:
+        return self._executor.map(step, messages)
+
+    def _is_drawn(self) -> NDArray[np.bool_]:
+        """[token]: whether it has a choice of labels."""
+        n_tokens = self._problem.tokens.sum(axis=1).astype(int)
+        return np.repeat(np.diff(self._problem.slot_priors.indptr) > 1, n_tokens)
 
 
 @dataclass
@@ -92,11 +122,18 @@ class Chain:
     extension: Any = None  # the state of a sampler that builds on this one
 
     @classmethod
-    def started(cls, layout: Layout, settled: NDArray[Any], seed: int, number: int) -> "Chain":
-        random, n_labels = stream(seed, Purpose.DRAWS, number), len(layout.total_priors)
-        n_slots = np.diff(layout.slot_starts)
+    def started(
+        cls,
+        layout: Layout,
+        settled: NDArray[Any],
+        random: np.random.Generator,
+        wanted: NDArray[np.int32] | None,
+    ) -> "Chain":
+        n_slots, n_labels = np.diff(layout.slot_starts), len(layout.total_priors)
         choices = random.integers(n_slots[layout.owners], dtype=np.uint32)
         slots = layout.slot_starts[layout.owners] + choices
+        if wanted is not None:
+            _move_to_labels(slots, layout, wanted)
         by_slot = np.bincount(slots, minlength=len(settled)) + settled
         counts = Counts(
             slots=slots,
@@ -154,6 +191,33 @@ def _layout(problem: Masked) -> Layout:
         problem.group_priors.astype(np.float32),
         problem.total_priors.astype(np.float32),
     )
+
+
+def _move_to_labels(slots: NDArray[np.uint32], layout: Layout, wanted: NDArray[np.int32]) -> None:
+    """`wanted` is in order of owner, and may name labels that the owner lacks, or -1."""
+    n_slots, width = np.diff(layout.slot_starts), len(layout.total_priors) + 1
+    keys = np.repeat(np.arange(len(n_slots)), n_slots) * width + layout.slot_labels
+    by_key, by_owner = np.argsort(keys, kind="stable"), np.argsort(layout.owners, kind="stable")
+    sought = layout.owners[by_owner].astype(np.int64) * width + wanted % width
+    found = by_key[keys[by_key].searchsorted(sought).clip(max=len(keys) - 1)]
+    is_allowed = keys[found] == sought
+    slots[by_owner[is_allowed]] = found[is_allowed]
+
+
+def _state(chain: Chain, _: None) -> State:
+    kept = chain.kept_by_group
+    return {
+        "counts": chain.counts._asdict(),
+        "random": chain.random.bit_generator.state,
+        "kept_by_slot": chain.kept_by_slot,
+        "kept_by_group": None if kept is None else sparse_state.of(kept),
+    }
+
+
+def _restore(chain: Chain, state: State) -> None:
+    chain.counts, chain.kept_by_slot = Counts(**state["counts"]), state["kept_by_slot"]
+    chain.random.bit_generator.state = state["random"]
+    chain.kept_by_group = state["kept_by_group"] and sparse_state.restored(state["kept_by_group"])
 
 
 def _sweep(chain: Chain, _: None) -> None:

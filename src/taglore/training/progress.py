@@ -1,9 +1,12 @@
-"""A progress bar on stderr."""
+"""A progress bar on stderr, and the log."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
+
+log = logging.getLogger("taglore")
 
 
 class Progress(Protocol):

@@ -13,6 +13,7 @@ class Purpose(IntEnum):
     WEIGHTS = 5
     REGROUPING = 6
     HOLDING_OUT = 7
+    UPDATING = 8
 
 
 def seeds(seed: int, purpose: Purpose, *place: int) -> np.random.SeedSequence:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from taglore.lore import load
+from taglore.storage.atomic import stamp
 from taglore.web.site import Site
 
 _LOOK_EVERY = 0.25  # seconds
@@ -19,7 +20,7 @@ class ModelFile:
 
     def __init__(self, path: Path) -> None:
         self._path, self.is_stale = path, False
-        self._seen = self._stamp()
+        self._seen = stamp(path)
         self.site = self._loaded()
 
     @contextmanager
@@ -37,9 +38,9 @@ class ModelFile:
             stop.set()
 
     def refresh(self) -> None:
-        if (stamp := self._stamp()) == self._seen:
+        if (found := stamp(self._path)) == self._seen:
             return
-        self._seen = stamp
+        self._seen = found
         try:
             self.site, self.is_stale = self._loaded(), False
         except Exception as error:  # whatever is wrong with it, the old model must go on
@@ -47,13 +48,6 @@ class ModelFile:
             _log.warning("Still serving the old model. %s", error)
         else:
             _log.info("Now serving the new %s.", self._path)
-
-    def _stamp(self) -> tuple[int, ...] | None:
-        try:
-            found = self._path.stat()
-        except OSError:
-            return None
-        return found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
 
     def _loaded(self) -> Site:
         lore = load(self._path)

@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 import taglore
-from taglore.cli.commands import items, serving, tags, texts, training
+from taglore.cli.commands import items, revising, serving, tags, texts, training
 
 app = typer.Typer(
     add_completion=False,
@@ -32,7 +32,8 @@ def _taglore(
 
 
 for _command in (
-    *(serving.demo, training.inspect, training.fit, training.evaluate, serving.serve),
+    *(serving.demo, training.inspect, training.fit, training.evaluate),
+    *(revising.update, revising.forget, serving.serve),
     *(items.similar, items.search, items.recommend, items.best),
     *(tags.audit, tags.doubtful),
     *(texts.suggest, texts.explain, texts.snippet),

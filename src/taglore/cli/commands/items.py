@@ -27,6 +27,7 @@ def similar(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List the items most like an item, and why."""
     from taglore.cli import tables
@@ -37,7 +38,7 @@ def similar(
         raise SettingError(
             "Give just one of these: an ITEM, --all, or a --tag for each tag of a new item."
         )
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     ids = names.every_id() if everything else names.ids(items or [], required=on_unknown == "raise")
@@ -65,13 +66,14 @@ def search(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List the items that fit some tags, for everyone or for one user."""
     from taglore.cli import tables
     from taglore.cli.naming import ItemNames, asked_tags, with_tag_column
     from taglore.cli.output import Output
 
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     asked = asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
@@ -103,13 +105,14 @@ def recommend(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List unseen items for a user or a newcomer, and why. For nobody, list the popular ones."""
     from taglore.cli import tables
     from taglore.cli.naming import ItemNames, asked_users
     from taglore.cli.output import Output
 
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     ids = names.ids(items or [], required=on_unknown == "raise")
@@ -132,13 +135,14 @@ def best(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List the items that a tag's fans choose, beside their ranks by popularity."""
     from taglore.cli import tag_tables
     from taglore.cli.naming import ItemNames, asked_tags
     from taglore.cli.output import Output
 
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     filters = ItemNames(lore, by_id=by_id, by_title=by_title).filters(among, exclude, tagged)
     ask = partial(lore.best, n=n, **filters, on_unknown=on_unknown)

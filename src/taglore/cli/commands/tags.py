@@ -21,6 +21,7 @@ def audit(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List an item's tags, the most trusted first."""
     from taglore.cli import tag_tables
@@ -29,7 +30,7 @@ def audit(
 
     if bool(items) == everything:
         raise SettingError("Give an ITEM, or else --all, and not both.")
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     ids = names.ids(items, required=on_unknown == "raise") if items else names.every_id()
@@ -72,13 +73,14 @@ def related(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List the tags that the same users care for."""
     from taglore.cli import tag_tables
     from taglore.cli.naming import asked_tags
     from taglore.cli.output import Output
 
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
     ask = partial(lore.related_tags, n=n, on_unknown=on_unknown)
     out.write_each(asked_tags(lore, tags, everything), n, ask, tag_tables.related_lines)
@@ -92,16 +94,17 @@ def senses(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """List the distinct meanings of a tag."""
     from taglore.cli import tables
     from taglore.cli.naming import asked_tags
     from taglore.cli.output import Output
 
-    out = Output(form, output, model)
+    out = Output(form, output, model, cluster=cluster)
     lore = taglore.load(model)
-    answer = lore.senses(asked_tags(lore, tags, everything), n=n, on_unknown=on_unknown)
-    out.write(answer, tables.sense_lines)
+    ask = partial(lore.senses, n=n, on_unknown=on_unknown)
+    out.write_each(asked_tags(lore, tags, everything), n, ask, tables.sense_lines)
 
 
 def topics(

@@ -37,6 +37,7 @@ def suggest(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Suggest tags for an item, a new text or a user."""
     from taglore.cli import text_tables
@@ -44,13 +45,15 @@ def suggest(
     from taglore.cli.output import Output
     from taglore.cli.subjects import Subjects
 
-    out = Output(form, output, model, *filter(None, [file]))
+    out = Output(form, output, model, *filter(None, [file]), cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     asked = Subjects.given(names, items, everything, text, file, on_unknown, optional=bool(user))
     settings = {"n": None if fitting else n, "new_only": new_only, "on_unknown": on_unknown}
     ask = asked.asking(partial(lore.suggest, user=user), **settings)
-    out.write_each(asked.numbers, n, ask, partial(text_tables.suggest_lines, asked, user))
+    out.write_each(
+        asked.numbers, n, ask, partial(text_tables.suggest_lines, asked, user), asked.turn_to
+    )
 
 
 def explain(
@@ -70,6 +73,7 @@ def explain(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Show which words of an item's text, or a new one, earned each tag."""
     from taglore.cli import text_tables
@@ -77,13 +81,13 @@ def explain(
     from taglore.cli.output import Output
     from taglore.cli.subjects import Subjects
 
-    out = Output(form, output, model, *filter(None, [file]))
+    out = Output(form, output, model, *filter(None, [file]), cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     asked = Subjects.given(names, items, everything, text, file, on_unknown)
     ask = asked.asking(lore.explain, tags=tags or None, on_unknown=on_unknown)
     table = partial(text_tables.explain_lines, asked, in_colour=out.takes_colour)
-    out.write_each(asked.numbers, _WORDS_IN_A_TEXT, ask, table)
+    out.write_each(asked.numbers, _WORDS_IN_A_TEXT, ask, table, asked.turn_to)
 
 
 def snippet(
@@ -101,6 +105,7 @@ def snippet(
     on_unknown: options.OnUnknown = "raise",
     form: options.Format = None,
     output: options.AnswerFile = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Show the passage of an item's text, or a new one, that is most about a tag."""
     from taglore.cli import text_tables
@@ -108,9 +113,11 @@ def snippet(
     from taglore.cli.output import Output
     from taglore.cli.subjects import Subjects
 
-    out = Output(form, output, model, *filter(None, [file]))
+    out = Output(form, output, model, *filter(None, [file]), cluster=cluster)
     lore = taglore.load(model)
     names = ItemNames(lore, by_id=by_id, by_title=by_title)
     asked = Subjects.given(names, items, everything, text, file, on_unknown, tagged=tag)
     ask = asked.asking(partial(lore.snippet, tag), words=words, on_unknown=on_unknown)
-    out.write_each(asked.numbers, words, ask, partial(text_tables.snippet_lines, asked))
+    out.write_each(
+        asked.numbers, words, ask, partial(text_tables.snippet_lines, asked), asked.turn_to
+    )

@@ -1,5 +1,6 @@
 """The commands that read data."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from typer import Option
 
 import taglore
 from taglore.cli import options
+from taglore.cli.long_runs import LongRun
 from taglore.cli.reading import Data, reading_data
 
 
@@ -64,16 +66,24 @@ def fit(
     ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    cluster: options.Cluster = None,
+    checkpoint: options.Checkpoint = None,
+    resume: options.Resume = False,
+    memory_limit: options.MemoryLimit = None,
 ) -> None:
     """Learn from tagging data, and write a model file."""
-    from taglore.cli import fitting
-
     sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
     caps = {"max-topics": max_topics, "max-interests": max_interests}
-    others, how = {"alpha": alpha, "vectors": vectors}, fitting.run_settings(seed, threads)
-    train = fitting.trainer(model, jobs, sizes | caps | others, how)
-    fitting.check_destination(output, data.paths)
-    fitting.fit_and_save(data.read(), train, output)
+    settings = sizes | caps | {"alpha": alpha, "vectors": vectors}
+    run = LongRun(
+        "fit", output, checkpoint, cluster=cluster, resume=resume, memory_limit=memory_limit
+    )
+    with run.watched():
+        from taglore.cli import fitting
+
+        train = fitting.trainer(model, jobs, settings, fitting.run_settings(seed, threads))
+        fitting.check_destination(output, data.paths)
+        fitting.fit_and_save(data.read(), partial(train, **run.arguments), output)
 
 
 @reading_data

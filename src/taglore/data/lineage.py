@@ -1,0 +1,84 @@
+"""What became of a collection's items, users, tags and tokens in its next version."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.data.encoded import Encoded
+from taglore.data.vocabulary import Vocabulary
+
+Places = NDArray[np.int32]  # with -1 for none
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Each array gives the new code for an old one."""
+
+    old: Encoded
+    new: Encoded
+
+    @cached_property
+    def items(self) -> Places:
+        return recoded(self.old.items, self.new.items)
+
+    @cached_property
+    def users(self) -> Places:
+        """The anonymous tagger is last."""
+        return np.append(recoded(self.old.users, self.new.users), np.int32(len(self.new.users)))
+
+    @cached_property
+    def tags(self) -> Places:
+        return recoded(self.old.tags, self.new.tags)
+
+    @cached_property
+    def changes(self) -> tuple[int, int]:
+        """How many taggings and interactions came, and how many went."""
+        codes, n_kept = {"item": self.items, "user": self.users, "tag": self.tags}, 0
+        for table in ("taggings", "interactions"):
+            old, new = (_counted_rows(data, table) for data in (self.old, self.new))
+            names = old.columns[:-1]
+            old = old.with_columns(pl.Series(n, codes[n][old[n].to_numpy()]) for n in names)
+            n_kept += old.join(new, on=names).select(pl.min_horizontal("^len.*$").sum()).item()
+        return self.new.n_rows - n_kept, self.old.n_rows - n_kept
+
+    @property
+    def share_changed(self) -> float:
+        return sum(self.changes) / max(self.old.n_rows, self.new.n_rows, 1)
+
+
+def recoded(old: Vocabulary, new: Vocabulary) -> Places:
+    codes = (new.code(name) for name in old.names.to_list())
+    return np.fromiter((-1 if code is None else code for code in codes), np.int32, len(old))
+
+
+def forerunners(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Places:
+    """For each new token, the place of an old one that is the same in every column.
+
+    Both are in the new codes, with equal tokens side by side.
+    """
+    before, after = _numbered(old), _numbered(new)
+    pairs = after.join(before.with_row_index(), after.columns, how="left", maintain_order="left")
+    return pairs["index"].cast(pl.Int32).fill_null(-1).to_numpy()
+
+
+def _numbered(columns: Sequence[NDArray[Any]]) -> pl.DataFrame:
+    """With a last column that tells equal tokens apart."""
+    places = np.arange(len(columns[0]), dtype=np.int32)
+    is_first = np.zeros(len(places), np.bool_)
+    for column in columns:
+        is_first[1:] |= column[1:] != column[:-1]
+    repeat = places - np.maximum.accumulate(places * is_first)
+    return pl.DataFrame([column.astype(np.int32, copy=False) for column in (*columns, repeat)])
+
+
+def _counted_rows(data: Encoded, table: str) -> pl.DataFrame:
+    rows: pl.DataFrame = getattr(data, table)
+    user = pl.col("user") if "user" in rows else pl.lit(None, pl.UInt32)
+    rows = rows.with_columns(user=user.fill_null(len(data.users)))
+    names = ["item", "user", *(["tag"] if table == "taggings" else [])]
+    return rows.select(pl.col(names).cast(pl.Int32)).group_by(names).len()

@@ -1,0 +1,39 @@
+"""A checkpoint's folder. Each run has a folder of its own within, so it cannot spoil another's.
+
+Those are hidden, or they would be read as data where a model is kept beside its data.
+"""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+SUFFIX = ".state"
+
+_RUN = re.compile(r"\.taglore(-[0-9a-f]{16})+")
+
+
+def run_in(folder: Path, digests: list[str]) -> Path:
+    return folder / "-".join([".taglore", *digests])
+
+
+def digests_of(run: Path) -> list[str]:
+    return run.name.split("-")[1:]
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """Those that have something to go on from."""
+    return [run for run in _runs(folder) if any(run.glob(f"*{SUFFIX}"))]
+
+
+def remove_runs(folder: Path, only: Path | None = None) -> None:
+    for run in [only] if only else _runs(folder):
+        shutil.rmtree(run, ignore_errors=True)
+    with suppress(OSError):  # it holds other things
+        folder.rmdir()
+
+
+def _runs(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(path for path in folder.iterdir() if _RUN.fullmatch(path.name))
+    return []

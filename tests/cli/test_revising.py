@@ -1,0 +1,88 @@
+"""`taglore update` and `taglore forget`."""
+
+import errno
+import os
+
+import pytest
+
+import taglore
+
+ROWS = "user,item,tag\n" + "".join(f"u{n % 5},i{n % 7},t{n % 3}\n" for n in range(30))
+
+
+@pytest.fixture
+def model(cli, write, tmp_path):
+    titles = write("item,title\ni1,The First\n", "items.csv")
+    options = "--model", "lda", "--sweeps", 5, "--no-fold-case", "--ignore-tags", "todo"
+    cli("fit", write(ROWS), titles, "-o", tmp_path / "m.lore", *options)
+    return tmp_path / "m.lore"
+
+
+def rows_of(model):
+    return taglore.load(model).data.taggings
+
+
+def test_new_rows_are_added_in_place_under_the_models_settings(cli, model, write):
+    new = write("user,item,tag\nv,j,T1\nv,j,todo\n", "new.csv")
+    printed = cli("update", model, new, "--mode", "add")
+    assert "New: 1 row, 1 user, 1 item, 1 tag. Gone: nothing." in printed.err
+    assert rows_of(model).row(-1) == ("j", "T1", "v")
+
+
+def test_a_full_export_replaces_the_rows(cli, model, write):
+    before, export = model.read_bytes(), write(ROWS.replace("t2", "todo"))
+    printed = cli("update", model, export, "-o", model.with_name("next.lore"))
+    assert "New: nothing. Gone: 10 rows, 1 tag." in printed.err
+    assert len(rows_of(model.with_name("next.lore"))) == 20
+    assert model.read_bytes() == before
+
+
+def test_a_few_new_rows_do_not_replace_everything_by_mistake(cli, model, write):
+    new = write("user,item,tag\nv,j,t1\n", "new.csv")
+    assert "use --mode add" in cli("update", model, new, status=2).err
+    assert len(rows_of(model)) == 30
+    cli("update", model, new, "-o", model)
+    assert len(rows_of(model)) == 1
+
+
+def test_forgetting_takes_titles_lasts_and_may_be_repeated(cli, model, write):
+    printed = cli("forget", model, "--user", "u0", "--item", "The First")
+    assert "Gone: 10 rows, 1 user, 1 item." in printed.err
+    cli("update", model, write(ROWS))
+    assert "Gone: nothing" in cli("forget", model, "--user", "u0", "--item", "i1").err
+    assert len(rows_of(model)) == 20
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [([], "Give a --user"), (["--user", "u9"], "no user 'u9'"), (["--item", "x"], "no item 'x'")],
+)
+def test_a_mistake_in_forgetting_is_one_line(cli, model, arguments, message):
+    (line,) = cli("forget", model, *arguments, status=2).err.splitlines()
+    assert message in line
+
+
+def test_an_update_does_not_undo_a_deletion_made_meanwhile(cli, model, write, monkeypatch):
+    update = taglore.Lore.update
+
+    def overtaken(lore, *arguments, **options):
+        lore.forget(users="u0").save(model)
+        return update(lore, *arguments, **options)
+
+    monkeypatch.setattr(taglore.Lore, "update", overtaken)
+    assert "changed in the meantime" in cli("update", model, write(ROWS), status=2).err
+    assert "u0" not in rows_of(model)["user"]
+
+
+def test_a_full_disk_at_the_end_says_how_to_go_on(cli, model, write, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before, command = model.read_bytes(), ("update", model, write(ROWS + "v,j,t1\n"))
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.copymode", full)  # which only a file that is replaced needs
+        message = cli(*command, status=2).err.splitlines()[-1]
+    assert "No space left on device. The work so far is in" in message
+    assert model.read_bytes() == before
+    assert "Going on from" in cli(*command, "--resume").err
+    assert not list(model.parent.glob("*checkpoint"))

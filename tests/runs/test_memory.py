@@ -1,0 +1,66 @@
+"""Refusing a run that cannot fit. How near the estimates are is a matter for the benchmarks."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from training_runs import MODELS
+
+import taglore
+from taglore.models import ITM
+from taglore.training import memory
+from taglore.training.means import Means
+
+
+@pytest.fixture(autouse=True)
+def no_training(monkeypatch):
+    monkeypatch.delattr(Means, "train")
+
+
+@pytest.mark.parametrize("name", ["default", *MODELS])
+def test_a_run_above_the_limit_is_refused_before_it_starts(name, demo):
+    train = partial(taglore.fit) if name == "default" else replace(MODELS[name]).fit
+    with pytest.raises(taglore.ResourceError, match=r"needs about .* limit is 50 MB\. .*fewer"):
+        train(demo, memory_limit="50 MB")
+
+
+def test_by_default_the_limit_is_what_is_free(demo):
+    with pytest.raises(taglore.ResourceError, match="is free. Use fewer topics, interests or"):
+        ITM(n_topics=4000, n_interests=4000, chains=10_000).fit(demo)
+
+
+def test_the_command_line_refuses_in_one_line(cli, write):
+    data = write("item,tag\na,x\n")
+    printed = cli("fit", data, "-o", data.with_name("m.lore"), "--memory-limit", "1M", status=2)
+    assert printed.err.splitlines()[-1].startswith("taglore: Training needs about")
+    assert list(data.parent.iterdir()) == [data]
+
+
+@pytest.mark.parametrize(
+    ("given", "n_bytes"),
+    [("8GB", 8e9), (" 1.5 g", 1.5e9), ("2MiB", 2**21), (10, 10), ("None", float("inf"))],
+)
+def test_sizes_are_read(given, n_bytes):
+    assert memory.checked_limit(given) == n_bytes
+
+
+@pytest.mark.parametrize("given", ["lots", "", "0GB", -1, True, "8 PB"])
+def test_what_is_no_size_is_refused(given):
+    with pytest.raises(taglore.SettingError, match="such as '8GB'"):
+        memory.checked_limit(given)
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/jobs/fit", {"jobs/fit/memory.max": "max", "jobs/memory.max": "700"}),
+        ("5:cpu:/\n4:memory:/docker/1f", {"memory/memory.limit_in_bytes": "700"}),
+    ],
+)
+def test_a_container_has_the_lowest_limit_above_it(membership, limits, tmp_path, monkeypatch):
+    for name, text in (limits | {"own": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    assert memory.container_limit() == 700
