@@ -18,7 +18,7 @@ from taglore.evaluation.marking import mark
 from taglore.training.means import Means
 
 LAST = 0.05
-NIGHTS, EACH_NIGHT = 20, 0.02
+NIGHTS, EACH_NIGHT = 20, 0.015
 
 
 def run(sets, name=LASTFM, seed=0):

@@ -9,6 +9,10 @@ class DataError(TagloreError, ValueError):
     """The data is missing, empty or not in a shape that can be read."""
 
 
+class NoRowsError(DataError):
+    """The data is sound, but there is nothing in it."""
+
+
 class UnknownNameError(TagloreError, LookupError):
     """An item, tag or user that the data does not have."""
 

@@ -365,7 +365,7 @@ class Lore:
         Args:
             mode: "replace" takes a full export, so that deleted rows go; "add" takes new rows.
             refit: train from the start, and learn the weights again. That is done anyway once the
-                data has doubled or halved, or if most of it has changed.
+                data has grown by half or shrunk by a third, or if most of it has changed.
             threads, progress, cluster, checkpoint, resume, memory_limit: as for `fit`.
         """
         _checks.one_of("mode", mode, ("replace", "add"))

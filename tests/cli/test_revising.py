@@ -25,14 +25,14 @@ def rows_of(model):
 def test_new_rows_are_added_in_place_under_the_models_settings(cli, model, write):
     new = write("user,item,tag\nv,j,T1\nv,j,todo\n", "new.csv")
     printed = cli("update", model, new, "--mode", "add")
-    assert "New: 1 row, 1 user, 1 item, 1 tag. Gone: nothing." in printed.err
+    assert "New: 1 tagging, 1 user, 1 item, 1 tag. Gone: nothing." in printed.err
     assert rows_of(model).row(-1) == ("j", "T1", "v")
 
 
 def test_a_full_export_replaces_the_rows(cli, model, write):
     before, export = model.read_bytes(), write(ROWS.replace("t2", "todo"))
     printed = cli("update", model, export, "-o", model.with_name("next.lore"))
-    assert "New: nothing. Gone: 10 rows, 1 tag." in printed.err
+    assert "New: nothing. Gone: 10 taggings, 1 item description, 1 tag." in printed.err
     assert len(rows_of(model.with_name("next.lore"))) == 20
     assert model.read_bytes() == before
 
@@ -45,11 +45,30 @@ def test_a_few_new_rows_do_not_replace_everything_by_mistake(cli, model, write):
     assert len(rows_of(model)) == 1
 
 
+def test_a_file_that_is_left_out_does_not_empty_its_table(cli, model, write):
+    assert "has 0 item descriptions" in cli("update", model, write(ROWS), status=2).err
+
+
+@pytest.mark.parametrize("rows", ["", "v,j,todo\n"])
+def test_a_night_without_new_rows_is_no_mistake(cli, model, write, rows):
+    new = write(f"user,item,tag\n{rows}", "new.csv")
+    printed = cli("update", model, new, "--mode", "add", "--ignore-tags", "todo")
+    assert "no rows to add" in printed.err
+    cli("update", model, new, write("user,item\nv,i1\n", "likes.csv"), "--mode", "add")
+    assert (len(rows_of(model)), len(taglore.load(model).data.interactions)) == (30, 1)
+
+
+def test_a_tag_is_rare_by_all_rows_and_not_by_the_new_ones(cli, model, write):
+    new = write("user,item,tag\nv,j,t1\nv,j,rare\n", "new.csv")
+    cli("update", model, new, "--mode", "add", "--min-tag-count", 3)
+    assert rows_of(model).filter(item="j")["tag"].to_list() == ["t1"]
+
+
 def test_forgetting_takes_titles_lasts_and_may_be_repeated(cli, model, write):
     printed = cli("forget", model, "--user", "u0", "--item", "The First")
-    assert "Gone: 10 rows, 1 user, 1 item." in printed.err
-    cli("update", model, write(ROWS))
-    assert "Gone: nothing" in cli("forget", model, "--user", "u0", "--item", "i1").err
+    assert "Gone: 10 taggings, 1 item description, 1 user, 1 item." in printed.err
+    cli("update", model, write(ROWS), model.with_name("items.csv"))
+    assert "No row has changed" in cli("forget", model, "--user", "u0", "--item", "i1").err
     assert len(rows_of(model)) == 20
 
 
@@ -70,7 +89,7 @@ def test_an_update_does_not_undo_a_deletion_made_meanwhile(cli, model, write, mo
         return update(lore, *arguments, **options)
 
     monkeypatch.setattr(taglore.Lore, "update", overtaken)
-    assert "changed in the meantime" in cli("update", model, write(ROWS), status=2).err
+    assert "changed in the meantime" in cli("update", model, write(ROWS), "-o", model, status=2).err
     assert "u0" not in rows_of(model)["user"]
 
 
@@ -78,7 +97,7 @@ def test_a_full_disk_at_the_end_says_how_to_go_on(cli, model, write, monkeypatch
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    before, command = model.read_bytes(), ("update", model, write(ROWS + "v,j,t1\n"))
+    before, command = model.read_bytes(), ("update", model, write(ROWS + "v,j,t1\n"), "-o", model)
     with monkeypatch.context() as patch:
         patch.setattr("shutil.copymode", full)  # which only a file that is replaced needs
         message = cli(*command, status=2).err.splitlines()[-1]

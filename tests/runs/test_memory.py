@@ -25,7 +25,7 @@ def test_a_run_above_the_limit_is_refused_before_it_starts(name, demo):
 
 
 def test_by_default_the_limit_is_what_is_free(demo):
-    with pytest.raises(taglore.ResourceError, match="is free. Use fewer topics, interests or"):
+    with pytest.raises(taglore.ResourceError, match=r"is free\. Use fewer topics, interests or"):
         ITM(n_topics=4000, n_interests=4000, chains=10_000).fit(demo)
 
 

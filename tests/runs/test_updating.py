@@ -226,6 +226,27 @@ def test_the_lowest_liked_rating_is_not_guessed_from_a_few_new_rows(small, given
     assert f"Ratings of {used} or more" in str(lore.update(added, mode="add").data.report)
 
 
+def test_a_lowest_liked_rating_that_was_guessed_is_guessed_again(small):
+    ratings = {"user": ["u"], "item": ["a"], "rating": [1]}
+    added = Folksonomy(interactions=ratings | {"user": ["v"], "rating": [5]})
+    lore = small(tags("a x", "b x"), ratings).update(added, mode="add")
+    assert "Ratings of 4 or more" in str(lore.data.report)
+
+
+def test_a_merge_can_be_turned_round(small):
+    lore = small(tags("a x", "b y"), merge_tags={"x": "y"})
+    lore = lore.update(Folksonomy(tags("c y"), merge_tags={"y": "x"}), mode="add")
+    assert lore.data.taggings["tag"].to_list() == ["x"] * 3
+
+
+def test_a_job_that_loses_its_data_does_not_stop_a_deletion():
+    texts = {"item": ["a"], "text": ["some words"]}
+    lore = taglore.fit(Folksonomy(tags("a x", "b x", "c y"), items=texts), ["similar", "explain"])
+    with pytest.warns(taglore.DataWarning, match="explain job is left out|With only"):
+        lore = lore.forget(items="a")
+    assert lore.similar("b")["item"].to_list() == ["c"]
+
+
 def test_an_added_description_replaces_what_it_gives(small):
     lore = small(tags("a x"), None, {"item": ["a"], "title": ["Old"], "url": ["u"]})
     lore = lore.update(Folksonomy(items={"item": ["a"], "title": ["New"]}), mode="add")
@@ -235,17 +256,17 @@ def test_an_added_description_replaces_what_it_gives(small):
 def test_rows_that_are_added_twice_are_reported(small):
     rows = {"user": ["u", "v", None], "item": ["a", "b", "c"], "tag": ["x"] * 3}
     with pytest.warns(taglore.DataWarning, match="already had 2 rows"):
-        small(rows).update(Folksonomy(rows), mode="add")
+        small(rows).update(Folksonomy(rows | {"time": ["2020-01-01"] * 3}), mode="add")
 
 
 def test_training_starts_over_when_a_warm_start_would_mislead(small, caplog):
     caplog.set_level(logging.INFO, "taglore")
     lore = small(tags(*(f"{item} x" for item in range(10))))
-    for item in range(10, 21):
+    for item in range(10, 16):
         assert "from the start" not in caplog.text
         lore = lore.update(Folksonomy(tags(f"{item} y")), mode="add")
-    assert "the data has doubled" in caplog.text
-    lore.update(Folksonomy(tags(*(f"{item} z" for item in range(21)))))
+    assert "the data is 1.6 times the size" in caplog.text
+    lore.update(Folksonomy(tags(*(f"{item} z" for item in range(16)))))
     assert "most of the data has changed" in caplog.text
 
 

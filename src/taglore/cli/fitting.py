@@ -38,7 +38,10 @@ _OUTCOMES = {
     "suggest from text": ("tags suggested for a text had an nDCG@5 of {}", ".3f"),
     "suggest for a user and item": ("tags suggested to a user had an nDCG@5 of {}", ".3f"),
     "suggest for an item": ("tags suggested for an item had an nDCG@5 of {}", ".3f"),
-    "suggest from text for a user": ("those for a user's new text had an nDCG@5 of {}", ".3f"),
+    "suggest from text for a user": (
+        "tags suggested for a user's new text had an nDCG@5 of {}",
+        ".3f",
+    ),
     "similar": ("{} of the ten most similar items were right", ".0%"),
     "search": ("{} of searches had the tagged item in the first ten", ".0%"),
     "search for a user": ("{} did when the user was given", ".0%"),

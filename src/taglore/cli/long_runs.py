@@ -13,6 +13,8 @@ from taglore.cli.interrupting import stopping_promptly
 from taglore.cli.terminal import note
 from taglore.errors import DataWarning, ModelFileError, ResourceError
 
+_CLOCK_TICK = 0.05  # seconds by which a file's time may lag
+
 
 class LongRun:
     """`arguments` are for `fit` or `update`.
@@ -27,11 +29,12 @@ class LongRun:
         self._usual = Path(f"{model}.{command}-checkpoint") if is_a_file else None
         self.model, self._checkpoint = model, checkpoint or self._usual
         self.arguments = arguments | {"checkpoint": self._checkpoint}
+        self._started = time.time()
 
     @contextmanager
     def watched(self) -> Iterator[None]:
         """Around all the work, from reading to saving."""
-        started, log, handler = time.time(), logging.getLogger("taglore"), _Notes()
+        log, handler = logging.getLogger("taglore"), _Notes()
         level = log.level
         log.setLevel(logging.INFO)
         log.addHandler(handler)
@@ -47,7 +50,7 @@ class LongRun:
         finally:
             log.removeHandler(handler)
             log.setLevel(level)
-        self._tidy(started)
+        self._tidy()
 
     def _interrupted(self) -> str:
         return (
@@ -57,21 +60,21 @@ class LongRun:
     def _kept(self) -> str:
         from taglore.storage.checkpoint_folder import runs_in
 
-        if self._checkpoint is None or not runs_in(self._checkpoint):
+        if self._checkpoint is None or not runs_in(self._checkpoint, self._started - _CLOCK_TICK):
             return ""
         return (
             f" The work so far is in {self._checkpoint}: run the same command with --resume to "
             "go on."
         )
 
-    def _tidy(self, started: float) -> None:
+    def _tidy(self) -> None:
         """What earlier runs left of a model that has now been replaced."""
         from taglore.storage.atomic import remove_drafts
         from taglore.storage.checkpoint_folder import remove_runs
 
         if self._usual is not None:
             remove_runs(self._usual)
-            remove_drafts(self.model, before=started)
+            remove_drafts(self.model, before=self._started)
 
 
 @contextmanager

@@ -1,23 +1,25 @@
 """`taglore update` and `taglore forget`."""
 
 import time
-from collections.abc import Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from taglore import _checks
 from taglore.cli.long_runs import noting_warnings
 from taglore.cli.naming import ItemNames
 from taglore.cli.reading import Data
 from taglore.cli.terminal import note
 from taglore.data.encoded import Encoded
-from taglore.data.folksonomy import unwrap
+from taglore.data.folksonomy import unwrap, wrap
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.revising import knows
-from taglore.errors import DataError, ModelFileError
+from taglore.errors import DataError, ModelFileError, NoRowsError
 from taglore.lore import Lore, load
 from taglore.storage.atomic import stamp
+
+_TABLES = {"tagging": "taggings", "interaction": "interactions", "item description": "details"}
 
 
 class Revision:
@@ -30,22 +32,23 @@ class Revision:
 
     def update(self, source: Data, mode: Any, **how: Any) -> None:
         old = self._old
-        data = replace(
-            source,
-            fold_case=source.fold_case and old.tag_rules.fold_case,
-            min_rating=old.min_rating if source.min_rating is None else source.min_rating,
-        ).read()
-        n_rows = unwrap(data).n_rows
-        if mode == "replace" and self._output is None and 2 * n_rows < old.n_rows:
-            raise DataError(
-                f"The data has {counted(n_rows, 'row')}, and would replace the model's "
-                f"{old.n_rows:,}. For new rows use --mode add; if the rest is to go, name the "
-                "file to write with -o."
-            )
-        note(*data.report.lines())
+        fold_case = source.fold_case and old.tag_rules.fold_case
+        try:  # which tags are rare shows only once the rows are together
+            data = unwrap(replace(source, fold_case=fold_case, min_tag_count=1).read())
+        except NoRowsError:
+            if mode != "add":
+                raise
+            note("There are no rows to add.")
+            return self._save(self._lore)
+        least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
+        data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
+        if mode == "replace" and self._output is None:
+            _refuse_great_loss(old, data)
+        note(*(line for line in data.report.lines() if not line.startswith("Ratings of")))
         with noting_warnings():
-            updated = self._lore.update(data, mode=mode, **how)
-        self._save(updated)
+            updated = self._lore.update(wrap(data), mode=mode, **how)
+        note(*(f"{line}." for line in updated.data.report.notes if line.startswith("Ratings of")))
+        return self._save(updated)
 
     def forget(
         self, users: list[str], items: list[str], naming: dict[str, bool], **how: Any
@@ -57,6 +60,10 @@ class Revision:
             ids += [item] if is_gone else names.ids([item], required=required)
         with noting_warnings():
             forgetful = self._lore.forget(users=users, items=ids, **how)
+        for column, given in ("user", users), ("item", ids):
+            note(
+                *(f"No {column} {n!r} has rows." for n in given if not knows(self._old, column, n))
+            )
         self._save(forgetful)
         note("They are left out of later updates too, but not out of a new `taglore fit`.")
 
@@ -71,16 +78,36 @@ class Revision:
         note(f"Wrote {path} after {time.perf_counter() - self._started:.0f} s.")
 
 
+def _refuse_great_loss(old: Encoded, new: Encoded) -> None:
+    """It is likelier that a file or --mode add was left out."""
+    for noun, table in _TABLES.items():
+        before, now = (len(getattr(data, table)) for data in (old, new))
+        if 2 * now < before:
+            raise DataError(
+                f"The data has {counted(now, noun)}, and would replace the model's {before:,}. "
+                "Give every file of the export, or for new rows use --mode add. If the rest is to "
+                "go, name the file to write with -o."
+            )
+
+
 def _changes(old: Encoded, new: Encoded) -> str:
     lineage = Lineage(old, new)
-    came, went = ([counted(n, "row")] * bool(n) for n in lineage.changes)
-    kinds: dict[str, tuple[Any, Sized]] = {
-        "user": (lineage.users[:-1], new.users),
-        "item": (lineage.items, new.items),
-        "tag": (lineage.tags, new.tags),
-    }
-    for noun, (codes, now) in kinds.items():
-        n_kept = int((codes >= 0).sum())
-        for words, count in (came, len(now) - n_kept), (went, len(codes) - n_kept):
-            words += [counted(count, noun)] * bool(count)
-    return f"New: {', '.join(came) or 'nothing'}. Gone: {', '.join(went) or 'nothing'}."
+    counts = {table.removesuffix("s"): change for table, change in lineage.changes.items()}
+    described = (set(data.decode(data.details[["item"]])["item"]) for data in (old, new))
+    counts["item description"] = _came_and_went(*described)
+    for noun in "user", "item", "tag":
+        vocabularies = getattr(old, f"{noun}s"), getattr(new, f"{noun}s")
+        counts[noun] = _came_and_went(*({*map(v.key, v.names.to_list())} for v in vocabularies))
+    came, went = (
+        ", ".join(counted(count[side], noun) for noun, count in counts.items() if count[side])
+        for side in (0, 1)
+    )
+    if came or went:
+        return f"New: {came or 'nothing'}. Gone: {went or 'nothing'}."
+    return (
+        "No row has changed." if old.digest == new.digest else "Only values in rows have changed."
+    )
+
+
+def _came_and_went(before: set[str], now: set[str]) -> tuple[int, int]:
+    return len(now - before), len(before - now)

@@ -15,7 +15,7 @@ from taglore.data.report import ReadReport, Skipped
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.tokens import capped_counts, damped_counts
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
-from taglore.errors import DataError
+from taglore.errors import DataError, NoRowsError
 
 _RATING_SCALES = (1, 5, 10, 20, 100)
 _LIKED_SHARE_OF_SCALE = 0.8
@@ -48,7 +48,8 @@ class Encoded:
         report.taken = {name: len(table) for name, table in tables.items()}
         if not any(report.taken.values()):
             reasons = "; ".join(map(str, report.skipped)) or "there are no rows"
-            raise DataError(f"The data is empty: {reasons}.")
+            is_sound = all(skipped.was_asked_for for skipped in report.skipped)
+            raise (NoRowsError if is_sound else DataError)(f"The data is empty: {reasons}.")
 
         vocabularies = {
             column: Vocabulary.of(t[column] for t in tables.values() if column in t.columns)
@@ -98,7 +99,7 @@ class Encoded:
     @cached_property
     def digest(self) -> str:
         """Of all that a model could depend on."""
-        return digest(self.state() | {"report": None})
+        return digest(self.state() | dict.fromkeys(("report", "forgotten", "is_min_rating_given")))
 
     @property
     def n_taggers(self) -> int:
@@ -137,6 +138,7 @@ class Encoded:
             | {"ignore": sorted(rules.ignore), "merge": [*rules.merge.items()]},
             "min_rating": self.min_rating,
             "tagger_cap": self.tagger_cap,
+            "is_min_rating_given": self.is_min_rating_given,
             "rare_taggings": self.rare_taggings,
             "forgotten": sorted(self.forgotten),
             "report": asdict(self.report),
@@ -160,6 +162,7 @@ class Encoded:
             state["tagger_cap"],
             state["rare_taggings"],
             frozenset(state["forgotten"]),
+            state["is_min_rating_given"],
         )
 
 

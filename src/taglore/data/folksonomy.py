@@ -103,7 +103,7 @@ def encode(
         else:
             report.notes.append("No tagging has a user, so the cap on taggers does nothing")
     for skipped in report.skipped:
-        if not skipped.reason.startswith("left out by"):  # which the user asked for
+        if not skipped.was_asked_for:
             warnings.warn(f"{skipped}.", DataWarning, stacklevel=3)
     return encoded
 

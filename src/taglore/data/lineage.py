@@ -36,19 +36,20 @@ class Lineage:
         return recoded(self.old.tags, self.new.tags)
 
     @cached_property
-    def changes(self) -> tuple[int, int]:
-        """How many taggings and interactions came, and how many went."""
-        codes, n_kept = {"item": self.items, "user": self.users, "tag": self.tags}, 0
+    def changes(self) -> dict[str, tuple[int, int]]:
+        """How many rows came and how many went, of the taggings and of the interactions."""
+        codes, changes = {"item": self.items, "user": self.users, "tag": self.tags}, {}
         for table in ("taggings", "interactions"):
             old, new = (_counted_rows(data, table) for data in (self.old, self.new))
             names = old.columns[:-1]
             old = old.with_columns(pl.Series(n, codes[n][old[n].to_numpy()]) for n in names)
-            n_kept += old.join(new, on=names).select(pl.min_horizontal("^len.*$").sum()).item()
-        return self.new.n_rows - n_kept, self.old.n_rows - n_kept
+            n_kept = old.join(new, on=names).select(pl.min_horizontal("^len.*$").sum()).item()
+            changes[table] = int(new["len"].sum()) - n_kept, int(old["len"].sum()) - n_kept
+        return changes
 
     @property
     def share_changed(self) -> float:
-        return sum(self.changes) / max(self.old.n_rows, self.new.n_rows, 1)
+        return sum(map(sum, self.changes.values())) / max(self.old.n_rows, self.new.n_rows, 1)
 
 
 def recoded(old: Vocabulary, new: Vocabulary) -> Places:

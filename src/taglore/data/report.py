@@ -15,6 +15,10 @@ class Skipped:
     rows: int
     first: str | None = None  # such as "line 12"
 
+    @property
+    def was_asked_for(self) -> bool:
+        return self.reason.startswith("left out by")
+
     def __str__(self) -> str:
         where = f", first at {self.first}" if self.first else ""
         return f"{self.source}: {counted(self.rows, 'row')} {self.reason}{where}"

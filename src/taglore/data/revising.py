@@ -19,15 +19,19 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
     before, after = old.tag_rules, given.tag_rules
     if after.fold_case and not before.fold_case and not given.taggings.is_empty():
         raise DataError("This model tells Rock from rock, so read the data with fold_case=False.")
+    targets = {old.tags.key(target) for target in after.merge.values()}
+    merges = {tag: target for tag, target in before.merge.items() if tag not in targets}
+    rated = given if given.is_min_rating_given else old
     settings = replace(
         old,
         tag_rules=TagRules.checked(
             before.fold_case,
             before.ignore | after.ignore,
-            {**before.merge, **after.merge},
+            {**merges, **after.merge},
             after.min_count if after.min_count > 1 else before.min_count,
         ),
-        min_rating=given.min_rating if given.is_min_rating_given else old.min_rating,
+        min_rating=rated.min_rating,
+        is_min_rating_given=rated.is_min_rating_given,
         tagger_cap=given.tagger_cap or old.tagger_cap,
         forgotten=old.forgotten | given.forgotten,
     )
@@ -86,8 +90,8 @@ def _encoded(parts: list[Part], settings: Encoded) -> Encoded:
         parts = [replace(part, frame=_remembered(part.frame, settings.forgotten)) for part in parts]
     if not (parts := [part for part in parts if len(part.frame)]):
         raise DataError("Without the forgotten users and items there would be no data left.")
-    report = ReadReport()
-    data = Encoded.from_parts(parts, settings.tag_rules, settings.min_rating, report)
+    report, min_rating = ReadReport(), settings.min_rating if settings.is_min_rating_given else None
+    data = Encoded.from_parts(parts, settings.tag_rules, min_rating, report)
     report.skipped = [skipped for skipped in report.skipped if skipped.source != "items"]
     return replace(data, tagger_cap=settings.tagger_cap, forgotten=settings.forgotten)
 
@@ -104,9 +108,10 @@ def _warn_of_repeats(kept: list[Part], added: list[Part]) -> None:
     """Rows without a user are left alone: many people may well have said the same."""
     n_repeats = 0
     for old, new in ((a, b) for a in kept for b in added if a.table == b.table):
-        if "user" in old.frame and old.frame.schema == new.frame.schema:
+        if "user" in (shared := [name for name in old.frame.columns if name in new.frame]):
+            on = [pl.col(n).cast(pl.Float64) if n == "count" else pl.col(n) for n in shared]
             signed = new.frame.drop_nulls("user")
-            n_repeats += len(signed.join(old.frame, signed.columns, how="semi", nulls_equal=True))
+            n_repeats += len(signed.join(old.frame, on, how="semi", nulls_equal=True))
     if n_repeats:
         message = (
             f"The model already had {counted(n_repeats, 'row')} just like those added, and now "

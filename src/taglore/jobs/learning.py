@@ -22,7 +22,7 @@ from taglore.training.means import Means
 from taglore.training.progress import log
 
 _ENOUGH_ITEMS = 40
-_MOST_CHANGED, _MOST_GROWTH = 0.5, 2  # that a warm start is trusted with
+_MOST_CHANGED, _MOST_GROWTH = 0.5, 1.5  # that a warm start is trusted with
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Learned:
             log.info("Training from the start, since %s.", reason)
             refit = True
         elif not refit and lineage.new.digest == lineage.old.digest:
-            return self
+            same_rows = replace(lineage.new, report=lineage.old.report)
+            return self.from_state(self.state() | {"data": same_rows.state()})
         if refit:
             history = replace(history, n_rows=catalog.data.n_rows, n_updates=0)
         else:
@@ -68,12 +69,10 @@ class Learned:
                 for name, model in self.models.items()
             }
             return Learned(catalog, models, {}, history)
-        effort = Effort(history.seed, means)
-        if refit:
-            return self.fit(catalog, history.jobs, effort)
-        names, inheritance = wanted_jobs(catalog.data, history.jobs), Inheritance(starts, self.jobs)
-        workshop = Workshop(catalog, effort.reserving(catalog, names), inheritance)
-        return self._of_jobs(workshop, names, history)
+        names = wanted_jobs(catalog.data, _still_possible(history.jobs, catalog.data))
+        effort = Effort(history.seed, means).reserving(catalog, names)
+        inheritance = Inheritance() if refit else Inheritance(starts, self.jobs)
+        return self._of_jobs(Workshop(catalog, effort, inheritance), names, history)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -109,13 +108,24 @@ class Learned:
 
     def _why_start_over(self, lineage: Lineage) -> str | None:
         growth = max(lineage.new.n_rows, 1) / max(self.history.n_rows, 1)
-        if lacking(lineage.old).keys() != lacking(lineage.new).keys():
-            return "the data now answers other questions"
+        before, now = lacking(lineage.old), lacking(lineage.new)
+        for question in (*before, *now):
+            if (question in before) != (question in now):
+                return f"the data {'no longer' if question in now else 'now'} supports {question}"
         if lineage.share_changed > _MOST_CHANGED:
             return "most of the data has changed"
         if not 1 / _MOST_GROWTH <= growth <= _MOST_GROWTH:
-            return f"the data has {'doubled' if growth > 1 else 'halved'} since that was last done"
+            return f"the data is {growth:.1f} times the size that it was last trained at"
         return None
+
+
+def _still_possible(jobs: list[str] | None, data: Encoded) -> list[str] | None:
+    """A job that has lost its data must not stand in the way of a deletion."""
+    lacks = lacking(data)
+    for job in (job for job in jobs or () if job in lacks):
+        message = f"The {job} job is left out, since it needs {lacks[job]}."
+        warnings.warn(message, DataWarning, stacklevel=5)
+    return [job for job in jobs or () if job not in lacks] or None
 
 
 def _job(name: str, workshop: Workshop) -> Job:

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from taglore.data.cleaning import Part
-from taglore.errors import DataError
+from taglore.errors import DataError, NoRowsError
 from taglore.readers import look_ups
-from taglore.readers.columns import NoTableError
+from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.files import File
 from taglore.readers.formats import is_beside_the_data, tables_in
 from taglore.readers.owners import owner_names
@@ -39,6 +39,7 @@ class Collection:
     _tables: list[tuple[Understood, File | None]] = field(default_factory=list)
     _tag_names: dict[str, pl.DataFrame] = field(default_factory=dict)
     _data_set: PurePosixPath | None = None
+    _without_rows: list[str] = field(default_factory=list)  # as messages
 
     def add_table(self, table: Table) -> None:
         """One that the user gave by hand, and which must therefore serve."""
@@ -63,6 +64,10 @@ class Collection:
                 try:
                     self._add_file(file, is_alone=len(files) == 1)
                     used.add(file)
+                except HeaderOnlyError as error:
+                    self._without_rows.append(str(error))
+                    self.reading.report.note(str(error).removesuffix("."))
+                    used.add(file)
                 except NoTableError as error:
                     if file.is_named and not taken:
                         raise
@@ -78,6 +83,8 @@ class Collection:
         report.unused_files += [f.name.removeprefix(start) for f in files if f not in used]
 
     def parts(self, user_per_file: bool | None) -> list[Part]:
+        if self._without_rows and not (self._parts or self._tables):
+            raise NoRowsError(self._without_rows[0])
         owners = self._owners(user_per_file)
         parts, unused = list(self._parts), dict(self._tag_names)
         for understood, file in self._tables:

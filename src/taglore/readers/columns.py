@@ -67,6 +67,10 @@ class NoTableError(DataError):
     """Nothing here looks like one of the three tables."""
 
 
+class HeaderOnlyError(NoTableError):
+    """A table as an export gives it when nothing has happened."""
+
+
 class NoHeaderError(NoTableError):
     def __init__(self, source: str, names: Sequence[str]) -> None:
         shown = ", ".join(repr(name[:30]) for name in names[:8]) + (", ..." if names[8:] else "")

@@ -10,7 +10,7 @@ from taglore.data.cleaning import LINE
 from taglore.data.numbers import as_numbers
 from taglore.data.report import ReadReport
 from taglore.errors import DataError
-from taglore.readers.columns import NoTableError
+from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.reading import Reading
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -54,7 +54,9 @@ def named(
         report.skip(source, "skipped for holding totals", cells[LINE].tail(1), unit)
         cells = cells.head(-1)
     if cells.is_empty():
-        raise NoTableError(f"{source} has a header but no rows.")
+        has_skipped = any(skipped.source == source for skipped in report.skipped)
+        kind = NoTableError if has_skipped else HeaderOnlyError
+        raise kind(f"{source} has a header but no {'usable ' * has_skipped}rows.")
     kept = {name: c for c, name in zip(columns, names, strict=False) if name and name != LINE}
     return cells.select(LINE, *(column.alias(name) for name, column in kept.items()))
 

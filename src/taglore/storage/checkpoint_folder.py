@@ -21,9 +21,10 @@ def digests_of(run: Path) -> list[str]:
     return run.name.split("-")[1:]
 
 
-def runs_in(folder: Path) -> list[Path]:
-    """Those that have something to go on from."""
-    return [run for run in _runs(folder) if any(run.glob(f"*{SUFFIX}"))]
+def runs_in(folder: Path, since: float = 0) -> list[Path]:
+    """Those that have something to go on from, and were in use since a time."""
+    runs = (run for run in _runs(folder) if any(run.glob(f"*{SUFFIX}")))
+    return [run for run in runs if run.stat().st_mtime >= since]
 
 
 def remove_runs(folder: Path, only: Path | None = None) -> None:

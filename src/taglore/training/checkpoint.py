@@ -5,6 +5,7 @@ import os
 import platform
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -54,6 +55,8 @@ class Folder(Shelf):
         self._own = run_in(path, [data, digest(settings), digest(versions)])
         self._has_failed, runs = False, runs_in(path)
         if self._own in runs:
+            with suppress(OSError):
+                self._own.touch()  # by which it is known as this run's
             log.info("Going on from the checkpoint in %s.", path)
         elif runs and resume:
             raise ModelFileError(

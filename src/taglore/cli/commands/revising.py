@@ -33,7 +33,10 @@ def update(
     resume: options.Resume = False,
     memory_limit: options.MemoryLimit = None,
 ) -> None:
-    """Bring a model up to date with its data, in a fraction of the time of a fit."""
+    """Bring a model up to date with its data, in a fraction of the time of a fit.
+
+    The model's settings for tags, ratings and taggers still hold, and need not be given again.
+    """
     run = LongRun(
         "update",
         output or model,
