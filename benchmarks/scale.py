@@ -12,12 +12,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import taglore
 from benchmarks.common import header, row, run_process, timed
 from benchmarks.size import zipf_triples
 from taglore.models import ITM
-from taglore.training import checkpoint
+from taglore.training import checkpoint, memory
 from taglore.training.gibbs import GibbsSampler
 from taglore.training.loop import Run
 
@@ -58,6 +59,10 @@ def _peak():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 
 
+def _held():
+    return psutil.Process().memory_info().rss / 1e6
+
+
 def _measure(where, path):
     sweeps, moved, sweep, last = [], [], GibbsSampler.sweep, {}
 
@@ -83,6 +88,9 @@ def _measure(where, path):
         started = time.perf_counter()
         data = taglore.read(path)
         found = {"s to read": time.perf_counter() - started, "peak in reading, MB": _peak()}
+        memory.reserve = lambda more, *_: found.update(
+            {"estimate for training, MB": _held() + more / 1e6}
+        )
         Path("/proc/self/clear_refs").write_text("5")
         seconds, model = timed(ITM(**SETTINGS, threads=2).fit, data, cluster=client)
         own = {

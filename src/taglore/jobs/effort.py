@@ -24,6 +24,8 @@ _TRIAL_SCORING: dict[str, Any] = {"n_sweeps": 50, "average_last": 30, "chains": 
 _CORRELATING: dict[str, Any] = {"n_sweeps": 120, "warm_sweeps": 30, "chains": 2}
 _MOST_ITEM_TAGS = 20
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
+# What the jobs hold besides the ITM: the other models, signals, and held-out copies of the data.
+_BYTES_AT_LEAST, _BYTES_A_CELL, _BYTES_A_LETTER = 220e6, 48, 10
 _PURPOSES = {
     ITM._name: "Finding topics",
     HybridPLSA._name: "Finding tastes",
@@ -50,11 +52,14 @@ class Effort:
         """Once it is known that the jobs fit in memory."""
         if self.means.is_reserved:
             return self
-        data, n_bytes = catalog.data, 0.0
+        data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
+        n_bytes = _BYTES_AT_LEAST + (1 + len(jobs)) * _BYTES_A_CELL * n_cells
+        if has_texts(data):
+            n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
         if {"similar", "search", "suggest"} & set(jobs) and not data.taggings.is_empty():
             recipe = Recipe.checked(self._itm(catalog, is_trial=False)._given_settings(), data)
             n_bytes += footprints.of_topic_model(data, recipe).n_bytes
-        cure = "Name fewer jobs, or use less data (min_tag_count, tagger_cap)"
+        cure = f"Name fewer jobs, or use {footprints.LESS_DATA}"
         return replace(self, means=self.means.reserve(n_bytes, cure))
 
     def topic_model(self, catalog: Catalog, *, trial_for: str | None = None) -> ITM:

@@ -14,6 +14,7 @@ from taglore.answers.best import as_shares
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Scores
 from taglore.answers.related import Correlations
+from taglore.data.matrices import scaled
 from taglore.storage import sparse_state
 
 
@@ -50,10 +51,14 @@ class FeatureScores:
         """P(item | user) = Σ ΘΦ, for each pair."""
         marks = self.catalog.tag_marks
         phi = csr_array((self.by_cell().mean(axis=0), marks.indices, marks.indptr), marks.shape)
-        rows, weights = phi[items].tocoo(), self.user_weights
-        theta = weights[users[rows.row], rows.col] + self.tag_priors[rows.col]
-        totals = weights.sum(axis=1)[users] + self.tag_priors.sum()
-        return np.bincount(rows.row, theta * rows.data, len(items)) / np.maximum(totals, 1e-30)
+        weights = self.user_weights
+        # Only the tags in use, or a famous item's thousands would be repeated for each user.
+        used = scaled(phi, columns=weights.sum(axis=0) > 0)
+        used.eliminate_zeros()
+        rows = used[items].tocoo()
+        terms = weights[users[rows.row], rows.col] * rows.data if rows.nnz else None
+        sums = np.bincount(rows.row, terms, len(items)) + (phi @ self.tag_priors)[items]
+        return sums / np.maximum(weights.sum(axis=1)[users] + self.tag_priors.sum(), 1e-30)
 
     def state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]} | {
