@@ -37,5 +37,9 @@ class NotFittedError(TagloreError, AttributeError):
     """A model was asked something before `fit`."""
 
 
+def missing_extra(wanted: str, extra: str) -> SettingError:
+    return SettingError(f"{wanted} needs the extra taglore[{extra}]. Install taglore with it.")
+
+
 class DataWarning(UserWarning):
     """Part of the data was left out, or there is too little of it."""

@@ -9,7 +9,7 @@ import taglore
 from taglore.answers.catalog import Catalog
 from taglore.data import matrices
 from taglore.data.folksonomy import unwrap
-from taglore.jobs import regression
+from taglore.jobs.signals import regression
 from taglore.models import HybridPLSA
 
 TRAINERS = {

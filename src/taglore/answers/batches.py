@@ -1,16 +1,17 @@
 """Arguments that are one value, or a batch of them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from taglore.data.tokenizer import as_words
 from taglore.errors import SettingError
 
 Name = str | int
 Names = Name | Iterable[Any]
+Sliced = TypeVar("Sliced", bound=Any)
 Texts = str | Mapping[str, int] | Iterable[Any]
 
 
@@ -69,6 +70,10 @@ def zipped(**arguments: Argument) -> list[dict[str, Any]]:
         {name: a.values[query if a.is_batch else 0] for name, a in arguments.items()}
         for query in range(next(iter(sizes.values()), 1))
     ]
+
+
+def slices(values: Sliced, size: int) -> Iterator[Sliced]:
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def as_name(value: Any) -> str:

@@ -5,7 +5,6 @@ from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from taglore.answers.batches import as_name, one_or_many
 from taglore.answers.catalog import Catalog
@@ -39,12 +38,6 @@ def answer_best(catalog: Catalog, judge: Judge, tag: Any, **options: Any) -> pl.
         checks += own_checks
     frame = item_frame(catalog, answers, tag=names)
     return frame.hstack(pl.DataFrame(checks, _CHECKS, orient="row"))
-
-
-def as_shares(weights: NDArray[Any]) -> NDArray[Any]:
-    """Along the last axis, and equal where all are 0."""
-    weights = np.where(weights.any(axis=-1, keepdims=True), weights, np.float32(1))
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def stability(by_start: Scores, popularity: Scores) -> float | None:

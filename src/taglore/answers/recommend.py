@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.batches import as_name, list_or_lists, one_or_many
+from taglore.answers.batches import as_name, list_or_lists, one_or_many, slices
 from taglore.answers.catalog import Catalog, Mask
 from taglore.answers.ranking import Positions, Ranked, Ranking, Reason, Scores, item_frame
 from taglore.data.matrices import row_of
@@ -65,8 +65,7 @@ def answer_recommend(
         user=one_or_many(user), items=list_or_lists(items), tags=list_or_lists(tags)
     )
     answers = []
-    for start in range(0, len(queries), TASTES_AT_ONCE):
-        batch = queries[start : start + TASTES_AT_ONCE]
+    for batch in slices(queries, TASTES_AT_ONCE):
         answers += _answers(catalog, recommender, ranking, batch)
     users = [None if query["user"] is None else as_name(query["user"]) for query in queries]
     return item_frame(catalog, answers, user=users)

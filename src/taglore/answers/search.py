@@ -10,6 +10,8 @@ from taglore.answers.catalog import Catalog, Mask
 from taglore.answers.ranking import Positions, Ranking, Reason, Scores, item_frame
 from taglore.errors import UnsupportedJobError
 
+NEEDS_TAGGINGS = "taggings (item and tag columns)"
+
 
 class TagQuery(NamedTuple):
     tags: Positions  # distinct, and at least one
@@ -32,9 +34,7 @@ def answer_search(
     catalog: Catalog, searcher: Searcher, tags: Any, user: Any, **options: Any
 ) -> pl.DataFrame:
     if catalog.data.taggings.is_empty():
-        raise UnsupportedJobError(
-            "Searches need taggings (item and tag columns); this data has none."
-        )
+        raise UnsupportedJobError(f"Searches need {NEEDS_TAGGINGS}; this data has none.")
     ranking = Ranking(catalog, searcher.rankable, **options)
     answers = []
     for asked in ranking.queries(tags=list_or_lists(tags), user=one_or_many(user)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.batches import one_or_many, texts_of, zipped
+from taglore.answers.batches import one_or_many, slices, texts_of, zipped
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Scores, is_strict, numbered, top_n
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, Text
@@ -54,6 +54,9 @@ class Suggester(Protocol):
     def lexicon(self) -> Lexicon | None:
         """The words that it reads, if it reads any."""
 
+    @property
+    def knows_users(self) -> bool: ...
+
     def scores(self, drafts: Drafts) -> tuple[Scores, NDArray[np.floating]]:
         """[draft, tag], with zeros for a draft that says nothing; and the least that fits each.
 
@@ -76,6 +79,8 @@ def answer_suggest(
     _checks.one_of("new_only", new_only, (True, False))
     if item is None and user is None and text is None:
         raise SettingError("suggest takes an item, a user or a text, or several of them.")
+    if user is not None and not suggester.knows_users:
+        raise UnsupportedJobError("LabeledLDA knows no users; fit the default model or ITM.")
     if text is not None and suggester.lexicon is None:
         raise UnsupportedJobError(f"Suggesting tags for a text needs {NEEDS_TEXT}.")
     queries = zipped(
@@ -108,7 +113,7 @@ def answer_suggest(
 def in_batches(queries: Sequence[Any], shape: tuple[int, ...]) -> Iterator[Sequence[Any]]:
     """Each query may be scored once against all of the items, and several times all of the tags."""
     step = min(max(_SCORES_AT_ONCE // max(shape[0] // 2, shape[1]), 1), _MOST_AT_ONCE)
-    return (queries[start : start + step] for start in range(0, len(queries), step))
+    return slices(queries, step)
 
 
 def _chosen(

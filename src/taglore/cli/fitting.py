@@ -21,7 +21,7 @@ from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM, LabeledLDA
 from taglore.models.model import Model
-from taglore.models.scoring_model import ScoringModel
+from taglore.models.scores.base import ScoringModel
 from taglore.training.limits import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]

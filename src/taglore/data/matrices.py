@@ -114,6 +114,17 @@ def scaled(
     return result
 
 
+def shares(weights: NDArray[Any]) -> NDArray[Any]:
+    """Of a dense array, along its last axis. Zeros stay zeros."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    return weights / np.where(totals > 0, totals, np.float32(1))
+
+
+def shares_or_even(weights: NDArray[Any]) -> NDArray[Any]:
+    """The same, but equal where all are 0."""
+    return shares(np.where(weights.any(axis=-1, keepdims=True), weights, np.float32(1)))
+
+
 def narrowed(matrix: csr_array) -> csr_array:
     """With 32-bit indices where they suffice, which products read faster."""
     if max(matrix.nnz, *matrix.shape) >= 2**31:

@@ -153,13 +153,13 @@ def _methods(
         if sat := [exam for exam in exams if _can_sit(model, exam)]:
             try:
                 means, label = Means(model.threads, model.progress), f"{type(model).__name__:16}"
-                trained = copy(model)._fit(train, means, label)._fitted
+                trained = copy(model)._fit(train, means, label)
             except UnsupportedJobError:
                 if named:
                     raise
             else:
                 for exam in sat:
-                    yield exam, name, partial(exam.scores, trained.answerers[exam.job])
+                    yield exam, name, partial(exam.scores, trained._answerer(exam.job))
     for exam in exams:
         name, baseline = exam.baseline
         yield exam, name, partial(_each, baseline)

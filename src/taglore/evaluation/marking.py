@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from taglore.answers.batches import slices
 from taglore.answers.ranking import Positions, Scores, top_n
 from taglore.answers.recommend import TASTES_AT_ONCE
 from taglore.evaluation.exams import Case, Exam
@@ -25,12 +26,11 @@ class Figure(NamedTuple):
 def mark(exam: Exam, method: Method, n: int, threads: int | None) -> Iterator[tuple[str, Figure]]:
     """Each metric's name and figure."""
 
-    def mark_batch(start: int) -> list[tuple[Positions, list[float]]]:
-        cases = exam.cases[start : start + TASTES_AT_ONCE]
+    def mark_batch(cases: list[Case]) -> list[tuple[Positions, list[float]]]:
         rows = method([case.asked for case in cases])
         return [_marked(exam, case, row, n) for case, row in zip(cases, rows, strict=True)]
 
-    batches = in_threads(mark_batch, range(0, len(exam.cases), TASTES_AT_ONCE), threads)
+    batches = in_threads(mark_batch, slices(exam.cases, TASTES_AT_ONCE), threads)
     lists, values = zip(*(marked for batch in batches for marked in batch), strict=True)
     askers = np.array([case.asker for case in exam.cases])
     names = [*(f"{name}@{n}" for name in metrics.OF_HITS), "AUC"]

@@ -1,1 +1,1 @@
-"""One module a question, the cheap signals that they draw on, and blending."""
+"""The default answers: one module a question, and what they share."""

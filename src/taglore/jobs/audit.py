@@ -1,6 +1,6 @@
 """The `audit` job: a tag is trusted if the item's users, text and other tags bear it out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ from scipy.special import expit
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
 from taglore.data import matrices
-from taglore.jobs import company
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
+from taglore.jobs.job import Job, Stored
+from taglore.jobs.signals import company
 from taglore.jobs.workshop import Workshop
 from taglore.models import PFSM, LabeledLDA
 from taglore.validation.contamination import planted_cells
 
-METRIC = "recall@1"
+_METRIC = "recall@1"
 
 # Each signal's usual weight, and what it says for a tag and against it.
 _SIGNALS = {
@@ -33,7 +34,7 @@ _TELLING, _MOST_REASONS = 0.05, 3
 _PLANTED_SHARE, _MOST_PLANTED = 0.3, 1000
 
 
-class Audit:
+class Audit(Job):
     """Scores cells for `answer_audit` and `answer_doubtful`."""
 
     def __init__(self, signals: Scores, blend: Blend) -> None:
@@ -52,7 +53,7 @@ class Audit:
         signals = _signals(catalog, nearest, workshop.scoring_model(), words)
         usual = {name: _SIGNALS[name][0] for name in signals}
         blend = workshop.blend(
-            "audit", usual, lambda: _questions(workshop, nearest, [*usual]), METRIC
+            "audit", usual, lambda: _questions(workshop, nearest, [*usual]), _METRIC
         )
         return cls(np.array(list(signals.values()), np.float32), blend)
 
@@ -68,12 +69,12 @@ class Audit:
             for own, sign in zip(parts, np.sign(self.log_odds[cells]), strict=True)
         ]
 
-    def state(self) -> dict[str, Any]:
-        return {"signals": self._signals, "blend": self.blends["audit"].state()}
+    def _own_state(self) -> dict[str, Any]:
+        return {"signals": self._signals}
 
     @classmethod
-    def from_state(cls, _: Catalog, __: Mapping[str, Any], state: dict[str, Any]) -> "Audit":
-        return cls(state["signals"], Blend(**state["blend"]))
+    def _restored(cls, stored: Stored) -> "Audit":
+        return cls(stored.own["signals"], stored.blends["audit"])
 
 
 def _signals(
@@ -94,7 +95,7 @@ def _signals(
     models: dict[str, Any] = {"PFSM": pfsm, "labeled LDA": words}
     for name, model in models.items():
         if model is not None:
-            found[name] = model._fitted.answerers["audit"].log_odds
+            found[name] = model._answerer("audit").log_odds
     return found
 
 
@@ -108,7 +109,7 @@ def _questions(
         return
     catalog, pfsm, words = Catalog(data), workshop.scoring_model(), workshop.word_model()
     pfsm = pfsm and effort.scoring_model(catalog, trial_of=pfsm)
-    words = words and effort.word_model(catalog, words._fitted.words.lexicon)
+    words = words and effort.word_model(catalog, trial_of=words)
     found = _signals(catalog, nearest, pfsm, words)
     starts, tags = catalog.tag_counts.indptr, catalog.tag_counts.indices
     absent = np.zeros(len(tags))

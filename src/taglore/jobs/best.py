@@ -1,27 +1,28 @@
 """The `best` job: PFSM's scores, blended with a plain count of what each tag's fans choose."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from taglore.answers.best import as_shares
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Scores
+from taglore.data.matrices import shares_or_even
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
+from taglore.jobs.job import Job, Stored
 from taglore.jobs.workshop import Workshop
 from taglore.models import CPFSM, PFSM
 from taglore.validation import splits
 from taglore.validation.fans import answerable_fans
 
-METRIC = "nDCG@10"
+_METRIC = "nDCG@10"
 
 _USUAL_WEIGHTS = {"PFSM": 0.6, "fans": 0.4}
 _HELD_OUT_SHARE, _MOST_QUESTIONS = 0.2, 1000
 
 
-class Best:
+class Best(Job):
     """Scores cells for `answer_best`."""
 
     def __init__(self, evidence: "_Evidence", blend: Blend) -> None:
@@ -32,21 +33,16 @@ class Best:
         pfsm = workshop.scoring_model()
         assert pfsm is not None  # or the job would not be supported
         workshop.model(CPFSM._name)  # for `related_tags`
-        blend = workshop.blend("best", _USUAL_WEIGHTS, lambda: _questions(workshop, pfsm), METRIC)
+        blend = workshop.blend("best", _USUAL_WEIGHTS, lambda: _questions(workshop, pfsm), _METRIC)
         return cls(_Evidence(workshop.catalog, pfsm), blend)
 
     def qualities(self, cells: Positions) -> Scores:
         signals, weights = self._evidence.signals(cells), self.blends["best"].weights
-        return as_shares(weights["PFSM"] * signals["PFSM"] + weights["fans"] * signals["fans"])
-
-    def state(self) -> dict[str, Any]:
-        return {"blend": self.blends["best"].state()}
+        return shares_or_even(weights["PFSM"] * signals["PFSM"] + weights["fans"] * signals["fans"])
 
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
-    ) -> "Best":
-        return cls(_Evidence(catalog, models["pfsm"]), Blend(**state["blend"]))
+    def _restored(cls, stored: Stored) -> "Best":
+        return cls(_Evidence(stored.catalog, stored.models["pfsm"]), stored.blends["best"])
 
 
 class _Evidence:

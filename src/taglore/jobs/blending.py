@@ -1,8 +1,8 @@
 """Blending: a weighted sum of signals, with weights learned on held-out questions."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,9 +105,6 @@ class Blend:
             metric,
             cutoff,
         )
-
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _weights(pools: list[_Pool], start: NDArray[np.float64], metric: str) -> NDArray[np.float64]:

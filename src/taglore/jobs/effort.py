@@ -5,11 +5,12 @@ from typing import Any
 
 from taglore import _checks
 from taglore.answers.catalog import Catalog
-from taglore.data.lexicon import Lexicon, has_texts
+from taglore.data.lexicon import has_texts
 from taglore.errors import UnsupportedJobError
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA, footprints
-from taglore.models.aspects import usual_topics
-from taglore.models.recipe import Recipe
+from taglore.models.aspects.distributions import usual_topics
+from taglore.models.settings import Settings
+from taglore.models.topics.recipe import Recipe
 from taglore.training.means import Means
 
 # For the same time, many short chains rank items better than a few long ones.
@@ -57,8 +58,8 @@ class Effort:
         if has_texts(data):
             n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
         if {"similar", "search", "suggest"} & set(jobs) and not data.taggings.is_empty():
-            recipe = Recipe.checked(self._itm(catalog, is_trial=False)._given_settings(), data)
-            n_bytes += footprints.of_topic_model(data, recipe).n_bytes
+            settings = Settings(self._itm(catalog, is_trial=False)._given_settings())
+            n_bytes += footprints.of_topic_model(data, Recipe.checked(settings, data)).n_bytes
         cure = f"Name fewer jobs, or use {footprints.LESS_DATA}"
         return replace(self, means=self.means.reserve(n_bytes, cure))
 
@@ -77,7 +78,7 @@ class Effort:
         sizes = _TRIAL_SCORING if trial_of else _SCORING
         model = PFSM(max_item_tags=_MOST_ITEM_TAGS, **sizes, seed=self.seed)
         shown = label(PFSM._name, "scores" if trial_of else None)
-        return model._fit(catalog, self.means, shown, priors=trial_of and trial_of.chosen_)
+        return model._fit(catalog, self.means, shown, like=trial_of)
 
     def correlated_model(self, catalog: Catalog, like: PFSM) -> CPFSM:
         """Its cost is in users times tags, and a rare tag's correlations would be noise."""
@@ -86,18 +87,20 @@ class Effort:
         model = CPFSM(
             max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, **_CORRELATING, seed=self.seed
         )
-        return model._fit(catalog, self.means, label(CPFSM._name), priors=like.chosen_)
+        return model._fit(catalog, self.means, label(CPFSM._name), like=like)
 
-    def word_model(self, catalog: Catalog, trial_words: Lexicon | None = None) -> LabeledLDA | None:
+    def word_model(
+        self, catalog: Catalog, *, trial_of: LabeledLDA | None = None
+    ) -> LabeledLDA | None:
         """None if no tagged item has a word. A trial is given the real model's lexicon."""
         if not has_texts(catalog.data):
             return None
         model = LabeledLDA(
             n_sweeps=_WORD_SWEEPS, average_last=_WORD_SWEEPS // 2, chains=2, seed=self.seed
         )
-        shown = label(LabeledLDA._name, "texts" if trial_words else None)
+        shown = label(LabeledLDA._name, "texts" if trial_of else None)
         try:
-            return model._fit(catalog, self.means, shown, lexicon=trial_words)
+            return model._fit(catalog, self.means, shown, like=trial_of)
         except UnsupportedJobError:
             return None
 

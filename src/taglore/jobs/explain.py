@@ -1,6 +1,5 @@
 """The `explain` job: Labeled LDA's credit, helped by plain counts, names and the words nearby."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -11,19 +10,20 @@ from scipy.sparse import csr_array
 from taglore.answers.catalog import Catalog
 from taglore.answers.explain import Chances
 from taglore.answers.ranking import Positions
-from taglore.jobs.blending import Blend
+from taglore.data.matrices import shares
+from taglore.jobs.job import Job, Stored
 from taglore.jobs.workshop import Workshop
-from taglore.models.tag_words import TagWords, cells_of, shares_of
+from taglore.models.words.tag_words import TagWords, cells_of
 
 # No data says which word earned a tag, so these are fixed, and there is nothing to store.
 _OF_TOPIC, _OF_TEXTS, _OF_NAME = 0.49, 0.49, 0.02
 _CONTEXT_WORDS, _CONTEXT_ROUNDS, _CONTEXT_SHARE = 10, 3, 0.8
 
 
-class Explain:
+class Explain(Job):
     def __init__(self, catalog: Catalog, model: TagWords) -> None:
         self._catalog, self._model, self.lexicon = catalog, model, model.lexicon
-        self.blends: dict[str, Blend] = {}
+        self.blends = {}
 
     @classmethod
     def fit(cls, workshop: Workshop) -> "Explain":
@@ -38,19 +38,14 @@ class Explain:
         ends = np.minimum(places + _CONTEXT_WORDS + 1, len(words))
         local = self._model.mix_of(chances)
         for _ in range(_CONTEXT_ROUNDS):
-            running = np.cumsum(np.pad(shares_of(chances * local), ((1, 0), (0, 0))), axis=0)
-            nearby = shares_of(running[ends] - running[starts])
+            running = np.cumsum(np.pad(shares(chances * local), ((1, 0), (0, 0))), axis=0)
+            nearby = shares(running[ends] - running[starts])
             local = _CONTEXT_SHARE * nearby + (1 - _CONTEXT_SHARE) / len(tags)
         return self._model.beside_ordinary(words, chances * local)
 
-    def state(self) -> dict[str, Any]:
-        return {}
-
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], _: dict[str, Any]
-    ) -> "Explain":
-        return cls(catalog, models["labeledlda"]._fitted.words)
+    def _restored(cls, stored: Stored) -> "Explain":
+        return cls(stored.catalog, stored.models["labeledlda"]._fitted.words)
 
     def _chances(self, words: Positions, tags: Positions, own: Chances) -> Chances:
         """[word, tag]. Tags that go together split their words, so their whole texts count too."""

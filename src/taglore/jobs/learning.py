@@ -13,8 +13,9 @@ from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning
 from taglore.jobs.effort import Effort
+from taglore.jobs.job import Job
 from taglore.jobs.needs import lacking
-from taglore.jobs.registry import JOBS, MODELS, Job, wanted_jobs
+from taglore.jobs.registry import JOBS, MODELS, wanted_jobs
 from taglore.jobs.workshop import Inheritance, Workshop
 from taglore.models.earlier import Earlier
 from taglore.models.model import Model

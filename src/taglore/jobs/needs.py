@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from taglore.answers.search import NEEDS_TAGGINGS
 from taglore.data import matrices
 from taglore.data.choices import NEEDS_CHOICES
 from taglore.data.encoded import Encoded
@@ -23,7 +24,6 @@ QUESTIONS = (
 )
 
 _FEWEST_PEOPLE = 3  # fewer, and every item shares them
-_TAGGINGS = "taggings (item and tag columns)"
 _LIKES = "liked interactions (user and item columns)"
 
 
@@ -39,13 +39,13 @@ def lacking(data: Encoded) -> dict[str, str]:
         lacks["explain"] = NEEDS_TEXT
     if data.taggings.is_empty():
         of_tags = "search", "search for a user", "audit", "suggest", "senses", "interests"
-        lacks |= dict.fromkeys(of_tags, _TAGGINGS)
+        lacks |= dict.fromkeys(of_tags, NEEDS_TAGGINGS)
         if not telling_people(data) and items_with_text(data).is_empty():
             lacks["similar"] = (
-                f"{_TAGGINGS}, texts, or {_LIKES} from {_FEWEST_PEOPLE} or more users"
+                f"{NEEDS_TAGGINGS}, texts, or {_LIKES} from {_FEWEST_PEOPLE} or more users"
             )
         if "recommend" in lacks:
-            lacks["topics"] = f"{_TAGGINGS} or {_LIKES}"
+            lacks["topics"] = f"{NEEDS_TAGGINGS} or {_LIKES}"
         return lacks
     if not len(data.users):
         lacks["search for a user"] = "a user column"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from taglore.answers.batches import slices
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
 from taglore.answers.recommend import TASTES_AT_ONCE, Taste
@@ -13,8 +14,9 @@ from taglore.data import matrices
 from taglore.data.encoded import Encoded
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.effort import Effort
-from taglore.jobs.regression import Tuning
-from taglore.jobs.taste_signals import TasteSignals, links
+from taglore.jobs.job import Job, Stored
+from taglore.jobs.signals.regression import Tuning
+from taglore.jobs.signals.tastes import TasteSignals, links
 from taglore.jobs.workshop import Workshop
 from taglore.training.executor import in_threads
 from taglore.validation import splits
@@ -22,7 +24,8 @@ from taglore.validation.likes import answerable_likes
 from taglore.validation.metrics import measure
 from taglore.validation.tuning import climb
 
-METRIC = "nDCG@10"
+_METRIC = "nDCG@10"
+_REGULAR, _NEWCOMER = "recommend", "recommend for a newcomer"
 
 _USUAL_WEIGHTS = {
     "regression": 0.7,
@@ -46,12 +49,12 @@ _TUNING_METRIC = "nDCG@30"  # which is less noisy
 _TUNING_FACTORS = {"tags": 1.6, "ridge": 2.0, "tagging": 2.5}
 
 
-class Recommend:
+class Recommend(Job):
     """Scores items for `answer_recommend`."""
 
-    def __init__(self, signals: TasteSignals, regular: Blend, newcomer: Blend) -> None:
-        self._signals, self._regular, self._newcomer = signals, regular, newcomer
-        self.blends = {"recommend": regular, "recommend for a newcomer": newcomer}
+    def __init__(self, signals: TasteSignals, blends: dict[str, Blend]) -> None:
+        self._signals, self.blends = signals, blends
+        self._regular, self._newcomer = blends[_REGULAR], blends[_NEWCOMER]
         self.rankable = np.ones(len(signals.catalog.data.items), np.bool_)
 
     @classmethod
@@ -59,13 +62,13 @@ class Recommend:
         catalog, plsa = workshop.catalog, workshop.aspect_model()
         if earlier := workshop.earlier_jobs.get("recommend"):
             signals = TasteSignals(catalog, earlier._signals.tuning, plsa)
-            return cls(signals, earlier._regular, earlier._newcomer)
+            return cls(signals, earlier.blends)
         trial = _Trial(catalog.data, workshop.effort)
-        return cls(
-            TasteSignals(catalog, trial.tuning, plsa),
-            trial.blend(_USUAL_WEIGHTS, for_newcomers=False),
-            trial.blend(_USUAL_NEWCOMER_WEIGHTS, for_newcomers=True),
-        )
+        blends = {
+            _REGULAR: trial.blend(_USUAL_WEIGHTS, for_newcomers=False),
+            _NEWCOMER: trial.blend(_USUAL_NEWCOMER_WEIGHTS, for_newcomers=True),
+        }
+        return cls(TasteSignals(catalog, trial.tuning, plsa), blends)
 
     def scores(self, tastes: Sequence[Taste]) -> Scores:
         signals = self._signals.scores(tastes, self._regular.weights)
@@ -82,19 +85,13 @@ class Recommend:
     def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
         return self._signals.reasons(taste, items)
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "tuning": self._signals.tuning._asdict(),
-            "blend": self._regular.state(),
-            "newcomer_blend": self._newcomer.state(),
-        }
+    def _own_state(self) -> dict[str, Any]:
+        return {"tuning": self._signals.tuning._asdict()}
 
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
-    ) -> "Recommend":
-        signals = TasteSignals(catalog, Tuning(**state["tuning"]), models["hybridplsa"])
-        return cls(signals, Blend(**state["blend"]), Blend(**state["newcomer_blend"]))
+    def _restored(cls, stored: Stored) -> "Recommend":
+        tuning, plsa = Tuning(**stored.own["tuning"]), stored.models["hybridplsa"]
+        return cls(TasteSignals(stored.catalog, tuning, plsa), stored.blends)
 
     def _how_settled(self, taste: Taste) -> float:
         """From 0 for a newcomer, to 1 for someone with as many items as the usual user."""
@@ -146,11 +143,11 @@ class _Trial:
     def blend(self, usual: Mapping[str, float], *, for_newcomers: bool) -> Blend:
         usual = {name: w for name, w in usual.items() if name != "tags" or self._has_tags}
         if len(self._cases) < FEWEST_QUESTIONS:
-            return Blend.fixed(usual, METRIC)
+            return Blend.fixed(usual, _METRIC)
         cases = self._cases[:_MOST_QUESTIONS]
         if for_newcomers:
             cases = [(self._as_new(taste), items) for taste, items in cases[:_MOST_SIDE_QUESTIONS]]
-        return Blend.learned(usual, self._questions(self._signals, list(usual), cases), METRIC)
+        return Blend.learned(usual, self._questions(self._signals, list(usual), cases), _METRIC)
 
     def _as_new(self, taste: Taste) -> Taste:
         assert taste.user is not None
@@ -165,8 +162,8 @@ class _Trial:
     def _questions(
         self, signals: TasteSignals, names: list[str], cases: list[tuple[Taste, Positions]]
     ) -> Iterator[Question]:
-        def ask(start: int) -> list[Question]:
-            tastes, answers = zip(*cases[start : start + TASTES_AT_ONCE], strict=True)
+        def ask(batch: list[tuple[Taste, Positions]]) -> list[Question]:
+            tastes, answers = zip(*batch, strict=True)
             scores = np.stack(list(signals.scores(tastes, names).values()), axis=1)
             questions = []
             for taste, items, by_signal in zip(tastes, answers, scores, strict=True):
@@ -177,6 +174,5 @@ class _Trial:
                 questions.append(Question(by_signal, baseline, relevant))
             return questions
 
-        starts = range(0, len(cases), TASTES_AT_ONCE)
-        for questions in in_threads(ask, starts, self._effort.threads):
+        for questions in in_threads(ask, slices(cases, TASTES_AT_ONCE), self._effort.threads):
             yield from questions

@@ -1,42 +1,22 @@
 """The jobs and the published models, by name."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Protocol, Self
+from collections.abc import Iterable
+from typing import Any
 
 from taglore import _checks
-from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.errors import SettingError, UnsupportedJobError
 from taglore.jobs.audit import Audit
 from taglore.jobs.best import Best
-from taglore.jobs.blending import Blend
 from taglore.jobs.explain import Explain
+from taglore.jobs.job import Job
 from taglore.jobs.needs import lacking
 from taglore.jobs.recommend import Recommend
 from taglore.jobs.search import Search
 from taglore.jobs.similar import Similar
 from taglore.jobs.suggest import Suggest
-from taglore.jobs.workshop import Workshop
 from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Model
-
-
-class Job(Protocol):
-    """What answers one question by default."""
-
-    @property
-    def blends(self) -> dict[str, Blend]: ...
-
-    @classmethod
-    def fit(cls, workshop: Workshop, /) -> Self: ...
-
-    def state(self) -> dict[str, Any]: ...
-
-    @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any], /
-    ) -> Self: ...
-
 
 JOBS: dict[str, type[Job]] = {
     "similar": Similar,

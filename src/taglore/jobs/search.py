@@ -1,8 +1,7 @@
 """The `search` job: an item's own tags, blended with ITM's topics and with people like the user."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,11 +9,13 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Reason, Scores
 from taglore.answers.search import TagQuery
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
-from taglore.jobs.workshop import Rehearsal, Workshop
+from taglore.jobs.job import Job, Stored
+from taglore.jobs.workshop import Workshop
 from taglore.models import ITM
-from taglore.models.retrieval import log_match
+from taglore.models.topics.retrieval import log_match
 
-METRIC = "recall@10"
+_METRIC = "recall@10"
+_PLAIN, _PERSONAL = "search", "search for a user"
 
 _USUAL_WEIGHTS = {"tags": 0.8, "topics": 0.6, "popularity": 1.0}
 _USUAL_PERSONAL_WEIGHTS = {
@@ -30,31 +31,28 @@ _ALREADY_KNOWN = 0.85  # a near tie goes to the item that is new to the user
 _FEWEST_IN_COMMON = 2
 
 
-class Search:
+class Search(Job):
     """Scores items for `answer_search`. Signals are logarithms: the blend is a geometric mean."""
 
-    def __init__(self, evidence: "_Evidence", plain: Blend, personal: Blend) -> None:
-        self._evidence, self._plain, self._personal = evidence, plain, personal
-        self.blends = {"search": plain}
-        if len(evidence.catalog.data.users):
-            self.blends["search for a user"] = personal
+    def __init__(self, evidence: "_Evidence", blends: dict[str, Blend]) -> None:
+        self._evidence, self.blends = evidence, blends
         self.rankable = np.ones(len(evidence.catalog.data.items), np.bool_)
 
     @classmethod
     def fit(cls, workshop: Workshop) -> "Search":
         catalog, itm = workshop.catalog, workshop.topic_model()
         assert itm is not None  # or there would be no tags to search for
-        if earlier := workshop.earlier_jobs.get("search"):
-            return cls(_Evidence(catalog, itm), earlier._plain, earlier._personal)
-        trial = _Trial(workshop.rehearsal)
-        return cls(
-            _Evidence(catalog, itm),
-            Blend.learned(_USUAL_WEIGHTS, trial.questions(personal=False), METRIC),
-            Blend.learned(_USUAL_PERSONAL_WEIGHTS, trial.questions(personal=True), METRIC),
-        )
+        trial, kinds = _Trial(workshop), {_PLAIN: _USUAL_WEIGHTS}
+        if len(catalog.data.users):
+            kinds[_PERSONAL] = _USUAL_PERSONAL_WEIGHTS
+        blends = {
+            name: workshop.blend(name, usual, partial(trial.questions, name == _PERSONAL), _METRIC)
+            for name, usual in kinds.items()
+        }
+        return cls(_Evidence(catalog, itm), blends)
 
     def scores(self, query: TagQuery) -> Scores:
-        weights = (self._plain if query.user is None else self._personal).weights
+        weights = self.blends[_PLAIN if query.user is None else _PERSONAL].weights
         signals = self._evidence.signals(query)
         blended = sum(np.float32(weight) * signals[name] for name, weight in weights.items())
         return np.exp(blended) * (self._evidence.catalog.item_sizes > 0)
@@ -66,15 +64,9 @@ class Search:
             reasons = [of_tags + of_user for of_tags, of_user in zip(reasons, own, strict=True)]
         return reasons
 
-    def state(self) -> dict[str, Any]:
-        return {"blend": self._plain.state(), "personal_blend": self._personal.state()}
-
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
-    ) -> "Search":
-        blends = Blend(**state["blend"]), Blend(**state["personal_blend"])
-        return cls(_Evidence(catalog, models["itm"]), *blends)
+    def _restored(cls, stored: Stored) -> "Search":
+        return cls(_Evidence(stored.catalog, stored.models["itm"]), stored.blends)
 
 
 class _Evidence:
@@ -130,15 +122,14 @@ class _Evidence:
 class _Trial:
     """Train without some posts, and ask each one's tags for its item."""
 
-    def __init__(self, rehearsal: Rehearsal) -> None:
-        self._rehearsal, self._catalog = rehearsal, rehearsal.catalog
-        self._posts = rehearsal.posts[:_MOST_QUESTIONS]
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
 
-    def questions(self, *, personal: bool) -> Iterator[Question]:
-        if len(self._posts) < FEWEST_QUESTIONS:
+    def questions(self, personal: bool) -> Iterator[Question]:
+        catalog, posts = self._workshop.rehearsal.catalog, self._workshop.rehearsal.posts
+        if len(posts) < FEWEST_QUESTIONS:
             return
-        catalog = self._catalog
-        for user, item, tags in self._posts:
+        for user, item, tags in posts[:_MOST_QUESTIONS]:
             assert user is not None
             signals = self._evidence.signals(TagQuery(tags, user if personal else None))
             candidates = catalog.item_sizes > 0
@@ -149,7 +140,7 @@ class _Trial:
 
     @cached_property
     def _evidence(self) -> _Evidence:
-        return _Evidence(self._catalog, self._rehearsal.topic_model)
+        return _Evidence(self._workshop.rehearsal.catalog, self._workshop.rehearsal.topic_model)
 
 
 def _nearest_own_items(catalog: Catalog, user: int, items: Positions) -> list[list[Reason]]:

@@ -1,6 +1,6 @@
 """The `similar` job: ITM's topics, blended with shared tags, people and words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,9 +13,9 @@ from taglore.data.encoded import Encoded
 from taglore.data.report import counted
 from taglore.jobs.blending import Blend, Question
 from taglore.jobs.effort import Effort
+from taglore.jobs.job import Job, Stored
 from taglore.jobs.needs import telling_people
-from taglore.jobs.shared_words import SharedWords
-from taglore.jobs.signals import (
+from taglore.jobs.signals.likeness import (
     Axes,
     LatentCosine,
     Renown,
@@ -25,11 +25,12 @@ from taglore.jobs.signals import (
     TopicOverlap,
     latent_axes,
 )
+from taglore.jobs.signals.shared_words import SharedWords
 from taglore.jobs.workshop import Workshop
 from taglore.models import ITM
 from taglore.validation.neighbours import Neighbours
 
-METRIC = "precision@10"
+_METRIC = "precision@10"
 
 _USUAL_WEIGHTS = {
     "topics": 0.3,
@@ -44,7 +45,7 @@ _MOST_QUESTIONS = 1000
 _STAND_INS = 10
 
 
-class Similar:
+class Similar(Job):
     """Scores items for `answer_similar`."""
 
     def __init__(self, evidence: "_Evidence", blend: Blend) -> None:
@@ -59,7 +60,7 @@ class Similar:
         evidence = _Evidence.gather(catalog, workshop.topic_model(), words, effort.seed)
         weights = {name: _USUAL_WEIGHTS[name] for name in evidence.signals}
         questions = partial(_held_out_questions, catalog.data, words, list(weights), effort)
-        return cls(evidence, workshop.blend("similar", weights, questions, METRIC))
+        return cls(evidence, workshop.blend("similar", weights, questions, _METRIC))
 
     def scores(self, items: Positions) -> Scores:
         total = np.zeros((len(items), len(self.known)), np.float32)
@@ -100,17 +101,17 @@ class Similar:
                 found.append(Reason("users", None, f"{counted(count, 'user')} in common"))
         return reasons
 
-    def state(self) -> dict[str, Any]:
-        axes, words = self._evidence.axes, self._evidence.words
-        return {"blend": self.blend.state(), "latent_axes": axes, "words": words and words.state()}
+    def _own_state(self) -> dict[str, Any]:
+        words = self._evidence.words
+        return {"latent_axes": self._evidence.axes, "words": words and words.state()}
 
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
-    ) -> "Similar":
-        words = state["words"] and SharedWords.from_state(state["words"])
-        evidence = _Evidence(catalog, models.get("itm"), state["latent_axes"], words)
-        return cls(evidence, Blend(**state["blend"]))
+    def _restored(cls, stored: Stored) -> "Similar":
+        catalog, models, blends, own = stored
+        words = own["words"] and SharedWords.from_state(own["words"])
+        return cls(
+            _Evidence(catalog, models.get("itm"), own["latent_axes"], words), blends["similar"]
+        )
 
 
 class _Evidence:

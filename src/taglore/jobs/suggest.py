@@ -1,26 +1,28 @@
 """The `suggest` job: Labeled LDA and ITM, blended with classifiers, neighbours and habits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from taglore.answers.batches import slices
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Scores
 from taglore.answers.suggest import Drafts
 from taglore.data.matrices import row_of
 from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.effort import Effort
-from taglore.jobs.post_signals import PostSignals
-from taglore.jobs.text_signals import TextSignals
+from taglore.jobs.job import Job, Stored
+from taglore.jobs.signals.posts import PostSignals
+from taglore.jobs.signals.texts import TextSignals
 from taglore.jobs.workshop import Workshop
 from taglore.models import ITM, LabeledLDA
 from taglore.training.executor import in_threads
 from taglore.validation.posts import Post
 
-METRIC = "nDCG@5"
+_METRIC = "nDCG@5"
 
 _OF_TEXT = {
     "classifiers": 0.6,
@@ -44,8 +46,10 @@ _MOST_QUESTIONS, _AT_ONCE = 1000, 50
 _OWN_TAGS_FROM = 0.9
 
 
-class Suggest:
+class Suggest(Job):
     """Scores tags for `answer_suggest`."""
+
+    knows_users = True
 
     def __init__(self, evidence: "_Evidence", blends: dict[str, Blend], own_first: bool) -> None:
         self._evidence, self.blends, self._own_first = evidence, blends, own_first
@@ -61,7 +65,7 @@ class Suggest:
                 name,
                 usual,
                 partial(trial.questions, *kind, list(usual)),
-                METRIC,
+                _METRIC,
                 _USUAL_CUTOFFS[kind[0]],
             )
             for kind, name in _NAMES.items()
@@ -81,23 +85,17 @@ class Suggest:
             total = np.where(own > 0, first, np.minimum(total, _OWN_TAGS_FROM))
         return np.minimum(total, 1), np.array([blend.cutoff for blend in blends])
 
-    def state(self) -> dict[str, Any]:
+    def _own_state(self) -> dict[str, Any]:
         texts = self._evidence.texts
-        return {
-            "blends": {name: blend.state() for name, blend in self.blends.items()},
-            "own_first": self._own_first,
-            "texts": texts and texts.state(),
-        }
+        return {"own_first": self._own_first, "texts": texts and texts.state()}
 
     @classmethod
-    def from_state(
-        cls, catalog: Catalog, models: Mapping[str, Any], state: dict[str, Any]
-    ) -> "Suggest":
-        texts = state["texts"] and TextSignals.from_state(
-            catalog, models["labeledlda"]._fitted.words, state["texts"]
+    def _restored(cls, stored: Stored) -> "Suggest":
+        catalog, models, blends, own = stored
+        texts = own["texts"] and TextSignals.from_state(
+            catalog, models["labeledlda"]._fitted.words, own["texts"]
         )
-        blends = {name: Blend(**stored) for name, stored in state["blends"].items()}
-        return cls(_Evidence(catalog, models["itm"], texts), blends, state["own_first"])
+        return cls(_Evidence(catalog, models["itm"], texts), blends, own["own_first"])
 
 
 class _Evidence:
@@ -193,8 +191,7 @@ class _Trial:
                 questions.append(Question(by_signal, baseline, relevant, favourites=_FAVOURITES))
             return questions
 
-        batches = (posts[start : start + _AT_ONCE] for start in range(0, len(posts), _AT_ONCE))
-        for questions in in_threads(ask, batches, self._workshop.effort.threads):
+        for questions in in_threads(ask, slices(posts, _AT_ONCE), self._workshop.effort.threads):
             yield from questions
 
     @cached_property
@@ -203,7 +200,7 @@ class _Trial:
         catalog = rehearsal.catalog
         words = self._workshop.word_model()
         if words is not None:
-            words = effort.word_model(catalog, words._fitted.words.lexicon)
+            words = effort.word_model(catalog, trial_of=words)
         return _Evidence(catalog, rehearsal.topic_model, _text_signals(catalog, words, effort))
 
 

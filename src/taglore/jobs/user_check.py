@@ -13,9 +13,9 @@ from taglore.answers.catalog import Catalog
 from taglore.answers.similar import batches_of
 from taglore.data.encoded import Encoded
 from taglore.jobs.effort import Effort
-from taglore.jobs.signals import TopicOverlap
+from taglore.jobs.signals.likeness import TopicOverlap
 from taglore.models import ITM, LDA
-from taglore.models.topic_model import Fitted
+from taglore.models.topics.fitted import FittedTopics
 from taglore.validation import splits
 from taglore.validation.metrics import measure
 from taglore.validation.neighbours import Neighbours
@@ -72,7 +72,7 @@ def _thinned(data: Encoded, random: np.random.Generator) -> Encoded:
     return splits.by_user(data, 1 - _MOST_TAGGINGS / len(data.taggings), random)[0]
 
 
-def _trained(train: Encoded, effort: Effort, label: str) -> list[Fitted]:
+def _trained(train: Encoded, effort: Effort, label: str) -> list[FittedTopics]:
     """ITM, and LDA."""
     catalog = Catalog(train)
     return [
@@ -93,7 +93,7 @@ def _compare_tags(data: Encoded, effort: Effort, random: np.random.Generator) ->
     return Comparison.of(itm, lda, _LEAST_LOG_GAIN)
 
 
-def _log_chance(model: Fitted, post: Post) -> float:
+def _log_chance(model: FittedTopics, post: Post) -> float:
     mixes = model.posterior.topics.of_code(post.item)
     assert mixes is not None  # or the post would not be answerable
     chances = np.einsum("cz,czt->t", mixes, model.wording.chances(post.tags, post.user))

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore.answers.batches import Names
-from taglore.answers.catalog import Catalog
+from taglore.answers.questions import OnUnknown
 from taglore.answers.related import Correlations, answer_related
-from taglore.models.feature_scores import FeatureScores
 from taglore.models.pfsm import PFSM
-from taglore.models.scoring_model import OnUnknown
+from taglore.models.request import Request
+from taglore.models.scores.fitted import FeatureScores
 
 
 @dataclass(kw_only=True, eq=False)
@@ -48,12 +48,12 @@ class CPFSM(PFSM):
         self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise"
     ) -> pl.DataFrame:
         """The tags that the same users care for; see `Lore.related_tags`."""
-        return answer_related(self._fitted.catalog, self._correlations, tag, n, on_unknown)
+        return answer_related(self._catalog, self._correlations, tag, n, on_unknown)
 
     @property
     def correlated_tags_(self) -> list[str]:
         """The most used first."""
-        return self._fitted.catalog.data.tags.names.gather(self._correlations.tags).to_list()
+        return self._catalog.data.tags.names.gather(self._correlations.tags).to_list()
 
     @property
     def correlations_(self) -> NDArray[np.float64]:
@@ -80,10 +80,10 @@ class CPFSM(PFSM):
             return self._settings
         return self._settings | {"similarity": (self.correlated_tags_, self._correlations.prior)}
 
-    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.pfsm_fitting import fit_cpfsm
+    def _train(self, request: Request[FeatureScores]) -> FeatureScores:
+        from taglore.models.scores.pfsm_fitting import fit_cpfsm
 
-        scores = fit_cpfsm(catalog, settings, **how)
+        scores = fit_cpfsm(request)
         # The model file has the prior itself, and no path of the machine that made it.
-        settings["vectors"] = settings["similarity"] = None
+        request.settings.values.update(vectors=None, similarity=None)
         return scores

@@ -1,11 +1,10 @@
 """The factorized feature scoring model."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from taglore.answers.catalog import Catalog
-from taglore.models.feature_scores import FeatureScores
-from taglore.models.scoring_model import ScoringModel
+from taglore.models.request import Request
+from taglore.models.scores.base import ScoringModel
+from taglore.models.scores.fitted import FeatureScores
 
 
 @dataclass(kw_only=True, eq=False)
@@ -31,7 +30,7 @@ class FFSM(ScoringModel):
     missing_weight: float | None = None
     regularization: float | None = None
 
-    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.ffsm_fitting import fit_ffsm
+    def _train(self, request: Request[FeatureScores]) -> FeatureScores:
+        from taglore.models.scores.ffsm_fitting import fit_ffsm
 
-        return fit_ffsm(catalog, settings, **how)
+        return fit_ffsm(request)

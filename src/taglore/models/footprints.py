@@ -10,7 +10,7 @@ import numpy as np
 
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
-from taglore.models.recipe import Recipe
+from taglore.models.topics.recipe import Recipe
 
 _COMPILED_CODE = 50e6
 LESS_DATA = "less data (min_tag_count, tagger_cap)"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from taglore.models.topic_model import TopicModel
+from taglore.models.topics.base import TopicModel
 
 
 @dataclass(kw_only=True, eq=False)

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.models.describing import interest_table
-from taglore.models.topic_model import TopicModel
+from taglore.models.topics.base import TopicModel
+from taglore.models.topics.describing import interest_table
 
 
 @dataclass(kw_only=True, eq=False)

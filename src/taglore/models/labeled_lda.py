@@ -2,29 +2,32 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers.batches import Names, Texts, one_or_many
+from taglore.answers import questions
+from taglore.answers.batches import Names, one_or_many
 from taglore.answers.catalog import Catalog
-from taglore.answers.explain import answer_explain, answer_snippet
-from taglore.answers.suggest import answer_suggest
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, has_texts
 from taglore.errors import UnsupportedJobError
-from taglore.models.fitted_words import FittedWords
-from taglore.models.scoring_model import AuditingModel
+from taglore.models.model import Model
+from taglore.models.request import Request
+from taglore.models.words.fitted import FittedWords
 
 
 @dataclass(kw_only=True, eq=False)
-class LabeledLDA(AuditingModel[FittedWords]):
+class LabeledLDA(Model[FittedWords]):
     """LDA in which a text's topics are its item's tags, by collapsed Gibbs sampling.
 
         θ[text] ~ Dirichlet(α), over its own tags        tag  ~ θ[text]
         β[tag]  ~ Dirichlet(η)                           word ~ β[tag]
+
+    The score of `suggest` is the share of a text that the tag wrote. `audit` goes by the tag's
+    share of its item's words, of which an even one scores 0.5.
 
     Args:
         alpha: α, for each tag.
@@ -49,49 +52,13 @@ class LabeledLDA(AuditingModel[FittedWords]):
     min_df: int | None = None
     max_df: float = 1.0
     threshold: float | None = None
-    n_sweeps: int | None = None
     average_last: int | None = None
-    tolerance: float = 1e-3
-    chains: int = 1
 
-    def suggest(
-        self,
-        item: Names | None = None,
-        *,
-        text: Texts | None = None,
-        n: int | None = 5,
-        new_only: bool = False,
-        on_unknown: Literal["raise", "fallback"] = "raise",
-    ) -> pl.DataFrame:
-        """The tags that wrote most of a text, or of an item's; see `Lore.suggest`."""
-        catalog, words = self._fitted.catalog, self._fitted.words
-        options = {"n": n, "new_only": new_only}
-        return answer_suggest(catalog, words, item, None, text, **options, on_unknown=on_unknown)
-
-    def explain(
-        self,
-        item: Names | None = None,
-        *,
-        text: Texts | None = None,
-        tags: Names | None = None,
-        on_unknown: Literal["raise", "fallback"] = "raise",
-    ) -> pl.DataFrame:
-        """Each word's likeliest tag, whatever words stand near it; see `Lore.explain`."""
-        catalog, words = self._fitted.catalog, self._fitted.words
-        return answer_explain(catalog, words, words, item, text, tags, on_unknown)
-
-    def snippet(
-        self,
-        tag: Names,
-        *,
-        item: Names | None = None,
-        text: Texts | None = None,
-        words: int = 15,
-        on_unknown: Literal["raise", "fallback"] = "raise",
-    ) -> pl.DataFrame:
-        """The run of words that is likeliest to come from a tag; see `Lore.snippet`."""
-        catalog, model = self._fitted.catalog, self._fitted.words
-        return answer_snippet(catalog, model, model, tag, item, text, words, on_unknown)
+    suggest = questions.suggest
+    explain = questions.explain
+    snippet = questions.snippet
+    audit = questions.audit
+    doubtful = questions.doubtful
 
     def top_words(self, tag: Names | None = None, *, n: int = 10) -> pl.DataFrame:
         """The likeliest words of some tags, or of all: `query`, `rank`, `tag`, `word`, `score`."""
@@ -106,7 +73,7 @@ class LabeledLDA(AuditingModel[FittedWords]):
     @property
     def items_(self) -> list[str]:
         """The items that have both words and tags."""
-        return self._fitted.catalog.data.items.names.gather(self._fitted.items).to_list()
+        return self._catalog.data.items.names.gather(self._fitted.items).to_list()
 
     @property
     def n_topics_(self) -> int:
@@ -117,10 +84,6 @@ class LabeledLDA(AuditingModel[FittedWords]):
     def item_topics_(self) -> NDArray[np.float64]:
         """θ, [item, topic], from the last sweep of every chain."""
         return self._fitted.item_topics()
-
-    @property
-    def tags_(self) -> list[str]:
-        return self._fitted.catalog.data.tags.names.to_list()
 
     @property
     def words_(self) -> list[str]:
@@ -135,20 +98,6 @@ class LabeledLDA(AuditingModel[FittedWords]):
     def threshold_(self) -> float:
         return self._fitted.words.threshold
 
-    @property
-    def trace_(self) -> pl.DataFrame:
-        """The `log_joint` at every tenth sweep of each chain, and the last."""
-        return self._fitted.trace.clone()
-
-    @property
-    def n_sweeps_(self) -> int:
-        return int(self._fitted.trace["sweep"][-1])
-
-    @property
-    def converged_(self) -> bool | None:
-        """Whether the stopping rule was met; None if `n_sweeps` was given."""
-        return self._fitted.converged
-
     def _given_settings(self) -> dict[str, Any]:
         if isinstance(self.stop_words, Iterator):  # which can be read only once
             self.stop_words = list(self.stop_words)
@@ -157,15 +106,15 @@ class LabeledLDA(AuditingModel[FittedWords]):
             settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
         return settings
 
-    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FittedWords:
-        if not has_texts(catalog.data):
+    def _train(self, request: Request[FittedWords]) -> FittedWords:
+        data, like = request.catalog.data, request.like
+        if not has_texts(data):
             raise UnsupportedJobError(f"LabeledLDA needs {NEEDS_TEXT}; this data has none.")
-        rules = (settings[name] for name in ("stop_words", "min_df", "max_df"))
-        lexicon = how.pop("lexicon", None) or Lexicon.of(catalog.data, *rules)
+        rules = (request.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
+        lexicon = like.words.lexicon if like else Lexicon.of(data, *rules)
+        from taglore.models.words.fitting import fit_tag_words
 
-        from taglore.models.word_fitting import fit_tag_words
-
-        return fit_tag_words(catalog, lexicon, settings, **how)
+        return fit_tag_words(request, lexicon)
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedWords:
         return FittedWords.from_state(catalog, state)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from taglore.models.topic_model import TopicModel
+from taglore.models.topics.base import TopicModel
 
 
 @dataclass(kw_only=True, eq=False)
@@ -11,6 +11,10 @@ class LDA(TopicModel):
 
         φ[item]  ~ Dirichlet(α)        topic ~ φ[item]
         θ[topic] ~ Dirichlet(η)        tag   ~ θ[topic]
+
+    The score of `similar` is one minus the Jensen-Shannon divergence in bits. That of `search` is
+    the tags' likelihood times the item's tokens, as a share of the best item's. That of `suggest`
+    is a probability, and a tag fits from 0.05.
 
     Args:
         n_topics: by default a fifth of the square root of the tokens, from 2 to 128.

@@ -5,10 +5,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+import polars as pl
+
 from taglore.answers.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError
 from taglore.models.earlier import Earlier
+from taglore.models.request import Request
+from taglore.models.settings import Settings
 from taglore.storage import archive
 from taglore.training.checkpoint import NOWHERE
 from taglore.training.means import Means
@@ -22,7 +26,13 @@ class Trained(Protocol):
 
     @property
     def answerers(self) -> dict[str, Any]:
-        """By job: what scores items for it."""
+        """By question: what gives the scores for it."""
+
+    @property
+    def trace(self) -> pl.DataFrame: ...
+
+    @property
+    def converged(self) -> bool | None: ...
 
     def state(self) -> dict[str, Any]:
         """What is stored."""
@@ -36,6 +46,9 @@ class Model(ABC, Generic[Result]):
     _name: ClassVar[str]
     _jobs: ClassVar[tuple[str, ...]]
 
+    n_sweeps: int | None = None
+    tolerance: float = 1e-3
+    chains: int = 1
     seed: int = 0
     threads: int | None = None
     progress: bool | None = None
@@ -70,9 +83,38 @@ class Model(ABC, Generic[Result]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
-        data = self._fitted.catalog.data.state()
+        data = self._catalog.data.state()
         archive.write(path, {"data": data, "models": {self._name: self._state()}, "jobs": {}})
         self._checkpoint.remove()
+
+    @property
+    def items_(self) -> list[str]:
+        return self._catalog.data.items.names.to_list()
+
+    @property
+    def tags_(self) -> list[str]:
+        return self._catalog.data.tags.names.to_list()
+
+    @property
+    def trace_(self) -> pl.DataFrame:
+        """How well each `chain` fitted, at some of its `sweep`s and at the last."""
+        return self._fitted.trace.clone()
+
+    @property
+    def n_sweeps_(self) -> int:
+        return int(self._fitted.trace["sweep"][-1])
+
+    @property
+    def converged_(self) -> bool | None:
+        """Whether the stopping rule was met; None if `n_sweeps` was given."""
+        return self._fitted.converged
+
+    @property
+    def _catalog(self) -> Catalog:
+        return self._fitted.catalog
+
+    def _answerer(self, question: str) -> Any:
+        return self._fitted.answerers[question]
 
     @property
     def _fitted(self) -> Result:
@@ -80,15 +122,24 @@ class Model(ABC, Generic[Result]):
             raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
         return self._result
 
-    def _fit(self, catalog: Catalog, means: Means, label: str, **extras: Any) -> Self:
+    def _fit(
+        self,
+        catalog: Catalog,
+        means: Means,
+        label: str,
+        *,
+        earlier: Earlier[Result] | None = None,
+        like: "Model[Result] | None" = None,
+    ) -> Self:
         settings, checkpoint = self._given_settings(), means.checkpoint
         if checkpoint.shelf:
             checkpoint = checkpoint.within(self._name, self._identity(), catalog.data.digest)
         if (state := checkpoint.get()) is not None:
             self._result, self._settings = self._restore(catalog, state), state["settings"]
             return self
-        means = replace(means, checkpoint=checkpoint)
-        self._result = self._train(catalog, settings, means=means, label=label, **extras)
+        means, other = replace(means, checkpoint=checkpoint), like._fitted if like else None
+        request = Request(catalog, Settings(settings), means, label, earlier, other)
+        self._result = self._train(request)
         self._settings = settings
         checkpoint.put(self._state)
         return self
@@ -126,8 +177,7 @@ class Model(ABC, Generic[Result]):
         return model
 
     @abstractmethod
-    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> Result:
-        """`how` is the `means`, the bar's `label`, and in an update the `earlier` result."""
+    def _train(self, request: Request[Result]) -> Result: ...
 
     @abstractmethod
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Result: ...

@@ -1,15 +1,14 @@
 """The probabilistic feature scoring model."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from taglore import _checks
-from taglore.answers.catalog import Catalog
 from taglore.models.earlier import tokens_of
-from taglore.models.feature_scores import FeatureScores
-from taglore.models.scoring_model import ScoringModel
+from taglore.models.request import Request
+from taglore.models.scores.base import ScoringModel
+from taglore.models.scores.fitted import FeatureScores
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,14 +36,14 @@ class PFSM(ScoringModel):
 
     def assignments(self, chain: int = 0) -> pl.DataFrame:
         """A row a token: its `user` and `item`, and the `tag` that the last sweep gave it."""
-        catalog, tags = self._fitted.catalog, self._fitted.token_tags
+        catalog, tags = self._catalog, self._fitted.token_tags
         assert tags is not None
         chain = _checks.whole_number("chain", chain, least=0, most=len(tags) - 1)
         items, users = tokens_of(catalog.tagged_choices)
         tokens = pl.DataFrame({"user": users, "item": items, "tag": tags[chain]})
         return catalog.data.decode(tokens).with_columns(topic=tokens["tag"])
 
-    def _train(self, catalog: Catalog, settings: dict[str, Any], **how: Any) -> FeatureScores:
-        from taglore.models.pfsm_fitting import fit_pfsm
+    def _train(self, request: Request[FeatureScores]) -> FeatureScores:
+        from taglore.models.scores.pfsm_fitting import fit_pfsm
 
-        return fit_pfsm(catalog, settings, **how)
+        return fit_pfsm(request)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from taglore.data.cleaning import LINE
-from taglore.errors import DataError, SettingError
+from taglore.errors import DataError, SettingError, missing_extra
 from taglore.readers.files import File
 from taglore.readers.reading import Reading, Table
 from taglore.readers.records import column_of
@@ -100,9 +100,7 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
         import psycopg
         from psycopg.conninfo import conninfo_to_dict
     except ImportError:
-        raise DataError(
-            "Reading PostgreSQL takes the extra taglore[postgres]. Install it."
-        ) from None
+        raise missing_extra("Reading PostgreSQL", "postgres") from None
     settings: dict[str, Any] = {"connect_timeout": 15, "client_encoding": "utf8"}
     try:
         settings |= conninfo_to_dict(_POSTGRES.sub("postgresql://", address, count=1))

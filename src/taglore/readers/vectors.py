@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.errors import DataError
+from taglore.errors import DataError, missing_extra
 
 _BETWEEN_WORDS = re.compile(r"[\s_/-]+")
 _MODEL_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -83,7 +83,7 @@ def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
             _file_of(source, *names) for names in (_NETWORKS, ["tokenizer.json"])
         )
     except ImportError:
-        raise DataError("An embedding model needs: pip install 'taglore[embeddings]'.") from None
+        raise missing_extra("An embedding model", "embeddings") from None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # so that the result does not depend on the machine's cores
     try:

@@ -74,7 +74,7 @@ def contaminated(data: Folksonomy, false_tags: int, *, seed: int = 0) -> Folkson
     return wrap(with_false_tags(encoded, items, count, random)[0])
 
 
-def hit_rate(learned: Any, actual: Any, n: int = 10) -> float:
+def hit_rate(learned: Any, actual: Any, *, n: int = 10) -> float:
     """HR@n (equation 15): how much of each row's true top n is in its learned top n, on average.
 
     Both are tables such as [tag, item], dense or sparse. True scores of 0 are never in a top n.
@@ -87,7 +87,7 @@ def hit_rate(learned: Any, actual: Any, n: int = 10) -> float:
     return float(np.mean(hits / is_wanted.sum(axis=1)))
 
 
-def ndcg(learned: Any, actual: Any, n: int = 10) -> float:
+def ndcg(learned: Any, actual: Any, *, n: int = 10) -> float:
     """nDCG@n (equation 16), with the true scores as relevance, averaged over the rows."""
     *tops, truth = _tops(learned, actual, n)
     discounts = np.log2(np.arange(tops[0].shape[1]) + 2)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from taglore.errors import ResourceError, SettingError
+from taglore.errors import ResourceError, SettingError, missing_extra
 from taglore.training.progress import log
 
 try:
     from distributed import Client
 except ImportError:
-    raise SettingError("A cluster needs Dask: pip install 'taglore[cluster]'.") from None
+    raise missing_extra("A cluster", "cluster") from None
 
 from taglore.training.workers import WorkerLostError, Workers, roll_of
 

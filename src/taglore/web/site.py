@@ -17,8 +17,8 @@ from taglore.data.lexicon import items_with_text
 from taglore.errors import UnsupportedJobError
 from taglore.lore import Lore
 from taglore.models import HybridPLSA
-from taglore.models.describing import top_tags
-from taglore.models.posterior import Posterior
+from taglore.models.topics.describing import top_tags
+from taglore.models.topics.posterior import Posterior
 
 Row = dict[str, Any]
 
@@ -136,7 +136,7 @@ class Site:
     @cached_property
     def item_topics(self) -> Any:
         """[item, topic], sparse: how much of each item is in each of `topics`."""
-        model = self.lore._describer()
+        model = self.lore._model_for("topics")
         if isinstance(model, HybridPLSA):
             aspects = model._fitted.aspects
             return matrices.scaled(
@@ -182,7 +182,7 @@ class Site:
 
     @property
     def _posterior(self) -> Posterior:
-        return self.lore._topic_model("Interests")._posterior
+        return self.lore._model_for("topics")._posterior
 
     @cached_property
     def _user_interests(self) -> Any:

@@ -1,0 +1,1 @@
+"""The cheap signals that jobs blend with the published models."""

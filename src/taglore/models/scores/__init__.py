@@ -1,0 +1,1 @@
+"""What FFSM, PFSM and CPFSM share, and their workings."""

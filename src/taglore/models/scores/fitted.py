@@ -1,0 +1,82 @@
+"""What FFSM, PFSM and CPFSM all learn. A *cell* is one tag of one item, as in `Catalog`."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.answers.audit import CreditAuditor
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Scores
+from taglore.answers.related import Correlations
+from taglore.data.matrices import scaled, shares_or_even
+from taglore.storage import sparse_state
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureScores:
+    catalog: Catalog
+    credits: Scores  # [start, cell]: how many of the item's interactions the tag accounts for
+    cell_priors: Scores  # which added to those give Φ, up to a factor for each tag
+    user_weights: csr_array  # [user, tag]
+    tag_priors: Scores  # which added to those give Θ, up to a factor for each user
+    chosen: dict[str, float]  # the settings that were left to held-out data
+    trace: pl.DataFrame
+    converged: bool | None
+    token_tags: NDArray[np.int32] | None = None  # [chain, token], in order of item and then of user
+    correlations: Correlations | None = None
+
+    @cached_property
+    def answerers(self) -> dict[str, Any]:
+        return {"best": self, "audit": CreditAuditor(self.catalog, self.credits.mean(axis=0))}
+
+    def qualities(self, cells: Positions) -> Scores:
+        return shares_or_even(self.credits[:, cells] + self.cell_priors[cells])
+
+    def by_cell(self) -> NDArray[np.float64]:
+        """Φ, [start, cell]."""
+        tags = self.catalog.tag_counts.indices
+        return np.stack([shares_by_tag(row + self.cell_priors, tags) for row in self.credits])
+
+    def preferences(self, users: Positions) -> NDArray[np.float64]:
+        """Θ, [user, tag]."""
+        return shares_or_even(
+            self.user_weights[users].toarray() + self.tag_priors.astype(np.float64)
+        )
+
+    def chances(self, users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.float64]:
+        """P(item | user) = Σ ΘΦ, for each pair."""
+        marks = self.catalog.tag_marks
+        phi = csr_array((self.by_cell().mean(axis=0), marks.indices, marks.indptr), marks.shape)
+        weights = self.user_weights
+        # Only the tags in use, or a famous item's thousands would be repeated for each user.
+        used = scaled(phi, columns=weights.sum(axis=0) > 0)
+        used.eliminate_zeros()
+        rows = used[items].tocoo()
+        terms = weights[users[rows.row], rows.col] * rows.data if rows.nnz else None
+        sums = np.bincount(rows.row, terms, len(items)) + (phi @ self.tag_priors)[items]
+        return sums / np.maximum(weights.sum(axis=1)[users] + self.tag_priors.sum(), 1e-30)
+
+    def state(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]} | {
+            "user_weights": sparse_state.of(self.user_weights),
+            "correlations": self.correlations and self.correlations._asdict(),
+        }
+
+    @classmethod
+    def from_state(cls, catalog: Catalog, state: dict[str, Any]) -> "FeatureScores":
+        stored: dict[str, Any] = {field.name: state[field.name] for field in fields(cls)[1:]} | {
+            "user_weights": sparse_state.restored(state["user_weights"]),
+            "correlations": state["correlations"] and Correlations(**state["correlations"]),
+        }
+        return cls(catalog, **stored)
+
+
+def shares_by_tag(weights: NDArray[np.floating], tags: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Each cell's share of its tag's weight, or an even one if the tag has none."""
+    weights = np.where(np.bincount(tags, weights)[tags] > 0, weights, 1)
+    return weights / np.bincount(tags, weights)[tags]

@@ -1,0 +1,1 @@
+"""What LDA, ITM, HDP and HDPITM share."""
