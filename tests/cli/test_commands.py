@@ -56,8 +56,8 @@ def test_fit_passes_its_options_on(cli, write, tmp_path):
             "--columns",
             "user=c",
         ),
-        *("--ignore-tags", "junk", "--merge-tags", "y=z", "--model", "itm", "--topics", 3),
-        *("--interests", 4, "--sweeps", 7, "--chains", 2, "--seed", 9),
+        *("--ignore-tags", "junk", "--merge-tags", "y=z", "--model", "itm", "--n-topics", 3),
+        *("--n-interests", 4, "--n-sweeps", 7, "--chains", 2, "--seed", 9),
     )
     model = taglore.load(tmp_path / "m.lore").models["itm"]
     assert (model.n_topics_, model.n_interests_, model.n_sweeps_, model.chains, model.seed) == (
@@ -107,7 +107,7 @@ def test_all_answers_for_every_item(cli, demo_file, demo):
 
 def test_topics_have_the_same_numbers_as_in_python(cli, demo_file, demo_lore):
     largest = demo_lore.topics(3).sort("share").row(-1, named=True)
-    lines = cli("topics", demo_file, "-n", 3, "--interests").out.splitlines()
+    lines = cli("interests", demo_file, "-n", 3).out.splitlines()
     assert (
         lines[0]
         == f"Topic {largest['topic']} ({largest['share']:.1%}): {', '.join(largest['tags'])}"
@@ -154,9 +154,9 @@ def test_users_text_stays_text(cli, bands):
         ("fit tags.csv -o nowhere/m.lore", "no folder nowhere"),
         ("fit tags.csv -o .", "it is a folder"),
         ("fit tags.csv -o old.lore --threads 0", "--threads must be"),
-        ("fit tags.csv -o old.lore --model itm --topics 0", "--topics must be"),
+        ("fit tags.csv -o old.lore --model itm --n-topics 0", "--n-topics must be"),
         (
-            "fit tags.csv -o old.lore --model lda --interests 2",
+            "fit tags.csv -o old.lore --model lda --n-interests 2",
             "a setting of --model itm or hdpitm",
         ),
         ("fit tags.csv -o old.lore --max-topics 9", "a setting of --model hdp or hdpitm"),

@@ -62,7 +62,7 @@ def test_fit_trains_one_job_or_hybrid_plsa(cli, demo, write, tmp_path):
     data, model = write(demo.taggings.write_csv()), tmp_path / "model.lore"
     assert "Try: taglore recommend" in cli("fit", data, "-o", model, "--job", "recommend").err
     assert "trained only for recommend" in cli("similar", model, "cars-1", status=2).err
-    settings = "--alpha", 0.8, "--topics", 6, "--sweeps", 30
+    settings = "--alpha", 0.8, "--n-topics", 6, "--n-sweeps", 30
     assert (
         "30 sweeps with 6" in cli("fit", data, "-o", model, "--model", "HybridPLSA", *settings).err
     )

@@ -13,7 +13,7 @@ ROWS = "user,item,tag\n" + "".join(f"u{n % 5},i{n % 7},t{n % 3}\n" for n in rang
 @pytest.fixture
 def model(cli, write, tmp_path):
     titles = write("item,title\ni1,The First\n", "items.csv")
-    options = "--model", "lda", "--sweeps", 5, "--no-fold-case", "--ignore-tags", "todo"
+    options = "--model", "lda", "--n-sweeps", 5, "--no-fold-case", "--ignore-tags", "todo"
     cli("fit", write(ROWS), titles, "-o", tmp_path / "m.lore", *options)
     return tmp_path / "m.lore"
 

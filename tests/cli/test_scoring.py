@@ -11,7 +11,7 @@ import pytest
         ("best java cars -n 2", lambda lore: lore.best(["java", "cars"], n=2)),
         ("audit cars-1 coffee-1", lambda lore: lore.audit(["cars-1", "coffee-1"])),
         ("doubtful -n 3 --tag java", lambda lore: lore.doubtful(3, tags="java")),
-        ("related coffee venom", lambda lore: lore.related_tags(["coffee", "venom"])),
+        ("related-tags coffee venom", lambda lore: lore.related_tags(["coffee", "venom"])),
     ],
 )
 def test_answers_equal_the_librarys(cli, demo_file, demo_lore, command, ask):

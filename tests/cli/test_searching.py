@@ -63,7 +63,7 @@ def test_hostile_tags_stay_text(cli, write, tmp_path):
 
 
 def test_fit_trains_a_growing_model_and_says_when_a_cap_binds(cli, demo, write, tmp_path):
-    options = ("--model", "hdpitm", "--max-topics", 4, "--sweeps", 50, "--tagger-cap", 20)
+    options = ("--model", "hdpitm", "--max-topics", 4, "--n-sweeps", 50, "--tagger-cap", 20)
     printed = cli("fit", write(demo.taggings.write_csv()), "-o", tmp_path / "m.lore", *options).err
     assert "topics grew to their cap" in printed
     assert "interests grew" not in printed

@@ -8,7 +8,14 @@ import pytest
 import taglore
 from taglore import models
 
-STARTS = ["/", "/find?q=a", "/text?text=beans", "/topic?id=0", "/interest?id=0", "/search?tags=a"]
+STARTS = [
+    "/",
+    "/find?text=a",
+    "/text?text=beans",
+    "/topic?id=0",
+    "/interest?id=0",
+    "/search?tags=a",
+]
 
 
 def crawl(client):

@@ -68,7 +68,7 @@ def show_demo(lore: Lore, output: Path | None) -> None:
     topics = topics.with_columns(pl.col("items", "titles").list.head(2))
     _section(
         "Nobody told it the subjects. These are the largest that it found.",
-        tables.topic_lines(topics.head(3), None),
+        tables.topic_lines(topics.head(3)),
     )
     _section(
         "People with different interests have different words for one subject.",
@@ -86,7 +86,7 @@ def _next_steps(model: Path | None) -> Iterable[str]:
         ["similar", path, "Caring for a ball python"],
         ["search", path, "python", "--user", "keeper-1"],
         ["recommend", path, "traveller-1"],
-        ["topics", path, "--interests"],
+        ["interests", path],
         ["inspect", "YOUR_TAGS.csv"],
         ["fit", "YOUR_TAGS.csv", "-o", "yours.lore"],
     ]

@@ -26,13 +26,9 @@ from taglore.training.limits import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]
 
-_WHOLE_OPTIONS = {
-    "topics": ("n_topics", MOST_LABELS),
-    "interests": ("n_interests", MOST_LABELS),
-    "max-topics": ("max_topics", MOST_LABELS),
-    "max-interests": ("max_interests", MOST_LABELS),
-    "sweeps": ("n_sweeps", None),
-    "chains": ("chains", None),
+_HIGHEST_COUNTS = {
+    **dict.fromkeys(("n_topics", "n_interests", "max_topics", "max_interests"), MOST_LABELS),
+    **dict.fromkeys(("n_sweeps", "chains")),
 }
 _OUTCOMES = {
     "suggest from text": ("tags suggested for a text had an nDCG@5 of {}", ".3f"),
@@ -70,22 +66,16 @@ def trainer(
     """What the options ask for, checked before any data is read."""
     if model and jobs:
         raise SettingError("Give --job or --model, not both: a published model has its own jobs.")
-    settings = dict(how)
-    for option, value in options.items():
-        if value is None:
-            continue
-        name, most = _WHOLE_OPTIONS.get(option, (option, None))
-        is_whole = option in _WHOLE_OPTIONS
-        settings[name] = (
-            _checks.whole_number(f"--{option}", value, least=1, most=most) if is_whole else value
-        )
+    settings = {name: value for name, value in options.items() if value is not None}
+    for name, value in settings.items():
+        option = f"--{name.replace('_', '-')}"
+        if name in _HIGHEST_COUNTS:
+            _checks.whole_number(option, value, least=1, most=_HIGHEST_COUNTS[name])
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
-            raise SettingError(f"--{option} is a setting of --model {' or '.join(owners)}.")
-    return (
-        partial(fit, jobs=_names(jobs), **settings)
-        if model is None
-        else MODELS[model](**settings).fit
-    )
+            raise SettingError(f"{option} is a setting of --model {' or '.join(owners)}.")
+    if model is None:
+        return partial(fit, jobs=_names(jobs), **how)
+    return MODELS[model](**settings, **how).fit
 
 
 def evaluated(

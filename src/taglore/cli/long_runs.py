@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from taglore.cli.interrupting import stopping_promptly
+from taglore.cli.options import Endurance
 from taglore.cli.terminal import note
 from taglore.errors import DataWarning, ModelFileError, ResourceError
 
@@ -22,13 +22,11 @@ class LongRun:
     Each of those has its own usual folder, so that a nightly update spares an unfinished fit.
     """
 
-    def __init__(
-        self, command: str, model: Path, checkpoint: Path | None, **arguments: Any
-    ) -> None:
+    def __init__(self, command: str, model: Path, given: Endurance) -> None:
         is_a_file = os.path.isfile(model) or not os.path.exists(model)  # and not /dev/stdout
         self._usual = Path(f"{model}.{command}-checkpoint") if is_a_file else None
-        self.model, self._checkpoint = model, checkpoint or self._usual
-        self.arguments = arguments | {"checkpoint": self._checkpoint}
+        self.model, self._checkpoint = model, given.checkpoint or self._usual
+        self.arguments = vars(given) | {"checkpoint": self._checkpoint}
         self._started = time.time()
 
     @contextmanager

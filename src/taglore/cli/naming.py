@@ -1,7 +1,6 @@
 """Items and tags as people name them on the command line."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import polars as pl
 
@@ -47,15 +46,6 @@ class ItemNames:
     def ids(self, texts: list[str], *, required: bool) -> list[str]:
         """An id for each text; one that names nothing stays unknown, unless it is `required`."""
         return [self._id(text, required) for text in texts]
-
-    def filters(
-        self, among: list[str] | None, exclude: list[str] | None, tagged: list[str] | None
-    ) -> dict[str, Any]:
-        return {
-            "among": self.ids(among, required=False) if among else None,
-            "exclude": self.ids(exclude, required=False) if exclude else None,
-            "tagged": tagged,
-        }
 
     def every_id(self, tagged: str | None = None) -> list[str]:
         has_tag = self._catalog.tagged([] if tagged is None else [tagged], required=True)

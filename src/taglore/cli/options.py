@@ -1,9 +1,15 @@
-"""Arguments and options that several commands take."""
+"""Arguments and options that several commands take. A dataclass is a group of them."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from taglore.cli.naming import ItemNames
+    from taglore.cli.output import Output
+    from taglore.lore import Lore
 
 
 def several(metavar: str, help_text: str, *names: str) -> Any:
@@ -26,35 +32,88 @@ Cluster = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."),
 ]
-Checkpoint = Annotated[
-    Path | None,
-    Option(metavar="FOLDER", help="Where to keep the work so far; by default beside the model."),
-]
-Resume = Annotated[
-    bool, Option("--resume", help="Go on from the checkpoint, and refuse one of another run.")
-]
-MemoryLimit = Annotated[
-    str | None,
-    Option(metavar="SIZE", help="Refuse to train above this, as in 8GB or none; by default, free."),
-]
+
+
+@dataclass(frozen=True)
+class Endurance:
+    """For a long run."""
+
+    cluster: Cluster = None
+    checkpoint: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER", help="Where to keep the work so far; by default beside the model."
+        ),
+    ] = None
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the checkpoint, and refuse one of another run.")
+    ] = False
+    memory_limit: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="The most memory to use, as in 8GB or none; by default, free."),
+    ] = None
+
 
 # Asking
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]
 Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
-ById = Annotated[bool, Option("--id", help="Read each ITEM as an id.")]
-ByTitle = Annotated[bool, Option("--title", help="Read each ITEM as a title.")]
-Among = Annotated[list[str] | None, several("ITEM", "Choose among these items.")]
-Exclude = Annotated[list[str] | None, several("ITEM", "Leave this item out.")]
-Tagged = Annotated[list[str] | None, several("TAG", "Only items with this tag.")]
+Count = Annotated[int, Option("-n", "--n", help="How many for each.")]
+EveryItem = Annotated[bool, Option("--all", help="Answer for every item.")]
+EveryTag = Annotated[bool, Option("--all", help="Answer for every tag.")]
 OnUnknown = Annotated[
     Literal["raise", "fallback"],
     Option(help="With fallback, an unknown name gets the best answer possible, and no error."),
 ]
-Format = Annotated[
-    Literal["table", "csv", "json"] | None,
-    Option("--format", help="By default a table, or what the name of -o's file says."),
-]
-AnswerFile = Annotated[
-    Path | None, Option("--output", "-o", help="Write to a .csv, .json or .parquet file.")
-]
+
+
+@dataclass(frozen=True)
+class Naming:
+    by_id: Annotated[bool, Option("--id", help="Read each ITEM as an id.")] = False
+    by_title: Annotated[bool, Option("--title", help="Read each ITEM as a title.")] = False
+
+    def names(self, lore: "Lore") -> "ItemNames":
+        from taglore.cli.naming import ItemNames
+
+        return ItemNames(lore, by_id=self.by_id, by_title=self.by_title)
+
+
+@dataclass(frozen=True)
+class Filters(Naming):
+    among: Annotated[list[str] | None, several("ITEM", "Choose among these items.")] = None
+    exclude: Annotated[list[str] | None, several("ITEM", "Leave this item out.")] = None
+    tagged: Annotated[list[str] | None, several("TAG", "Only items with this tag.")] = None
+    on_unknown: OnUnknown = "raise"
+
+    def arguments(self, lore: "Lore") -> dict[str, Any]:
+        names = self.names(lore)
+        return {
+            "among": names.ids(self.among, required=False) if self.among else None,
+            "exclude": names.ids(self.exclude, required=False) if self.exclude else None,
+            "tagged": self.tagged,
+            "on_unknown": self.on_unknown,
+        }
+
+
+@dataclass(frozen=True)
+class Answer:
+    form: Annotated[
+        Literal["table", "csv", "json"] | None,
+        Option("--format", help="By default a table, or what the name of -o's file says."),
+    ] = None
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write to a .csv, .json or .parquet file.")
+    ] = None
+
+    def opened(self, *inputs: Path) -> "Output":
+        """It must not take the place of one of the `inputs`."""
+        from taglore.cli.output import Output
+
+        return Output(inputs, **vars(self))
+
+
+@dataclass(frozen=True)
+class Answers(Answer):
+    """Of a command that may be asked about everything."""
+
+    cluster: Cluster = None

@@ -13,6 +13,9 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from taglore.answers.spreadsheet import csv_lines
+from taglore.cli.layout import (
+    paragraphs,
+)
 from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError
@@ -27,10 +30,14 @@ _ROWS_AT_ONCE = 5000
 
 class Output:
     def __init__(
-        self, form: str | None, path: Path | None, *inputs: Path, cluster: str | None = None
+        self,
+        inputs: Iterable[Path],
+        form: str | None,
+        output: Path | None,
+        cluster: str | None = None,
     ) -> None:
-        self._path, self._form, self._cluster = path, form or "table", cluster
-        if path is None:
+        self._path, self._form, self._cluster = output, form or "table", cluster
+        if (path := output) is None:
             return
         if cause := why_not_to_write(path, inputs):
             raise SettingError(f"Cannot write the answer to {path}: {cause}.")
@@ -93,7 +100,7 @@ class Output:
                 yield part
 
         writers = {"json": _json_lines, "csv": csv_lines}
-        lines = writers.get(self._form, lambda parts: _table_lines(parts, table))(counting())
+        lines = writers.get(self._form, lambda parts: paragraphs(map(table, parts)))(counting())
         if self._path is None:
             on_screen = sys.stdout.isatty() and self._form == "csv"
             sys.stdout.writelines(f"{inert(line) if on_screen else line}\n" for line in lines)
@@ -121,13 +128,6 @@ def why_not_to_write(path: Path, inputs: Iterable[Path]) -> str | None:
         if any(file.exists() and file.samefile(path) for file in files):
             return "it is the model" if one.suffix == ".lore" else "it is part of the data"
     return None
-
-
-def _table_lines(parts: Iterable[pl.DataFrame], table: Table) -> Iterator[str]:
-    for number, part in enumerate(parts):
-        if number:
-            yield ""
-        yield from table(part)
 
 
 def _write_parquet(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:

@@ -1,11 +1,8 @@
 """The arguments and options of every command that reads data."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -72,24 +69,6 @@ class Data:
         settings["columns"] = _pairs("--columns", columns, may_be_empty=True)
         settings["merge_tags"] = _pairs("--merge-tags", self.merge_tags or [])
         return taglore.read(*settings.pop("sources"), **settings)
-
-
-def reading_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Data` in place of the command's parameter `data`."""
-    fields = inspect.signature(Data).parameters
-
-    @functools.wraps(command)
-    def spread(**given: Any) -> None:
-        command(data=Data(**{name: given.pop(name) for name in fields}), **given)
-
-    parameters = [
-        one.replace(kind=one.KEYWORD_ONLY)
-        for name, parameter in inspect.signature(command).parameters.items()
-        for one in (fields.values() if name == "data" else [parameter])
-    ]
-    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    spread.__annotations__ = {one.name: one.annotation for one in parameters}
-    return spread
 
 
 def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:

@@ -3,17 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
-from rich.cells import cell_len
 
+from taglore.cli.layout import (
+    Columns,
+    Row,
+    aligned,
+    for_each_query,
+    item_columns,
+    paragraphs,
+    ranked_table,
+)
 from taglore.cli.terminal import inert
 from taglore.data.report import counted
 
-Row = dict[str, Any]
-
-_WIDEST_PADDING = 44  # a longer cell pushes its own row out, and not every row
 _SLIGHT_INTEREST = 0.05
 
 
@@ -67,24 +71,45 @@ def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
     yield "Higher is better. ± gives the 95% confidence interval."
 
 
+def report_lines(report: pl.DataFrame) -> Iterator[str]:
+    def lines(rows: pl.DataFrame) -> Iterator[str]:
+        is_learned = rows["score"].count() > 0
+        yield rows["job"][0] + (", whose weights are fixed for lack of data" * (not is_learned))
+        cells = (
+            (f"  {part}", *("" if figure is None else f"{figure:.3f}" for figure in figures))
+            for part, *figures in rows.select("part", "weight", "score").iter_rows()
+            if figures != [None, None]
+        )
+        yield from aligned([("  part", "weight", rows["metric"][0] * is_learned), *cells])
+
+    if report.is_empty():
+        yield "This model has no blends. `taglore evaluate` measures a published model."
+    yield from paragraphs(map(lines, report.partition_by("job")))
+
+
+def find_lines(answer: pl.DataFrame, texts: list[str]) -> Iterator[str]:
+    def lines(query: int, text: str) -> Iterator[str]:
+        rows = answer.filter(query=query).to_dicts()
+        yield inert(f"Titles like {text}" if rows else f"No title is like {text}.")
+        yield from ranked_table(rows, item_columns(rows)) if rows else ()
+
+    return paragraphs(lines(*asked) for asked in enumerate(texts))
+
+
 def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
-    if answer.is_empty():
-        yield "No such tag is in use."
-    for number, rows in enumerate(by_query(answer)):
-        if number:
-            yield ""
+    def lines(rows: list[Row]) -> Iterator[str]:
         yield f"{inert(rows[0]['tag'])} has {counted(len(rows), 'sense')}"
         for row in rows:
             yield f"  {row['share']:>4.0%}  with {_listed(row['tags']) or 'no other tag'}"
             yield f"        as in {_titles(row)}"
 
+    return for_each_query(answer, lines, "No such tag is in use.")
 
-def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None) -> Iterator[str]:
+
+def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None = None) -> Iterator[str]:
     """The topics that have any tags, largest first."""
-    used = topics.filter(pl.col("share") > 0).sort("share", descending=True, maintain_order=True)
-    for number, row in enumerate(used.iter_rows(named=True)):
-        if number:
-            yield ""
+
+    def lines(row: Row) -> Iterator[str]:
         yield f"Topic {row['topic']} ({row['share']:.1%}): {_listed(row['tags'])}"
         yield f"  items: {_titles(row)}"
         if interests is not None:
@@ -92,9 +117,8 @@ def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None) -> Iterato
             for interest, share, tags in wordings.select("interest", "share", "tags").iter_rows():
                 yield f"  interest {interest} ({share:.0%}): {_listed(tags)}"
 
-
-def by_query(answer: pl.DataFrame) -> Iterator[list[Row]]:
-    return (list(rows) for _, rows in groupby(answer.iter_rows(named=True), itemgetter("query")))
+    used = topics.filter(pl.col("share") > 0).sort("share", descending=True, maintain_order=True)
+    return paragraphs(map(lines, used.iter_rows(named=True)))
 
 
 def _heading(opening: str, subject: str, basis: str) -> str:
@@ -104,29 +128,20 @@ def _heading(opening: str, subject: str, basis: str) -> str:
 
 
 def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
-    if answer.is_empty():
-        yield "No item is eligible."
-    for number, rows in enumerate(by_query(answer)):
-        if number:
-            yield ""
+    def lines(rows: list[Row]) -> Iterator[str]:
         yield inert(heading(rows[0]))
-        titled = any(row["title"] not in (None, row["item"]) for row in rows)
         digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's chances are small
-        yield from aligned(
-            [
-                ("  #", *(["title"] * titled), "item", "score", "because"),
-                *(_item_cells(row, titled, digits) for row in rows),
-            ]
-        )
+        columns: Columns = {"score": lambda row: f"{row['score']:.{digits}f}", "because": _because}
+        yield from ranked_table(rows, item_columns(rows) | columns)
+
+    return for_each_query(answer, lines, "No item is eligible.")
 
 
-def _item_cells(row: Row, titled: bool, digits: int) -> list[str]:
-    because = "; ".join(
+def _because(row: Row) -> str:
+    return "; ".join(
         _of_one_kind(kind, [reason["label"] for reason in reasons])
         for kind, reasons in groupby(row["because"], itemgetter("kind"))
     )
-    title = [row["title"] or ""] * titled
-    return [f"{row['rank']:>3}", *title, row["item"], f"{row['score']:.{digits}f}", because]
 
 
 def _of_one_kind(kind: str, labels: list[str]) -> str:
@@ -142,15 +157,3 @@ def _titles(row: Row) -> str:
 
 def _listed(names: Iterable[str], separator: str = ", ") -> str:
     return inert(separator.join(names))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    cells = [[inert(cell) for cell in row] for row in rows]
-    widths = [
-        min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)
-    ]
-    for row in cells:
-        padded = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        )
-        yield "  ".join(padded).rstrip()

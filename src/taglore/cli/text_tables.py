@@ -5,8 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 import polars as pl
 
 from taglore.answers.credited import clearly_credited, credited_pieces
+from taglore.cli.layout import (
+    SCORE,
+    TAG,
+    Row,
+    by_query,
+    paragraphs,
+    ranked_table,
+)
 from taglore.cli.subjects import Subjects
-from taglore.cli.tables import Row, aligned, by_query
 from taglore.cli.terminal import inert
 from taglore.data.tokenizer import without_markup
 
@@ -29,8 +36,7 @@ def suggest_lines(asked: Subjects, user: str | None, answer: pl.DataFrame) -> It
                 "partial": f"Tags for {subject} (passing over what is unknown)",
                 "popular": f"There is no evidence about {subject}, so these are the popular tags",
             }[rows[0]["basis"]]
-            cells = [(f"{row['rank']:>3}", row["tag"], f"{row['score']:.3f}") for row in rows]
-            yield from aligned([("  #", "tag", "score"), *cells])
+            yield from ranked_table(rows, TAG | SCORE)
 
     return _each(asked, answer, lines)
 
@@ -78,10 +84,7 @@ def _each(
 ) -> Iterator[str]:
     """For each query that the answer is to, with rows or not."""
     found = {rows[0]["query"]: rows for rows in by_query(answer)}
-    for place, query in enumerate(asked.latest or found):
-        if place:
-            yield ""
-        yield from lines(query, found.get(query, []))
+    return paragraphs(lines(query, found.get(query, [])) for query in asked.latest or found)
 
 
 def _marked_up(text: str, earned: list[Row], marked: Callable[[str, str], str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from taglore import _checks
 from taglore.cli.long_runs import noting_warnings
-from taglore.cli.naming import ItemNames
+from taglore.cli.options import Naming
 from taglore.cli.reading import Data
 from taglore.cli.terminal import note
 from taglore.data.encoded import Encoded
@@ -50,10 +50,8 @@ class Revision:
         note(*(f"{line}." for line in updated.data.report.notes if line.startswith("Ratings of")))
         return self._save(updated)
 
-    def forget(
-        self, users: list[str], items: list[str], naming: dict[str, bool], **how: Any
-    ) -> None:
-        names, ids = ItemNames(self._lore, **naming), []
+    def forget(self, users: list[str], items: list[str], naming: Naming, **how: Any) -> None:
+        names, ids = naming.names(self._lore), []
         for item in items:
             is_gone = self._old.items.code(item) is None and knows(self._old, "item", item)
             required = how["on_unknown"] == "raise"

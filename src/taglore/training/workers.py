@@ -20,6 +20,7 @@ from distributed.protocol import to_serialize
 from taglore.errors import ResourceError
 from taglore.training.executor import Threads
 from taglore.training.memory import as_size
+from taglore.training.parcels import parcel_of
 
 Result = TypeVar("Result")
 
@@ -66,7 +67,7 @@ class Workers:
         places = self._places(len(messages))
         # One pickle for each worker, so that a message for all of its shards travels once.
         parcels = {
-            address: pickle.dumps((step, [messages[place] for place in own]), protocol=5)
+            address: parcel_of((step, [messages[place] for place in own]))
             for address, own in places.items()
         }
         results: list[Any] = [None] * len(messages)
@@ -176,7 +177,7 @@ class _Holder:
 
     def map(self, parcel: bytes) -> bytes:
         with self._blas.limit(limits=1):
-            return pickle.dumps(self._threads.map(*pickle.loads(parcel)), protocol=5)
+            return parcel_of(self._threads.map(*pickle.loads(parcel)))
 
 
 def _check_of_versions() -> tuple[Callable[[str], None], str]:

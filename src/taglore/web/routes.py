@@ -33,9 +33,9 @@ async def home(request: Request) -> Response:
 
 @router.get("/find")
 async def find(
-    request: Request, q: Annotated[str, Query(max_length=500)] = "", brief: bool = False
+    request: Request, text: Annotated[str, Query(max_length=500)] = "", brief: bool = False
 ) -> Response:
-    return await _page(request, pages.matches if brief else pages.find, q)
+    return await _page(request, pages.matches if brief else pages.find, text)
 
 
 @router.get("/browse")
@@ -92,17 +92,17 @@ async def long_text(request: Request) -> Response:
 
 @router.get("/doubtful")
 async def doubtful(
-    request: Request, tag: str = "", n: Annotated[int, Query(ge=1, le=MOST_N)] = 50
+    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MOST_N)] = 50
 ) -> Response:
-    return await _page(request, pages.doubtful, tag or None, n)
+    return await _page(request, pages.doubtful, tags or None, n)
 
 
 @router.get("/doubtful.csv")
 async def doubtful_csv(
-    request: Request, tag: str = "", n: Annotated[int, Query(ge=1, le=MOST_ROWS)] = MOST_N
+    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MOST_ROWS)] = MOST_N
 ) -> Response:
     def work(site: Site) -> Response:
-        lines = csv_lines([site.lore.doubtful(n, tags=tag or None)])
+        lines = csv_lines([site.lore.doubtful(n, tags=tags or None)])
         headers = {"content-disposition": 'attachment; filename="doubtful.csv"'}
         # Without the mark, Excel takes it for Windows-1252.
         return Response("\ufeff" + "\n".join(lines) + "\n", headers=headers, media_type="text/csv")

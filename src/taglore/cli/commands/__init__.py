@@ -6,7 +6,8 @@ import typer
 from typer import Option
 
 import taglore
-from taglore.cli.commands import items, revising, serving, tags, texts, training
+from taglore.cli.commands import describing, items, revising, serving, tags, texts, training
+from taglore.cli.spreading import with_groups_spread
 
 app = typer.Typer(
     add_completion=False,
@@ -37,6 +38,7 @@ for _command in (
     *(items.similar, items.search, items.recommend, items.best),
     *(tags.audit, tags.doubtful),
     *(texts.suggest, texts.explain, texts.snippet),
-    *(tags.senses, tags.related, tags.topics),
+    *(tags.senses, tags.related_tags),
+    *(describing.find, describing.topics, describing.interests, describing.report),
 ):
-    app.command()(_command)
+    app.command()(with_groups_spread(_command))

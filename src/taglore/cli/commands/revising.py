@@ -7,7 +7,7 @@ from typer import Option
 
 from taglore.cli import options
 from taglore.cli.long_runs import LongRun
-from taglore.cli.reading import Data, reading_data
+from taglore.cli.reading import Data
 from taglore.errors import SettingError
 
 Destination = Annotated[
@@ -15,8 +15,8 @@ Destination = Annotated[
 ]
 
 
-@reading_data
 def update(
+    *,
     model: options.ModelFile,
     data: Data,
     mode: Annotated[
@@ -28,23 +28,13 @@ def update(
     ] = False,
     output: Destination = None,
     threads: options.Threads = None,
-    cluster: options.Cluster = None,
-    checkpoint: options.Checkpoint = None,
-    resume: options.Resume = False,
-    memory_limit: options.MemoryLimit = None,
+    endurance: options.Endurance,
 ) -> None:
     """Bring a model up to date with its data, in a fraction of the time of a fit.
 
     The model's settings for tags, ratings and taggers still hold, and need not be given again.
     """
-    run = LongRun(
-        "update",
-        output or model,
-        checkpoint,
-        cluster=cluster,
-        resume=resume,
-        memory_limit=memory_limit,
-    )
+    run = LongRun("update", output or model, endurance)
     with run.watched():
         from taglore.cli import fitting
         from taglore.cli.updating import Revision
@@ -55,6 +45,7 @@ def update(
 
 
 def forget(
+    *,
     model: options.ModelFile,
     users: Annotated[
         list[str] | None, options.several("USER", "A user to forget.", "--user", "--users")
@@ -62,8 +53,7 @@ def forget(
     items: Annotated[
         list[str] | None, options.several("ITEM", "An item to forget.", "--item", "--items")
     ] = None,
-    by_id: options.ById = False,
-    by_title: options.ByTitle = False,
+    naming: options.Naming,
     on_unknown: Annotated[
         Literal["raise", "fallback"],
         Option(help="With fallback, an id that has no rows yet is kept out from now on."),
@@ -74,12 +64,11 @@ def forget(
     """Remove users or items from a model, and keep them out of later updates."""
     if not (users or items):
         raise SettingError("Give a --user or an --item to forget.")
-    run = LongRun("update", output or model, None)
+    run = LongRun("update", output or model, options.Endurance())
     with run.watched():
         from taglore.cli import fitting
         from taglore.cli.updating import Revision
 
         revision, threads = Revision(model, output), fitting.checked_threads(threads)
         fitting.check_destination(run.model, [])
-        naming = {"by_id": by_id, "by_title": by_title}
         revision.forget(users or [], items or [], naming, on_unknown=on_unknown, threads=threads)

@@ -1,4 +1,4 @@
-"""The commands about tags and topics."""
+"""The commands about tags."""
 
 from functools import partial
 from typing import Annotated
@@ -13,115 +13,75 @@ _TAGS_ON_AN_ITEM = 10  # roughly, to size a batch
 
 
 def audit(
+    *,
     model: options.ModelFile,
     items: options.Items = None,
-    everything: Annotated[bool, Option("--all", help="Answer for every item.")] = False,
-    by_id: options.ById = False,
-    by_title: options.ByTitle = False,
+    everything: options.EveryItem = False,
+    naming: options.Naming,
     on_unknown: options.OnUnknown = "raise",
-    form: options.Format = None,
-    output: options.AnswerFile = None,
-    cluster: options.Cluster = None,
+    answers: options.Answers,
 ) -> None:
     """List an item's tags, the most trusted first."""
     from taglore.cli import tag_tables
-    from taglore.cli.naming import ItemNames
-    from taglore.cli.output import Output
 
     if bool(items) == everything:
         raise SettingError("Give an ITEM, or else --all, and not both.")
-    out = Output(form, output, model, cluster=cluster)
-    lore = taglore.load(model)
-    names = ItemNames(lore, by_id=by_id, by_title=by_title)
+    out, lore = answers.opened(model), taglore.load(model)
+    names = naming.names(lore)
     ids = names.ids(items, required=on_unknown == "raise") if items else names.every_id()
     table = partial(tag_tables.audit_lines, shown=names.shown)
     out.write_each(ids, _TAGS_ON_AN_ITEM, partial(lore.audit, on_unknown=on_unknown), table)
 
 
 def doubtful(
+    *,
     model: options.ModelFile,
     n: Annotated[int, Option("-n", "--n", help="How many.")] = 100,
     tags: Annotated[
         list[str] | None, options.several("TAG", "Look only at this tag.", "--tag", "--tags")
     ] = None,
-    by_id: options.ById = False,
-    by_title: options.ByTitle = False,
-    among: options.Among = None,
-    exclude: options.Exclude = None,
-    tagged: options.Tagged = None,
-    on_unknown: options.OnUnknown = "raise",
-    form: options.Format = None,
-    output: options.AnswerFile = None,
+    filters: options.Filters,
+    answer: options.Answer,
 ) -> None:
     """List the collection's least trusted tags, for a curator to check."""
     from taglore.cli import tag_tables
-    from taglore.cli.naming import ItemNames
-    from taglore.cli.output import Output
 
-    out = Output(form, output, model)
-    lore = taglore.load(model)
-    filters = ItemNames(lore, by_id=by_id, by_title=by_title).filters(among, exclude, tagged)
-    answer = lore.doubtful(n, tags=tags or None, **filters, on_unknown=on_unknown)
-    out.write(answer, tag_tables.doubtful_lines)
+    out, lore = answer.opened(model), taglore.load(model)
+    worst = lore.doubtful(n, tags=tags or None, **filters.arguments(lore))
+    out.write(worst, tag_tables.doubtful_lines)
 
 
-def related(
+def related_tags(
+    *,
     model: options.ModelFile,
     tags: options.Tags = None,
-    n: Annotated[int, Option("-n", "--n", help="How many for each tag.")] = 10,
-    everything: Annotated[bool, Option("--all", help="Answer for every tag.")] = False,
+    n: options.Count = 10,
+    everything: options.EveryTag = False,
     on_unknown: options.OnUnknown = "raise",
-    form: options.Format = None,
-    output: options.AnswerFile = None,
-    cluster: options.Cluster = None,
+    answers: options.Answers,
 ) -> None:
     """List the tags that the same users care for."""
     from taglore.cli import tag_tables
     from taglore.cli.naming import asked_tags
-    from taglore.cli.output import Output
 
-    out = Output(form, output, model, cluster=cluster)
-    lore = taglore.load(model)
+    out, lore = answers.opened(model), taglore.load(model)
     ask = partial(lore.related_tags, n=n, on_unknown=on_unknown)
     out.write_each(asked_tags(lore, tags, everything), n, ask, tag_tables.related_lines)
 
 
 def senses(
+    *,
     model: options.ModelFile,
     tags: options.Tags = None,
     n: Annotated[int, Option("-n", "--n", help="How many tags and items for each.")] = 5,
-    everything: Annotated[bool, Option("--all", help="Answer for every tag.")] = False,
+    everything: options.EveryTag = False,
     on_unknown: options.OnUnknown = "raise",
-    form: options.Format = None,
-    output: options.AnswerFile = None,
-    cluster: options.Cluster = None,
+    answers: options.Answers,
 ) -> None:
     """List the distinct meanings of a tag."""
     from taglore.cli import tables
     from taglore.cli.naming import asked_tags
-    from taglore.cli.output import Output
 
-    out = Output(form, output, model, cluster=cluster)
-    lore = taglore.load(model)
+    out, lore = answers.opened(model), taglore.load(model)
     ask = partial(lore.senses, n=n, on_unknown=on_unknown)
     out.write_each(asked_tags(lore, tags, everything), n, ask, tables.sense_lines)
-
-
-def topics(
-    model: options.ModelFile,
-    n: Annotated[int, Option("-n", "--n", help="How many tags and items for each.")] = 6,
-    interests: Annotated[
-        bool, Option("--interests", help="Show how each interest words each topic.")
-    ] = False,
-    form: options.Format = None,
-    output: options.AnswerFile = None,
-) -> None:
-    """List each topic's top tags and items."""
-    from taglore.cli import tables
-    from taglore.cli.output import Output
-
-    out = Output(form, output, model)
-    lore = taglore.load(model)
-    described, wordings = lore.topics(n), lore.interests(n) if interests else None
-    lines = tables.topic_lines(described, wordings)
-    out.write(described if wordings is None else wordings, lambda _: lines)

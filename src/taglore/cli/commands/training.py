@@ -9,11 +9,11 @@ from typer import Option
 import taglore
 from taglore.cli import options
 from taglore.cli.long_runs import LongRun
-from taglore.cli.reading import Data, reading_data
+from taglore.cli.reading import Data
 
 
-@reading_data
 def inspect(
+    *,
     data: Data,
     check_users: Annotated[
         bool, Option(help="Whether to train small models, to see if modelling users pays.")
@@ -30,8 +30,8 @@ def inspect(
         print(inert(line))
 
 
-@reading_data
 def fit(
+    *,
     data: Data,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     jobs: options.Jobs = None,
@@ -40,10 +40,10 @@ def fit(
         | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
-    topics: Annotated[
+    n_topics: Annotated[
         int | None, Option(help="With --model: how many topics, or for hdp how many to start from.")
     ] = None,
-    interests: Annotated[
+    n_interests: Annotated[
         int | None, Option(help="With --model itm or hdpitm: the same for interests.")
     ] = None,
     max_topics: Annotated[
@@ -52,7 +52,7 @@ def fit(
     max_interests: Annotated[
         int | None, Option(help="With --model hdpitm: the most interests; by default 80.")
     ] = None,
-    sweeps: Annotated[
+    n_sweeps: Annotated[
         int | None, Option(help="With --model: how many sweeps; by default until converged.")
     ] = None,
     chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None,
@@ -66,18 +66,20 @@ def fit(
     ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    cluster: options.Cluster = None,
-    checkpoint: options.Checkpoint = None,
-    resume: options.Resume = False,
-    memory_limit: options.MemoryLimit = None,
+    endurance: options.Endurance,
 ) -> None:
     """Learn from tagging data, and write a model file."""
-    sizes = {"topics": topics, "interests": interests, "sweeps": sweeps, "chains": chains}
-    caps = {"max-topics": max_topics, "max-interests": max_interests}
-    settings = sizes | caps | {"alpha": alpha, "vectors": vectors}
-    run = LongRun(
-        "fit", output, checkpoint, cluster=cluster, resume=resume, memory_limit=memory_limit
-    )
+    settings = {
+        "n_topics": n_topics,
+        "n_interests": n_interests,
+        "max_topics": max_topics,
+        "max_interests": max_interests,
+        "n_sweeps": n_sweeps,
+        "chains": chains,
+        "alpha": alpha,
+        "vectors": vectors,
+    }
+    run = LongRun("fit", output, endurance)
     with run.watched():
         from taglore.cli import fitting
 
@@ -86,8 +88,8 @@ def fit(
         fitting.fit_and_save(data.read(), partial(train, **run.arguments), output)
 
 
-@reading_data
 def evaluate(
+    *,
     data: Data,
     jobs: options.Jobs = None,
     models: Annotated[
@@ -100,13 +102,11 @@ def evaluate(
     n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    form: options.Format = None,
-    output: options.AnswerFile = None,
+    answer: options.Answer,
 ) -> None:
     """Measure the answers on held-out data, beside the published models and a baseline."""
     from taglore.cli import fitting, tables
-    from taglore.cli.output import Output
 
-    out, how = Output(form, output, *data.paths), fitting.run_settings(seed, threads)
+    out, how = answer.opened(*data.paths), fitting.run_settings(seed, threads)
     figures = fitting.evaluated(data.read(), jobs, models, split=split, n=n, **how)
     out.write(figures, tables.evaluation_lines)

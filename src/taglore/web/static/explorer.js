@@ -31,7 +31,7 @@ function findAsYouType(form) {
 
   async function show() {
     const typed = input.value;
-    const query = new URLSearchParams({ q: typed, brief: true });
+    const query = new URLSearchParams({ text: typed, brief: true });
     const response = typed.trim() ? await fetch(`/find?${query}`).catch(() => null) : null;
     const html = response?.ok ? await response.text() : "";
     if (typed !== input.value) return; // a later answer is on its way
