@@ -40,7 +40,7 @@ class Task:
     def measures(self, scores):
         """HR and nDCG, at the number of true tags."""
         tables = np.where(self.marks, scores, -1)[:, self.shuffle], self.truth[:, self.shuffle]
-        return synthetic.hit_rate(*tables, self.n_true), synthetic.ndcg(*tables, self.n_true)
+        return synthetic.hit_rate(*tables, n=self.n_true), synthetic.ndcg(*tables, n=self.n_true)
 
     def asking(self, model):
         answer = model.audit(self.items)

@@ -100,9 +100,9 @@ def test_false_tags_are_new_to_their_item_and_mostly_common_ones():
 
 def test_hit_rate_and_ndcg_equal_a_count_by_hand():
     actual, learned = [[3, 2, 1, 0], [0, 0, 1, 0], [0] * 4], [[5, 0, 4, 1], [3, 0, 2, 1], [1] * 4]
-    assert taglore.synthetic.hit_rate(learned, actual, 2) == (1 / 2 + 1) / 2
+    assert taglore.synthetic.hit_rate(learned, actual, n=2) == (1 / 2 + 1) / 2
     second = 1 / np.log2(3)
     expected = ((7 + second) / (7 + 3 * second) + second) / 2
-    assert taglore.synthetic.ndcg(learned, actual, 2) == pytest.approx(expected)
+    assert taglore.synthetic.ndcg(learned, actual, n=2) == pytest.approx(expected)
     with pytest.raises(taglore.SettingError, match="one shape"):
         taglore.synthetic.ndcg([[1]], actual)

@@ -1,4 +1,4 @@
-"""`taglore best`, `audit`, `doubtful` and `related`."""
+"""`taglore best`, `audit`, `doubtful` and `related-tags`."""
 
 import json
 
@@ -46,7 +46,7 @@ def test_fit_reports_what_it_left_out_and_text_stays_inert(cli, write, tmp_path)
     assert "Left out 1 interaction with an untagged item." in notes
     assert "No vectors for 1 of 2 tags" in notes
     assert str(vectors).encode() not in model.read_bytes()
-    for command in ["best", model, "--all"], ["doubtful", model], ["related", model, "b"]:
+    for command in ["best", model, "--all"], ["doubtful", model], ["related-tags", model, "b"]:
         assert "\x1b" not in notes + cli(*command).out
     refusal = cli("fit", tags, "--vectors", vectors, "-o", model, status=2).err
     assert "--vectors is a setting of --model cpfsm" in refusal

@@ -88,6 +88,6 @@ def test_an_unknown_name_gets_the_nearest(client):
 
 
 def test_the_download_is_safe_in_a_spreadsheet(client_for, hostile_file, hostile):
-    response = client_for(hostile_file).get("/doubtful.csv", params={"tag": hostile["tag"]})
+    response = client_for(hostile_file).get("/doubtful.csv", params={"tags": hostile["tag"]})
     rows = list(csv.DictReader(response.content.decode("utf-8-sig").splitlines()))
     assert {row["tag"] for row in rows} == {f"'{hostile['tag']}"}

@@ -13,7 +13,7 @@ def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
     groups = {
         name: inspect.signature(one.annotation).parameters
         for name, one in own.items()
-        if is_dataclass(one.annotation)
+        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
     }
 
     @functools.wraps(command)

@@ -25,7 +25,7 @@ function switchThemes(button) {
 }
 
 function findAsYouType(form) {
-  const input = form.elements.q;
+  const input = form.elements.text;
   const matches = form.querySelector("#matches");
   let timer;
 
