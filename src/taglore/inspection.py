@@ -88,7 +88,7 @@ def inspect(
     _checks.one_of("check_users", check_users, (True, False))
     tables, lacks = _filled_tables(encoded), lacking(encoded)
     return Inspection(
-        encoded.report,
+        data.report,
         _sizes(tables),
         {name: _density(table, *_PAIRS[name]) for name, table in tables.items()},
         {question: lacks.get(question) for question in QUESTIONS},

@@ -10,7 +10,7 @@ import polars as pl
 
 from taglore.cli.naming import ItemNames
 from taglore.cli.terminal import note
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.errors import DataError, SettingError, UnknownNameError
 from taglore.readers.decoding import as_utf8
 
@@ -97,7 +97,7 @@ class Subjects:
 
 
 def _read(path: Path) -> str:
-    report, is_stdin = ReadReport(), str(path) == _STDIN
+    report, is_stdin = ReadLog(), str(path) == _STDIN
     try:
         content = sys.stdin.buffer.read() if is_stdin else path.read_bytes()
     except OSError as error:

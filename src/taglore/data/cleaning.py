@@ -8,7 +8,7 @@ import polars as pl
 
 from taglore.data.distinct import AmbiguousValueError, by_distinct
 from taglore.data.numbers import as_numbers
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.data.times import as_times
 from taglore.data.tokenizer import as_words
 from taglore.errors import DataError
@@ -48,7 +48,7 @@ class Part:
     style: Style = Style()
 
 
-def clean(part: Part, report: ReadReport) -> pl.DataFrame:
+def clean(part: Part, report: ReadLog) -> pl.DataFrame:
     """The part's usable rows, with only the table's own columns."""
     rows = _Rows(part, report)
     named = [name for name in rows.columns if name in ("item", "user", "tag")]
@@ -78,7 +78,7 @@ def clean(part: Part, report: ReadReport) -> pl.DataFrame:
 class _Rows:
     """A frame that reports what is dropped from it."""
 
-    def __init__(self, part: Part, report: ReadReport) -> None:
+    def __init__(self, part: Part, report: ReadLog) -> None:
         frame, required = part.frame, REQUIRED[part.table]
         if missing := [name for name in required if name not in frame.columns]:
             raise DataError(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from taglore.data.cleaning import NAMES, OPTIONAL, REQUIRED, Part, clean
 from taglore.data.digest import digest
-from taglore.data.report import ReadReport, Skipped
+from taglore.data.report import ReadLog, Skipped
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.tokens import capped_counts, damped_counts
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
@@ -31,7 +31,7 @@ class Encoded:
     tags: TagVocabulary
     tag_rules: TagRules
     min_rating: float | None
-    report: ReadReport
+    report: ReadLog
     tagger_cap: int | None = None
     rare_taggings: pl.DataFrame | None = None  # as text; added rows may make their tags common
     forgotten: frozenset[str] = frozenset()  # see `revising.mark`
@@ -39,7 +39,7 @@ class Encoded:
 
     @classmethod
     def from_parts(
-        cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadReport
+        cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadLog
     ) -> "Encoded":
         taggings, tags, rare = encode_tags(_table("taggings", parts, report), rules, report)
         interactions = _table("interactions", parts, report)
@@ -158,7 +158,7 @@ class Encoded:
                 **rules | {"ignore": frozenset(rules["ignore"]), "merge": dict(rules["merge"])}
             ),
             state["min_rating"],
-            ReadReport(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
+            ReadLog(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
             state["tagger_cap"],
             state["rare_taggings"],
             frozenset(state["forgotten"]),
@@ -166,7 +166,7 @@ class Encoded:
         )
 
 
-def _table(name: str, parts: Sequence[Part], report: ReadReport) -> pl.DataFrame:
+def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
     frames = [clean(part, report) for part in parts if part.table == name]
     if not frames:
         return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], NAMES))
@@ -181,7 +181,7 @@ def _table(name: str, parts: Sequence[Part], report: ReadReport) -> pl.DataFrame
     return table
 
 
-def _one_row_an_item(details: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+def _one_row_an_item(details: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
     if not details["item"].is_duplicated().any():
         return details
     columns = details.columns[1:]

@@ -12,7 +12,7 @@ from taglore import _checks
 from taglore.data.cleaning import Part
 from taglore.data.encoded import Encoded
 from taglore.data.frames import as_frame
-from taglore.data.report import ReadReport, counted
+from taglore.data.report import ReadLog, ReadReport, counted
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, DataWarning
 
@@ -49,7 +49,7 @@ class Folksonomy:
         tables = {"taggings": taggings, "interactions": interactions, "items": items}
         parts = [Part(name, as_frame(t, name), name) for name, t in tables.items() if t is not None]
         rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-        self._encoded = encode(parts, rules, min_rating, tagger_cap, ReadReport())
+        self._encoded = encode(parts, rules, min_rating, tagger_cap, ReadLog())
 
     @property
     def taggings(self) -> pl.DataFrame:
@@ -66,7 +66,7 @@ class Folksonomy:
     @property
     def report(self) -> ReadReport:
         """Rows taken, and rows skipped with the reason."""
-        return self._encoded.report
+        return self._encoded.report.copied()
 
     def __repr__(self) -> str:
         data = self._encoded
@@ -85,7 +85,7 @@ def encode(
     rules: TagRules,
     min_rating: float | None,
     tagger_cap: int | None,
-    report: ReadReport,
+    report: ReadLog,
 ) -> Encoded:
     """Encode what a user gave, and warn them of any row that could not be used."""
     if min_rating is not None:

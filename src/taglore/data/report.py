@@ -1,5 +1,6 @@
 """What a read took, and what it left out."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,17 +37,6 @@ class ReadReport:
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
-
-    def skip(self, source: str, reason: str, lines: Any, unit: str = "line") -> None:
-        """Record the rows at some line numbers, if there are any and they are not yet on record."""
-        if len(lines):
-            skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
-            if skipped not in self.skipped:
-                self.skipped.append(skipped)
-
     def lines(self) -> list[str]:
         nouns = {"taggings": "tagging", "interactions": "interaction", "items": "item description"}
         taken = [counted(rows, nouns[table]) for table, rows in self.taken.items() if rows]
@@ -61,6 +51,25 @@ class ReadReport:
             )
             lines.append(f"Not used: {', '.join(shown)}{f' and {len(rest):,} more' * bool(rest)}.")
         return lines
+
+
+class ReadLog(ReadReport):
+    """A report while it is written."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def skip(self, source: str, reason: str, lines: Any, unit: str = "line") -> None:
+        """Record the rows at some line numbers, if there are any and they are not yet on record."""
+        if len(lines):
+            skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
+            if skipped not in self.skipped:
+                self.skipped.append(skipped)
+
+    def copied(self) -> ReadReport:
+        """For a user, who cannot change the data's own through it."""
+        return ReadReport(**deepcopy(vars(self)))
 
 
 def counted(number: int, noun: str) -> str:

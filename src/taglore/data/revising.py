@@ -9,7 +9,7 @@ import polars as pl
 
 from taglore.data.cleaning import NAMES, Part
 from taglore.data.encoded import Encoded
-from taglore.data.report import ReadReport, counted
+from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, DataWarning
 
@@ -90,7 +90,7 @@ def _encoded(parts: list[Part], settings: Encoded) -> Encoded:
         parts = [replace(part, frame=_remembered(part.frame, settings.forgotten)) for part in parts]
     if not (parts := [part for part in parts if len(part.frame)]):
         raise DataError("Without the forgotten users and items there would be no data left.")
-    report, min_rating = ReadReport(), settings.min_rating if settings.is_min_rating_given else None
+    report, min_rating = ReadLog(), settings.min_rating if settings.is_min_rating_given else None
     data = Encoded.from_parts(parts, settings.tag_rules, min_rating, report)
     report.skipped = [skipped for skipped in report.skipped if skipped.source != "items"]
     return replace(data, tagger_cap=settings.tagger_cap, forgotten=settings.forgotten)

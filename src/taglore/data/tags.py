@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from taglore import _checks
-from taglore.data.report import ReadReport, Skipped
+from taglore.data.report import ReadLog, Skipped
 from taglore.data.vocabulary import TagVocabulary, Vocabulary, tag_key
 from taglore.errors import SettingError
 
@@ -54,7 +54,7 @@ class TagRules:
 
 
 def encode_tags(
-    taggings: pl.DataFrame, rules: TagRules, report: ReadReport
+    taggings: pl.DataFrame, rules: TagRules, report: ReadLog
 ) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None]:
     """The taggings that the rules keep, with codes for tags; and those that are only too rare."""
     spellings = Vocabulary.of([taggings["tag"]])

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.errors import DataError
 
 _MARKS = {  # UTF-32's begins like UTF-16's
@@ -31,7 +31,7 @@ def glimpse(head: bytes, encoding: str | None) -> str | None:
     return None if is_binary else text
 
 
-def as_utf8(content: bytes, source: str, report: ReadReport, encoding: str | None = None) -> bytes:
+def as_utf8(content: bytes, source: str, report: ReadLog, encoding: str | None = None) -> bytes:
     """Without a byte-order mark, and with lines that end in a line feed."""
     if glimpse(content[: 2**12], encoding) is None:
         raise DataError(f"{source} is not a text file.")
@@ -90,7 +90,7 @@ def _recoded(content: bytes, source: str, encoding: str) -> bytes:
         raise DataError(f"{source}, line {line} is not in {encoding}. {_CURE}") from None
 
 
-def _as_western(content: bytes, source: str, report: ReadReport) -> bytes:
+def _as_western(content: bytes, source: str, report: ReadLog) -> bytes:
     """Byte by byte, so that one line pasted from Windows does not garble a file of UTF-8."""
     text = content.decode("utf-8", "surrogateescape")
     runs = [len(run) for run in _STRAY_BYTES.findall(text)]

@@ -8,7 +8,7 @@ import polars as pl
 
 from taglore.data.cleaning import LINE
 from taglore.data.numbers import as_numbers
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.errors import DataError
 from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.reading import Reading
@@ -28,7 +28,7 @@ def header_among(rows: list[list[str]], is_header: IsHeader, reading: Reading) -
 
 
 def named(
-    cells: pl.DataFrame, names: list[str], source: str, unit: str, report: ReadReport
+    cells: pl.DataFrame, names: list[str], source: str, unit: str, report: ReadLog
 ) -> pl.DataFrame:
     """`LINE` and then a column of text for each name, and perhaps more, as a table."""
     if twice := [name for name in names if name and names.count(name) > 1]:

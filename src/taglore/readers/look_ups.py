@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from taglore.data.cleaning import LINE
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.readers.columns import key
 from taglore.readers.parts import Understood
 from taglore.readers.reading import Table
@@ -47,7 +47,7 @@ def has_tag_ids(understood: Understood) -> bool:
 
 
 def with_tag_names(
-    understood: Understood, names: pl.DataFrame, source: str, report: ReadReport
+    understood: Understood, names: pl.DataFrame, source: str, report: ReadLog
 ) -> Understood:
     table = understood.table
     rows = table.frame.with_columns(pl.col("tag").cast(pl.String).str.strip_chars())

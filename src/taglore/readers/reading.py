@@ -7,7 +7,7 @@ import polars as pl
 
 from taglore import _checks
 from taglore.data.cleaning import Style
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.errors import SettingError
 from taglore.readers.columns import ColumnChoice
 from taglore.readers.decoding import as_utf8, glimpse
@@ -33,7 +33,7 @@ class Reading:
     decimal: str | None = None
     day_first: bool | None = None
     tag_separator: str | None = None
-    report: ReadReport = field(default_factory=ReadReport)
+    report: ReadLog = field(default_factory=ReadLog)
 
     @classmethod
     def checked(

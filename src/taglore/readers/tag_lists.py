@@ -3,7 +3,7 @@
 import polars as pl
 
 from taglore.data.cleaning import LINE, is_given
-from taglore.data.report import ReadReport
+from taglore.data.report import ReadLog
 from taglore.errors import DataError
 from taglore.readers.columns import key
 
@@ -23,7 +23,7 @@ _SPACED_SHARE = 1 / 3
 
 
 def split_tags(
-    frame: pl.DataFrame, name: str, where: str, separator: str | None, report: ReadReport
+    frame: pl.DataFrame, name: str, where: str, separator: str | None, report: ReadLog
 ) -> pl.DataFrame:
     """A row for each `tag` in the `tags` column, which the source calls `name`."""
     tags = frame["tags"]
@@ -41,7 +41,7 @@ def split_tags(
     )
 
 
-def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadReport) -> None:
+def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadLog) -> None:
     """A column of single tags is never split, since a tag may hold any character."""
     if tags.dtype == pl.String and len(sample := tags.head(1000).drop_nulls()) > 2:
         for separator in _SEPARATORS:
@@ -52,7 +52,7 @@ def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadReport) ->
                 )
 
 
-def _split(text: pl.Series, name: str, where: str, report: ReadReport) -> pl.Series:
+def _split(text: pl.Series, name: str, where: str, report: ReadLog) -> pl.Series:
     cells = text.filter(is_given(text) & (text != _NO_TAG))
     sample = cells.gather_every(len(cells) // 1000 + 1)
     sample = sample.filter(~sample.is_in(_NO_LIST))

@@ -1,0 +1,114 @@
+"""Saved models, and what they gave when they were written.
+
+`python tests/promises/saved.py` writes those of a new format version. Old ones are never redone.
+"""
+
+import hashlib
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+import taglore
+from taglore.jobs.registry import MODELS
+from taglore.storage.archive import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent / "saved"
+LONGEST_LIST = 20
+TEXT = "Roasting beans for espresso on the island of Java"
+QUESTIONS = [
+    ("similar", {"item": "cars-1", "n": 3}),
+    ("similar", {"tags": ["coffee", "java"], "n": 3}),
+    ("search", {"tags": "jaguar", "n": 3}),
+    ("search", {"tags": "jaguar", "user": "driver-1", "n": 3}),
+    ("recommend", {"user": "barista-1", "n": 3}),
+    ("recommend", {"items": ["cars-1"], "tags": ["travel"], "n": 3}),
+    ("best", {"tag": "coffee", "n": 3}),
+    ("audit", {"item": "coffee-1"}),
+    ("doubtful", {"n": 3}),
+    ("suggest", {"item": "cars-1", "n": 3}),
+    ("suggest", {"item": "cars-1", "user": "driver-1", "n": 3}),
+    ("suggest", {"text": TEXT, "n": None}),
+    ("explain", {"text": TEXT, "tags": ["coffee", "travel"]}),
+    ("snippet", {"tag": "coffee", "item": "coffee-1", "words": 5}),
+    ("senses", {"tag": "java", "n": 2}),
+    ("related_tags", {"tag": "coffee", "n": 3}),
+    ("find", {"text": "jaguar", "n": 3}),
+    ("topics", {"n": 2}),
+    ("interests", {"n": 2}),
+    ("report", {}),
+]
+
+
+def record_of(model_file):
+    return json.loads(model_file.with_suffix(".json").read_text())
+
+
+def plain(value):
+    """As JSON has it."""
+    if isinstance(value, pl.DataFrame):
+        return {name: plain(value[name].to_list()) for name in value.columns}
+    if sparse.issparse(value):
+        value = value.toarray()
+    if isinstance(value, np.ndarray):
+        return {"shape": list(value.shape), "values": plain(value.ravel().tolist())}
+    if isinstance(value, list) and len(value) > LONGEST_LIST:
+        return _fingerprint(value)
+    return json.loads(json.dumps(value, default=str))
+
+
+def _fingerprint(values):
+    if all(isinstance(value, float) for value in values):  # which vary a little with the CPU
+        return {"length": len(values), "weighted": float(np.arange(len(values)) % 97 @ values)}
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
+
+
+def held_by(model, name):
+    value = getattr(model, name)
+    return plain(value() if callable(value) else value)
+
+
+def _record(lore):
+    answers = []
+    for question, arguments in QUESTIONS:
+        try:
+            answer = getattr(lore, question)(**arguments)
+        except taglore.UnsupportedJobError:
+            continue
+        answers.append({"question": question, "arguments": arguments, "answer": plain(answer)})
+    return {
+        "data": {name: held_by(lore.data, name) for name in ("taggings", "interactions", "items")},
+        "models": {
+            kind: {name: held_by(model, name) for name in _learned(model) + list(model._settings)}
+            for kind, model in lore.models.items()
+        },
+        "answers": answers,
+    }
+
+
+def _learned(model):
+    public = (name for name in dir(model) if not name.startswith("_"))
+    return [name for name in public if name.endswith("_") or name == "assignments"]
+
+
+def _trained():
+    demo = taglore.demo_data()
+    for name, kind in MODELS.items():
+        yield name, kind(chains=2).fit(demo)
+    yield "default", taglore.fit(demo)
+    rules = {"ignore_tags": ["wow"], "merge_tags": {"espresso": "coffee"}, "min_tag_count": 3}
+    rated = demo.interactions.with_columns(rating=pl.int_range(pl.len()) % 3 + 3)
+    tidied = taglore.Folksonomy(demo.taggings, rated, demo.items, **rules, tagger_cap=30)
+    added = taglore.Folksonomy({"user": ["zoe"], "item": ["latte-art"], "tag": ["coffee"]})
+    yield "updated", taglore.fit(tidied).forget(users="driver-2").update(added, mode="add")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", taglore.DataWarning)
+    (folder := FOLDER / f"version-{FORMAT_VERSION}").mkdir(parents=True)
+    for name, trained in _trained():
+        trained.save(path := folder / f"{name}.lore")
+        path.with_suffix(".json").write_text(json.dumps(_record(taglore.load(path))) + "\n")

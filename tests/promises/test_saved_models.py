@@ -1,0 +1,62 @@
+"""What any release wrote opens whole, and answers as it did."""
+
+import pytest
+from promises import saved
+
+import taglore
+from taglore.jobs.registry import MODELS
+from taglore.storage.archive import FORMAT_VERSION
+
+FILES = sorted(saved.FOLDER.glob("*/*.lore"))
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
+
+
+def assert_still(now, then, where):
+    """A mapping may have gained keys, as an answer may gain columns."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_still(now[key], value, f"{where}: {key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for pair in zip(now, then, strict=True):
+            assert_still(*pair, where)
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-4, abs=1e-6), where
+    else:
+        assert now == then, where
+
+
+def assert_whole(lore, record):
+    for name, table in record["data"].items():
+        assert_still(saved.held_by(lore.data, name), table, name)
+    for kind, held in record["models"].items():
+        assert_still({name: saved.held_by(lore.models[kind], name) for name in held}, held, kind)
+    for asked in record["answers"]:
+        answer = getattr(lore, asked["question"])(**asked["arguments"])
+        assert_still(saved.plain(answer), asked["answer"], asked["question"])
+
+
+def test_there_is_a_file_of_each_kind_in_the_present_format():
+    present = {path.stem for path in FILES if path.parent.name == f"version-{FORMAT_VERSION}"}
+    assert present == {*MODELS, "default", "updated"}
+
+
+@each_file
+def test_it_opens_whole_and_is_whole_when_saved_again(path, tmp_path):
+    lore, record = taglore.load(path), saved.record_of(path)
+    assert_whole(lore, record)
+    lore.save(tmp_path / "again.lore")
+    assert_whole(taglore.load(tmp_path / "again.lore"), record)
+
+
+@each_file
+def test_it_can_be_updated(path):
+    rows = {"user": ["newcomer", "driver-2"], "item": ["cars-1"] * 2, "tag": ["Espresso"] * 2}
+    before = taglore.load(path)
+    after = before.update(taglore.Folksonomy(rows), mode="add")
+    added = after.data.taggings.join(before.data.taggings, ["user", "item", "tag"], how="anti")
+    assert list(after.models) == list(before.models)
+    if path.stem == "updated":  # which merges that tag, and has forgotten that user
+        assert added.select("user", "tag").rows() == [("newcomer", "coffee")]
+    else:
+        assert sorted(added["user"]) == ["driver-2", "newcomer"]
