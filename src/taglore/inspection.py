@@ -15,9 +15,9 @@ from taglore.jobs.needs import QUESTIONS, lacking
 from taglore.jobs.user_check import Comparison, UserCheck
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Inspection:
-    """Print it to read it.
+    """What `inspect` found.
 
     Attributes:
         report: what was read and skipped.
@@ -38,7 +38,7 @@ class Inspection:
     def users_pay(self) -> bool | None:
         return None if self._check is None else self._check.pays
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join(self.lines())
 
     def lines(self) -> list[str]:

@@ -170,7 +170,8 @@ class Lore:
         self._checkpoint.remove()
 
     def __repr__(self) -> str:
-        return f"<Lore of {repr(self.data).removeprefix('<Folksonomy: ')}"
+        sizes = repr(self.data).removeprefix("<Folksonomy: ").removesuffix(">")
+        return f"<Lore of {sizes}; for {', '.join(self._jobs or self._models)}>"
 
     def _revised(self, data: Encoded, means: Means, *, refit: bool, **how: Any) -> "Lore":
         def settings() -> Any:
@@ -199,7 +200,7 @@ class Lore:
             return UnsupportedJobError(f"{wanted} need {need}; this data has none.")
         return UnsupportedJobError(
             f"{wanted} are not in this model, which was trained only for "
-            f"{' and '.join(self._jobs or self._models)}. Fit again, naming no job or model."
+            f"{' and '.join(self._jobs or self._models)}. Fit again, with every job."
         )
 
 
@@ -222,7 +223,7 @@ def fit(
         jobs: which to prepare for; by default every job that the data supports.
         seed: the same data, jobs and seed give the same result, at any number of threads.
         threads: by default one for each core.
-        progress: whether to show bars; by default only on a terminal.
+        progress: whether to show bars; by default on a terminal or in a notebook.
         cluster: a Dask `Client`, or a scheduler's address, to train on. The result is the same.
         checkpoint: a folder in which to keep the work done, until the result is saved. A fit of
             the same data and settings goes on from there, and ends as an unbroken one would.

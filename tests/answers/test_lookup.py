@@ -63,3 +63,11 @@ def test_top_n_equals_a_full_sort(rows, n):
     scores, tiebreak, eligible = map(np.array, zip(*rows, strict=True))
     ranked = sorted(np.flatnonzero(eligible), key=lambda i: (-scores[i], -tiebreak[i], i))
     assert top_n(scores, n, eligible, tiebreak).tolist() == ranked[:n]
+
+
+def test_a_filter_of_titles_warns_and_a_whole_table_is_refused(demo_lore):
+    with pytest.warns(taglore.DataWarning, match="takes ids.*Its id is 'cars-3'"):
+        demo_lore.similar("cars-1", exclude=["Jaguar at Le Mans"])
+    for table in demo_lore.data.items, demo_lore.data.items.to_pandas():
+        with pytest.raises(taglore.SettingError, match="one column of a table"):
+            demo_lore.similar("cars-1", among=table)

@@ -105,3 +105,9 @@ def test_a_full_disk_at_the_end_says_how_to_go_on(cli, model, write, monkeypatch
     assert model.read_bytes() == before
     assert "Going on from" in cli(*command, "--resume").err
     assert not list(model.parent.glob("*checkpoint"))
+
+
+def test_forgetting_says_which_items_lose_their_tags_and_keep_their_text(cli, write, tmp_path):
+    rows, model = write("user,item,tag,title\nu,a,x,Mine\nv,b,x,Other\n"), tmp_path / "m.lore"
+    cli("fit", rows, "-o", model, "--model", "lda", "--n-sweeps", 5)
+    assert "1 item lost every tag" in cli("forget", model, "--user", "u").err

@@ -34,6 +34,7 @@ def vocabulary(texts, **settings):
         ("<script>if (a < b) no()</script><!-- no --><style>p {}</style>yes", "yes"),
         ('<script>i<size; "<b>"</script><!-- <b>no</b> --><my-a controls id="x">yes<o:p>', "yes"),
         ("L'équipe qu’il d'Œuf", "equipe il oeuf"),
+        (r"is $\begin{bmatrix} \frac{ab}2 \end{bmatrix}$ pure", "is ab 2 pure"),
         ("a<b and c>d", "a b and c d"),
         ("量子计算 in 東京タワー、猫", "量子 子计 计算 in 東京 京タ タワ ワー 猫"),
         ("ที่นี่", "ที่นี่"),

@@ -93,6 +93,17 @@ def test_models_with_settings_of_ones_own_are_named_and_left_untrained(demo):
         models[0].topics()
 
 
+def test_two_models_alone_are_compared_under_their_labels(demo):
+    models = {"one": HybridPLSA(n_topics=1), "usual": "HybridPLSA"}
+    figures = taglore.evaluate(demo, "recommend", models=models, default=False)
+    first, second, _ = figures.filter(metric="nDCG@10").iter_rows(named=True)
+    assert methods(figures) == {"recommend": ["one", "usual", "popularity"]}
+    assert (first["gain"], second["gain"]) == (0, second["score"] - first["score"])
+    assert 0 < second["gain_low"] < second["gain"] < second["gain_high"]
+    with pytest.raises(taglore.SettingError, match="'popularity', which is taken"):
+        taglore.evaluate(demo, "recommend", models={"popularity": "hybridplsa"})
+
+
 def test_data_without_users_is_asked_for_hidden_tags(demo):
     figures = taglore.evaluate(taglore.Folksonomy(demo.taggings.drop("user")), models=[])
     assert set(figures["job"]) == {"similar", "search", "audit", "suggest for an item"}
@@ -115,7 +126,11 @@ def test_a_job_that_cannot_be_evaluated_is_reported(demo):
         taglore.evaluate(taglore.Folksonomy(demo.taggings.head(5)))
 
 
-@pytest.mark.parametrize("argument", [{"split": "never"}, {"n": 0}, {"models": ["svd"]}], ids=str)
+@pytest.mark.parametrize(
+    "argument",
+    [{"split": "never"}, {"n": 0}, {"models": ["svd"]}, {"models": [], "default": False}],
+    ids=str,
+)
 def test_a_bad_argument_is_named(demo, argument):
     with pytest.raises(taglore.SettingError, match="must be"):
         taglore.evaluate(demo, **argument)

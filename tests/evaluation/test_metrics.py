@@ -6,7 +6,7 @@ import pytrec_eval
 from scipy import stats
 from sklearn.metrics import ndcg_score, roc_auc_score
 
-from taglore.evaluation.marking import coverage_with_interval, mean_with_interval
+from taglore.evaluation.marking import coverage, mean
 from taglore.validation.metrics import auc, measure
 
 TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
@@ -42,13 +42,20 @@ def test_ties_count_as_in_scikit_learn():
 def test_independent_questions_get_students_interval():
     values = np.random.default_rng(0).random(25)
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
-    assert mean_with_interval(values, np.arange(25)) == pytest.approx((values.mean(), *expected))
+    assert mean(values, np.arange(25)).interval() == pytest.approx(expected)
+
+
+def test_a_difference_gets_the_paired_interval():
+    first, second = np.random.default_rng(0).random((2, 25))
+    expected = stats.ttest_rel(first, second).confidence_interval(0.95)
+    difference = mean(first, np.arange(25)).minus(mean(second, np.arange(25)))
+    assert difference.interval(least=-1) == pytest.approx(expected)
 
 
 def test_repeating_an_askers_question_does_not_narrow_the_interval():
     values, askers = np.random.default_rng(0).random(25), np.arange(25)
-    repeated = mean_with_interval(values.repeat(9), askers.repeat(9))
-    assert repeated == pytest.approx(mean_with_interval(values, askers))
+    repeated = mean(values.repeat(9), askers.repeat(9)).interval()
+    assert repeated == pytest.approx(mean(values, askers).interval())
 
 
 def test_coverages_interval_is_as_wide_as_its_spread():
@@ -56,9 +63,9 @@ def test_coverages_interval_is_as_wide_as_its_spread():
 
     def figure():
         lists = random.choice(2000, (100, 5), p=chances / chances.sum())
-        found = coverage_with_interval(list(lists), np.arange(100), 2000)
+        found = coverage(list(lists), np.arange(100), 2000)
         assert found.score == len(np.unique(lists)) / 2000
-        return found
+        return found.score, *found.interval()
 
     scores, lows, highs = np.transpose([figure() for _ in range(200)])
     assert np.mean(highs - lows) == pytest.approx(2 * 1.96 * scores.std(), rel=0.25)

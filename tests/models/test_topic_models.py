@@ -225,3 +225,23 @@ def test_the_progress_bar_goes_to_stderr(data, capsys, progress, shown):
     LDA(n_sweeps=7, progress=progress).fit(data)
     printed = capsys.readouterr()
     assert (printed.out, "7/7" in printed.err) == ("", shown)
+
+
+def test_the_likelihood_of_new_taggings_is_the_sum_over_topics_and_interests(data):
+    model = ITM(n_topics=5, n_interests=3, n_sweeps=30).fit(data)
+    tokens = model.assignments()
+    theta = np.full((3, 5, len(model.tags_)), model.eta_)
+    tags = [model.tags_.index(tag) for tag in tokens["tag"]]
+    np.add.at(theta, (tokens["interest"], tokens["topic"], tags), 1)
+    theta /= theta.sum(axis=2, keepdims=True)
+    item, user, tag = model.items_[7], model.users_[4], model.tags_[9]
+    rows = [(item, user, tag), (item, "new", tag), (item, None, tag), ("new", user, tag)]
+    rows = pl.DataFrame([*rows, (item, user, "new")], ["item", "user", "tag"], orient="row")
+    known, stranger, nobody, *rest = model.log_likelihood(taglore.Folksonomy(rows))[
+        "log_likelihood"
+    ]
+    assert np.exp(known) == pytest.approx(
+        model.user_interests_[4] @ theta[:, :, 9] @ model.item_topics_[7]
+    )
+    assert stranger == nobody != known
+    assert rest == [None, None]

@@ -102,3 +102,10 @@ def test_bibtex_keeps_symbols_and_commas_in_braces(write):
     data = taglore.read(write(entries))
     assert pairs(data) == [("a", "Smith, John"), ("a", "ai"), ("b", "x"), ("b", "y")]
     assert data.items["title"][0] == "p < 0.05"
+
+
+@pytest.mark.parametrize("is_joined", [True, False])
+def test_a_catalogue_that_was_joined_to_ratings_is_pointed_out(write, is_joined):
+    rows = [f"{u},{i},5,a|g{i if is_joined else i + u}" for i in range(20) for u in range(2)]
+    report = taglore.read(write("\n".join(["user,item,rating,genres", *rows]))).report
+    assert ("'genres' are the same for every user" in str(report)) == is_joined

@@ -143,3 +143,18 @@ def test_an_untagged_bookmark_is_similar_by_its_words(write, demo, tmp_path, n_t
     subjects = [column.str.replace(r"-\d+", "") for column in (items, found["item"])]
     assert (subjects[0] == subjects[1]).mean() > 0.6
     assert {reasons[0]["kind"] for reasons in found["because"] if len(reasons)} == {"word"}
+
+
+def test_bibtex_joins_pieces_and_macros(write):
+    content = r"""@string{ml = "learning"}
+    @String{both = ML # ", c#"}
+    @article{a, title = "On " # ml # { in {C#}}, keywords = both # ", ai"}"""
+    data = read(write(content))
+    assert data.taggings["tag"].to_list() == ["learning", "c#", "ai"]
+    assert data.items["title"].to_list() == ["On learning in C#"]
+
+
+def test_bibtex_macros_cannot_grow_without_bound(write):
+    doubling = "".join(f"@string{{m{n + 1} = m{n} # m{n}}}\n" for n in range(60))
+    with pytest.raises(taglore.DataError, match="long"):
+        read(write('@string{m0 = "x"}\n' + doubling + "@misc{a, keywords = m60}"))

@@ -103,6 +103,8 @@ def _is_collection(value: Any) -> bool:
 def _as_list(argument: Any) -> list[Any] | None:
     if not _is_collection(argument):
         return None
+    if hasattr(argument, "columns"):  # which would be read as its columns, or their names
+        raise SettingError("Give one column of a table, as in frame['item'], not all of it.")
     for method in ("tolist", "to_pylist"):  # NumPy and pandas; Arrow
         if hasattr(argument, method):
             argument = getattr(argument, method)()

@@ -1,5 +1,6 @@
 """A collection's items and tags, as questions name them."""
 
+import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from taglore.answers.titles import TitleIndex, nearest_names
 from taglore.data import matrices
 from taglore.data.choices import choices
 from taglore.data.encoded import Encoded
-from taglore.errors import UnknownNameError, UnsupportedJobError
+from taglore.errors import DataWarning, UnknownNameError, UnsupportedJobError
 
 Mask = NDArray[np.bool_]
 
@@ -167,7 +168,13 @@ class Catalog:
     def among(self, items: Iterable[Any]) -> Mask:
         """Marks the items; unknown ones are ignored."""
         names = pl.Series([as_name(item) for item in items], dtype=pl.String)
-        return self.data.items.names.is_in(names.implode()).to_numpy()
+        marked = self.data.items.names.is_in(names.implode())
+        if not marked.any() and len(
+            titled := names.filter(names.is_in(self.data.titles.implode()))
+        ):
+            message = f"A filter takes ids. {self.unknown_item(titled[0])}"
+            warnings.warn(message, DataWarning, stacklevel=2)
+        return marked.to_numpy()
 
     def tagged(self, tags: Iterable[Any], *, required: bool) -> Mask:
         """Marks the items that have all of the tags."""

@@ -44,8 +44,8 @@ def similar(
         item: an id, or a batch of ids. `find` looks titles up.
         tags: in place of `item`, the tags of one that was not trained on.
         n: how many to return, if that many are eligible.
-        among: only these items.
-        exclude: none of these items.
+        among: only the items with these ids. Unknown ones are ignored.
+        exclude: none of the items with these ids, likewise.
         tagged: only items with all of these tags.
         on_unknown: with "fallback", an unknown item gets the popular items, and unknown `tags`
             are passed over, in place of an error.

@@ -38,7 +38,7 @@ _OUTCOMES = {
         "tags suggested for a user's new text had an nDCG@5 of {}",
         ".3f",
     ),
-    "similar": ("{} of the ten most similar items were right", ".0%"),
+    "similar": ("{} of the ten most similar items were among the nearest in that data too", ".0%"),
     "search": ("{} of searches had the tagged item in the first ten", ".0%"),
     "search for a user": ("{} did when the user was given", ".0%"),
     "recommend": ("recommendations had an nDCG@10 of {}", ".3f"),
@@ -134,7 +134,7 @@ def _describe_blends(lore: Lore) -> Iterator[str]:
             baseline = format(scores["baseline"], style)
             yield f"On held-out data, {outcome} (by popularity: {baseline})."
     if fixed:
-        yield f"With too little data to learn from, the weights are fixed for: {', '.join(fixed)}."
+        yield f"Too little data to tune on, so the usual weights serve for: {', '.join(fixed)}."
 
 
 def _describe_run(model: Any) -> Iterator[str]:

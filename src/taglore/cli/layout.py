@@ -16,7 +16,7 @@ Columns = dict[str, Callable[[Row], str]]  # by heading
 TAG: Columns = {"tag": lambda row: row["tag"]}
 SCORE: Columns = {"score": lambda row: f"{row['score']:.3f}"}
 
-_WIDEST_PADDING = 44  # a longer cell pushes its own row out, and not every row
+_WIDEST_PADDING = 72  # a longer cell pushes its own row out, and not every row
 
 
 def paragraphs(blocks: Iterable[Iterable[str]]) -> Iterator[str]:

@@ -21,7 +21,7 @@ class Data:
     sources: Annotated[
         list[str],
         Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="Files, folders, archives, - for stdin, or a postgresql:// address.",
         ),
     ]

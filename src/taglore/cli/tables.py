@@ -19,6 +19,7 @@ from taglore.cli.terminal import inert
 from taglore.data.report import counted
 
 _SLIGHT_INTEREST = 0.05
+_LONGEST_TITLE = 50  # where several share a line
 
 
 def similar_lines(
@@ -59,16 +60,24 @@ def recommend_lines(answer: pl.DataFrame, likes: Sequence[str] = ()) -> Iterator
 def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
     for (job,), rows in figures.group_by("job", maintain_order=True):
         yield f"{job}, on {counted(rows['questions'][0], 'held-out question')}"
-        table = [["  method", *rows["metric"].unique(maintain_order=True)]]
+        table = [
+            [
+                "  method",
+                *rows["metric"].unique(maintain_order=True),
+                f"gain in {rows['metric'][0]}",
+            ]
+        ]
         for (method,), marks in rows.group_by("method", maintain_order=True):
             cells = (
                 f"{score:.3f} ±{max(score - low, high - score):.3f}"
                 for score, low, high in marks.select("score", "low", "high").iter_rows()
             )
-            table.append([f"  {method}", *cells])
+            gain, low, high = marks.select("gain", "gain_low", "gain_high").row(0)
+            shown = f"{gain:+.3f} ±{max(gain - low, high - gain):.3f}" * (len(table) > 1)
+            table.append([f"  {method}", *cells, shown])
         yield from aligned(table)
         yield ""
-    yield "Higher is better. ± gives the 95% confidence interval."
+    yield "Higher is better. ± gives the 95% confidence interval. A gain is over the first method."
 
 
 def report_lines(report: pl.DataFrame) -> Iterator[str]:
@@ -152,7 +161,11 @@ def _of_one_kind(kind: str, labels: list[str]) -> str:
 
 def _titles(row: Row) -> str:
     names = (title or item for title, item in zip(row["titles"], row["items"], strict=True))
-    return _listed(names, "; ")
+    cut = (
+        name if len(name) <= _LONGEST_TITLE else f"{name[: _LONGEST_TITLE - 3]}..."
+        for name in names
+    )
+    return _listed(cut, "; ")
 
 
 def _listed(names: Iterable[str], separator: str = ", ") -> str:

@@ -63,6 +63,8 @@ def explain_lines(asked: Subjects, answer: pl.DataFrame, *, in_colour: bool) -> 
             words = without_markup([row["word"].lower() for row in by_tag[tag]])
             label = _coloured(inert(tag), colours[tag]) if tag in colours else inert(tag)
             yield f"  {label}: {inert(', '.join([*dict.fromkeys(words)][:_KEY_WORDS]))}"
+        if faint := sorted({row["tag"] for row in rows} - set(tags)):
+            yield f"  No word stands out for {inert(', '.join(faint))}."
 
     return _each(asked, answer, lines)
 

@@ -63,6 +63,10 @@ class Revision:
                 *(f"No {column} {n!r} has rows." for n in given if not knows(self._old, column, n))
             )
         self._save(forgetful)
+        if n_items := _n_left_without_tags(self._old, forgetful._catalog.data):
+            note(
+                f"{counted(n_items, 'item')} lost every tag, but not the title or text; see --item."
+            )
         note("They are left out of later updates too, but not out of a new `taglore fit`.")
 
     def _save(self, lore: Lore) -> None:
@@ -105,6 +109,13 @@ def _changes(old: Encoded, new: Encoded) -> str:
     return (
         "No row has changed." if old.digest == new.digest else "Only values in rows have changed."
     )
+
+
+def _n_left_without_tags(old: Encoded, new: Encoded) -> int:
+    def items(data: Encoded, table: str) -> set[str]:
+        return set(data.items.decode(getattr(data, table)["item"].unique()))
+
+    return len((items(old, "taggings") - items(new, "taggings")) & items(new, "details"))
 
 
 def _came_and_went(before: set[str], now: set[str]) -> tuple[int, int]:

@@ -25,16 +25,16 @@ class Skipped:
         return f"{self.source}: {counted(self.rows, 'row')} {self.reason}{where}"
 
 
-@dataclass
+@dataclass(repr=False)
 class ReadReport:
-    """Rows taken into each table, and everything that was left out. Print it to read it."""
+    """Rows taken into each table, and everything that was left out."""
 
     taken: dict[str, int] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # how the data was understood
     unused_files: list[str] = field(default_factory=list)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join(self.lines())
 
     def lines(self) -> list[str]:

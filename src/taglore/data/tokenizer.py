@@ -29,7 +29,8 @@ _MARKUP = (
     rf"|</?{_NAME}(?:(?:\s+{_NAME})+\s*=[^<>]*)?\s*/?>"
 )
 _RUN = rf"(?:{_UNSPACED}\p{{M}}*)+"
-_PIECE = rf"{_MARKUP}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
+_TEX_COMMAND = r"\\(?:begin|end)\{[a-zA-Z*]+\}|\\[a-zA-Z]+"
+_PIECE = rf"{_MARKUP}|{_TEX_COMMAND}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
 _ELIDED = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'")  # French and Italian
 _HIGHEST_COUNT = 100_000
 _MARKS_ON_LATIN = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")

@@ -1,10 +1,11 @@
 """`evaluate`: training each method on each split, and tabulating its marks."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
+from itertools import chain
 from typing import Any, Literal
 
 import polars as pl
@@ -16,13 +17,15 @@ from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
 from taglore.evaluation import item_exams, tag_exams
 from taglore.evaluation.exams import FEWEST_CASES, Exam, Splits
-from taglore.evaluation.marking import Method, mark
+from taglore.evaluation.marking import Figure, Method, mark
 from taglore.jobs.effort import Effort
 from taglore.jobs.learning import Learned
 from taglore.jobs.needs import lacking
 from taglore.jobs.registry import MODELS, wanted_jobs
 from taglore.models.model import Model
 from taglore.training.means import Means
+
+Sitting = tuple[Exam, str, Method]  # with the name to show
 
 _EXAMS = {
     "similar": item_exams.similar,
@@ -37,6 +40,7 @@ _SCHEMA = {
     **dict.fromkeys(("job", "method", "metric"), pl.String),
     **dict.fromkeys(("score", "low", "high"), pl.Float64),
     "questions": pl.Int64,
+    **dict.fromkeys(("gain", "gain_low", "gain_high"), pl.Float64),
 }
 
 
@@ -46,6 +50,7 @@ def evaluate(
     *,
     split: Literal["random", "time"] = "random",
     models: Any = None,
+    default: bool = True,
     n: int = 10,
     seed: int = 0,
     threads: int | None = None,
@@ -58,31 +63,54 @@ def evaluate(
         jobs: by default every job that can be evaluated, with a `DataWarning` for any other that
             the data supports.
         split: hold out a random part, or the latest.
-        models: the published models to set beside the default and the baseline: lower-case names,
-            or models with settings of your own, of which copies are trained. By default, all that
-            do the job.
+        models: the published models to set beside the default and the baseline: names, or models
+            with settings of your own, of which copies are trained, or a mapping from labels to
+            either. By default, all that do the job.
+        default: whether to train and measure what `fit` gives.
         n: the length of a list.
         seed, threads, progress: as for `fit`.
 
     Returns:
         A row for each `job`, `method` and `metric`: the `score`, the `low` and `high` ends of its
-        95% confidence interval, and the number of `questions`.
+        95% confidence interval, and the number of `questions`. `gain` is the score less that of the
+        job's first method, and `gain_low` and `gain_high` are its paired interval.
     """
     encoded, effort = unwrap(data), Effort.checked(seed, threads, progress)
     _checks.one_of("split", split, ("random", "time"))
+    _checks.one_of("default", default, (True, False))
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
     rivals = _rivals(models, effort)
     exams = _exams(encoded, jobs, Splits(encoded, by_time=split == "time", seed=effort.seed))
     for name, model in rivals.items() if models is not None else ():
         if not any(_can_sit(model, exam) for exam in exams):
             raise SettingError(f"{name} answers none of these questions, so leave it out.")
-    rows: dict[Exam, list[tuple[Any, ...]]] = {exam: [] for exam in exams}
+        if name == "default" or any(name == exam.baseline[0] for exam in exams):
+            raise SettingError(f"A model's label must be other than {name!r}, which is taken.")
+    if not default:
+        exams = [exam for exam in exams if any(_can_sit(m, exam) for m in rivals.values())]
+        if not exams:
+            raise SettingError("Without the default, there must be a model to measure.")
+    marks: dict[Exam, dict[str, dict[str, Figure]]] = {exam: {} for exam in exams}
     for train in dict.fromkeys(exam.train for exam in exams):
         sharing = [exam for exam in exams if exam.train is train]
-        for exam, name, method in _methods(train, sharing, rivals, effort, models is not None):
-            for metric, figure in mark(exam, method, n, effort.threads):
-                rows[exam].append((exam.name, name, metric, *figure, len(exam.cases)))
-    return pl.DataFrame([row for exam in exams for row in rows[exam]], _SCHEMA, orient="row")
+        methods = chain(
+            _default(train, sharing, effort) if default else (),
+            _models(train, sharing, rivals, named=models is not None),
+            map(_baseline, sharing),
+        )
+        for exam, name, method in methods:
+            marks[exam][name] = dict(mark(exam, method, n, effort.threads))
+    rows = [row for exam in exams for row in _rows(exam, marks[exam])]
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def _rows(exam: Exam, marks: dict[str, dict[str, Figure]]) -> Iterator[tuple[Any, ...]]:
+    first = next(iter(marks.values()))
+    for method, figures in marks.items():
+        for metric, figure in figures.items():
+            gain = figure.minus(first[metric])
+            own = figure.score, *figure.interval(), len(exam.cases)
+            yield exam.name, method, metric, *own, gain.score, *gain.interval(least=-1.0)
 
 
 def _exams(data: Encoded, jobs: str | Iterable[str] | None, splits: Splits) -> list[Exam]:
@@ -119,36 +147,40 @@ def _exams_of(job: str, splits: Splits) -> list[Exam]:
 
 def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
     """By the name to show."""
-    given = MODELS if models is None else models if isinstance(models, Iterable) else [models]
-    means, rivals = effort.means, {}
+    if isinstance(models, Mapping):
+        return {str(label): _rival(model, effort)[1] for label, model in models.items()}
+    is_one = isinstance(models, str) or not isinstance(models, Iterable)
+    given = MODELS if models is None else [models] if is_one else models
+    return dict(_rival(model, effort) for model in given)
+
+
+def _rival(model: Any, effort: Effort) -> tuple[str, Model[Any]]:
+    means = effort.means
     how: dict[str, Any] = {
         "seed": effort.seed,
         "threads": means.threads,
         "progress": means.progress,
     }
-    for model in [given] if isinstance(given, str) else given:
-        if isinstance(model, Model):
-            usual, own = (
-                vars(type(model)()),
-                {f.name: getattr(model, f.name) for f in fields(model)},
-            )
-            changed = {name: value for name, value in own.items() if value != usual[name]}
-            settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
-            rivals[f"{type(model).__name__}({settings})"] = replace(model, **how | changed)
-        else:
-            _checks.one_of("A model", model, MODELS)
-            rivals[MODELS[model].__name__] = MODELS[model](**how)
-    return rivals
+    if not isinstance(model, Model):
+        name = model.lower() if isinstance(model, str) else model
+        _checks.one_of("A model's name", name, MODELS)
+        return MODELS[name].__name__, MODELS[name](**how)
+    usual, own = vars(type(model)()), {f.name: getattr(model, f.name) for f in fields(model)}
+    changed = {name: value for name, value in own.items() if value != usual[name]}
+    settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
+    return f"{type(model).__name__}({settings})", replace(model, **how | changed)
 
 
-def _methods(
-    train: Catalog, exams: list[Exam], rivals: dict[str, Model[Any]], effort: Effort, named: bool
-) -> Iterator[tuple[Exam, str, Method]]:
-    """Each is trained when its turn comes, and dropped after it."""
+def _default(train: Catalog, exams: list[Exam], effort: Effort) -> Iterator[Sitting]:
     jobs = Learned.fit(train, [exam.job for exam in exams], effort).jobs
     for exam in exams:
         yield exam, "default", partial(exam.scores, jobs[exam.job])
-    del jobs
+
+
+def _models(
+    train: Catalog, exams: list[Exam], rivals: dict[str, Model[Any]], *, named: bool
+) -> Iterator[Sitting]:
+    """Each is trained when its turn comes, and dropped after it."""
     for name, model in rivals.items():
         if sat := [exam for exam in exams if _can_sit(model, exam)]:
             try:
@@ -160,14 +192,12 @@ def _methods(
             else:
                 for exam in sat:
                     yield exam, name, partial(exam.scores, trained._answerer(exam.job))
-    for exam in exams:
-        name, baseline = exam.baseline
-        yield exam, name, partial(_each, baseline)
 
 
 def _can_sit(model: Model[Any], exam: Exam) -> bool:
     return exam.job in model._jobs and isinstance(model, exam.models)
 
 
-def _each(function: Any, arguments: Iterable[Any]) -> list[Any]:
-    return [function(argument) for argument in arguments]
+def _baseline(exam: Exam) -> Sitting:
+    name, scores = exam.baseline
+    return exam, name, lambda questions: [scores(asked) for asked in questions]

@@ -19,8 +19,19 @@ Method = Callable[[Sequence[Any]], Sequence[Scores] | Scores]
 
 class Figure(NamedTuple):
     score: float
-    low: float
-    high: float
+    influences: NDArray[np.float64]  # how far each asker moves the score
+
+    def minus(self, other: "Figure") -> "Figure":
+        """Of two methods on one exam, so that what is hard for both cancels."""
+        return Figure(self.score - other.score, self.influences - other.influences)
+
+    def interval(self, least: float = 0.0) -> tuple[float, float]:
+        """Student's, at 95%."""
+        if (count := len(self.influences)) < 2:
+            return least, 1.0
+        error = np.sqrt(np.square(self.influences).sum() * count / (count - 1))
+        margin = float(stdtrit(count - 1, 0.975) * error)
+        return max(self.score - margin, least), min(self.score + margin, 1.0)
 
 
 def mark(exam: Exam, method: Method, n: int, threads: int | None) -> Iterator[tuple[str, Figure]]:
@@ -35,19 +46,17 @@ def mark(exam: Exam, method: Method, n: int, threads: int | None) -> Iterator[tu
     askers = np.array([case.asker for case in exam.cases])
     names = [*(f"{name}@{n}" for name in metrics.OF_HITS), "AUC"]
     for name, column in zip(names, np.transpose(values), strict=True):
-        yield name, mean_with_interval(column, askers)
-    yield f"coverage@{n}", coverage_with_interval(lists, askers, int(exam.candidates.sum()))
+        yield name, mean(column, askers)
+    yield f"coverage@{n}", coverage(lists, askers, int(exam.candidates.sum()))
 
 
-def mean_with_interval(values: NDArray[np.float64], askers: NDArray[np.int64]) -> Figure:
-    """Student's interval, with the standard error clustered by asker."""
+def mean(values: NDArray[np.float64], askers: NDArray[np.int64]) -> Figure:
+    """Its standard error is clustered by asker."""
     _, groups = np.unique(askers, return_inverse=True)
-    return _figure(values.mean(), np.bincount(groups, values - values.mean()) / len(values))
+    return Figure(float(values.mean()), np.bincount(groups, values - values.mean()) / len(values))
 
 
-def coverage_with_interval(
-    lists: Sequence[Positions], askers: NDArray[np.int64], n_candidates: int
-) -> Figure:
+def coverage(lists: Sequence[Positions], askers: NDArray[np.int64], n_candidates: int) -> Figure:
     """The share of the candidates that are in some list. The interval is the jackknife's."""
     _, groups = np.unique(askers, return_inverse=True)
     shown = np.stack([np.concatenate(lists), np.repeat(groups, [len(items) for items in lists])])
@@ -55,7 +64,7 @@ def coverage_with_interval(
     n_askers = np.bincount(items)
     lost = np.bincount(to_whom, n_askers[items] == 1, minlength=groups.max() + 1) / n_candidates
     influences = (lost - lost.mean()) * (1 - 1 / len(lost))
-    return _figure(np.count_nonzero(n_askers) / n_candidates, influences)
+    return Figure(int(np.count_nonzero(n_askers)) / n_candidates, influences)
 
 
 def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, list[float]]:
@@ -69,11 +78,3 @@ def _marked(exam: Exam, case: Case, scores: Scores, n: int) -> tuple[Positions, 
     of_hits = [metric(hits, len(case.relevant)) for metric in metrics.OF_HITS.values()]
     as_listed = np.where(scores > 0, scores, exam.popularity - 1)
     return shown, [*of_hits, metrics.auc(as_listed[eligible], relevant[eligible])]
-
-
-def _figure(score: Any, influences: NDArray[np.float64]) -> Figure:
-    """`influences` is how far each asker moves the score."""
-    if (count := len(influences)) < 2:
-        return Figure(float(score), 0.0, 1.0)
-    margin = stdtrit(count - 1, 0.975) * np.sqrt(np.square(influences).sum() * count / (count - 1))
-    return Figure(float(score), max(float(score - margin), 0.0), min(float(score + margin), 1.0))

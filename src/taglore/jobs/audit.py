@@ -21,7 +21,7 @@ _METRIC = "recall@1"
 
 # Each signal's usual weight, and what it says for a tag and against it.
 _SIGNALS = {
-    "its users": (0.3, "common where its users go", "rare where its users go"),
+    "its users": (0.3, "common on its users' other items", "rare on its users' other items"),
     "its text": (0.3, "common on similar texts", "rare on similar texts"),
     "its other tags": (0.5, "goes with its other tags", "at odds with its other tags"),
     "uses": (0.2, "often given to it", "seldom given to it"),

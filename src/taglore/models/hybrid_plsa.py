@@ -34,7 +34,7 @@ class HybridPLSA(Model[FittedAspects]):
         chains: runs from different random starts, whose P(i|u) are averaged.
         seed: the same data, settings and seed give the same model, at any number of threads.
         threads: by default one for each core.
-        progress: whether to show a bar; by default only on a terminal.
+        progress: whether to show a bar; by default on a terminal or in a notebook.
     """
 
     _name = "hybridplsa"

@@ -28,7 +28,7 @@ class LDA(TopicModel):
         chains: independent runs, whose similarities are averaged.
         seed: the same data, settings and seed give the same model, at any number of threads.
         threads: by default one for each core.
-        progress: whether to show a bar; by default only on a terminal.
+        progress: whether to show a bar; by default on a terminal or in a notebook.
     """
 
     _name = "lda"

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from taglore.readers.columns import NoTableError
@@ -41,7 +41,10 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
 
     for library in ("bibtexparser", "pylatexenc"):  # the report says what they would log
         logging.getLogger(library).addHandler(logging.NullHandler())
-    parsed = parse_string(reading.utf8(file).decode())
+    parsed = parse_string(reading.utf8(file).decode(), parse_stack=[])
+    macros: dict[str, str] = {}
+    for macro in parsed.strings:
+        macros[macro.key.lower()] = _evaluated(macro.value, macros, f"{file.name}, {macro.key:.30}")
     entries, broken = list(parsed.entries), []
     for block in parsed.failed_blocks:
         if isinstance(block.ignore_error_block, Entry):  # it only repeats a key or a field
@@ -59,8 +62,9 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
     )
     records, titles = [], dict[str, list[str]]()
     for line, entry in zip(lines, entries, strict=True):
+        where = f"{file.name}, line {line}"
         fields = {field.key.lower(): str(field.value) for field in entry.fields}
-        record = _record(fields, reading.tag_separator, decode, f"{file.name}, line {line}")
+        record = _record(fields, macros, reading.tag_separator, decode, where)
         # A key that is used again for another work must not merge the two.
         works = titles.setdefault(entry.key, [])
         if (title := record["title"].casefold()) not in works:
@@ -76,12 +80,15 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
 
 
 def _record(
-    fields: dict[str, str], separator: str | None, decode: Callable[[str], str], where: str
+    fields: dict[str, str],
+    macros: dict[str, str],
+    separator: str | None,
+    decode: Callable[[str], str],
+    where: str,
 ) -> dict[str, Any]:
     def first(*names: str) -> str:
-        value = next((fields[name] for name in names if fields.get(name)), "")
-        if len(value) > LONGEST_FIELD:
-            raise too_long(where)
+        values = (_evaluated(fields.get(name, ""), macros, where) for name in names)
+        value = next(filter(None, values), "")
         steps = (1 if brace == "{" else -1 for brace in re.findall("[{}]", value))
         if max(accumulate(steps), default=0) > DEEPEST_NESTING:
             raise too_deep(where)
@@ -99,6 +106,24 @@ def _record(
         "time": first(*_TIME_FIELDS).strip("{}"),
         "tags": [tag.replace(_GUARDED_COMMA, ",") for tag in tags],
     }
+
+
+def _evaluated(value: str, macros: dict[str, str], where: str) -> str:
+    """The text of `"a" # {b} # macro`, which bibtexparser leaves as it is written."""
+    cuts, depth, is_quoted = [-1], 0, False
+    for mark in re.finditer(r'\\.|[{}"#]', value):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        is_quoted ^= mark[0] == '"' and not depth
+        if mark[0] == "#" and not depth and not is_quoted:
+            cuts.append(mark.start())
+    text = ""
+    for start, end in pairwise([*cuts, len(value)]):
+        piece = value[start + 1 : end].strip()
+        is_enclosed = piece[:1] + piece[1:][-1:] in ("{}", '""')
+        text += piece[1:-1] if is_enclosed else macros.get(piece.lower(), piece)
+        if len(text) > LONGEST_FIELD:
+            raise too_long(where)
+    return text
 
 
 def _with_groups_guarded(keywords: str) -> str:

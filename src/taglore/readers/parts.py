@@ -13,6 +13,7 @@ from taglore.readers.spread_columns import gathered
 from taglore.readers.tag_lists import split_tags, warn_of_lists
 
 _MOST_COLUMNS_SHOWN = 8
+_ROWS_LOOKED_AT, _FEWEST_AGREEING = 5000, 20
 _WEB_ADDRESS = r"^\s*(?i:https?://|www\.)"
 
 
@@ -32,7 +33,8 @@ class Understood:
         frame, joined = gathered(frame, roles, table.source)
         if explain and not table.is_personal:
             doubt = "" if "item" in reading.columns.named else _doubt_about_items(frame, roles)
-            for told in filter(None, (_explanation(roles, names, joined), doubt)):
+            doubts = doubt, _doubt_about_taggers(frame, roles)
+            for told in filter(None, (_explanation(roles, names, joined), *doubts)):
                 reading.report.note(f"{table.source}: {told}")
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
@@ -101,6 +103,22 @@ def _doubt_about_items(frame: pl.DataFrame, roles: dict[str, str]) -> str:
     if ids and not is_given(frame[name]).all():
         return f"some rows have no {name!r}, and --columns item={ids[0]} would keep them"
     return ""
+
+
+def _doubt_about_taggers(frame: pl.DataFrame, roles: dict[str, str]) -> str:
+    """A catalogue that was joined to ratings or orders makes a tagger of every customer."""
+    if not {"user", "tags"} <= set(roles):
+        return ""
+    rows = pl.DataFrame(
+        {role: frame[roles[role]].head(_ROWS_LOOKED_AT) for role in ("item", "user", "tags")}
+    )
+    shared = rows.group_by("item").n_unique().filter(pl.col("user") > 1)
+    if len(shared) < _FEWEST_AGREEING or (shared["tags"] > 1).any():
+        return ""
+    return (
+        f"an item's {roles['tags']!r} are the same for every user, and count as each one's "
+        "taggings. If they are the catalogue's, give them in a table without the users"
+    )
 
 
 def _check_lengths(table: Table) -> None:

@@ -13,6 +13,7 @@ from taglore.web.rendering import render
 
 API = "/api/v1"
 
+_NOT_FOUND = "There is nothing at this address. The page /api lists the questions."
 _STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409}
 
 
@@ -30,7 +31,7 @@ def handle(request: HTTPConnection, error: Exception) -> Response:
     if isinstance(error, TagloreError):
         return failure(request, _STATUSES.get(type(error), 422), str(error), type(error).__name__)
     if isinstance(error, HTTPException):
-        message = "There is nothing at this address." if error.status_code == 404 else error.detail
+        message = _NOT_FOUND if error.status_code == 404 else error.detail
         response = failure(request, error.status_code, message)
         response.headers.update(error.headers or {})
         return response

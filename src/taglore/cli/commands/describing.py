@@ -14,7 +14,7 @@ Shown = Annotated[int, Option("-n", "--n", help="How many tags and items for eac
 def find(
     *,
     model: options.ModelFile,
-    text: Annotated[list[str], Argument(metavar="TEXT...", help="Titles, or parts of them.")],
+    text: Annotated[list[str], Argument(metavar="TEXT", help="Titles, or parts of them.")],
     n: options.Count = 10,
     answer: options.Answer,
 ) -> None:
@@ -43,7 +43,7 @@ def interests(*, model: options.ModelFile, n: Shown = 6, answer: options.Answer)
 
 
 def report(*, model: options.ModelFile, answer: options.Answer) -> None:
-    """List each job's held-out score, beside those of its parts and a baseline."""
+    """List each job's held-out score, and those of its parts."""
     from taglore.cli import tables
 
     out, lore = answer.opened(model), taglore.load(model)

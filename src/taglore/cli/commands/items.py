@@ -57,7 +57,7 @@ def search(
     filters: options.Filters,
     answers: options.Answers,
 ) -> None:
-    """List the items that fit some tags, for everyone or for one user."""
+    """List the items that fit some tags, for all or one user."""
     from taglore.cli import tables
     from taglore.cli.naming import asked_tags, with_tag_column
 
@@ -108,7 +108,7 @@ def best(
     filters: options.Filters,
     answers: options.Answers,
 ) -> None:
-    """List the items that a tag's fans choose, beside their ranks by popularity."""
+    """List the items that a tag's fans choose."""
     from taglore.cli import tag_tables
     from taglore.cli.naming import asked_tags
 

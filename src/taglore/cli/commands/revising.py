@@ -30,7 +30,7 @@ def update(
     threads: options.Threads = None,
     endurance: options.Endurance,
 ) -> None:
-    """Bring a model up to date with its data, in a fraction of the time of a fit.
+    """Bring a model up to date, much faster than a new fit.
 
     The model's settings for tags, ratings and taggers still hold, and need not be given again.
     """
@@ -61,7 +61,7 @@ def forget(
     output: Destination = None,
     threads: options.Threads = None,
 ) -> None:
-    """Remove users or items from a model, and keep them out of later updates."""
+    """Remove users or items from a model, and keep them out."""
     if not (users or items):
         raise SettingError("Give a --user or an --item to forget.")
     run = LongRun("update", output or model, options.Endurance())

@@ -18,7 +18,7 @@ def demo(
     explore: Annotated[bool, Option("--serve", help="Open it in the explorer.")] = False,
     port: Port = 8000,
 ) -> None:
-    """Train on a small made-up collection, and show what it can answer."""
+    """Train on a small made-up collection, and show some answers."""
     from taglore.cli.demo import show_demo, trained_demo
 
     if not explore:
@@ -50,7 +50,7 @@ def serve(
         int, Option(min=1, max=256, help="Processes, each with its own copy of the model.")
     ] = 1,
 ) -> None:
-    """Open a model in the browser, and answer its questions over HTTP."""
+    """Serve a model as pages and as an HTTP API."""
     from taglore.cli.terminal import note
     from taglore.web.access import Access
 

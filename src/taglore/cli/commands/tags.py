@@ -43,7 +43,7 @@ def doubtful(
     filters: options.Filters,
     answer: options.Answer,
 ) -> None:
-    """List the collection's least trusted tags, for a curator to check."""
+    """List the collection's least trusted tags."""
     from taglore.cli import tag_tables
 
     out, lore = answer.opened(model), taglore.load(model)

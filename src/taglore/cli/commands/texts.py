@@ -75,7 +75,7 @@ def explain(
     everything: options.EveryItem = False,
     answers: options.Answers,
 ) -> None:
-    """Show which words of an item's text, or a new one, earned each tag."""
+    """Show which words of a text earned each tag."""
     from taglore.cli import text_tables
 
     out, lore = answers.opened(model, *texts.paths), taglore.load(model)
@@ -96,7 +96,7 @@ def snippet(
     ] = False,
     answers: options.Answers,
 ) -> None:
-    """Show the passage of an item's text, or a new one, that is most about a tag."""
+    """Show the passage of a text that is most about a tag."""
     from taglore.cli import text_tables
 
     out, lore = answers.opened(model, *texts.paths), taglore.load(model)

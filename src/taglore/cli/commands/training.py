@@ -21,7 +21,7 @@ def inspect(
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
-    """Describe tagging data: what was read, its sizes, and what it can answer."""
+    """Describe tagging data, and what it can answer."""
     from taglore.cli import fitting
     from taglore.cli.terminal import inert
 
@@ -96,6 +96,7 @@ def evaluate(
         list[str] | None,
         options.several("MODEL", "Only this published model, or none.", "--model", "--models"),
     ] = None,
+    default: Annotated[bool, Option(help="Whether to measure what a plain fit gives.")] = True,
     split: Annotated[
         Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
     ] = "random",
@@ -104,9 +105,9 @@ def evaluate(
     threads: options.Threads = None,
     answer: options.Answer,
 ) -> None:
-    """Measure the answers on held-out data, beside the published models and a baseline."""
+    """Measure the answers on held-out data, beside other methods."""
     from taglore.cli import fitting, tables
 
     out, how = answer.opened(*data.paths), fitting.run_settings(seed, threads)
-    figures = fitting.evaluated(data.read(), jobs, models, split=split, n=n, **how)
+    figures = fitting.evaluated(data.read(), jobs, models, default=default, split=split, n=n, **how)
     out.write(figures, tables.evaluation_lines)

@@ -11,6 +11,7 @@ from taglore import _checks
 from taglore.answers import questions
 from taglore.answers.catalog import Catalog
 from taglore.answers.search import NEEDS_TAGGINGS
+from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import UnsupportedJobError
 from taglore.models.model import Model
 from taglore.models.request import Request
@@ -41,6 +42,14 @@ class TopicModel(Model[FittedTopics]):
         posterior = self._posterior
         chain = _checks.whole_number("chain", chain, least=0, most=posterior.n_chains - 1)
         return posterior.data.decode(posterior.tokens(chain).select(self._token_columns))
+
+    def log_likelihood(self, data: Folksonomy) -> pl.DataFrame:
+        """Some held-out taggings, each with the `log_likelihood` of its tag given item and user.
+
+        It is null where the item or the tag was not trained on. exp(-mean) is the perplexity.
+        """
+        logs = self._fitted.tag_chances.log_likelihoods(unwrap(data))
+        return data.taggings.with_columns(pl.Series("log_likelihood", logs, nan_to_null=True))
 
     @property
     def items_(self) -> list[str]:

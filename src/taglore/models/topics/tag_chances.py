@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
+from taglore.answers.batches import slices
 from taglore.answers.ranking import Scores
 from taglore.answers.suggest import Drafts
+from taglore.data.encoded import Encoded
+from taglore.data.lineage import Lineage
 from taglore.models.topics.posterior import Posterior
 
 _LEAST_FITTING = 0.05
+_ROWS_AT_ONCE = 64
 
 
 class TagChances:
@@ -30,6 +34,22 @@ class TagChances:
         columns = weights.reshape(len(weights), -1).T.astype(np.float32)
         chances = np.add((self._counts @ columns).T, smoothing, dtype=np.float32, order="C")
         return np.minimum(chances, 1), np.full(len(weights), _LEAST_FITTING)
+
+    def log_likelihoods(self, data: Encoded) -> NDArray[np.float64]:
+        """For each of its taggings; NaN where the item or the tag is not the model's."""
+        posterior, rows = self._posterior, data.taggings
+        codes = Lineage(data, posterior.data)
+        items, tags = codes.items[rows["item"]], codes.tags[rows["tag"]]
+        taggers = rows["user"].to_list() if "user" in rows else [None] * len(rows)
+        users = [None if user is None else codes.users[user] for user in taggers]
+        logs = np.full(len(rows), np.nan)
+        is_known = np.isin(items, posterior.topics.codes) & (tags >= 0)
+        for some in slices(np.flatnonzero(is_known), _ROWS_AT_ONCE):
+            weights = np.stack([self._weights(items[row], users[row]) for row in some])
+            counts = self._counts[tags[some]].toarray().reshape(weights.shape)
+            smoothed = counts + posterior.tag_priors[:, None, None]
+            logs[some] = np.log((weights * smoothed).sum(axis=(1, 2, 3)))
+        return logs
 
     def _weights(self, item: int | None, user: int | None) -> NDArray[np.float64]:
         """[chain, interest, topic]: what a token there adds to its tag's chance."""
