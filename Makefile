@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+PIP_INSTALL := -m pip install --quiet --no-compile $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+INSTALL := $(BIN)/python $(PIP_INSTALL)
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint wheel benchmarks
 
 demo: $(VENV)/.has-taglore
 	@$(BIN)/taglore demo -o demo.lore
@@ -16,6 +17,14 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds dist/, installs the wheel into a fresh environment, and tries it outside the checkout.
+wheel:
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; rm -rf dist; \
+	$(PYTHON) -m venv "$$scratch"; \
+	"$$scratch/bin/python" -m pip wheel --quiet --no-deps --wheel-dir dist .; \
+	"$$scratch/bin/python" $(PIP_INSTALL) dist/*.whl; \
+	$(PYTHON) .ci/check_install.py "$$scratch/bin/taglore"
 
 benchmarks: $(VENV)/.has-benchmarks
 	$(BIN)/python -m benchmarks $(ONLY) --data "$(DATA)"

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from examples import PAGES, blocks, needs_real_data, run_commands
+from examples import GUIDES, PAGES, blocks, needs_real_data, run_commands, run_python
 from starlette.testclient import TestClient
 
 from taglore.web.access import Access
@@ -20,14 +20,12 @@ RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.
 def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(demo_file, "demo.lore")
-    names, runner = {}, doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    names = {}
     for language, title, text in blocks(page):
         if language == "csv":
             Path(title.strip()).write_text(text)
         elif language == "pycon":
-            example = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
-            assert runner.run(example, clear_globs=False).failed == 0
-            names = example.globs
+            names = run_python(text, names)
         elif language == "http":
             asked, shown = text.split("\n\n")
             method, path, *body = asked.split(maxsplit=2)
@@ -38,7 +36,16 @@ def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch):
             run_commands(text, cli)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + GUIDES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def exists(target, anchor):
+        path = page.parent / target if target else page
+        return path.exists() and (not anchor or anchor in anchors(path))
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    assert [link for link in links if not exists(*link)] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -70,40 +70,6 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_pa
     assert any("classical" in tags for tags in lore.senses("piano", n=3)["tags"][1:])
 
 
-def test_recommended_films_come_with_reasons_and_beat_the_others(real_data, cli, tmp_path):
-    folder, model = real_data / "ml-latest-small", tmp_path / "ml.lore"
-    cli("fit", folder, "--job", "recommend", "-o", model)
-    assert "goes with Alien (1979)" in cli("recommend", model, 1).out
-    figures = taglore.evaluate(taglore.read(folder), "recommend").filter(metric="nDCG@10")
-    default, *others = figures.iter_rows(named=True)
-    assert [other["method"] for other in others] == ["HybridPLSA", "popularity"]
-    assert all(default["low"] > other["high"] for other in others)
-
-
-def test_a_new_question_gets_sensible_tags_and_snippets(real_data):
-    with pytest.warns(taglore.DataWarning, match="no user"):
-        lore = taglore.fit(taglore.read(real_data / "stackexchange-quantumcomputing"))
-    text = (
-        "<p>I am writing a program in Q# with Visual Studio, and it compiles without warnings.</p>"
-        "<p>How many oracle calls does Grover's search need to find one of two marked elements?</p>"
-    )
-    assert {"q#", "grovers-algorithm"} <= set(lore.suggest(text=text)["tag"])
-    first, second = lore.snippet(["q#", "grovers-algorithm"], text=text, words=8)["snippet"]
-    assert "Q#" in first
-    assert "Grover's search" in second
-
-
-def test_the_best_films_differ_by_genre_where_the_popular_ones_do_not(real_data):
-    lore = taglore.fit(taglore.read(real_data / "ml-latest-small"), "best")
-    lists = [lore.best(tag, n=10**6) for tag in ("sci-fi", "adventure")]
-    best, popular = (
-        [set(films.sort(order)["title"][:6]) for films in lists]
-        for order in ("rank", "popularity_rank")
-    )
-    assert "Alien (1979)" in best[0]
-    assert len(best[0] & best[1]) <= 1 < 3 <= len(popular[0] & popular[1])
-
-
 def test_famous_films_stay_out_of_other_genres(real_data):
     data = taglore.read(real_data / "ml-latest-small")
     lore = taglore.fit(data, "search")

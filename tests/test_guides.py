@@ -1,0 +1,69 @@
+"""The guides run on the real data, show the headings that they print, and come to their conclusions."""
+
+import doctest
+from pathlib import Path
+
+import pytest
+from examples import GUIDES, blocks, run_commands, run_python
+
+import taglore
+
+
+class FirstLine(doctest.OutputChecker):
+    """Figures vary a little from one CPU to another."""
+
+    def check_output(self, want, got, optionflags):
+        return want.partition("\n")[0].split() == got.partition("\n")[0].split()
+
+
+@pytest.fixture
+def follow(real_data, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in real_data.iterdir():
+        Path(folder.name).symlink_to(folder)
+
+    def follow(name):
+        names = {}
+        for language, _, text in blocks(next(page for page in GUIDES if page.stem == name)):
+            if language == "console":
+                run_commands(text, cli)
+            else:
+                names = run_python(text, names, FirstLine())
+        return names
+
+    return follow
+
+
+def test_a_site_owner_gets_sensible_tags_and_snippets(follow):
+    follow("site-owner")
+    lore = taglore.load("qc.lore")
+    text = (
+        "<p>I am writing a program in Q# with Visual Studio, and it compiles without warnings.</p>"
+        "<p>How many oracle calls does Grover's search need to find one of two marked elements?</p>"
+    )
+    assert {"q#", "grovers-algorithm"} <= set(lore.suggest(text=text)["tag"])
+    first, second = lore.snippet(["q#", "grovers-algorithm"], text=text, words=8)["snippet"]
+    assert "Q#" in first
+    assert "Grover's search" in second
+
+
+def test_an_analyst_gets_good_recommendations_and_best_films_that_differ_by_genre(follow, cli):
+    names = follow("analyst")
+    assert "goes with Alien (1979)" in cli("recommend", "movies.lore", 1).out
+    default, popularity = names["figures"].query("metric == 'nDCG@10'").itertuples()
+    assert default.low > popularity.high
+    lists = [names["lore"].best(tag, n=10**6) for tag in ("sci-fi", "adventure")]
+    best, popular = (
+        [set(films.sort(order)["title"][:6]) for films in lists]
+        for order in ("rank", "popularity_rank")
+    )
+    assert "Alien (1979)" in best[0]
+    assert len(best[0] & best[1]) <= 1 < 3 <= len(popular[0] & popular[1])
+
+
+def test_a_researcher_finds_that_itm_guesses_tags_better_than_lda(follow):
+    names = follow("researcher")
+    similar, suggest = names["of_itm"].iter_rows(named=True)
+    assert abs(similar["gain"]) < 0.01 < suggest["gain_low"]
+    lda, itm = (perplexity for *_, perplexity in names["rows"])
+    assert itm < 0.8 * lda
