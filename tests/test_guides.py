@@ -1,4 +1,4 @@
-"""The guides run on the real data, show the headings that they print, and come to their conclusions."""
+"""The guides run on the real data, print their headings, and come to their conclusions."""
 
 import doctest
 from pathlib import Path
