@@ -87,7 +87,7 @@ def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatc
         learn_priors=False,
         n_sweeps=100,
         warm_sweeps=0,
-        chains=4,
+        chains=2,
     )
 
     def log_joint():
