@@ -56,6 +56,7 @@ def test_a_bad_file_is_refused(write, content, message):
 def test_a_missing_source_is_named(tmp_path):
     with pytest.raises(taglore.DataError, match="no file of vectors at"):
         priors("folder/words.vec")
+    pytest.importorskip("onnxruntime")
     with pytest.raises(taglore.DataError, match=r"has no onnx/model\.onnx"):
         priors(tmp_path)
 
