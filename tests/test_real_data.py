@@ -85,16 +85,17 @@ def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatc
         n_topics=80,
         n_interests=n_interests,
         learn_priors=False,
-        n_sweeps=100,
+        n_sweeps=50,
         warm_sweeps=0,
-        chains=2,
+        chains=8,
     )
 
     def log_joint():
-        return model.fit(data).trace_.filter(sweep=100)["log_joint"].mean()
+        return model.fit(data).trace_.filter(sweep=50)["log_joint"].mean()
 
     sharded, exact_plan = log_joint(), Plan.for_size(1)
     monkeypatch.setattr(Plan, "for_size", lambda _: exact_plan)
     exact = log_joint()
     assert sharded != exact
-    assert sharded == pytest.approx(exact, rel=0.01)
+    # Each type of CPU draws other chains. They vary by 0.8%, so this is over three standard errors.
+    assert sharded == pytest.approx(exact, rel=0.015)
