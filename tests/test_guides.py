@@ -52,6 +52,9 @@ def test_an_analyst_gets_good_recommendations_and_best_films_that_differ_by_genr
     assert "goes with Alien (1979)" in cli("recommend", "movies.lore", 1).out
     default, popularity = names["figures"].query("metric == 'nDCG@10'").itertuples()
     assert default.low > popularity.high
+    published = taglore.evaluate(names["data"], "recommend", default=False).filter(metric="nDCG@10")
+    assert published["method"].to_list() == ["HybridPLSA", "popularity"]
+    assert default.low > published["high"].max()
     lists = [names["lore"].best(tag, n=10**6) for tag in ("sci-fi", "adventure")]
     best, popular = (
         [set(films.sort(order)["title"][:6]) for films in lists]

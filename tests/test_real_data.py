@@ -87,7 +87,7 @@ def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatc
         learn_priors=False,
         n_sweeps=50,
         warm_sweeps=0,
-        chains=8,
+        chains=16,
     )
 
     def log_joint():
@@ -97,5 +97,5 @@ def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatc
     monkeypatch.setattr(Plan, "for_size", lambda _: exact_plan)
     exact = log_joint()
     assert sharded != exact
-    # Each type of CPU draws other chains. They vary by 0.8%, so this is over three standard errors.
-    assert sharded == pytest.approx(exact, rel=0.015)
+    # Each type of CPU draws other chains, which vary by 0.8%: with 16, this is 3 standard errors.
+    assert sharded == pytest.approx(exact, rel=0.01)

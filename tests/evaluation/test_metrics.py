@@ -42,7 +42,8 @@ def test_ties_count_as_in_scikit_learn():
 def test_independent_questions_get_students_interval():
     values = np.random.default_rng(0).random(25)
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
-    assert mean(values, np.arange(25)).interval() == pytest.approx(expected)
+    found = mean(values, np.arange(25))
+    assert (found.score, *found.interval()) == pytest.approx((values.mean(), *expected))
 
 
 def test_a_difference_gets_the_paired_interval():
@@ -54,8 +55,8 @@ def test_a_difference_gets_the_paired_interval():
 
 def test_repeating_an_askers_question_does_not_narrow_the_interval():
     values, askers = np.random.default_rng(0).random(25), np.arange(25)
-    repeated = mean(values.repeat(9), askers.repeat(9)).interval()
-    assert repeated == pytest.approx(mean(values, askers).interval())
+    repeated, once = mean(values.repeat(9), askers.repeat(9)), mean(values, askers)
+    assert (repeated.score, *repeated.interval()) == pytest.approx((once.score, *once.interval()))
 
 
 def test_coverages_interval_is_as_wide_as_its_spread():
