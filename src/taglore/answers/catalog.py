@@ -169,11 +169,11 @@ class Catalog:
         """Marks the items; unknown ones are ignored."""
         names = pl.Series([as_name(item) for item in items], dtype=pl.String)
         marked = self.data.items.names.is_in(names.implode())
-        if not marked.any() and len(
-            titled := names.filter(names.is_in(self.data.titles.implode()))
-        ):
-            message = f"A filter takes ids. {self.unknown_item(titled[0])}"
-            warnings.warn(message, DataWarning, stacklevel=2)
+        if not marked.any():
+            titles = names.filter(names.is_in(self.data.titles.implode()))
+            if len(titles):
+                message = f"A filter takes ids. {self.unknown_item(titles[0])}"
+                warnings.warn(message, DataWarning, stacklevel=2)
         return marked.to_numpy()
 
     def tagged(self, tags: Iterable[Any], *, required: bool) -> Mask:

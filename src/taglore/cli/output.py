@@ -13,9 +13,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from taglore.answers.spreadsheet import csv_lines
-from taglore.cli.layout import (
-    paragraphs,
-)
+from taglore.cli.layout import paragraphs
 from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError

@@ -1,7 +1,7 @@
 """Answers as lines for people to read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, starmap
 from operator import itemgetter
 
 import polars as pl
@@ -60,21 +60,13 @@ def recommend_lines(answer: pl.DataFrame, likes: Sequence[str] = ()) -> Iterator
 def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
     for (job,), rows in figures.group_by("job", maintain_order=True):
         yield f"{job}, on {counted(rows['questions'][0], 'held-out question')}"
-        table = [
-            [
-                "  method",
-                *rows["metric"].unique(maintain_order=True),
-                f"gain in {rows['metric'][0]}",
-            ]
-        ]
+        metrics = rows["metric"].unique(maintain_order=True)
+        table = [["  method", *metrics, f"gain in {metrics[0]}"]]
         for (method,), marks in rows.group_by("method", maintain_order=True):
-            cells = (
-                f"{score:.3f} ±{max(score - low, high - score):.3f}"
-                for score, low, high in marks.select("score", "low", "high").iter_rows()
-            )
-            gain, low, high = marks.select("gain", "gain_low", "gain_high").row(0)
-            shown = f"{gain:+.3f} ±{max(gain - low, high - gain):.3f}" * (len(table) > 1)
-            table.append([f"  {method}", *cells, shown])
+            scores = marks.select("score", "low", "high").iter_rows()
+            gain = _with_margin(*marks.select("gain", "gain_low", "gain_high").row(0), sign="+")
+            is_first = method == rows["method"][0]
+            table.append([f"  {method}", *starmap(_with_margin, scores), "" if is_first else gain])
         yield from aligned(table)
         yield ""
     yield "Higher is better. ± gives the 95% confidence interval. A gain is over the first method."
@@ -128,6 +120,10 @@ def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None = None) -> 
 
     used = topics.filter(pl.col("share") > 0).sort("share", descending=True, maintain_order=True)
     return paragraphs(map(lines, used.iter_rows(named=True)))
+
+
+def _with_margin(figure: float, low: float, high: float, *, sign: str = "") -> str:
+    return f"{figure:{sign}.3f} ±{max(figure - low, high - figure):.3f}"
 
 
 def _heading(opening: str, subject: str, basis: str) -> str:

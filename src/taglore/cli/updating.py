@@ -95,8 +95,7 @@ def _refuse_great_loss(old: Encoded, new: Encoded) -> None:
 def _changes(old: Encoded, new: Encoded) -> str:
     lineage = Lineage(old, new)
     counts = {table.removesuffix("s"): change for table, change in lineage.changes.items()}
-    described = (set(data.decode(data.details[["item"]])["item"]) for data in (old, new))
-    counts["item description"] = _came_and_went(*described)
+    counts["item description"] = _came_and_went(_items(old, "details"), _items(new, "details"))
     for noun in "user", "item", "tag":
         vocabularies = getattr(old, f"{noun}s"), getattr(new, f"{noun}s")
         counts[noun] = _came_and_went(*({*map(v.key, v.names.to_list())} for v in vocabularies))
@@ -112,10 +111,11 @@ def _changes(old: Encoded, new: Encoded) -> str:
 
 
 def _n_left_without_tags(old: Encoded, new: Encoded) -> int:
-    def items(data: Encoded, table: str) -> set[str]:
-        return set(data.items.decode(getattr(data, table)["item"].unique()))
+    return len((_items(old, "taggings") - _items(new, "taggings")) & _items(new, "details"))
 
-    return len((items(old, "taggings") - items(new, "taggings")) & items(new, "details"))
+
+def _items(data: Encoded, table: str) -> set[str]:
+    return set(data.items.decode(getattr(data, table)["item"].unique()))
 
 
 def _came_and_went(before: set[str], now: set[str]) -> tuple[int, int]:
