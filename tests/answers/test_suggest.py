@@ -118,6 +118,19 @@ def test_the_blend_is_learned_and_beats_its_baseline():
         assert scores["blend"] > 2 * scores["baseline"]
 
 
+def test_the_blend_does_not_depend_on_how_many_posts_fit_in_a_batch(demo, monkeypatch):
+    def answers():
+        return taglore.fit(demo, "suggest").suggest(
+            ["big-cats-1", "big-cats-1", None],
+            user=[None, "driver-1", "driver-1"],
+            text=[None, None, "Roasting beans for espresso"],
+        )
+
+    usual = answers()
+    monkeypatch.setattr("taglore.jobs.suggest._SCORES_AT_ONCE", 1)
+    assert_frame_equal(answers(), usual, check_exact=True)
+
+
 def test_where_nobody_posts_an_items_own_tags_come_first(demo):
     data = taglore.Folksonomy(demo.taggings["item", "tag"].unique())
     own = set(data.taggings.filter(item="cars-1")["tag"])

@@ -42,7 +42,8 @@ _NAMES = {
 }
 _USUAL_CUTOFFS = {False: 0.36, True: 0.28}  # by whether the item has tags
 _FAVOURITES = 5  # a post has few tags, so only the very top of a list matters
-_MOST_QUESTIONS, _AT_ONCE = 1000, 50
+_MOST_QUESTIONS = 1000
+_MOST_AT_ONCE, _SCORES_AT_ONCE = 50, 2**20  # each thread holds several arrays [post, tag]
 _OWN_TAGS_FROM = 0.9
 
 
@@ -191,7 +192,8 @@ class _Trial:
                 questions.append(Question(by_signal, baseline, relevant, favourites=_FAVOURITES))
             return questions
 
-        for questions in in_threads(ask, slices(posts, _AT_ONCE), self._workshop.effort.threads):
+        at_once = min(max(_SCORES_AT_ONCE // len(evidence.catalog.data.tags), 1), _MOST_AT_ONCE)
+        for questions in in_threads(ask, slices(posts, at_once), self._workshop.effort.threads):
             yield from questions
 
     @cached_property
