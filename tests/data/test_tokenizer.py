@@ -33,6 +33,8 @@ def vocabulary(texts, **settings):
         ('<p class="x">one<br/>two &amp; <a href="http://no.org">three</a></p>', "one two three"),
         ("<script>if (a < b) no()</script><!-- no --><style>p {}</style>yes", "yes"),
         ('<script>i<size; "<b>"</script><!-- <b>no</b> --><my-a controls id="x">yes<o:p>', "yes"),
+        ("a <script> tag <!-- no --> and <style> stay", "a tag and stay"),
+        ("<!-- <script> -->one<script>'<!--'</script>two <!-- three", "one two three"),
         ("L'équipe qu’il d'Œuf", "equipe il oeuf"),
         (r"is $\begin{bmatrix} \frac{ab}2 \end{bmatrix}$ pure", "is ab 2 pure"),
         ("a<b and c>d", "a b and c d"),
@@ -51,6 +53,12 @@ def test_offsets_lead_back_to_the_word(texts):
     assert found.select("text", "word").equals(words_of(pl.Series(texts)))
     for text, word, start, end in found.rows():
         assert normalised(texts[text][start:end]) == word
+
+
+def test_offsets_count_what_is_skipped():
+    text = "<!---->é <style>猫 {}</style>two<!-- 🙂 -->three"
+    found = words_of(pl.Series([text]), offsets=True)
+    assert [text[start:end] for start, end in found["start", "end"].rows()] == ["é", "two", "three"]
 
 
 def test_stop_words_and_cut_offs_are_settings():

@@ -24,10 +24,12 @@ _APOSTROPHE = r"(?:['’]|&#39;|&#x27;|&apos;|&rsquo;)"
 _WORD = rf"[a-zA-Z]#|{_LETTERS}(?:{_APOSTROPHE}{_LETTERS})*(?:\+\+)?"
 _NAME = r"[a-zA-Z][a-zA-Z0-9:-]*"
 _MARKUP = (
-    r"<(?i:script|style)(?:\s[^<>]*)?>(?s:.*?)</(?i:script|style)>|<!--(?s:.*?)-->|<![^<>]*>"
+    r"<![^<>]*>"
     # Attributes must have an assignment, so that "a<b and c>d" keeps its words.
     rf"|</?{_NAME}(?:(?:\s+{_NAME})+\s*=[^<>]*)?\s*/?>"
 )
+_BLOCK_START = re.compile(r"<(?i:script|style)(?:\s[^<>]*)?>|<!--")
+_SCRIPT_END, _COMMENT_END = re.compile(r"</(?i:script|style)>"), re.compile("-->")
 _RUN = rf"(?:{_UNSPACED}\p{{M}}*)+"
 _TEX_COMMAND = r"\\(?:begin|end)\{[a-zA-Z*]+\}|\\[a-zA-Z]+"
 _PIECE = rf"{_MARKUP}|{_TEX_COMMAND}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
@@ -43,7 +45,7 @@ def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
     """
     is_split = texts.dtype == pl.List
     pattern = rf"{_PIECE}|(?s:.)" if offsets else _PIECE  # offsets need the gaps too
-    pieces = texts if is_split else texts.str.extract_all(pattern)
+    pieces = texts if is_split else _with_blocks_emptied(texts).str.extract_all(pattern)
     rows = pieces.rename("piece").to_frame().with_row_index("text").explode("piece").drop_nulls()
     length = pl.col("piece").str.len_chars().cast(pl.Int64)
     if offsets:
@@ -58,7 +60,7 @@ def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
 
 def without_markup(texts: list[str]) -> list[str]:
     """For people to read: with entities spelled out, and no markup or line breaks."""
-    bare = pl.Series(texts, dtype=pl.String).str.replace_all(_MARKUP, " ")
+    bare = _with_blocks_emptied(pl.Series(texts, dtype=pl.String)).str.replace_all(_MARKUP, " ")
     return [re.sub(r"\s+", " ", html.unescape(text)) for text in bare]
 
 
@@ -113,3 +115,28 @@ def _pairs(run: str) -> Iterator[tuple[int, int]]:
     edges = [i for i, c in enumerate(run) if not unicodedata.category(c).startswith("M")]
     edges.append(len(run))
     return zip(edges, edges[2:] or edges[1:], strict=False)
+
+
+def _with_blocks_emptied(texts: pl.Series) -> pl.Series:
+    found = texts.str.contains(_BLOCK_START.pattern).arg_true()
+    if found.is_empty():
+        return texts
+    return texts.clone().scatter(found, [_emptied(text) for text in texts.gather(found)])
+
+
+def _emptied(text: str) -> str:
+    """Makes each script, style and comment a blank tag of the same length, so that offsets hold.
+
+    One pattern would search to the end of the text for every block that is never closed.
+    """
+    parts, done, absent = [], 0, set()
+    for start in _BLOCK_START.finditer(text):
+        ending = _COMMENT_END if start[0] == "<!--" else _SCRIPT_END
+        if start.start() < done or ending in absent:
+            continue
+        if end := ending.search(text, start.end()):
+            parts += [text[done : start.start()], "<!".ljust(end.end() - start.start() - 1), ">"]
+            done = end.end()
+        else:
+            absent.add(ending)
+    return "".join(parts) + text[done:]
