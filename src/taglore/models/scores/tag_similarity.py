@@ -35,7 +35,7 @@ def prior_similarity(catalog: Catalog, tags: Positions, vectors: Any, similarity
     lacking = [name for name, own in zip(names, np.diag(cosines), strict=True) if not own]
     source = "similarity" if vectors is None else "vectors"
     if len(lacking) == len(names):
-        raise DataError(f"The {source} given has none of the most used tags, such as {names[0]!r}.")
+        raise DataError(f"Found none of the most used tags, such as {names[0]!r}, in the {source}.")
     if lacking:
         message = f"No {source} for {len(lacking)} of {len(names)} tags, such as {lacking[0]!r}."
         warnings.warn(message, DataWarning, stacklevel=2)
