@@ -3,6 +3,7 @@
 The last rows are the latest taggings and, as listens have no time, a random share of those.
 """
 
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -21,20 +22,40 @@ LAST = 0.05
 NIGHTS, EACH_NIGHT = 20, 0.015
 
 
-def run(sets, name=LASTFM, seed=0):
+def run(sets, name=LASTFM):
     data = taglore.read(sets / name)
+    speed(data)
+    print()
+    quality(data)
+
+
+def speed(data):
     demo = taglore.demo_data()
     taglore.fit(part(demo, 0, 1 - LAST)).update(demo)  # compiles the kernels
-    before = taglore.fit(part(data, 0, 1 - LAST), seed=seed)
-    full, _ = timed(taglore.fit, data, seed=seed)
+    before = taglore.fit(part(data, 0, 1 - LAST))
+    full, _ = timed(taglore.fit, data)
     header("work", "seconds", "of a full fit")
     row("full fit", f"{full:.1f}", "")
     for mode, given in ("add", part(data, 1 - LAST, 1)), ("replace", data):
         seconds, _ = timed(before.update, given, mode=mode)
         row(f"update, {mode}", f"{seconds:.1f}", f"{seconds / full:.2f}")
 
-    print()
+
+def quality(data, seeds=range(3)):
+    runs = defaultdict(list)
+    for seed in seeds:
+        for question, scores in _scores(data, seed):
+            runs[question].append(scores)
     header("nDCG@10", "full fit", "another seed", "one update", f"{NIGHTS} updates")
+    for question, scores in runs.items():
+        full, *others = np.transpose(scores)
+        changes = (100 * (other / full - 1) for other in others)
+        spreads = (f"{c.mean():+.1f}% ({c.min():+.1f} to {c.max():+.1f})" for c in changes)
+        row(question, f"{full.mean():.3f}", *spreads)
+
+
+def _scores(data, seed):
+    """Each question's nDCG@10 for a full fit, another, one update, and the nightly updates."""
     exams = _exams(unwrap(data), None, Splits(unwrap(data), by_time=False, seed=seed))
     for train in dict.fromkeys(exam.train for exam in exams):
         own = [exam for exam in exams if exam.train is train]
@@ -50,8 +71,7 @@ def run(sets, name=LASTFM, seed=0):
             rivals.append(old._learned.updated(lineage, Means(), refit=False))
         for exam in own:
             methods = (partial(exam.scores, rival.jobs[exam.job]) for rival in rivals)
-            first, *others = (dict(mark(exam, m, 10, None))["nDCG@10"].score for m in methods)
-            row(exam.name, f"{first:.4f}", *(f"{score / first - 1:+.1%}" for score in others))
+            yield exam.name, [dict(mark(exam, m, 10, None))["nDCG@10"].score for m in methods]
 
 
 def part(data, start, end):
