@@ -76,6 +76,14 @@ def slices(values: Sliced, size: int) -> Iterator[Sliced]:
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
+def bounded_slices(
+    values: Sliced, width: int, cells: int, most: int | None = None
+) -> Iterator[Sliced]:
+    """As many rows of `width` at a time as fit in `cells`: at least one, and up to `most`."""
+    size = max(cells // width, 1)
+    return slices(values, size if most is None else min(size, most))
+
+
 def as_name(value: Any) -> str:
     """An id or a tag as text. Nothing, such as a null in a batch, is the name that nothing has."""
     if value is None or isinstance(value, str):

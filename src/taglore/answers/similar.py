@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from taglore.answers.batches import as_name, list_or_lists, one_or_many, slices
+from taglore.answers.batches import as_name, bounded_slices, list_or_lists, one_or_many
 from taglore.answers.catalog import Catalog, Mask
 from taglore.answers.ranking import Positions, Ranked, Ranking, Reason, Scores, item_frame
 from taglore.data.matrices import row_of, tf_idf
@@ -75,7 +75,7 @@ def answer_similar(
 
 def batches_of(queries: Positions, n_items: int) -> Iterator[Positions]:
     """As many queries at a time as can be scored in bounded memory."""
-    return slices(queries, max(1, _SCORES_AT_ONCE // n_items))
+    return bounded_slices(queries, n_items, _SCORES_AT_ONCE)
 
 
 def tag_profile(catalog: Catalog, source: Source) -> Scores:

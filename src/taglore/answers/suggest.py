@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.batches import one_or_many, slices, texts_of, zipped
+from taglore.answers.batches import bounded_slices, one_or_many, texts_of, zipped
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Positions, Scores, is_strict, numbered, top_n
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, Text
@@ -112,8 +112,7 @@ def answer_suggest(
 
 def in_batches(queries: Sequence[Any], shape: tuple[int, ...]) -> Iterator[Sequence[Any]]:
     """Each query may be scored once against all of the items, and several times all of the tags."""
-    step = min(max(_SCORES_AT_ONCE // max(shape[0] // 2, shape[1]), 1), _MOST_AT_ONCE)
-    return slices(queries, step)
+    return bounded_slices(queries, max(shape[0] // 2, shape[1]), _SCORES_AT_ONCE, _MOST_AT_ONCE)
 
 
 def _chosen(

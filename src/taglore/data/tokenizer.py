@@ -24,7 +24,7 @@ _APOSTROPHE = r"(?:['’]|&#39;|&#x27;|&apos;|&rsquo;)"
 _WORD = rf"[a-zA-Z]#|{_LETTERS}(?:{_APOSTROPHE}{_LETTERS})*(?:\+\+)?"
 _NAME = r"[a-zA-Z][a-zA-Z0-9:-]*"
 _MARKUP = (
-    r"<![^<>]*>"
+    r"<![^<>]*>"  # also what `_emptied` leaves of a script, style or comment
     # Attributes must have an assignment, so that "a<b and c>d" keeps its words.
     rf"|</?{_NAME}(?:(?:\s+{_NAME})+\s*=[^<>]*)?\s*/?>"
 )

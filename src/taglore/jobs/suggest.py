@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.answers.batches import slices
+from taglore.answers.batches import bounded_slices
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import Scores
 from taglore.answers.suggest import Drafts
@@ -192,8 +192,9 @@ class _Trial:
                 questions.append(Question(by_signal, baseline, relevant, favourites=_FAVOURITES))
             return questions
 
-        at_once = min(max(_SCORES_AT_ONCE // len(evidence.catalog.data.tags), 1), _MOST_AT_ONCE)
-        for questions in in_threads(ask, slices(posts, at_once), self._workshop.effort.threads):
+        n_tags = len(evidence.catalog.data.tags)
+        batches = bounded_slices(posts, n_tags, _SCORES_AT_ONCE, _MOST_AT_ONCE)
+        for questions in in_threads(ask, batches, self._workshop.effort.threads):
             yield from questions
 
     @cached_property
