@@ -6,12 +6,11 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
 from benchmarks import plots
-from benchmarks.common import LASTFM, header, row
+from benchmarks.common import LASTFM, SEEDS, header, row
 from benchmarks.listeners import positions
 from taglore import synthetic
 from taglore.models import FFSM, PFSM
 
-SEEDS = (0, 1, 2)
 N_FALSE = (1, 3, 5, 10, 20, 30)
 
 

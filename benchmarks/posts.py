@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 
 import taglore
-from benchmarks.common import LASTFM, header, row
+from benchmarks.common import LASTFM, SEEDS, header, row
 
 POST = ["user", "item"]
-SEEDS = (0, 1, 2)
 USER_SHARES = (0.3, 0.4, 0.5, 0.6, 0.7)
 
 

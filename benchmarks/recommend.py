@@ -6,10 +6,9 @@ import numpy as np
 
 import taglore
 from benchmarks import liking
-from benchmarks.common import CITEULIKE, LASTFM, header, row
+from benchmarks.common import CITEULIKE, LASTFM, SEEDS, header, row
 from taglore.models import HybridPLSA
 
-SEEDS = (0, 1, 2)
 # Factors, regularisation and confidence, around the best that a wider search found.
 ALS_SETTINGS = {
     LASTFM: [(512, 30, 5), (256, 50, 10), (512, 50, 10), (512, 70, 15)],

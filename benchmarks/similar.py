@@ -15,11 +15,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
 from benchmarks import peers
-from benchmarks.common import header, row
+from benchmarks.common import SEEDS, header, row
 from benchmarks.listeners import Judge, counts, nearest, positions
 from taglore.models import ITM, LDA
-
-SEEDS = (0, 1, 2)
 
 
 def run(sets):

@@ -4,11 +4,10 @@ import numpy as np
 
 import taglore
 from benchmarks import texts
-from benchmarks.common import header, row
+from benchmarks.common import SEEDS, header, row
 from taglore.models import LabeledLDA
 
 COSTS = (0.1, 0.3, 1, 3)
-SEEDS = (0, 1, 2)
 
 
 def run(sets):

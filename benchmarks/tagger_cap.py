@@ -3,11 +3,10 @@
 import numpy as np
 
 import taglore
-from benchmarks.common import header, row
+from benchmarks.common import SEEDS, header, row
 from benchmarks.listeners import Judge, nearest
 
 CAPS = (None, 1000, 300, 100)
-SEEDS = (0, 1, 2)
 
 
 def run(sets):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import taglore
-from benchmarks.common import LASTFM, header, row, timed
+from benchmarks.common import LASTFM, SEEDS, header, row, timed
 from taglore.data.folksonomy import unwrap, wrap
 from taglore.data.lineage import Lineage
 from taglore.evaluation.comparing import _exams
@@ -41,9 +41,9 @@ def speed(data):
         row(f"update, {mode}", f"{seconds:.1f}", f"{seconds / full:.2f}")
 
 
-def quality(data, seeds=range(3)):
+def quality(data):
     runs = defaultdict(list)
-    for seed in seeds:
+    for seed in SEEDS:
         for question, scores in _scores(data, seed):
             runs[question].append(scores)
     header("nDCG@10", "full fit", "another seed", "one update", f"{NIGHTS} updates")
