@@ -33,6 +33,20 @@ def test_a_tag_has_its_own_vector_or_the_sum_of_its_words(write, name, content):
     assert priors(write(content, name)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("between", [" ", "\t"])
+@pytest.mark.parametrize("first", range(4))
+def test_a_name_may_have_spaces_on_any_line(write, first, between):
+    entries = [
+        ("science fiction", "0 3 4"),
+        ("sci-fi films", "9 9 9"),
+        ("sci-fi", "3 4 0"),
+        ("science", "1 0 0"),
+    ]
+    entries = [*entries[first:], *entries[:first], ("romance 2.0", "9 9 9"), ("romance", "0 -2 0")]
+    path = write("".join(f"{name}{between}{numbers}\n" for name, numbers in entries), "tags.vec")
+    assert priors(path) == pytest.approx({"Science Fiction": 0.48, "romance": -0.8})
+
+
 def test_tags_without_a_vector_are_reported(write):
     with pytest.warns(taglore.DataWarning, match="1 of 3 tags, such as 'romance'"):
         assert priors(write(VECTORS.replace("romance", "other"), "words.vec"))["romance"] == 0

@@ -135,7 +135,7 @@ def test_the_checkpoint_of_another_run_is_refused(unfinished, demo, folder, monk
 
 def test_changed_vectors_are_other_settings(demo, folder, write):
     model = CPFSM(n_sweeps=5, max_tags=1, vectors=write("", "tags.vec"))
-    tags = demo.taggings["tag"].unique().to_list()
+    tags = demo.taggings["tag"].unique().sort().to_list()
     write("".join(f"{tag} 1 0\n" for tag in tags), "tags.vec")
     model.fit(demo, checkpoint=folder)
     write("".join(f"{tag} 1 0.5\n" for tag in tags), "tags.vec")

@@ -1,8 +1,10 @@
 """Vectors for tags, from a fastText `.vec` file or from an embedding model."""
 
 import gzip
+import math
 import re
 import zlib
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -41,36 +43,42 @@ def _from_file(path: Path, tags: list[str]) -> NDArray[np.float64]:
     return rows
 
 
-def _lines_for(path: Path, words: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
+def _lines_for(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
     """Such files have millions of lines, the commonest spelling first, so few are parsed."""
     found: dict[str, NDArray[np.float64]] = {}
-    size = 0
+    size, first_words = 0, {name.partition(" ")[0] for name in names}
     opener = gzip.open if path.suffix == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, start=1):
             word, _, rest = line.replace("\t", " ", 1).partition(" ")
             if not size and word.isdecimal() and rest.strip().isdecimal():
                 size = int(rest)  # the header, which is optional
-            elif (is_wanted := word.lower() in words) or (not size and line.strip()):
-                vector = _numbers(rest, size, f"{path}, line {number}")
+            elif word.lower() in first_words or (not size and line.strip()):
+                more_words, vector = _split(rest.split(), size, f"{path}, line {number}")
                 size = len(vector)
-                if is_wanted:
-                    found.setdefault(word.lower(), vector)
-                if len(found) == len(words):
+                if (name := " ".join([word, *more_words]).lower()) in names:
+                    found.setdefault(name, vector)
+                if len(found) == len(names):
                     break
     return found, size if found else 1
 
 
-def _numbers(text: str, size: int, place: str) -> NDArray[np.float64]:
-    try:
-        vector = np.array(text.split(), np.float64)
-    except ValueError:
-        vector = np.empty(0)
-    if len(vector) != (size or max(len(vector), 1)) or not np.isfinite(vector).all():
+def _split(fields: list[str], size: int, place: str) -> tuple[list[str], NDArray[np.float64]]:
+    """A name may have spaces, so the vector is counted from the end of the line."""
+    numbers = list(takewhile(_is_finite, reversed(fields)))
+    if len(numbers) < max(size, 1):
         raise DataError(
             f"{place}: expected a word and {size or 'some'} numbers, as in a .vec file."
         )
-    return vector
+    start = len(fields) - (size or len(numbers))
+    return fields[:start], np.array(fields[start:], np.float64)
+
+
+def _is_finite(field: str) -> bool:
+    try:
+        return math.isfinite(float(field))
+    except ValueError:
+        return False
 
 
 def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
