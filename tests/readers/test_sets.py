@@ -37,6 +37,13 @@ def test_a_citeulike_folder(write):
     ]
 
 
+@pytest.mark.parametrize("empty", ["users.dat", "item-tag.dat"])
+def test_an_empty_file_of_a_citeulike_folder_is_named(write, empty):
+    files = {"users.dat": "1 0\n", "item-tag.dat": "1 0\n", "tags.dat": "genes\n"} | {empty: ""}
+    paths = [write(content, f"set/{name}") for name, content in files.items()]
+    assert read(paths[0].parent).report.notes == [f"{empty} is empty"]
+
+
 def test_a_hetrec_folder(write):
     header = "userID\tartistID\ttagID\tday\tmonth\tyear\r\n"
     folder = write(

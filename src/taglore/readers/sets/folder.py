@@ -54,7 +54,10 @@ class Folder:
         return pl.DataFrame(columns | {LINE: frame[LINE]})
 
     def lines(self, name: str) -> pl.DataFrame:
-        return read_lines(self.take(name), self.reading)
+        lines = read_lines(self.take(name), self.reading)
+        if (lines["line"] == "").all():
+            self.reading.report.note(f"{name} is empty")
+        return lines
 
     def part(self, table: str, rows: pl.DataFrame, source: str) -> Part:
         return Part(table, rows, source, replace(self.reading.style(), is_typed=True))
