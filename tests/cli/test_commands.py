@@ -151,6 +151,9 @@ def test_users_text_stays_text(cli, bands):
         ("fit titles.csv -o old.lore", "needs taggings"),
         ("fit tags.csv", "Missing option '--output'"),
         ("fit tags.csv -o tags.csv", "part of the data"),
+        ("fit -o titles.csv tags.csv", "titles.csv: that file is not a model"),
+        ("update old.lore tags.csv -o titles.csv", "titles.csv: that file is not a model"),
+        ("demo -o titles.csv", "titles.csv: that file is not a model"),
         ("fit tags.csv -o nowhere/m.lore", "no folder nowhere"),
         ("fit tags.csv -o .", "it is a folder"),
         ("fit tags.csv -o old.lore --threads 0", "--threads must be"),
@@ -200,3 +203,10 @@ def test_a_mistake_is_one_line_and_loses_nothing(
     assert len(printed.err.splitlines()) == 1
     assert message in printed.err
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+def test_a_model_of_any_name_and_an_empty_file_are_replaced(cli, write, demo_file):
+    data = write("item,tag\n1,a\n2,a\n")
+    for path in write(demo_file.read_bytes(), "model.bin"), write("", "from-mktemp"):
+        cli("fit", data, "-o", path, "--model", "lda", "--n-sweeps", 2)
+        assert len(taglore.load(path).data.taggings) == 2

@@ -22,6 +22,7 @@ from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM, LabeledLDA
 from taglore.models.model import Model
 from taglore.models.scores.base import ScoringModel
+from taglore.storage.archive import holds_something_else
 from taglore.training.limits import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]
@@ -98,6 +99,11 @@ def _names(texts: list[str] | None) -> list[str] | None:
 def check_destination(path: Path, inputs: list[Path]) -> None:
     if cause := why_not_to_write(path, inputs):
         raise ModelFileError(f"Cannot write the model to {path}: {cause}.")
+    if holds_something_else(path):  # as after `-o *.csv`, where the model's name was forgotten
+        raise ModelFileError(
+            f"Cannot write the model to {path}: that file is not a model, and would be lost. "
+            "Give another name, or remove it."
+        )
 
 
 def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:

@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 
 _MANIFEST = "taglore.json"
 _MEMBER = "$member"
+_START = 1024  # bytes, which have the manifest's name
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -84,8 +85,7 @@ def read(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Loaded]
         raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from None
     if not content:
         raise ModelFileError(f"{path} is empty, not a model; `taglore fit` makes one.")
-    # The manifest's name stands near the start, so even the stump of a model is known as one.
-    if not content.startswith(b"PK") or _MANIFEST.encode() not in content:
+    if not _is_model(content):
         raise ModelFileError(f"{path} is not a taglore model; `taglore fit` makes one from data.")
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -100,6 +100,22 @@ def read(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Loaded]
         raise ModelFileError(
             f"{path} is truncated or damaged. Copy it again, or run `taglore fit` again."
         ) from error
+
+
+def holds_something_else(path: Path) -> bool:
+    """Whether a file is there that is neither empty nor a model, by its name or its content."""
+    if path.suffix == ".lore" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return bool(start := file.read(_START)) and not _is_model(start)
+    except OSError:
+        return True
+
+
+def _is_model(content: bytes) -> bool:
+    """The manifest's name stands near the start, so even the stump of a model is known as one."""
+    return content.startswith(b"PK") and _MANIFEST.encode() in content
 
 
 def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
