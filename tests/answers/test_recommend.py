@@ -62,7 +62,7 @@ def test_a_newcomer_is_understood_from_items_or_tags(train, demo):
 
 
 def test_a_famous_item_does_not_pass_for_a_rare_subject(demo):
-    users = demo.interactions["user"].unique()
+    users = demo.interactions["user"].unique().sort()
     saves = with_rows(demo.interactions, user=users, item=["famous"] * len(users))
     taggings = with_rows(demo.taggings, item=["famous", "a", "b"], tag=["all", "rare", "rare"])
     lore = taglore.fit(taglore.Folksonomy(taggings, saves), "recommend")

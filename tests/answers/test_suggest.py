@@ -132,7 +132,7 @@ def test_the_blend_does_not_depend_on_how_many_posts_fit_in_a_batch(demo, monkey
 
 
 def test_where_nobody_posts_an_items_own_tags_come_first(demo):
-    data = taglore.Folksonomy(demo.taggings["item", "tag"].unique())
+    data = taglore.Folksonomy(demo.taggings["item", "tag"].unique(maintain_order=True))
     own = set(data.taggings.filter(item="cars-1")["tag"])
     assert set(taglore.fit(data, "suggest").suggest("cars-1", n=len(own))["tag"]) == own
 

@@ -51,7 +51,7 @@ def test_only_found_components_are_shown_the_largest_first(kind, demo):
     for matrix in (model.item_topics_, model.topic_tags_):
         np.testing.assert_allclose(matrix.sum(axis=1), 1)
     # The averaged counts were renumbered along with the tokens.
-    commonest = model.assignments().group_by("item").agg(pl.col("topic").mode().first())
+    commonest = model.assignments().group_by("item").agg(pl.col("topic").mode().min())
     largest = dict(zip(model.items_, model.item_topics_.argmax(axis=1), strict=True))
     assert np.mean([largest[item] == topic for item, topic in commonest.rows()]) > 0.7
 

@@ -19,7 +19,8 @@ def collection(n_rows=3000, n_topics=5, seed=0):
     items = random.integers(100, size=n_rows // 3)
     users = items % n_topics + n_topics * random.integers(20, size=len(items))
     taggings = planted.taggings(n_rows, n_topics=n_topics, seed=seed).drop("user")
-    return taglore.Folksonomy(taggings, pl.DataFrame({"user": users, "item": items}).unique())
+    saves = pl.DataFrame({"user": users, "item": items}).unique(maintain_order=True)
+    return taglore.Folksonomy(taggings, saves)
 
 
 def counts(table, column, names, model):

@@ -86,7 +86,7 @@ def test_priors_follow_held_out_interactions():
 
 def test_a_tag_of_one_item_does_not_take_that_items_interactions():
     rows = SAMPLE.data.taggings
-    own = rows.select(pl.col("item").unique()).with_columns(tag="only " + pl.col("item"))
+    own = rows.select(pl.col("item").unique().sort()).with_columns(tag="only " + pl.col("item"))
     model = PFSM().fit(taglore.Folksonomy(pl.concat([rows, own]), SAMPLE.data.interactions))
     shared = [model.tags_.index(tag) for tag in trained(PFSM).tags_]
     assert synthetic.hit_rate(model.tag_items_[shared], SAMPLE.tag_items) > 0.6
