@@ -65,20 +65,20 @@ def _lines_for(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float6
 
 def _split(fields: list[str], size: int, place: str) -> tuple[list[str], NDArray[np.float64]]:
     """A name may have spaces, so the vector is counted from the end of the line."""
-    numbers = list(takewhile(_is_finite, reversed(fields)))
+    numbers = list(takewhile(math.isfinite, map(_number, reversed(fields))))
     if len(numbers) < max(size, 1):
         raise DataError(
             f"{place}: expected a word and {size or 'some'} numbers, as in a .vec file."
         )
-    start = len(fields) - (size or len(numbers))
-    return fields[:start], np.array(fields[start:], np.float64)
+    size = size or len(numbers)
+    return fields[:-size], np.flip(numbers[:size])
 
 
-def _is_finite(field: str) -> bool:
+def _number(field: str) -> float:
     try:
-        return math.isfinite(float(field))
+        return float(field)
     except ValueError:
-        return False
+        return math.nan
 
 
 def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
