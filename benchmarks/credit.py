@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
 from benchmarks import texts
-from benchmarks.common import header, row
+from benchmarks.common import SEEDS, header, row
 from taglore.models import LDA, LabeledLDA
 
 N_TAGS, N_JOINED, WINDOW, WORDS_A_STORY = 20, 500, 15, 80
@@ -47,7 +47,7 @@ def _missed_tags(collection, labeled, tags):
     tokens = words.select(item="query", tag=pl.col("word").str.to_lowercase())
     data = taglore.Folksonomy(tokens.filter(pl.col("tag").is_in(labeled.words_)))
     header("seed", "tags with several of LDA's topics", "tags with none, the commonest first")
-    for seed in range(3):
+    for seed in SEEDS:
         plain = LDA(n_topics=N_TAGS, n_sweeps=300, seed=seed).fit(data)
         columns = pl.Series(plain.tags_).cast(pl.Enum(labeled.words_)).to_physical()
         nearest = cosine_similarity(plain.topic_tags_, labeled.tag_words_[:, columns]).argmax(
