@@ -22,15 +22,21 @@ _MOST_SUGGESTED = 10
 _PLACES = {"query": pl.Int64, "start": pl.Int64, "end": pl.Int64}
 
 
+class Document(NamedTuple):
+    """A text's known words, in order, and the tags that they may be credited to."""
+
+    words: Positions
+    tags: Positions
+    trained: Chances  # [word of the lexicon]: its count in this text, if that was trained on
+    is_own: NDArray[np.bool_]  # [tag]: whether it learned from this text
+
+
 class Crediter(Protocol):
     @property
     def lexicon(self) -> Lexicon: ...
 
-    def credits(self, words: Positions, tags: Positions, own: Chances) -> Chances:
-        """[word, tag]: the chance that each of a text's words, in order, came from each tag.
-
-        `own` [word, tag] is the count with which this very text taught the word to the tag.
-        """
+    def credits(self, document: Document) -> Iterator[Chances]:
+        """[word, tag]: the chance that each word came from each tag, a block of words at a time."""
 
 
 class _Passage(NamedTuple):
@@ -43,12 +49,12 @@ class _Passage(NamedTuple):
     known: Positions  # which of those are in the lexicon
     words: Positions  # and their codes
     tags: Positions  # the item's, or else those suggested
-    trained: Chances  # [word]: its count in this text, if that was trained on
+    trained: Chances
     is_whole: bool  # or else an unknown item was passed over
 
-    def credits(self, crediter: Crediter, tags: Positions) -> Chances:
-        own = self.trained[:, None] * np.isin(tags, self.tags)
-        return crediter.credits(self.words, tags, own)
+    def credits(self, crediter: Crediter, tags: Positions) -> Iterator[Chances]:
+        is_own = np.isin(tags, self.tags) & self.trained[self.words].any()
+        return crediter.credits(Document(self.words, tags, self.trained, is_own))
 
 
 def answer_explain(
@@ -69,12 +75,13 @@ def answer_explain(
             bases.append("none")
             continue
         bases.append("model" if is_whole and passage.is_whole else "partial")
-        credits = passage.credits(crediter, wanted)
-        names = catalog.data.tags.names.gather(wanted[credits.argmax(axis=1)])
+        best = [(c.argmax(axis=1), c.max(axis=1)) for c in passage.credits(crediter, wanted)]
+        columns, scores = map(np.concatenate, zip(*best, strict=True))
+        names = catalog.data.tags.names.gather(wanted[columns])
         starts, ends = passage.starts[passage.known].tolist(), passage.ends[passage.known].tolist()
         rows += [
             (number, start, end, passage.text[start:end], tag, score)
-            for start, end, tag, score in zip(starts, ends, names, credits.max(axis=1), strict=True)
+            for start, end, tag, score in zip(starts, ends, names, scores, strict=True)
         ]
     schema = _PLACES | {"word": pl.String, "tag": pl.String, "score": pl.Float64}
     return numbered(pl.DataFrame(rows, schema, orient="row"), bases)
@@ -99,8 +106,8 @@ def answer_snippet(
         bases.append(basis if len(wanted) and len(passage.words) else "none")
         if bases[-1] != "none":
             rivals, chances = np.union1d(passage.tags, wanted), np.zeros(len(passage.starts))
-            credits = passage.credits(crediter, rivals)
-            chances[passage.known] = credits[:, rivals.searchsorted(wanted[0])]
+            column, blocks = rivals.searchsorted(wanted[0]), passage.credits(crediter, rivals)
+            chances[passage.known] = np.concatenate([c.take(column, axis=1) for c in blocks])
             first, last = _best_window(chances, width)
             start, end = int(passage.starts[first]), int(passage.ends[last])
             name, score = catalog.data.tags.names[int(wanted[0])], chances[first : last + 1].mean()
@@ -158,7 +165,7 @@ def _passages(
             known, written = np.flatnonzero(codes[own] >= 0), as_written(text)
             places = starts[own], ends[own], known
             words, is_whole = codes[own][known], item is not None or query["item"] is None
-            yield _Passage(query, written, *places, words, tags, trained[words], is_whole)
+            yield _Passage(query, written, *places, words, tags, trained, is_whole)
 
 
 def as_written(text: str | list[str] | None) -> str:

@@ -1,7 +1,9 @@
 """A trained Labeled LDA, and what it says of a text."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.explain import Chances
+from taglore.answers.explain import Chances, Document
 from taglore.answers.ranking import Positions, Scores
 from taglore.answers.suggest import Drafts
 from taglore.data import matrices
@@ -20,6 +22,9 @@ from taglore.storage import sparse_state
 _INFERENCE_ROUNDS = 6  # going on to the fixed point itself ranks worse
 _CREDIT_ROUNDS = 10
 _LEAST_KEPT = 0.02
+_CELLS_AT_ONCE, _FEWEST_WORDS_AT_ONCE = 2**19, 64  # a cell is a word and a tag
+
+ChancesOf = Callable[[Positions], Chances]  # [word, tag], for any of a document's words
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,12 @@ class TagWords:
         It is EM for θ with the word distributions held still. Words weigh by TF-IDF, and a prior
         that is as heavy as the text favours the frequent tags, as in Rubin et al.'s Prior-LDA.
         """
+        cells = np.append(0, np.diff(self.counts.indptr)[words.indices].cumsum())
+        starts = np.unique(cells[words.indptr[:-1]] // _CELLS_AT_ONCE, return_index=True)[1]
+        edges = [0, *starts[1:], words.shape[0]]
+        return np.concatenate([self._mixes(words[start:end]) for start, end in pairwise(edges)])
+
+    def _mixes(self, words: csr_array) -> Scores:
         (n_texts, _), n_topics = words.shape, self.counts.shape[1]
         texts = np.repeat(np.arange(n_texts), np.diff(words.indptr))
         weights = (1 + np.log(words.data)) * self._rarity[words.indices]
@@ -66,13 +77,16 @@ class TagWords:
             mixes = shares + self._prior
         return np.minimum(shares[:, : len(self.n_texts)], 1)
 
-    def credits(self, words: Positions, tags: Positions, own: Chances) -> Chances:
+    def credits(self, document: Document) -> Iterator[Chances]:
         """Equation 3 with expected counts, for a text that is limited to these tags."""
-        chances = self.chances_of(words, tags, own)
-        return self.beside_ordinary(words, chances * self.mix_of(chances))
+        chances_of = tabulated(partial(self.chances_of, document), document)
+        mix, words = self.mix_of(chances_of, document), document.words
+        for block in blocks_of(len(words), len(document.tags)):
+            yield self.beside_ordinary(words[block], chances_of(words[block]) * mix)
 
-    def chances_of(self, words: Positions, tags: Positions, own: Chances) -> Chances:
+    def chances_of(self, document: Document, words: Positions) -> Chances:
         """[word, tag], less the text's own part, or its rare words would vouch for themselves."""
+        tags, own = document.tags, np.outer(document.trained[words], document.is_own)
         counts = cells_of(self.counts, words, tags)
         in_its_tags = np.sum(counts * (own > 0), axis=1, keepdims=True)
         counts = counts * np.maximum(1 - own / np.maximum(in_its_tags, 1), _LEAST_KEPT)
@@ -83,10 +97,15 @@ class TagWords:
         weight = self.eta * self.counts.shape[0]
         return (counts + weight * self._ordinary[words, None]) / (totals + weight)
 
-    def mix_of(self, chances: Chances) -> Chances:
-        mix = np.ones(chances.shape[1])
+    def mix_of(self, chances_of: ChancesOf, document: Document) -> Chances:
+        words, counts = np.unique(document.words, return_counts=True)
+        mix = np.ones(len(document.tags))
         for _ in range(_CREDIT_ROUNDS):
-            mix = matrices.shares(chances * mix).sum(axis=0) + self.alpha
+            credited = np.full(len(mix), self.alpha, np.float64)
+            for block in blocks_of(len(words), len(mix)):
+                shares = matrices.shares(chances_of(words[block]) * mix)
+                credited += (counts[block, None] * shares).sum(axis=0)
+            mix = credited
         return mix / mix.sum()
 
     def beside_ordinary(self, words: Positions, weights: Chances) -> Chances:
@@ -143,6 +162,20 @@ class TagWords:
         counts = self.counts[:, -1].toarray() if self.has_background else texts.sum(axis=0)
         smoothed = counts.astype(np.float64) + self.eta
         return smoothed / smoothed.sum()
+
+
+def blocks_of(n_words: int, n_tags: int) -> list[slice]:
+    size = max(_CELLS_AT_ONCE // n_tags, _FEWEST_WORDS_AT_ONCE)
+    return [slice(start, start + size) for start in range(0, n_words, size)]
+
+
+def tabulated(chances_of: ChancesOf, document: Document) -> ChancesOf:
+    """The same function, computed only once if the distinct words fit in a block."""
+    distinct = np.unique(document.words)
+    if len(blocks_of(len(distinct), len(document.tags))) > 1:
+        return chances_of
+    table = chances_of(distinct)
+    return lambda words: table[distinct.searchsorted(words)]
 
 
 def cells_of(matrix: csr_array, words: Positions, tags: Positions) -> NDArray[Any]:
