@@ -9,6 +9,7 @@ from training_runs import MODELS
 import taglore
 from taglore.models import ITM
 from taglore.training import memory
+from taglore.training.executor import thread_count
 from taglore.training.means import Means
 
 
@@ -50,17 +51,40 @@ def test_what_is_no_size_is_refused(given):
         memory.checked_limit(given)
 
 
-@pytest.mark.parametrize(
-    ("membership", "limits"),
-    [
-        ("0::/jobs/fit", {"jobs/fit/memory.max": "max", "jobs/memory.max": "700"}),
-        ("5:cpu:/\n4:memory:/docker/1f", {"memory/memory.limit_in_bytes": "700"}),
-    ],
-)
-def test_a_container_has_the_lowest_limit_above_it(membership, limits, tmp_path, monkeypatch):
-    for name, text in (limits | {"own": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
+GB = 10**9
+CONTAINERS = {
+    "cgroup v2": {
+        "own": "0::/jobs/fit",
+        "jobs/fit/memory.max": "max",
+        "jobs/fit/memory.current": GB,
+        "jobs/memory.max": 900 * GB,
+        "jobs/memory.current": 900 * GB - 1000,
+        "jobs/memory.stat": "file 9000\ninactive_file 200\nactive_file 30",
+    },
+    "cgroup v1": {
+        "own": "5:cpu:/\n4:memory:/docker/1f",
+        "memory/memory.limit_in_bytes": 900 * GB,
+        "memory/memory.usage_in_bytes": 900 * GB - 1000,
+        "memory/memory.stat": "inactive_file 7\ntotal_inactive_file 200\ntotal_active_file 30",
+    },
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_a_container_has_only_what_its_processes_leave_free(name, tmp_path, monkeypatch):
+    for file, text in CONTAINERS[name].items():
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text(f"{text}\n")
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
-    assert memory.container_limit() == 700
+    memory.reserve(1230, None, "")
+    with pytest.raises(taglore.ResourceError, match="is free"):
+        memory.reserve(1231, None, "")
+
+
+def test_the_default_thread_count_is_joblibs(monkeypatch):
+    """joblib reads a container's quota. Its variable stands in for one, as the paths are fixed."""
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert thread_count(None) == 1

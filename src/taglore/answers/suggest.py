@@ -105,7 +105,7 @@ def answer_suggest(
         return answers
 
     batches = list(in_batches(queries, catalog.tag_counts.shape))
-    threads = min(len(batches), thread_count(None), _MOST_THREADS)
+    threads = min(len(batches), thread_count(None), _MOST_THREADS) if len(batches) > 1 else 1
     parts = in_threads(answers_to, batches, threads) if threads > 1 else map(answers_to, batches)
     return _tag_frame(catalog, [answer for part in parts for answer in part])
 

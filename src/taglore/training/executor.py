@@ -1,6 +1,5 @@
 """Where shards live and steps run."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -83,9 +82,9 @@ def in_threads(
 
 
 def thread_count(threads: int | None) -> int:
-    """The threads asked for, or else one for each core that this process may use."""
+    """The threads asked for, or else one for each core that the process or its container has."""
     if threads is not None:
         return _checks.whole_number("threads", threads, least=1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    from joblib import cpu_count  # slow to import, and a single question has no need of it
+
+    return cpu_count()

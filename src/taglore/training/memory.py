@@ -11,6 +11,16 @@ from taglore.training.progress import log
 
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+) *([kmgt]?)(i?)b?")
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# By controller, which the second version of control groups leaves unnamed: the files of the limit
+# and of the usage, and the lines of memory.stat that count the page cache.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", r"^(?:in)?active_file (\d+)"),
+    "memory": (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        r"^total_(?:in)?active_file (\d+)",
+    ),
+}
 
 
 def checked_limit(limit: object) -> float | None:
@@ -34,7 +44,7 @@ def reserve(n_bytes: float, limit: float | None, cure: str) -> None:
     held = psutil.Process().memory_info().rss
     need = held + n_bytes
     if limit is None:
-        room = min(held + psutil.virtual_memory().available, container_limit())
+        room = held + min(psutil.virtual_memory().available, free_in_container())
         bound, override = f"{as_size(room)} is free", "; memory_limit overrides this check"
     else:
         room, bound, override = limit, f"the limit is {as_size(limit)}", ""
@@ -45,18 +55,21 @@ def reserve(n_bytes: float, limit: float | None, cure: str) -> None:
     log.info("Training needs about %s of memory.", as_size(need))
 
 
-def container_limit() -> float:
-    """The lowest limit of the control groups that this process is in."""
-    limits, lines = [math.inf], []
+def free_in_container() -> float:
+    """The least that any of this process's control groups has left, counting page cache as free."""
+    free, lines = [math.inf], []
     with suppress(OSError):
         lines = _OWN_CGROUPS.read_text().splitlines()
-    for _, controllers, path in (line.split(":", 2) for line in lines):
-        if controllers in ("", "memory"):  # the second version of control groups, or the first
-            name, own = "memory.limit_in_bytes" if controllers else "memory.max", Path(path[1:])
-            for group in (own, *own.parents):
-                with suppress(OSError, ValueError):  # there is none
-                    limits.append(int((_CGROUPS / controllers / group / name).read_text()))
-    return min(limits)
+    for _, controller, path in (line.split(":", 2) for line in lines):
+        if controller in _CGROUP_FILES:
+            (*names, cache), own = _CGROUP_FILES[controller], Path(path[1:])
+            for group in (_CGROUPS / controller / part for part in (own, *own.parents)):
+                with suppress(OSError, ValueError):  # it has no limit
+                    limit, used = (int((group / name).read_text()) for name in names)
+                    free.append(limit - used)
+                    stat = (group / "memory.stat").read_text()
+                    free[-1] += sum(map(int, re.findall(cache, stat, re.MULTILINE)))
+    return min(free)
 
 
 def as_size(n_bytes: float) -> str:
