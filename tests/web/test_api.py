@@ -1,10 +1,14 @@
+import asyncio
 import inspect
 import json
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import taglore
+from taglore.web import api, routes
 from taglore.web.questions import COLUMNS
 
 ASKED = {
@@ -96,6 +100,51 @@ def test_bodies_that_are_broken_or_do_not_state_their_size(client):
     assert client.post("/api/v1/suggest", data={"item": "cars-1"}).status_code == 400
     assert post(iter([b" " * 2**20] * 3)) == 413
     assert post(rb'{"item": "\ud83d"}') == 404
+
+
+LARGE = {
+    "a batch": ("similar", "POST", "/api/v1/similar", {"json": {"item": ["cars-1"] * 1000}}),
+    "a batch in an address": ("audit", "GET", "/api/v1/audit?" + "item=cars-1&" * 1000, {}),
+    "many rows": ("best", "POST", "/api/v1/best", {"json": {"tag": ["java"] * 9, "n": 1000}}),
+    "a long text": ("explain", "POST", "/api/v1/explain", {"json": {"text": "car " * 10**5}}),
+    "counted words": ("suggest", "POST", "/api/v1/suggest", {"json": {"text": {"car": 10**5}}}),
+    "a pasted text": ("explain", "POST", "/text", {"data": {"text": "car " * 10**5}}),
+    "a long page": ("doubtful", "GET", "/doubtful?n=1000", {}),
+    "a download": ("doubtful", "GET", "/doubtful.csv?n=50000", {}),
+}
+
+
+@pytest.mark.parametrize("large", LARGE)
+def test_small_questions_are_answered_while_large_ones_run(client, large, monkeypatch):
+    question, method, path, content = LARGE[large]
+    lore, n_large = client.app.state.model.site.lore, 8
+    ask, in_thread = getattr(lore, question), api.in_thread
+    queued, running, released = threading.Semaphore(0), threading.Event(), threading.Event()
+
+    def blocked(*given, **options):
+        if options.get("item") != "cars-2" and given != ("cars-2",):
+            running.set()
+            released.wait()
+            raise taglore.UnknownNameError("Released.")
+        return ask(*given, **options)
+
+    async def counted(*arguments):
+        asyncio.get_running_loop().call_soon(queued.release)  # once the work is in its queue
+        return await in_thread(*arguments)
+
+    monkeypatch.setattr(lore, question, blocked)
+    for module in api, routes:
+        monkeypatch.setattr(module, "in_thread", counted)
+    with client, ThreadPoolExecutor(n_large + 1) as threads:
+        try:
+            for _ in range(n_large):
+                threads.submit(client.request, method, path, **content)
+                assert queued.acquire(timeout=60)
+            assert running.wait(60)
+            for small in "/api/v1/find?text=java", "/api/v1/similar?item=cars-2", "/item?id=cars-2":
+                assert threads.submit(client.get, small).result(60).status_code == 200
+        finally:
+            released.set()
 
 
 def test_a_monitor_may_ask_for_the_head_alone(client):

@@ -1,5 +1,7 @@
 """The JSON API. Each question of `Lore` has a GET for one query, and a POST for any."""
 
+import asyncio
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,7 +9,7 @@ from pydantic import BaseModel
 
 from taglore._version import __version__
 from taglore.web.failures import API
-from taglore.web.questions import COLUMNS, Question, check_size, from_address
+from taglore.web.questions import COLUMNS, Question, checked_load, from_address
 from taglore.web.site import Site
 from taglore.web.working import in_thread
 
@@ -55,18 +57,19 @@ async def health(request: Request) -> Health:
     )
 
 
-def _answer(site: Site, question: Question, arguments: dict[str, Any]) -> Response:
-    check_size(arguments)
+def _answer(question: Question, arguments: dict[str, Any], site: Site) -> Response:
     rows = getattr(site.lore, question.name)(**arguments).write_json()
     return Response(f'{{"rows":{rows}}}', media_type="application/json")
 
 
 def _add_routes(question: Question) -> None:
     async def get(request: Request, given: Any) -> Response:
-        return await in_thread(request, _answer, question, from_address(given))
+        asked = from_address(given)
+        return await in_thread(request, partial(_answer, question, asked), checked_load(asked))
 
     async def post(request: Request, given: Any) -> Response:
-        return await in_thread(request, _answer, question, dict(given))
+        load = await asyncio.to_thread(checked_load, dict(given))  # a body may be long
+        return await in_thread(request, partial(_answer, question, dict(given)), load)
 
     get.__annotations__["given"] = Annotated[question.in_address, Query()]
     post.__annotations__["given"] = question.in_body

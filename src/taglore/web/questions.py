@@ -135,8 +135,8 @@ def from_address(given: BaseModel) -> dict[str, Any]:
     }
 
 
-def check_size(arguments: Mapping[str, Any]) -> None:
-    """A single value is repeated for each query of a batch, and counts that often."""
+def checked_load(arguments: Mapping[str, Any]) -> float:
+    """The largest share of a limit that is asked for. A single value counts once for each query."""
     batches = {
         name: value
         for name, value in arguments.items()
@@ -146,7 +146,7 @@ def check_size(arguments: Mapping[str, Any]) -> None:
     n_queries = max(map(len, batches.values()), default=1)
     if n_queries > LARGEST_BATCH:
         raise SettingError(f"A batch of {n_queries:,} is over the limit of {LARGEST_BATCH:,}.")
-    if n_queries * (arguments.get("n") or 1) > MOST_ROWS:
+    if (n_rows := n_queries * (arguments.get("n") or 1)) > MOST_ROWS:
         raise SettingError(f"The batch's size times n is over the limit of {MOST_ROWS:,} rows.")
     total = 0
     for name, value in arguments.items():
@@ -159,6 +159,7 @@ def check_size(arguments: Mapping[str, Any]) -> None:
         raise SettingError(
             f"Repeated for each query, the arguments pass the limit of {LARGEST_BODY >> 20} MiB."
         )
+    return max(n_queries / LARGEST_BATCH, n_rows / MOST_ROWS, total / LARGEST_BODY)
 
 
 def _size(value: Any) -> int:

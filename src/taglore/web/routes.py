@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from taglore.answers.spreadsheet import csv_lines
 from taglore.web import pages
-from taglore.web.access import MOST_N, MOST_ROWS
+from taglore.web.access import LARGEST_BODY, MOST_N, MOST_ROWS
 from taglore.web.rendering import render
 from taglore.web.site import Site
 from taglore.web.working import in_thread
@@ -19,11 +19,13 @@ Number = Annotated[int, Query(alias="id")]
 router = APIRouter()
 
 
-async def _page(request: Request, page: Callable[..., dict[str, Any]], *given: Any) -> Response:
+async def _page(
+    request: Request, page: Callable[..., dict[str, Any]], *given: Any, load: float = 0
+) -> Response:
     def work(site: Site) -> Response:
         return render(page.__name__, site=site, **page(site, *given))
 
-    return await in_thread(request, work)
+    return await in_thread(request, work, load)
 
 
 @router.get("/")
@@ -81,20 +83,20 @@ async def search(
 
 @router.get("/text")
 async def text(request: Request, text: str = "") -> Response:
-    return await _page(request, pages.text, text)
+    return await _page(request, pages.text, text, load=len(text) / LARGEST_BODY)
 
 
 @router.post("/text")
 async def long_text(request: Request) -> Response:
     form = parse_qs((await request.body()).decode(errors="replace"))
-    return await _page(request, pages.text, form.get("text", [""])[0])
+    return await text(request, form.get("text", [""])[0])
 
 
 @router.get("/doubtful")
 async def doubtful(
     request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MOST_N)] = 50
 ) -> Response:
-    return await _page(request, pages.doubtful, tags or None, n)
+    return await _page(request, pages.doubtful, tags or None, n, load=n / MOST_ROWS)
 
 
 @router.get("/doubtful.csv")
@@ -107,7 +109,7 @@ async def doubtful_csv(
         # Without the mark, Excel takes it for Windows-1252.
         return Response("\ufeff" + "\n".join(lines) + "\n", headers=headers, media_type="text/csv")
 
-    return await in_thread(request, work)
+    return await in_thread(request, work, n / MOST_ROWS)
 
 
 @router.get("/api")
