@@ -96,7 +96,7 @@ def test_a_failed_save_leaves_the_old_file(demo_lore, write, monkeypatch, failur
     with pytest.raises(raised):
         demo_lore.save(path)
     assert path.read_text() == "old"
-    assert list(path.parent.iterdir()) == [path]
+    assert sorted(path.parent.iterdir()) == [path.with_name(".m.lore.lock"), path]
 
 
 def test_saving_keeps_links_and_permissions(demo_lore, write, tmp_path):

@@ -27,7 +27,7 @@ from taglore.jobs.needs import lacking
 from taglore.jobs.registry import wanted_jobs
 from taglore.models import ITM
 from taglore.models.topics.base import TopicModel
-from taglore.storage import archive
+from taglore.storage import archive, saving
 from taglore.training.checkpoint import NOWHERE, Checkpoint
 from taglore.training.means import Means
 
@@ -50,6 +50,8 @@ class Lore:
     def __init__(self, learned: Learned, checkpoint: Checkpoint = NOWHERE) -> None:
         self._learned, self._checkpoint = learned, checkpoint
         self._catalog, self._models, self._jobs = learned.catalog, learned.models, learned.jobs
+        self._file: saving.Versions = {}  # that it, or the `Lore` that it revises, was loaded from
+        self._is_revision = False
 
     @property
     def data(self) -> Folksonomy:
@@ -166,7 +168,7 @@ class Lore:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
-        archive.write(path, self._learned.state())
+        saving.save(path, self._learned.state(), self._file if self._is_revision else None)
         self._checkpoint.remove()
 
     def __repr__(self) -> str:
@@ -179,7 +181,9 @@ class Lore:
 
         with means.extended(data, settings, **how) as means:
             lineage = Lineage(self._catalog.data, data)
-            return Lore(self._learned.updated(lineage, means, refit=refit), means.checkpoint)
+            lore = Lore(self._learned.updated(lineage, means, refit=refit), means.checkpoint)
+        lore._file, lore._is_revision = self._file, True
+        return lore
 
     def _answerer(self, question: str) -> Any:
         """The blend of its job, or else the first published model that can answer it."""
@@ -246,4 +250,6 @@ def fit(
 
 def load(path: str | os.PathLike[str]) -> Lore:
     """Open a model file, whether a `Lore` or a single model wrote it."""
-    return Lore(archive.read(path, Learned.from_state))
+    file, lore = saving.version_of(path), Lore(archive.read(path, Learned.from_state))
+    lore._file = file
+    return lore

@@ -202,6 +202,7 @@ def test_a_mistake_is_one_line_and_loses_nothing(
     assert printed.out == ""
     assert len(printed.err.splitlines()) == 1
     assert message in printed.err
+    (tmp_path / ".old.lore.lock").unlink(missing_ok=True)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
 
 

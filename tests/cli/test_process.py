@@ -55,8 +55,9 @@ def test_a_question_compiles_nothing(demo_file, question):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_fit_leaves_the_old_model(write, stop):
-    data, model = write(planted.taggings(2000).write_csv()), write("old", "m.lore")
+def test_an_interrupted_fit_leaves_the_old_model(write, demo_file, stop):
+    data, old = write(planted.taggings(2000).write_csv()), demo_file.read_bytes()
+    model = write(old, "m.lore")
     arguments = [
         "fit",
         data,
@@ -84,8 +85,8 @@ def test_an_interrupted_fit_leaves_the_old_model(write, stop):
         assert messages.splitlines()[2:] == [
             "taglore: interrupted. Nothing was saved yet; run it again to start over."
         ]
-    assert model.read_text() == "old"
-    assert sorted(model.parent.iterdir()) == [model, data]
+    assert model.read_bytes() == old
+    assert sorted(model.parent.iterdir()) == [model.with_name(".m.lore.lock"), model, data]
 
 
 def test_a_closed_pipe_is_no_traceback(demo_file):

@@ -85,7 +85,8 @@ def test_an_update_does_not_undo_a_deletion_made_meanwhile(cli, model, write, mo
     update = taglore.Lore.update
 
     def overtaken(lore, *arguments, **options):
-        lore.forget(users="u0").save(model)
+        lore.forget(users="u0").save(other := model.with_name("other.lore"))
+        other.replace(model)  # which takes no lock
         return update(lore, *arguments, **options)
 
     monkeypatch.setattr(taglore.Lore, "update", overtaken)

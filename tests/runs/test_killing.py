@@ -65,16 +65,17 @@ def stop(command, moment, sent, manner="attentive"):
 
 def test_a_fit_that_is_killed_again_and_again_ends_as_an_unbroken_one(command, tmp_path, cli):
     data = sorted(tmp_path.iterdir())
-    (model := tmp_path / "m.lore").write_text("old")
+    taglore.models.LDA(n_sweeps=2).fit(taglore.read(*data)).save(model := tmp_path / "m.lore")
+    old = model.read_bytes()
     for moment in IN_A_SWEEP, IN_WRITING_A_CHECKPOINT, IN_A_JOB, IN_WRITING_THE_MODEL:
         messages, _ = stop(command, moment, signal.SIGKILL)
         assert ("Going on from" in messages) == (moment != IN_A_SWEEP)
-        assert model.read_text() == "old"
+        assert model.read_bytes() == old
     assert list(tmp_path.glob(".m.lore.*.part"))
 
     assert "is of other settings" in cli(*command, "--seed", 1, status=2).err
     assert "Going on from" in cli(*command).err
-    assert sorted(tmp_path.iterdir()) == sorted([*data, model])
+    assert sorted(tmp_path.iterdir()) == sorted([*data, model, tmp_path / ".m.lore.lock"])
     assert model.read_bytes() == saved(taglore.fit(taglore.read(*data)), tmp_path)
 
 

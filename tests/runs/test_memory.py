@@ -34,7 +34,7 @@ def test_the_command_line_refuses_in_one_line(cli, write):
     data = write("item,tag\na,x\n")
     printed = cli("fit", data, "-o", data.with_name("m.lore"), "--memory-limit", "1M", status=2)
     assert printed.err.splitlines()[-1].startswith("taglore: Training needs about")
-    assert list(data.parent.iterdir()) == [data]
+    assert sorted(data.parent.iterdir()) == [data.with_name(".m.lore.lock"), data]
 
 
 @pytest.mark.parametrize(

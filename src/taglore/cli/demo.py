@@ -4,17 +4,19 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 import polars as pl
 
 from taglore.cli import tables, text_tables
-from taglore.cli.fitting import check_destination
 from taglore.cli.naming import ItemNames
+from taglore.cli.overwriting import check_model_destination
 from taglore.cli.subjects import Subjects
 from taglore.cli.terminal import note
 from taglore.data.demo import demo_data
 from taglore.lore import Lore, fit
+from taglore.storage.saving import locked
 
 _JAGUARS = ["Restoring a Jaguar E-Type", "Tracking the jaguar in the Pantanal"]
 _NEW_TEXT = "Roasting beans at home for a better espresso"
@@ -24,11 +26,12 @@ _SEARCHERS = {"driver-1": "A car lover", "naturalist-1": "A wildlife lover"}
 
 def trained_demo(output: Path | None) -> Lore:
     if output is not None:
-        check_destination(output, [])
-    note("Training on the demo collection. The very first run also compiles the samplers.")
-    lore = fit(demo_data())
-    if output is not None:
-        lore.save(output)
+        check_model_destination(output, [])
+    with nullcontext() if output is None else locked(output):
+        note("Training on the demo collection. The very first run also compiles the samplers.")
+        lore = fit(demo_data())
+        if output is not None:
+            lore.save(output)
     return lore
 
 

@@ -11,18 +11,16 @@ import polars as pl
 
 from taglore import _checks
 from taglore.cli.long_runs import noting_warnings
-from taglore.cli.output import why_not_to_write
 from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
-from taglore.errors import ModelFileError, SettingError
+from taglore.errors import SettingError
 from taglore.evaluation import evaluate
 from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM, LabeledLDA
 from taglore.models.model import Model
 from taglore.models.scores.base import ScoringModel
-from taglore.storage.archive import holds_something_else
 from taglore.training.limits import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]
@@ -94,16 +92,6 @@ def evaluated(
 def _names(texts: list[str] | None) -> list[str] | None:
     """Of jobs or models, which may also be joined by commas."""
     return [name.strip().lower() for text in texts for name in text.split(",")] if texts else None
-
-
-def check_destination(path: Path, inputs: list[Path]) -> None:
-    if cause := why_not_to_write(path, inputs):
-        raise ModelFileError(f"Cannot write the model to {path}: {cause}.")
-    if holds_something_else(path):  # as after `-o *.csv`, where the model's name was forgotten
-        raise ModelFileError(
-            f"Cannot write the model to {path}: that file is not a model, and would be lost. "
-            "Give another name, or remove it."
-        )
 
 
 def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:

@@ -30,15 +30,21 @@ class LongRun:
         self._started = time.time()
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
-        """Around all the work, from reading to saving."""
+    def watched(self, *inputs: Path) -> Iterator[None]:
+        """Around all the work, from reading the `inputs` to saving. It holds the model's lock."""
         log, handler = logging.getLogger("taglore"), _Notes()
         level = log.level
         log.setLevel(logging.INFO)
         log.addHandler(handler)
         try:
             with stopping_promptly(self._interrupted):
-                yield
+                from taglore.cli.overwriting import check_model_destination
+                from taglore.storage.saving import locked
+
+                check_model_destination(self.model, inputs)
+                with locked(self.model):
+                    yield
+                    self._tidy()
         except ResourceError as error:
             raise ResourceError(f"{error}{self._kept()}") from error
         except ModelFileError as error:
@@ -48,7 +54,6 @@ class LongRun:
         finally:
             log.removeHandler(handler)
             log.setLevel(level)
-        self._tidy()
 
     def _interrupted(self) -> str:
         return (
@@ -72,7 +77,7 @@ class LongRun:
 
         if self._usual is not None:
             remove_runs(self._usual)
-            remove_drafts(self.model, before=self._started)
+            remove_drafts(self.model)
 
 
 @contextmanager

@@ -14,10 +14,11 @@ import polars as pl
 
 from taglore.answers.spreadsheet import csv_lines
 from taglore.cli.layout import paragraphs
+from taglore.cli.overwriting import check_answer_destination
 from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError
-from taglore.storage.atomic import replacing, why_unwritable
+from taglore.storage.atomic import replacing
 from taglore.training.progress import progress_bar
 
 Table = Callable[[pl.DataFrame], Iterable[str]]  # an answer as lines for people
@@ -37,8 +38,7 @@ class Output:
         self._path, self._form, self._cluster = output, form or "table", cluster
         if (path := output) is None:
             return
-        if cause := why_not_to_write(path, inputs):
-            raise SettingError(f"Cannot write the answer to {path}: {cause}.")
+        check_answer_destination(path, inputs)
         if form is None:
             if path.suffix.lower() not in _FORMATS:
                 raise SettingError(f"End {path} in {', '.join(_FORMATS)}, or give --format.")
@@ -114,18 +114,6 @@ class Output:
             cause = error.strerror or error
             raise SettingError(f"Cannot write the answer to {self._path}: {cause}.") from error
         note(f"Wrote {counted(sum(sizes), 'row')} to {self._path}.")
-
-
-def why_not_to_write(path: Path, inputs: Iterable[Path]) -> str | None:
-    """What would stop a file being written, or be lost by it."""
-    if (cause := why_unwritable(path)) or not path.exists():
-        return cause
-    for one in inputs:
-        # A model may well be kept in the folder of its data.
-        files = [f for f in one.glob("*") if f.suffix != ".lore"] if one.is_dir() else [one]
-        if any(file.exists() and file.samefile(path) for file in files):
-            return "it is the model" if one.suffix == ".lore" else "it is part of the data"
-    return None
 
 
 def _write_parquet(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:

@@ -61,7 +61,7 @@ class Data:
 
     @property
     def paths(self) -> list[Path]:
-        return [Path(source) for source in self.sources]
+        return [Path(source.removeprefix("sqlite:///")) for source in self.sources]
 
     def read(self) -> "Folksonomy":
         settings = asdict(self)

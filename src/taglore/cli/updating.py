@@ -15,9 +15,8 @@ from taglore.data.folksonomy import unwrap, wrap
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.revising import knows
-from taglore.errors import DataError, ModelFileError, NoRowsError
+from taglore.errors import DataError, NoRowsError
 from taglore.lore import Lore, load
-from taglore.storage.atomic import stamp
 
 _TABLES = {"tagging": "taggings", "interaction": "interactions", "item description": "details"}
 
@@ -26,7 +25,7 @@ class Revision:
     """A model file, and where its next version goes."""
 
     def __init__(self, model: Path, output: Path | None) -> None:
-        self._model, self._output, self._stamp = model, output, stamp(model)
+        self._model, self._output = model, output
         self._lore, self._started = load(model), time.perf_counter()
         self._old = self._lore._catalog.data
 
@@ -39,7 +38,8 @@ class Revision:
             if mode != "add":
                 raise
             note("There are no rows to add.")
-            return self._save(self._lore)
+            is_in_place = (self._output or self._model).resolve() == self._model.resolve()
+            return None if is_in_place else self._save(self._lore)
         least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
         data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
         if mode == "replace" and self._output is None:
@@ -71,10 +71,6 @@ class Revision:
 
     def _save(self, lore: Lore) -> None:
         path = self._output or self._model
-        if stamp(path) != self._stamp and path.resolve() == self._model.resolve():
-            raise ModelFileError(
-                f"{path} was changed in the meantime, and that would be undone. Run this again."
-            )
         lore.save(path)
         note(_changes(self._old, lore._catalog.data))
         note(f"Wrote {path} after {time.perf_counter() - self._started:.0f} s.")

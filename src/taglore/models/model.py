@@ -13,7 +13,7 @@ from taglore.errors import NotFittedError
 from taglore.models.earlier import Earlier
 from taglore.models.request import Request
 from taglore.models.settings import Settings
-from taglore.storage import archive
+from taglore.storage import saving
 from taglore.training.checkpoint import NOWHERE
 from taglore.training.means import Means
 
@@ -84,7 +84,7 @@ class Model(ABC, Generic[Result]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
         data = self._catalog.data.state()
-        archive.write(path, {"data": data, "models": {self._name: self._state()}, "jobs": {}})
+        saving.save(path, {"data": data, "models": {self._name: self._state()}, "jobs": {}})
         self._checkpoint.remove()
 
     @property

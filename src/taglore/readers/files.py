@@ -108,7 +108,7 @@ def files_at(path: Path) -> Iterator[File]:
         yield from unpacked(File.at(path, is_named=True))
         return
     with _guarded(str(path)):
-        found = sorted(_walk(path))
+        found = sorted(walk(path))
     for one in found:
         yield from unpacked(File.at(one, is_named=False))
 
@@ -154,7 +154,7 @@ def _decompressed(decompress: Callable[[Any], Any], content: bytes) -> IO[bytes]
     return decompress(io.BytesIO(content))
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise error
 

@@ -102,15 +102,12 @@ def read(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Loaded]
         ) from error
 
 
-def holds_something_else(path: Path) -> bool:
-    """Whether a file is there that is neither empty nor a model, by its name or its content."""
-    if path.suffix == ".lore" or not path.is_file():
-        return False
+def is_model(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(start := file.read(_START)) and not _is_model(start)
+            return _is_model(file.read(_START))
     except OSError:
-        return True
+        return False
 
 
 def _is_model(content: bytes) -> bool:

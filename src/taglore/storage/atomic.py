@@ -13,12 +13,13 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well. Raises `OSError`."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay what it is
+    if is_stream(path):
         with path.open("wb") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    token = secrets.token_hex(4)
+    draft = target.with_name(f".{target.name[:100]}.{token}.part")
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -26,18 +27,28 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
+    try:
+        draft.replace(target)
+    except OSError as error:  # as on Windows, while the target is open
+        with suppress(OSError):  # a name that `remove_drafts` spares
+            draft = draft.rename(target.with_stem(f"{target.stem[:100]}-{token}"))
+        raise OSError(error.errno, f"{error.strerror}. The new file is kept as {draft}") from error
 
 
-def remove_drafts(path: Path, before: float) -> None:
-    """Those that killed processes left, the last write to which was before a time."""
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout, which is written to and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that killed processes left. The caller holds the file's lock."""
     target = Path(os.path.realpath(path))
     for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):
         with suppress(OSError):
-            if draft.stat().st_mtime < before:
-                draft.unlink()
+            draft.unlink()
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
@@ -53,7 +64,7 @@ def why_unwritable(path: Path) -> str | None:
     """What would stop `replacing`, so that it can be said before a long computation."""
     if os.path.isdir(path):
         return "it is a folder"
-    if os.path.exists(path) and not os.path.isfile(path):
+    if is_stream(path):
         return None
     folder = os.path.dirname(os.path.realpath(path))
     if not os.path.isdir(folder):

@@ -35,12 +35,11 @@ def update(
     The model's settings for tags, ratings and taggers still hold, and need not be given again.
     """
     run = LongRun("update", output or model, endurance)
-    with run.watched():
+    with run.watched(*data.paths):
         from taglore.cli import fitting
         from taglore.cli.updating import Revision
 
         revision, threads = Revision(model, output), fitting.checked_threads(threads)
-        fitting.check_destination(run.model, data.paths)
         revision.update(data, mode, refit=refit, threads=threads, **run.arguments)
 
 
@@ -70,5 +69,4 @@ def forget(
         from taglore.cli.updating import Revision
 
         revision, threads = Revision(model, output), fitting.checked_threads(threads)
-        fitting.check_destination(run.model, [])
         revision.forget(users or [], items or [], naming, on_unknown=on_unknown, threads=threads)

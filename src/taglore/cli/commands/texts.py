@@ -29,7 +29,7 @@ class Texts(options.Naming):
 
     @property
     def paths(self) -> list[Path]:
-        return [self.file] if self.file else []
+        return [self.file] if self.file else [Path(text) for text in self.text or () if text == "-"]
 
     def subjects(self, lore: "taglore.Lore", everything: bool, **how: Any) -> "Subjects":
         from taglore.cli.subjects import Subjects

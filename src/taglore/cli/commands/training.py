@@ -80,11 +80,10 @@ def fit(
         "vectors": vectors,
     }
     run = LongRun("fit", output, endurance)
-    with run.watched():
+    with run.watched(*data.paths, *([Path(vectors)] if vectors else [])):
         from taglore.cli import fitting
 
         train = fitting.trainer(model, jobs, settings, fitting.run_settings(seed, threads))
-        fitting.check_destination(output, data.paths)
         fitting.fit_and_save(data.read(), partial(train, **run.arguments), output)
 
 

@@ -1,0 +1,60 @@
+"""Saving a model so that no other writer's change is lost. Readers need none of this."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from taglore.errors import ModelFileError
+from taglore.storage import archive
+from taglore.storage.atomic import is_stream, stamp, why_unwritable
+
+Versions = dict[str, tuple[int, ...] | None]  # by a file's real path
+
+_saved_here: Versions = {}
+
+
+@contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Hold the lock of a model file, waiting for it if need be. One thread may nest this."""
+    if cause := why_unwritable(Path(path)):
+        raise ModelFileError(f"Cannot write {path}: {cause}.")
+    with ExitStack() as stack:
+        if not is_stream(Path(path)):
+            target = Path(os.path.realpath(path))
+            # The lock file stays, so other accounts that write the model must be able to open it.
+            name = target.with_name(f".{target.name[:100]}.lock")
+            lock = FileLock(name, mode=0o666, is_singleton=True)
+            try:
+                stack.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                logging.getLogger("taglore").warning("Waiting for another writer of %s.", path)
+                stack.enter_context(lock)
+            except OSError as error:
+                raise ModelFileError(f"Cannot lock {name}: {error.strerror}.") from None
+        yield
+
+
+def version_of(path: str | os.PathLike[str]) -> Versions:
+    """The time and size of a file. A change of its permissions or links alters neither."""
+    found = stamp(Path(path))
+    return {os.path.realpath(path): found and found[::2]}
+
+
+def save(
+    path: str | os.PathLike[str], state: dict[str, Any], origin: Versions | None = None
+) -> None:
+    """`origin` is the file of which `state` is a revision, as it was when it was loaded."""
+    with locked(path):
+        ((name, now),) = version_of(path).items()
+        if now and now not in ((origin or {}).get(name, now), _saved_here.get(name)):
+            raise ModelFileError(
+                f"{path} was changed in the meantime, and that would be undone. Start again from "
+                "the file as it is now, or write another."
+            )
+        archive.write(path, state)
+        _saved_here.update(version_of(path))
