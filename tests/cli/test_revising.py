@@ -109,6 +109,16 @@ def test_a_full_disk_at_the_end_says_how_to_go_on(cli, model, write, monkeypatch
 
 
 def test_forgetting_says_which_items_lose_their_tags_and_keep_their_text(cli, write, tmp_path):
-    rows, model = write("user,item,tag,title\nu,a,x,Mine\nv,b,x,Other\n"), tmp_path / "m.lore"
-    cli("fit", rows, "-o", model, "--model", "lda", "--n-sweeps", 5)
+    rows, model = write("user,item,tag\nu,a,x\nv,b,x\n"), tmp_path / "m.lore"
+    cli(
+        "fit",
+        rows,
+        write("item,title\na,First\n", "items.csv"),
+        "-o",
+        model,
+        "--model",
+        "lda",
+        "--n-sweeps",
+        5,
+    )
     assert "1 item lost every tag" in cli("forget", model, "--user", "u").err

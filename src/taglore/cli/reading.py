@@ -1,12 +1,11 @@
 """The arguments and options of every command that reads data."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-import taglore
 from taglore.cli.options import several
 from taglore.errors import SettingError
 
@@ -63,12 +62,19 @@ class Data:
     def paths(self) -> list[Path]:
         return [Path(source.removeprefix("sqlite:///")) for source in self.sources]
 
-    def read(self) -> "Folksonomy":
-        settings = asdict(self)
-        columns = [pair for group in self.columns or [] for pair in group.split(",")]
-        settings["columns"] = _pairs("--columns", columns, may_be_empty=True)
-        settings["merge_tags"] = _pairs("--merge-tags", self.merge_tags or [])
-        return taglore.read(*settings.pop("sources"), **settings)
+    def read(self, remembered: dict[str, Any] | None = None) -> "Folksonomy":
+        """With a model's `remembered` options for those that are not given."""
+        from taglore.data.tags import TagRules
+        from taglore.readers.reading import Reading
+        from taglore.readers.sources import read_with
+
+        pairs = [pair for group in self.columns or [] for pair in group.split(",")]
+        columns = _pairs("--columns", pairs, may_be_empty=True)
+        merges = _pairs("--merge-tags", self.merge_tags or [])
+        rules = TagRules.checked(self.fold_case, self.ignore_tags, merges, self.min_tag_count)
+        how = self.encoding, self.decimal, self.day_first, self.tag_separator, self.user_per_file
+        reading = Reading.checked(columns, *how).remembering(remembered or {})
+        return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
 
 
 def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:

@@ -10,15 +10,17 @@ from taglore.cli.long_runs import noting_warnings
 from taglore.cli.options import Naming
 from taglore.cli.reading import Data
 from taglore.cli.terminal import note
+from taglore.data.cleaning import OPTIONAL
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import unwrap, wrap
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
-from taglore.data.revising import knows
+from taglore.data.revising import knows, n_given, refuse_missed_users
 from taglore.errors import DataError, NoRowsError
 from taglore.lore import Lore, load
 
 _TABLES = {"tagging": "taggings", "interaction": "interactions", "item description": "details"}
+_OR_ELSE = "If that is meant, name the file to write with -o."
 
 
 class Revision:
@@ -33,7 +35,9 @@ class Revision:
         old = self._old
         fold_case = source.fold_case and old.tag_rules.fold_case
         try:  # which tags are rare shows only once the rows are together
-            data = unwrap(replace(source, fold_case=fold_case, min_tag_count=1).read())
+            data = unwrap(
+                replace(source, fold_case=fold_case, min_tag_count=1).read(old.read_options)
+            )
         except NoRowsError:
             if mode != "add":
                 raise
@@ -42,11 +46,17 @@ class Revision:
             return None if is_in_place else self._save(self._lore)
         least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
         data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
-        if mode == "replace" and self._output is None:
-            _refuse_great_loss(old, data)
+        if self._output is None:
+            if mode == "replace" or n_given(old.taggings, "user") == len(old.taggings):
+                refuse_missed_users(old, data, adding=mode == "add")
+            if mode == "replace":
+                _refuse_great_loss(old, data)
         note(*(line for line in data.report.lines() if not line.startswith("Ratings of")))
         with noting_warnings():
             updated = self._lore.update(wrap(data), mode=mode, **how)
+        lost = " or ".join(job for job in self._lore._jobs if job not in updated._jobs)
+        if lost and self._output is None:
+            raise DataError(f"The data does not support {lost}, as the model does. {_OR_ELSE}")
         note(*(f"{line}." for line in updated.data.report.notes if line.startswith("Ratings of")))
         return self._save(updated)
 
@@ -77,7 +87,7 @@ class Revision:
 
 
 def _refuse_great_loss(old: Encoded, new: Encoded) -> None:
-    """It is likelier that a file or --mode add was left out."""
+    """It is likelier that a file, a column or --mode add was left out."""
     for noun, table in _TABLES.items():
         before, now = (len(getattr(data, table)) for data in (old, new))
         if 2 * now < before:
@@ -86,6 +96,14 @@ def _refuse_great_loss(old: Encoded, new: Encoded) -> None:
                 "Give every file of the export, or for new rows use --mode add. If the rest is to "
                 "go, name the file to write with -o."
             )
+    for (noun, table), roles in zip(_TABLES.items(), OPTIONAL.values(), strict=True):
+        for role in roles:
+            before, now = (n_given(getattr(data, table), role) for data in (old, new))
+            if 2 * now < before:
+                raise DataError(
+                    f"The data has {counted(now, noun)} with a {role}, and the model has "
+                    f"{before:,}. Name the column with --columns {role}=NAME. {_OR_ELSE}"
+                )
 
 
 def _changes(old: Encoded, new: Encoded) -> str:

@@ -46,6 +46,12 @@ class Part:
     frame: pl.DataFrame
     source: str
     style: Style = Style()
+    has_authors: bool = False  # whether items' rows keep the `user` who wrote them
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        is_signed = self.has_authors and self.table == "items"
+        return REQUIRED[self.table] + OPTIONAL[self.table] + ("user",) * is_signed
 
 
 def clean(part: Part, report: ReadLog) -> pl.DataFrame:
@@ -85,7 +91,7 @@ class _Rows:
                 f"{part.source} needs a column named {missing[0]!r}, and has "
                 f"{', '.join(map(repr, frame.columns)) or 'none'}. Rename it, or use taglore.read."
             )
-        self.columns = [name for name in required + OPTIONAL[part.table] if name in frame.columns]
+        self.columns = [name for name in part.columns if name in frame.columns]
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
         self.frame = frame.select(*self.columns, LINE)

@@ -1,7 +1,7 @@
 """The three tables with integer codes for names: the form that the library works on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taglore.data.cleaning import NAMES, OPTIONAL, REQUIRED, Part, clean
+from taglore.data import descriptions
+from taglore.data.cleaning import NAMES, REQUIRED, Part, clean
 from taglore.data.digest import digest
 from taglore.data.report import ReadLog, Skipped
 from taglore.data.tags import TagRules, encode_tags
@@ -19,6 +20,7 @@ from taglore.errors import DataError, NoRowsError
 
 _RATING_SCALES = (1, 5, 10, 20, 100)
 _LIKED_SHARE_OF_SCALE = 0.8
+_RECORDS = "report", "forgotten", "is_min_rating_given", "spellings", "descriptions", "read_options"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +38,20 @@ class Encoded:
     rare_taggings: pl.DataFrame | None = None  # as text; added rows may make their tags common
     forgotten: frozenset[str] = frozenset()  # see `revising.mark`
     is_min_rating_given: bool = False
+    spellings: pl.DataFrame | None = None  # see `encode_tags`; None if they are not known
+    descriptions: pl.DataFrame | None = None  # see `descriptions.versions`
+    read_options: dict[str, Any] = field(default_factory=dict)  # see `Reading.options`
+    anonymous_source: str | None = None  # one whose users may have been missed; not stored
 
     @classmethod
     def from_parts(
         cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadLog
     ) -> "Encoded":
-        taggings, tags, rare = encode_tags(_table("taggings", parts, report), rules, report)
+        taggings = _table("taggings", parts, report)
+        taggings, tags, rare, spellings = encode_tags(taggings, rules, report)
         interactions = _table("interactions", parts, report)
-        details = _one_row_an_item(_table("items", parts, report), report)
+        described = _table("items", parts, report)
+        details = descriptions.one_row_an_item(described, report)
         tables = {"taggings": taggings, "interactions": interactions, "items": details}
         report.taken = {name: len(table) for name, table in tables.items()}
         if not any(report.taken.values()):
@@ -65,6 +73,8 @@ class Encoded:
         )
         extras: dict[str, Any] = {
             "rare_taggings": rare,
+            "spellings": spellings,
+            "descriptions": descriptions.versions(described, tables["items"]),
             "is_min_rating_given": min_rating is not None,
         }
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
@@ -90,6 +100,7 @@ class Encoded:
             self,
             taggings=self.taggings.filter(taggings),
             interactions=self.interactions.filter(interactions),
+            spellings=None,
         )
 
     @property
@@ -99,7 +110,7 @@ class Encoded:
     @cached_property
     def digest(self) -> str:
         """Of all that a model could depend on."""
-        return digest(self.state() | dict.fromkeys(("report", "forgotten", "is_min_rating_given")))
+        return digest({key: value for key, value in self.state().items() if key not in _RECORDS})
 
     @property
     def n_taggers(self) -> int:
@@ -142,6 +153,9 @@ class Encoded:
             "rare_taggings": self.rare_taggings,
             "forgotten": sorted(self.forgotten),
             "report": asdict(self.report),
+            "spellings": self.spellings,
+            "descriptions": self.descriptions,
+            "read_options": self.read_options,
         }
 
     @classmethod
@@ -163,36 +177,26 @@ class Encoded:
             state["rare_taggings"],
             frozenset(state["forgotten"]),
             state["is_min_rating_given"],
+            state.get("spellings"),
+            state.get("descriptions"),
+            state.get("read_options", {}),
         )
 
 
 def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
-    frames = [clean(part, report) for part in parts if part.table == name]
+    parts = [part for part in parts if part.table == name]
+    frames = [clean(part, report) for part in parts]
     if not frames:
         return pl.DataFrame(schema=dict.fromkeys(REQUIRED[name], NAMES))
     if len({frame.schema["text"] for frame in frames if "text" in frame.columns}) > 1:
         raise DataError("Some texts are lists of words and some are not. Give them all one way.")
     table = pl.concat(frames, how="diagonal")
-    table = table.select(c for c in REQUIRED[name] + OPTIONAL[name] if c in table.columns)
+    table = table.select(c for c in max((p.columns for p in parts), key=len) if c in table.columns)
     if "count" in table.columns:
         whole = table["count"].cast(pl.Int64, strict=False)
         if whole.eq_missing(table["count"]).all():
             table = table.with_columns(whole)
     return table
-
-
-def _one_row_an_item(details: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
-    if not details["item"].is_duplicated().any():
-        return details
-    columns = details.columns[1:]
-    first = [pl.col(name).drop_nulls().first() for name in columns]
-    differs = [
-        pl.col(name) != value.over("item") for name, value in zip(columns, first, strict=True)
-    ]
-    if differs and (rows := len(details.filter(pl.any_horizontal(differs)))):
-        reason = "skipped for describing an item differently from an earlier row"
-        report.skipped.append(Skipped("items", reason, rows))
-    return details.group_by("item", maintain_order=True).agg(first)
 
 
 def _default_min_rating(ratings: pl.Series) -> float:

@@ -86,6 +86,7 @@ def encode(
     min_rating: float | None,
     tagger_cap: int | None,
     report: ReadLog,
+    stacklevel: int = 3,
 ) -> Encoded:
     """Encode what a user gave, and warn them of any row that could not be used."""
     if min_rating is not None:
@@ -104,7 +105,7 @@ def encode(
             report.notes.append("No tagging has a user, so the cap on taggers does nothing")
     for skipped in report.skipped:
         if not skipped.was_asked_for:
-            warnings.warn(f"{skipped}.", DataWarning, stacklevel=3)
+            warnings.warn(f"{skipped}.", DataWarning, stacklevel=stacklevel)
     return encoded
 
 

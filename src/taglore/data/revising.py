@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from taglore.data import descriptions
 from taglore.data.cleaning import NAMES, Part
 from taglore.data.encoded import Encoded
 from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
+from taglore.data.vocabulary import TagVocabulary
 from taglore.errors import DataError, DataWarning
 
 
@@ -34,7 +36,11 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
         is_min_rating_given=rated.is_min_rating_given,
         tagger_cap=given.tagger_cap or old.tagger_cap,
         forgotten=old.forgotten | given.forgotten,
+        read_options=old.read_options if adding else old.read_options | given.read_options,
+        spellings=None if adding and old.spellings is None else given.spellings,
     )
+    if old.forgotten:
+        refuse_missed_users(old, given, adding=adding)
     if not adding:
         return _encoded(_parts(given), settings)
     kept, added = _parts(old), _parts(given)
@@ -46,7 +52,33 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
 def without(old: Encoded, names: Mapping[str, Iterable[str]]) -> Encoded:
     """Less the rows of some names, by column. These are left out of later versions too."""
     marks = {mark(column, name) for column, own in names.items() for name in own}
+    if old.spellings is None:
+        old = _in_lower_case(old, names.get("user", ()))
     return _encoded(_parts(old), replace(old, forgotten=old.forgotten | marks))
+
+
+def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
+    """Raises if some taggings seem to have lost the users that the model's have."""
+    n_before, source = n_given(old.taggings, "user"), given.anonymous_source
+    if "user" in given.taggings and n_before < len(old.taggings):
+        return  # the model has always had a source without users
+    if not adding and len(given.taggings) and "user" not in given.taggings:
+        source = source or "the data"
+    if source and n_before:
+        outcome = (
+            "the rows of forgotten users would come back as anonymous"
+            if old.forgotten
+            else "its taggings would be anonymous, which -o allows"
+        )
+        raise DataError(
+            f"No user column was found in {source}, so {outcome}. Name it with --columns "
+            "user=NAME (in Python, columns=), or give --user-per-file. For rows that are "
+            "nobody's, add an empty user column."
+        )
+
+
+def n_given(table: pl.DataFrame, column: str) -> int:
+    return table[column].count() if column in table else 0
 
 
 def knows(data: Encoded, column: str, name: str) -> bool:
@@ -64,22 +96,38 @@ def mark(column: str, name: str) -> str:
     return hashlib.sha256(f"{column}:{name}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
+def _in_lower_case(data: Encoded, users: Iterable[str]) -> Encoded:
+    """The users' tags, since without `spellings` it is not known who else wrote them that way."""
+    if not data.tag_rules.fold_case or "user" not in data.taggings:
+        return data
+    codes = [code for user in users if (code := data.users.code(user)) is not None]
+    theirs = set(data.taggings.filter(pl.col("user").is_in(codes))["tag"])
+    theirs -= {data.tags.code(target) for target in data.tag_rules.merge.values()}
+    names = [tag.lower() if code in theirs else tag for code, tag in enumerate(data.tags.names)]
+    return replace(data, tags=TagVocabulary(pl.Series(names, dtype=pl.String), fold_case=True))
+
+
 def _parts(data: Encoded) -> list[Part]:
-    vocabularies = {"item": data.items, "user": data.users, "tag": data.tags}
+    """The rows as they were written."""
+    names = {"item": data.items.names, "user": data.users.names, "tag": data.tags.names}
     tables = {"taggings": data.taggings, "interactions": data.interactions, "items": data.details}
-    parts = [
-        Part(
-            name,
-            table.with_columns(
-                vocabulary.names.cast(NAMES).gather(table[column]).rename(column)
-                for column, vocabulary in vocabularies.items()
-                if column in table
-            ),
-            name,
+    if (others := data.spellings) is not None and len(others):
+        codes = range(len(data.tags), len(data.tags) + len(others))
+        tags = data.taggings["tag"].clone().scatter(others["row"], pl.Series(codes))
+        tables["taggings"] = data.taggings.with_columns(tags)
+        names["tag"] = pl.concat([names["tag"], others["spelling"]])
+    tables = {
+        name: table.with_columns(
+            names[column].cast(NAMES).gather(table[column]).rename(column)
+            for column in names
+            if column in table
         )
         for name, table in tables.items()
         if len(table)
-    ]
+    }
+    if data.descriptions is not None:
+        tables["items"] = descriptions.rows_of(data.descriptions, tables["items"])
+    parts = [Part(name, table, name, has_authors=True) for name, table in tables.items()]
     if (rare := data.rare_taggings) is not None:
         parts.append(Part("taggings", rare.cast({pl.String: NAMES}), "taggings"))
     return parts
@@ -93,7 +141,13 @@ def _encoded(parts: list[Part], settings: Encoded) -> Encoded:
     report, min_rating = ReadLog(), settings.min_rating if settings.is_min_rating_given else None
     data = Encoded.from_parts(parts, settings.tag_rules, min_rating, report)
     report.skipped = [skipped for skipped in report.skipped if skipped.source != "items"]
-    return replace(data, tagger_cap=settings.tagger_cap, forgotten=settings.forgotten)
+    return replace(
+        data,
+        tagger_cap=settings.tagger_cap,
+        forgotten=settings.forgotten,
+        read_options=settings.read_options,
+        spellings=None if settings.spellings is None else data.spellings,
+    )
 
 
 def _remembered(rows: pl.DataFrame, forgotten: frozenset[str]) -> pl.DataFrame:
@@ -107,7 +161,7 @@ def _remembered(rows: pl.DataFrame, forgotten: frozenset[str]) -> pl.DataFrame:
 def _warn_of_repeats(kept: list[Part], added: list[Part]) -> None:
     """Rows without a user are left alone: many people may well have said the same."""
     n_repeats = 0
-    for old, new in ((a, b) for a in kept for b in added if a.table == b.table):
+    for old, new in ((a, b) for a in kept for b in added if a.table == b.table != "items"):
         if "user" in (shared := [name for name in old.frame.columns if name in new.frame]):
             on = [pl.col(n).cast(pl.Float64) if n == "count" else pl.col(n) for n in shared]
             signed = new.frame.drop_nulls("user")

@@ -55,8 +55,10 @@ class TagRules:
 
 def encode_tags(
     taggings: pl.DataFrame, rules: TagRules, report: ReadLog
-) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None]:
-    """The taggings that the rules keep, with codes for tags; and those that are only too rare."""
+) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None, pl.DataFrame]:
+    """The taggings that the rules keep, with codes for tags; the tags; the taggings that are only
+    too rare; and the `spelling` of each kept `row` that did not write its tag as it is shown.
+    """
     spellings = Vocabulary.of([taggings["tag"]])
     spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
     counts = taggings["count"].fill_null(1).to_numpy() if "count" in taggings.columns else None
@@ -98,4 +100,12 @@ def encode_tags(
     kept = taggings.with_columns(codes)
     if len(table) < len(given):
         kept = kept.filter(codes >= 0)
-    return kept.cast({"tag": pl.UInt32}), TagVocabulary(most_used["shown"], rules.fold_case), rare
+    is_other = np.zeros(len(given), np.bool_)
+    is_other[table.join(most_used, "shown", how="anti")["spelling"]] = True
+    written = spelling_codes[codes.to_numpy() >= 0]
+    places = np.flatnonzero(is_other[written]).astype(np.uint32)
+    others = pl.DataFrame(
+        {"row": places, "spelling": pl.Series(shown, dtype=pl.String).gather(written[places])}
+    )
+    tags = TagVocabulary(most_used["shown"], rules.fold_case)
+    return kept.cast({"tag": pl.UInt32}), tags, rare, others

@@ -82,10 +82,10 @@ class Collection:
         report.notes += [why.removesuffix(".") for why in likely]
         report.unused_files += [f.name.removeprefix(start) for f in files if f not in used]
 
-    def parts(self, user_per_file: bool | None) -> list[Part]:
+    def parts(self) -> list[Part]:
         if self._without_rows and not (self._parts or self._tables):
             raise NoRowsError(self._without_rows[0])
-        owners = self._owners(user_per_file)
+        owners = self._owners()
         parts, unused = list(self._parts), dict(self._tag_names)
         for understood, file in self._tables:
             if self._tag_names and look_ups.has_tag_ids(understood):
@@ -97,9 +97,20 @@ class Collection:
             if file in owners and "user" not in understood.names:
                 rows = understood.table.frame.with_columns(user=pl.lit(owners[file]))
                 understood = understood.with_rows(rows)
+            elif self._may_have_users(understood):
+                self.reading.anonymous_source = understood.table.source
             parts += understood.parts(self.reading)
         self.reading.report.unused_files += [PurePosixPath(source).name for source in unused]
         return parts
+
+    def _may_have_users(self, understood: Understood) -> bool:
+        """Whether its taggings have none, although a column or its file's name may give them."""
+        roles, reading = understood.names.keys(), self.reading
+        if "user" in roles or not roles & {"tag", "tags"}:
+            return False
+        return (
+            understood.has_unread_columns and reading.columns.chosen.get("user", "") is not None
+        ) or (understood.is_personal and reading.user_per_file is None)
 
     def _add_data_set(self, place: PurePosixPath, folder: Folder) -> set[File]:
         reader = next((reader for reader in SETS if reader.recognises(folder)), None)
@@ -132,8 +143,9 @@ class Collection:
             raise next(iter(failures.values()))
         self.reading.report.unused_files += failures
 
-    def _owners(self, user_per_file: bool | None) -> dict[File | None, str]:
+    def _owners(self) -> dict[File | None, str]:
         """One export alone has no user, so that renaming its file changes nothing."""
+        user_per_file = self.reading.user_per_file
         files = [
             file
             for table, file in self._tables
@@ -141,10 +153,11 @@ class Collection:
             and "user" not in table.names
             and (table.is_personal if user_per_file is None else user_per_file)
         ]
-        names = owner_names(files)
-        has_people = any("user" in table.names for table, _ in self._tables)
+        names, naming = owner_names(files, self.reading.owner_naming)
+        has_people = self.reading.owner_naming or any("user" in t.names for t, _ in self._tables)
         if not names or (len(set(names.values())) == 1 and not (user_per_file or has_people)):
             return {}
+        self.reading.owner_naming = naming
         people = list(dict.fromkeys(names.values()))
         shown = ", ".join(people[:8]) + (f" and {len(people) - 8:,} more" if people[8:] else "")
         self.reading.report.note(f"Each export is one user: {shown}")

@@ -1,7 +1,7 @@
 """Telling from a table's column names what it holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from taglore import _checks
 from taglore.data.cleaning import OPTIONAL
@@ -95,6 +95,30 @@ class ColumnChoice:
         if {"tag", "tags"} <= self.named.keys():
             raise SettingError("columns can name a tag column or a tags column, but not both.")
         self._unseen = dict(self.named)
+        self._remembered: set[str] = set()  # roles
+        self.by_position: set[tuple[str, str]] = set()  # a role, and the name at its number
+
+    @property
+    def chosen(self) -> dict[str, str | None]:
+        return {**dict.fromkeys(sorted(self._unwanted)), **self.named}
+
+    def remember(self, chosen: Mapping[str, str | None], by_position: Iterable[list[str]]) -> None:
+        """Take an earlier choice for the roles that are open. Its columns need not be found."""
+        taken = set(self.chosen) | (
+            {"tag", "tags"} if self.named.keys() & {"tag", "tags"} else set()
+        )
+        names = {key(name) for name in self.named.values()}
+        for role, name in chosen.items():
+            if role not in taken and name is None:
+                self._unwanted.add(role)
+            elif role not in taken and name and key(name) not in names:
+                self.named[role] = name
+                self._remembered.add(role)
+        self.by_position = {(role, name) for role, name in by_position if role in self._remembered}
+
+    def note_positions(self, roles: Mapping[str, str]) -> None:
+        numbered = (role for role, name in self.named.items() if name.isdecimal())
+        self.by_position |= {(role, roles[role]) for role in numbered if role in roles}
 
     @property
     def are_numbered(self) -> bool:
@@ -127,7 +151,9 @@ class ColumnChoice:
         roles = {}
         for role, wanted in self.named.items():
             found = [wanted] if wanted in names else [n for n in names if key(n) == key(wanted)]
-            if not found and wanted.isdecimal():
+            if not found and role in self._remembered:  # another header may be in another order
+                found = [name for name in names if (role, name) in self.by_position]
+            elif not found and wanted.isdecimal():
                 found = names[int(wanted) - 1 : int(wanted)]
             if found:
                 roles[role] = found[0]

@@ -37,7 +37,7 @@ def as_utf8(content: bytes, source: str, report: ReadLog, encoding: str | None =
         raise DataError(f"{source} is not a text file.")
     if encoding := _wide_encoding(content) or encoding:
         content = _recoded(content, source, encoding)
-    elif not _is_utf8(content):
+    elif not is_utf8(content):
         declared = _declared_encoding(content)
         content = (
             _recoded(content, source, declared)
@@ -57,7 +57,7 @@ def _wide_encoding(content: bytes) -> str | None:
     return next(marked, None) or next(unmarked, None)
 
 
-def _is_utf8(content: bytes) -> bool:
+def is_utf8(content: bytes) -> bool:
     if content.isascii():
         return True
     chunks = (content[start : start + _CHUNK] for start in range(0, len(content), _CHUNK))

@@ -23,6 +23,7 @@ class Understood:
 
     table: Table
     names: dict[str, str]  # by role, what the source calls each
+    has_unread_columns: bool
 
     @classmethod
     def of(cls, table: Table, reading: Reading, *, explain: bool = True) -> "Understood":
@@ -30,6 +31,7 @@ class Understood:
         frame = table.frame
         names = [name for name in frame.columns if name != LINE]
         roles = reading.columns.roles(names, table.source)
+        reading.columns.note_positions(roles)
         frame, joined = gathered(frame, roles, table.source)
         if explain and not table.is_personal:
             doubt = "" if "item" in reading.columns.named else _doubt_about_items(frame, roles)
@@ -41,7 +43,7 @@ class Understood:
         frame = frame.select(pl.col(LINE), **{r: frame.get_column(n) for r, n in roles.items()})
         table = replace(table, frame=frame)
         _check_lengths(table)
-        return cls(table, roles)
+        return cls(table, roles, bool(set(names) - {*roles.values(), *joined}))
 
     @property
     def is_personal(self) -> bool:
@@ -80,7 +82,10 @@ class Understood:
             tables["items"] = frame.filter(is_given(frame["item"])) if is_counted else frame
         elif "user" not in has and has_untagged:
             tables["items"] = frame.join(tagged, on=LINE, how="anti", maintain_order="left")
-        return [Part(name, rows, source, self.table.style) for name, rows in tables.items()]
+        return [
+            Part(name, rows, source, self.table.style, has_authors=True)
+            for name, rows in tables.items()
+        ]
 
 
 def _explanation(roles: dict[str, str], names: list[str], joined: list[str]) -> str:

@@ -3,10 +3,10 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from taglore import _checks
 from taglore.data.folksonomy import Folksonomy, encode, wrap
 from taglore.data.frames import as_frame
 from taglore.data.tags import TagRules
@@ -54,14 +54,27 @@ def read(
             `Folksonomy`.
     """
     rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-    reading = Reading.checked(columns, encoding, decimal, day_first, tag_separator)
-    _checks.one_of("user_per_file", user_per_file, (True, False, None))
+    reading = Reading.checked(columns, encoding, decimal, day_first, tag_separator, user_per_file)
+    return read_with(reading, sources, sql, rules, min_rating, tagger_cap)
+
+
+def read_with(
+    reading: Reading,
+    sources: Iterable[Any],
+    sql: str | Iterable[str] | None,
+    rules: TagRules,
+    min_rating: float | None,
+    tagger_cap: int | None,
+) -> Folksonomy:
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
-    parts = _collected(flat, _queries(sql), reading).parts(user_per_file)
+    parts = _collected(flat, _queries(sql), reading).parts()
     reading.columns.check_all_found()
-    return wrap(encode(parts, rules, min_rating, tagger_cap, reading.report))
+    data = encode(parts, rules, min_rating, tagger_cap, reading.report, stacklevel=4)
+    return wrap(
+        replace(data, read_options=reading.options(), anonymous_source=reading.anonymous_source)
+    )
 
 
 def _queries(sql: str | Iterable[str] | None) -> list[str]:

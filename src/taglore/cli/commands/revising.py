@@ -32,7 +32,7 @@ def update(
 ) -> None:
     """Bring a model up to date, much faster than a new fit.
 
-    The model's settings for tags, ratings and taggers still hold, and need not be given again.
+    The model remembers the options that its data was read with, apart from --sql.
     """
     run = LongRun("update", output or model, endurance)
     with run.watched(*data.paths):

@@ -49,7 +49,7 @@ def read_parts(folder: Folder) -> list[Part]:
     folder.reading.report.note(
         f"{file.name}: questions are the items, and answers the interactions"
     )
-    return [Part(name, frame, file.name, style) for name, frame in tables.items()]
+    return [Part(name, frame, file.name, style, has_authors=True) for name, frame in tables.items()]
 
 
 def _posts(folder: Folder) -> list[File]:
