@@ -1,7 +1,10 @@
 """Checks on arguments, with messages that say what would be right."""
 
+import os
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 
 from taglore.errors import SettingError
 
@@ -19,6 +22,24 @@ def number(name: str, value: object, *, least: float, most: float) -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and least <= float(value) <= most:
         return float(value)
     raise SettingError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def unicode(name: str, text: str) -> str:
+    """A lone surrogate is no character. It is also how Python holds a byte that is not UTF-8."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        near = text[max(error.start - 30, 0) : error.start + 30]
+        raise SettingError(f"{name} is not valid Unicode: {near!r}.") from None
+    return text
+
+
+def path(given: str | os.PathLike[str]) -> Path:
+    """A file's name may hold bytes that are not UTF-8, but no other surrogate, and no null."""
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(given):
+            return Path(given)
+    raise SettingError(f"{os.fspath(given)!r} cannot be the name of a file.")
 
 
 def one_of(name: str, value: object, choices: Collection[object]) -> None:

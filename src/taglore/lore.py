@@ -177,7 +177,8 @@ class Lore:
 
     def _revised(self, data: Encoded, means: Means, *, refit: bool, **how: Any) -> "Lore":
         def settings() -> Any:
-            return self._learned.state() | {"data": self._catalog.data.digest, "refit": refit}
+            earlier = self._learned.state() | {"data": self._catalog.data.digest}
+            return {"the model that is updated": earlier, "refit": refit}
 
         with means.extended(data, settings, **how) as means:
             lineage = Lineage(self._catalog.data, data)
@@ -239,7 +240,7 @@ def fit(
     names = None if jobs is None else wanted_jobs(catalog.data, jobs)
     with effort.means.extended(
         catalog.data,
-        lambda: (effort.seed, names),
+        lambda: {"model": "the default", "seed": effort.seed, "jobs": names and ",".join(names)},
         cluster=cluster,
         checkpoint=checkpoint,
         resume=resume,

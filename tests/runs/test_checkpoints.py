@@ -121,16 +121,35 @@ def test_the_order_of_rows_and_the_threads_may_differ(unfinished, breaker, demo,
     assert breaker.after(19, partial(model.fit, data, checkpoint=folder, resume=True))
 
 
-@pytest.mark.parametrize("what", ["other data", "other settings", "other versions"])
-def test_the_checkpoint_of_another_run_is_refused(unfinished, demo, folder, monkeypatch, what):
+@pytest.mark.parametrize(
+    ("what", "named"),
+    [
+        ("other data", "the rows"),
+        ("other settings", "seed was 0, and is now 1"),
+        ("other versions", "taglore was [^ ]+, and is now 99"),
+    ],
+)
+def test_the_checkpoint_of_another_run_is_refused(
+    unfinished, demo, folder, monkeypatch, what, named
+):
     before, model = files_in(folder), LDA(n_sweeps=40, seed=int(what == "other settings"))
     if what == "other data":
         demo = taglore.Folksonomy(demo.taggings[1:], demo.interactions, demo.items)
     if what == "other versions":
         monkeypatch.setattr(checkpoint, "__version__", "99")
-    with pytest.raises(taglore.ModelFileError, match=f"is of {what}[^.]*\\. Give the same"):
+    with pytest.raises(
+        taglore.ModelFileError, match=rf"is of {what}[^(]*\({named}\)\. Give the same"
+    ):
         model.fit(demo, checkpoint=folder, resume=True)
     assert files_in(folder) == before
+
+
+def test_a_refusal_names_the_model_or_the_datas_setting(unfinished, demo, folder):
+    with pytest.raises(taglore.ModelFileError, match=r"\(model was lda, and is now the default\)"):
+        taglore.fit(demo, seed=1, checkpoint=folder, resume=True)
+    capped = taglore.Folksonomy(demo.taggings, demo.interactions, demo.items, tagger_cap=9)
+    with pytest.raises(taglore.ModelFileError, match=r"\(tagger_cap was None, and is now 9\)"):
+        LDA(n_sweeps=40).fit(capped, checkpoint=folder, resume=True)
 
 
 def test_changed_vectors_are_other_settings(demo, folder, write):
@@ -139,7 +158,7 @@ def test_changed_vectors_are_other_settings(demo, folder, write):
     write("".join(f"{tag} 1 0\n" for tag in tags), "tags.vec")
     model.fit(demo, checkpoint=folder)
     write("".join(f"{tag} 1 0.5\n" for tag in tags), "tags.vec")
-    with pytest.raises(taglore.ModelFileError, match="other settings"):
+    with pytest.raises(taglore.ModelFileError, match=r"other settings \(vectors\)"):
         model.fit(demo, checkpoint=folder, resume=True)
 
 

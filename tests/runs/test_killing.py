@@ -73,7 +73,10 @@ def test_a_fit_that_is_killed_again_and_again_ends_as_an_unbroken_one(command, t
         assert model.read_bytes() == old
     assert list(tmp_path.glob(".m.lore.*.part"))
 
-    assert "is of other settings" in cli(*command, "--seed", 1, status=2).err
+    assert (
+        "is of other settings (seed was 0, and is now 1)"
+        in cli(*command, "--seed", 1, status=2).err
+    )
     assert "Going on from" in cli(*command).err
     assert sorted(tmp_path.iterdir()) == sorted([*data, model, tmp_path / ".m.lore.lock"])
     assert model.read_bytes() == saved(taglore.fit(taglore.read(*data)), tmp_path)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeVar
 
+from taglore import _checks
 from taglore.data.tokenizer import as_words
 from taglore.errors import SettingError
 
@@ -50,9 +51,11 @@ def texts_of(argument: Any) -> Argument:
         if not (isinstance(text, Mapping) or _is_collection(text)):
             raise SettingError(f"A text must be a string, not {text!r:.60}.")
         try:
-            return as_words(text)
+            words = as_words(text)
         except ValueError as error:
             raise SettingError(f"A text {error}.") from None
+        _checks.unicode("A text", " ".join(words))
+        return words
 
     given = one_or_many(argument)
     return Argument([checked(text) for text in given.values], given.is_batch)

@@ -1,5 +1,6 @@
 """The users and items that someone asks to be forgotten."""
 
+from taglore import _checks
 from taglore.answers.batches import Names, as_name, one_or_many
 from taglore.answers.catalog import Catalog
 from taglore.answers.ranking import is_strict
@@ -18,7 +19,11 @@ def to_forget(
         ("user", users, catalog.user_code),
         ("item", items, catalog.item_code),
     ):
-        names[column] = [] if given is None else [*map(as_name, one_or_many(given).values)]
+        values = [] if given is None else one_or_many(given).values
+        # `as_name` would mend such text, which could then be another's id.
+        names[column] = [
+            as_name(_checks.unicode("An id", v) if isinstance(v, str) else v) for v in values
+        ]
         for name in names[column]:
             if required and not knows(catalog.data, column, name):
                 look_up(name, required=True)  # which lists the nearest

@@ -1,8 +1,10 @@
 """Running a command, and turning a mistake into one line and exit status 2."""
 
+import errno
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -17,6 +19,7 @@ from taglore.cli.terminal import note
 from taglore.errors import DataWarning, TagloreError
 
 _MISTAKE = 2
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def main() -> NoReturn:
@@ -26,6 +29,11 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()  # a last collection of everything imported would only delay the exit
     sys.exit(status)
 
@@ -35,10 +43,18 @@ def run(arguments: Sequence[str]) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)  # `fit` prints the whole report
             status = app(list(arguments) or ["--help"], prog_name="taglore", standalone_mode=False)
+        print(end="", flush=True)
     except StoppedError:
         return INTERRUPTED
     except TagloreError as error:
         note(f"taglore: {error}")
+        return _MISTAKE
+    except BrokenPipeError:
+        return 1  # as Typer does
+    except OSError as error:
+        if error.errno not in _FULL:
+            raise
+        note(f"taglore: Cannot write {error.filename or 'the output'}: {error.strerror}.")
         return _MISTAKE
     except typer.TyperException as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
+from io import BytesIO, TextIOWrapper
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -97,11 +99,16 @@ class Output:
                 sizes.append(len(part))
                 yield part
 
-        writers = {"json": _json_lines, "csv": csv_lines}
+        on_screen = self._path is None and sys.stdout.isatty()
+        writers: dict[str, Callable[[Iterable[pl.DataFrame]], Iterable[str]]]
+        writers = {"json": partial(_json_lines, in_ascii=on_screen), "csv": csv_lines}
         lines = writers.get(self._form, lambda parts: paragraphs(map(table, parts)))(counting())
         if self._path is None:
-            on_screen = sys.stdout.isatty() and self._form == "csv"
-            sys.stdout.writelines(f"{inert(line) if on_screen else line}\n" for line in lines)
+            if on_screen and self._form == "csv":
+                lines = map(inert, lines)
+            elif not on_screen and self._form in writers and isinstance(sys.stdout, TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")
+            sys.stdout.writelines(f"{line}\n" for line in lines)
             sys.stdout.flush()
             return
         try:
@@ -120,18 +127,22 @@ def _write_parquet(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     with TemporaryDirectory() as folder:
         paths: list[Path] = []
         for part in parts:
+            part.write_parquet(content := BytesIO())
             paths.append(Path(folder, f"{len(paths)}.parquet"))
-            part.write_parquet(paths[-1])
-        pl.scan_parquet(paths, glob=False).sink_parquet(file)
+            paths[-1].write_bytes(content.getvalue())
+        try:
+            pl.scan_parquet(paths, glob=False).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # which is how Polars reports a failed write
+            raise OSError(str(error).partition("\n")[0].rpartition(": ")[2]) from error
 
 
-def _json_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:
+def _json_lines(parts: Iterable[pl.DataFrame], *, in_ascii: bool) -> Iterator[str]:
     yield "["
     waiting = None
     for row in chain.from_iterable(part.iter_rows(named=True) for part in parts):
         if waiting is not None:
             yield f"{waiting},"
-        waiting = json.dumps(row)
+        waiting = json.dumps(row, ensure_ascii=in_ascii)
     if waiting is not None:
         yield waiting
     yield "]"

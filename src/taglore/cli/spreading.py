@@ -6,6 +6,11 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
+from taglore import _checks
+
+# A file's name may hold any bytes, and a token has a check of its own that does not show it.
+_UNCHECKED = "sources", "vectors", "token"
+
 
 def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each parameter that is a dataclass, in its place."""
@@ -18,6 +23,9 @@ def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def spread(**given: Any) -> None:
+        for name, value in given.items():
+            if name not in _UNCHECKED:
+                _check_unicode(value)
         gathered = {
             name: own[name].annotation(**{field: given.pop(field) for field in fields})
             for name, fields in groups.items()
@@ -32,3 +40,9 @@ def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
     spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     spread.__annotations__ = {one.name: one.annotation for one in parameters}
     return spread
+
+
+def _check_unicode(value: Any) -> None:
+    for one in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(one, str):
+            _checks.unicode("An argument", one)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -14,5 +15,6 @@ def inert(text: str) -> str:
 
 def note(*lines: str) -> None:
     """Lines for the person, not for the pipe."""
-    for line in lines:
-        print(inert(line), file=sys.stderr)
+    with suppress(OSError):  # a full log must not stop the work
+        for line in lines:
+            print(inert(line), file=sys.stderr)

@@ -10,6 +10,15 @@ from taglore.errors import DataError
 
 
 def as_frame(table: Any, name: str) -> pl.DataFrame:
+    try:
+        return _as_frame(table, name)
+    except UnicodeEncodeError as error:
+        raise DataError(
+            f"{name} has text that is not valid Unicode: {error.object!r:.60}."
+        ) from None
+
+
+def _as_frame(table: Any, name: str) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, pl.LazyFrame):
@@ -26,6 +35,8 @@ def as_frame(table: Any, name: str) -> pl.DataFrame:
             table = {key: _counted_texts(column) or column for key, column in table.items()}
         try:
             return pl.DataFrame(table, strict=False)
+        except UnicodeEncodeError:
+            raise
         except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
             raise DataError(f"{name} is not a table: {str(error).splitlines()[0]}") from error
     raise DataError(

@@ -33,10 +33,16 @@ class TagRules:
             isinstance(target, str) and target.strip() for target in merges.values()
         ):
             raise SettingError("merge_tags must map tags to the tags that replace them.")
+        ignored = [
+            _checks.unicode("ignore_tags", str(t)) for t in (() if ignored is None else ignored)
+        ]
         return cls(
             fold_case,
-            frozenset(tag_key(str(tag), fold_case) for tag in (() if ignored is None else ignored)),
-            {tag_key(str(tag), fold_case): target for tag, target in merges.items()},
+            frozenset(tag_key(tag, fold_case) for tag in ignored),
+            {
+                tag_key(str(tag), fold_case): _checks.unicode("merge_tags", target)
+                for tag, target in merges.items()
+            },
             _checks.whole_number("min_tag_count", min_tag_count, least=1),
         )
 

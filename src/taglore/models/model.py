@@ -71,7 +71,7 @@ class Model(ABC, Generic[Result]):
         catalog = Catalog(unwrap(data))
         with Means(self.threads, self.progress).extended(
             catalog.data,
-            lambda: (self._name, self._identity()),
+            lambda: {"model": self._name, **self._identity()},
             cluster=cluster,
             checkpoint=checkpoint,
             resume=resume,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from taglore import _checks
 from taglore.data.folksonomy import Folksonomy, encode, wrap
 from taglore.data.frames import as_frame
 from taglore.data.tags import TagRules
@@ -138,6 +139,6 @@ def _once_each(sources: list[Any]) -> Iterable[Any]:
             yield source
         elif not os.fspath(source) or "\0" in os.fsdecode(source):
             raise DataError(f"There is no file or folder at {source!r}.")
-        elif (real := os.path.realpath(source)) not in seen:
+        elif (real := os.path.realpath(_checks.path(source))) not in seen:
             seen.add(real)
             yield Path(source)

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from taglore import _checks
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError, SettingError, missing_extra
 from taglore.readers.files import File
@@ -67,6 +68,7 @@ def read_tables(database: str | Path, queries: list[str], reading: Reading) -> I
         raise SettingError(f"A database is read through SQL. {_CURE}")
     for number, query in enumerate(queries, start=1):
         source = "the query" if len(queries) == 1 else f"query {number}"
+        _checks.unicode("sql", query)
         is_file = isinstance(database, Path)
         frame = (
             _from_sqlite(Path(database), query) if is_file else _from_postgres(str(database), query)
@@ -107,7 +109,7 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
         host, port = (str(settings.get(name, "")) for name in ("host", "port"))
         if "@" in host or not re.fullmatch(r"[\d,]*", port):
             raise psycopg.ProgrammingError  # part of the password has passed for these
-    except psycopg.Error:  # whose message would quote the address
+    except (psycopg.Error, UnicodeError):  # whose message would quote the address
         raise DataError(
             "The address is not like postgresql://USER:PASSWORD@HOST:PORT/NAME. In a password, "
             "write @ as %40, / as %2F and % as %25."

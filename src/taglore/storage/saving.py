@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from taglore import _checks
 from taglore.errors import ModelFileError
 from taglore.storage import archive
 from taglore.storage.atomic import is_stream, stamp, why_unwritable
@@ -21,7 +22,7 @@ _saved_here: Versions = {}
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     """Hold the lock of a model file, waiting for it if need be. One thread may nest this."""
-    if cause := why_unwritable(Path(path)):
+    if cause := why_unwritable(_checks.path(path)):
         raise ModelFileError(f"Cannot write {path}: {cause}.")
     with ExitStack() as stack:
         if not is_stream(Path(path)):
@@ -41,7 +42,7 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def version_of(path: str | os.PathLike[str]) -> Versions:
     """The time and size of a file. A change of its permissions or links alters neither."""
-    found = stamp(Path(path))
+    found = stamp(_checks.path(path))
     return {os.path.realpath(path): found and found[::2]}
 
 

@@ -1,6 +1,7 @@
 """What a run has done so far, kept so that it need not be done again."""
 
 import copy
+import json
 import os
 import platform
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,16 +17,18 @@ from taglore._version import __version__
 from taglore.data.digest import digest
 from taglore.errors import ModelFileError
 from taglore.storage import archive
-from taglore.storage.atomic import why_unwritable
+from taglore.storage.atomic import replacing, why_unwritable
 from taglore.storage.checkpoint_folder import SUFFIX, digests_of, remove_runs, run_in, runs_in
 from taglore.training.progress import log
 
 State = dict[str, Any]
 
+ROWS = "the rows"  # in the identity of the data
 LEAST_INTERVAL = 10.0  # seconds
 WORK_PER_SAVE = 30  # so that saving takes a thirtieth of a run at most
 
-_DIFFERENCES = ("other data", "other settings", "other versions of taglore or its libraries")
+_KINDS = "data", "settings", "versions of taglore or its libraries"  # of difference between runs
+_IDENTITY = "identity.json"
 _LIBRARIES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
 
 
@@ -45,14 +49,16 @@ class Shelf:
 class Folder(Shelf):
     """States in files."""
 
-    def __init__(self, path: Path, data: str, settings: Any, *, resume: bool) -> None:
+    def __init__(self, path: Path, data: State, settings: State, *, resume: bool) -> None:
         super().__init__()
         if os.path.exists(path) and not os.path.isdir(path):
             raise ModelFileError(f"Cannot keep a checkpoint in {path}: it is not a folder.")
         if cause := why_unwritable(path / "any" if os.path.isdir(path) else path):
             raise ModelFileError(f"Cannot keep a checkpoint in {path}: {cause}.")
-        versions = [__version__, platform.machine(), *map(version, _LIBRARIES)]
-        self._own = run_in(path, [data, digest(settings), digest(versions)])
+        versions = {"taglore": __version__, "the processor": platform.machine()}
+        identity = data, settings, versions | {name: version(name) for name in _LIBRARIES}
+        self._identity = [{name: _brief(value) for name, value in p.items()} for p in identity]
+        self._own = run_in(path, [digest(part) for part in identity])
         self._has_failed, runs = False, runs_in(path)
         if self._own in runs:
             with suppress(OSError):
@@ -81,6 +87,9 @@ class Folder(Shelf):
         """A failure leaves the earlier state, and does not end the run."""
         try:
             self._own.mkdir(parents=True, exist_ok=True)
+            if not (identity := self._own / _IDENTITY).exists():
+                with replacing(identity) as file:
+                    file.write(json.dumps(self._identity).encode())
             archive.write(self._own / f"{name}{SUFFIX}", {"state": state}, compress=False)
             for spent in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
                 spent.unlink(missing_ok=True)
@@ -99,12 +108,37 @@ class Folder(Shelf):
 
     def _difference(self, runs: list[Path]) -> str:
         """From the run that is most like this one."""
-        own = digests_of(self._own)
-        differences = (
-            " and ".join(t for t, a, b in zip(_DIFFERENCES, own, other, strict=False) if a != b)
-            for other in map(digests_of, runs)
+        fewest: list[str] = min(map(self._differences, runs), key=len)
+        return " and ".join(fewest)
+
+    def _differences(self, run: Path) -> list[str]:
+        try:
+            theirs = json.loads((run / _IDENTITY).read_bytes())
+        except (OSError, ValueError):
+            theirs = [{}] * len(_KINDS)
+        parts = zip(
+            _KINDS, digests_of(self._own), digests_of(run), self._identity, theirs, strict=False
         )
-        return min(differences, key=lambda text: text.count("other"))
+        return [f"other {kind}{_changes(then, now)}" for kind, a, b, now, then in parts if a != b]
+
+
+def _brief(value: Any) -> str:
+    """A plain value as it is written, and any other as # and its digest."""
+    is_plain = value is None or isinstance(value, str | Real)
+    return str(value) if is_plain else f"#{digest(value)}"
+
+
+def _changes(then: dict[str, str], now: dict[str, str]) -> str:
+    changed = [name for name in now if then.get(name, now[name]) != now[name]]
+    # Another model has other settings, and a setting of the data alters the rows.
+    changed = ["model"] if "model" in changed else [n for n in changed if n != ROWS] or changed
+    told = [
+        name
+        if "#" in then[name] + now[name]
+        else f"{name} was {then[name]}, and is now {now[name]}"
+        for name in changed
+    ]
+    return f" ({'; '.join(told)})" if told else ""
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from taglore import _checks
 from taglore.data.encoded import Encoded
 from taglore.errors import SettingError
 from taglore.training import memory
-from taglore.training.checkpoint import NOWHERE, Checkpoint, Folder, Shelf
+from taglore.training.checkpoint import NOWHERE, ROWS, Checkpoint, Folder, Shelf
 from taglore.training.executor import Executor, Threads
 from taglore.training.loop import MEASURE_EVERY, Run
 from taglore.training.progress import Progress, progress_bar
@@ -51,7 +50,7 @@ class Means:
     def extended(
         self,
         data: Encoded,
-        settings: Callable[[], Any],
+        settings: Callable[[], dict[str, Any]],
         *,
         cluster: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -62,7 +61,8 @@ class Means:
         _checks.one_of("resume", resume, (True, False))
         limit, place = memory.checked_limit(memory_limit), NOWHERE
         if isinstance(checkpoint, str | os.PathLike):
-            place = Checkpoint(Folder(Path(checkpoint), data.digest, settings(), resume=resume))
+            folder = _checks.path(checkpoint)
+            place = Checkpoint(Folder(folder, _identity(data), settings(), resume=resume))
         elif checkpoint is not None:
             raise SettingError(f"checkpoint must be the path of a folder, not {checkpoint!r}.")
         elif resume:
@@ -98,3 +98,17 @@ class Means:
         shelf = checkpoint.shelf
         assert shelf is not None
         return self.cluster.persist(attempt, lambda: shelf.n_saved)
+
+
+def _identity(data: Encoded) -> dict[str, Any]:
+    """The data's digest, beside the settings that alter it, so that a difference can be named."""
+    rules = data.tag_rules
+    return {
+        ROWS: [data.digest],
+        "fold_case": rules.fold_case,
+        "ignore_tags": sorted(rules.ignore),
+        "merge_tags": rules.merge,
+        "min_tag_count": rules.min_count,
+        "min_rating": data.min_rating,
+        "tagger_cap": data.tagger_cap,
+    }
