@@ -3,14 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := -m pip install --quiet --no-compile $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 INSTALL := $(BIN)/python $(PIP_INSTALL)
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint wheel benchmarks
+.PHONY: demo test test-all lint wheel lowest benchmarks
 
 demo: $(VENV)/.has-taglore
 	@$(BIN)/taglore demo -o demo.lore
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/.has-dev
+	$(PYTEST)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -25,6 +29,16 @@ wheel:
 	"$$scratch/bin/python" -m pip wheel --quiet --no-deps --wheel-dir dist .; \
 	"$$scratch/bin/python" $(PIP_INSTALL) dist/*.whl; \
 	$(PYTHON) .ci/check_install.py "$$scratch/bin/taglore"
+
+# Installs every lower bound in pyproject.toml exactly, and runs the demo and some quick tests.
+lowest:
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(PYTHON) -m venv "$$scratch"; \
+	"$$scratch/bin/python" -m pip install --quiet --no-compile . httpx2 hypothesis pytest xlsxwriter \
+		$$(grep -oE '[a-z][][a-z0-9-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/'); \
+	$(PYTHON) .ci/check_install.py "$$scratch/bin/taglore"; \
+	"$$scratch/bin/python" -m pytest --quiet tests/promises/test_saved_models.py tests/readers \
+		tests/models/test_tag_vectors.py tests/web/test_api.py
 
 benchmarks: $(VENV)/.has-benchmarks
 	$(BIN)/python -m benchmarks $(ONLY) --data "$(DATA)"

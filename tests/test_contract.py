@@ -15,6 +15,7 @@ from polars.testing import assert_frame_equal
 
 import taglore
 from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA
+from taglore.training.layout import Plan
 
 TRAINERS = {
     "default": taglore.fit,
@@ -210,15 +211,21 @@ def test_a_saved_model_gives_the_same_answers(name, question, demo, tmp_path):
         assert_frame_equal(getattr(lore.data, table), getattr(demo, table))
 
 
-def test_the_model_file_is_the_same_at_any_thread_count(name, tmp_path):
-    size = 4000 if name in (*SCORING, "default") else 70_000  # enough to cut a chain into shards
+@pytest.mark.parametrize(
+    "trainer", [pytest.param(n, marks=[pytest.mark.slow] * (n == "default")) for n in TRAINERS]
+)
+def test_the_model_file_is_the_same_at_any_thread_count(trainer, tmp_path, monkeypatch):
+    size, plans, for_size = 4000 if trainer in SCORING else 70_000, [], Plan.for_size
+    monkeypatch.setattr(Plan, "for_size", lambda n: plans.append(for_size(n)) or plans[-1])
     data = taglore.Folksonomy(planted.taggings(size, n_items=300, n_users=size // 80, words=40))
 
     def content(**how):
-        TRAINERS[name](data, **how).save(tmp_path / "model.lore")
+        TRAINERS[trainer](data, **how).save(tmp_path / "model.lore")
         return (tmp_path / "model.lore").read_bytes()
 
     assert content(threads=1) == content(threads=3) != content(threads=3, seed=1)
+    if trainer not in (*SCORING, "HybridPLSA"):  # which do not use the sharded sampler
+        assert max(plan.shards for plan in plans) > 1
 
 
 def test_the_order_of_rows_makes_no_difference(name, question):

@@ -111,6 +111,7 @@ def test_every_worker_holds_shards_and_no_token_travels_in_a_sweep(farm, monkeyp
         held[:] = farm.client.run(n_shards).values()
 
     monkeypatch.setattr(loop.Run, "_sweep", watched)
+    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", False)  # a slow sweep would bring one on
     LDA(n_topics=8, n_sweeps=3).fit(sharded_data(), cluster=farm.client)
     assert held == [1, 1]
     n_items = sharded_data().taggings["item"].n_unique()
