@@ -1,6 +1,8 @@
 import os
+from functools import partial
 from pathlib import Path
 
+import examples
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,10 @@ from taglore.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--refresh-docs", action="store_true", help="rewrite outdated outputs")
 
 
 @pytest.fixture(scope="session")
@@ -58,3 +64,10 @@ def cli(capsys):
         return printed
 
     return cli
+
+
+@pytest.fixture
+def run_page(cli, pytestconfig, tmp_path, monkeypatch):
+    """Runs a page's examples in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return partial(examples.run_page, cli=cli, refresh=pytestconfig.getoption("refresh_docs"))

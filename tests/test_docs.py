@@ -1,13 +1,10 @@
 """The examples in the README and docs/ run, and print what they show."""
 
-import doctest
-import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
-from examples import GUIDES, PAGES, blocks, needs_real_data, run_commands, run_python
+from examples import GUIDES, PAGES, matches, needs_real_data
 from starlette.testclient import TestClient
 
 from taglore.web.access import Access
@@ -16,24 +13,44 @@ from taglore.web.app import create_app
 RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.read_text())]
 
 
+@pytest.mark.docs
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples_run(page, cli, demo_file, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_examples_run(page, run_page, demo_file):
     shutil.copy(demo_file, "demo.lore")
-    names = {}
-    for language, title, text in blocks(page):
-        if language == "csv":
-            Path(title.strip()).write_text(text)
-        elif language == "pycon":
-            names = run_python(text, names)
-        elif language == "http":
-            asked, shown = text.split("\n\n")
-            method, path, *body = asked.split(maxsplit=2)
-            client = TestClient(create_app(demo_file, Access()), "http://127.0.0.1")
-            got = client.request(method, path, json=json.loads(*body) if body else None).text
-            assert doctest.OutputChecker().check_output(shown.strip(), got, doctest.ELLIPSIS), got
-        elif language == "console" and not needs_real_data(text):  # which test_real_data runs
-            run_commands(text, cli)
+    client = TestClient(create_app(demo_file, Access()), "http://127.0.0.1")
+    run_page(page, client=client, only=lambda text: not needs_real_data(text))
+
+
+@pytest.mark.parametrize(
+    ("shown", "tolerance", "is_match"),
+    [
+        ("Top\n1 a 0.50\n2 b 100", "", True),
+        ("Top\n...\n2 ... 100", "", True),
+        ("Top\n1 a 0.51\n2 b 100", "±0.02", True),
+        ("Top\n1 a 0.51\n2 b 103", "±5%", True),
+        ("", "", False),
+        ("Top", "", False),
+        ("Top ...", "", False),
+        ("Top\n1 a 0.51\n2 b 100", "", False),
+        ("Top\n1 a 0.53\n2 b 100", "±0.02", False),
+        ("Top\n1 a -0.50\n2 b 100", "±0.02", False),
+        ("Top\n1 a 0.50\n2 b 110", "±5%", False),
+        ("Top\n1 b 0.50\n2 a 100", "±5%", False),
+    ],
+)
+def test_the_whole_output_is_compared(shown, tolerance, is_match):
+    assert matches(shown, "Top\n  1  a  0.50\n  2  b  100\n", tolerance) == is_match
+
+
+def test_an_outdated_output_fails_until_it_is_refreshed(run_page, write):
+    text = (
+        "Text.\n```pycon\n>>> print(*'abcd', 'e f', sep='\\n')\na\n{}\n...\ne ...\n>>> 1\n{}```\n"
+    )
+    page = write(text.format("x", ""), "page.md")
+    with pytest.raises(AssertionError, match="but the output is"):
+        run_page(page, refresh=False)
+    run_page(page, refresh=True)
+    assert page.read_text() == text.format("b", "1\n")
 
 
 @pytest.mark.parametrize("page", PAGES + GUIDES, ids=lambda page: page.name)

@@ -1,37 +1,20 @@
-"""The guides run on the real data, print their headings, and come to their conclusions."""
+"""The guides run on the real data, print what they show, and come to their conclusions."""
 
-import doctest
 from pathlib import Path
 
 import pytest
-from examples import GUIDES, blocks, run_commands, run_python
+from examples import GUIDES
 
 import taglore
 
-
-class FirstLine(doctest.OutputChecker):
-    """Figures vary a little from one CPU to another."""
-
-    def check_output(self, want, got, optionflags):
-        return want.partition("\n")[0].split() == got.partition("\n")[0].split()
+pytestmark = [pytest.mark.docs, pytest.mark.slow]
 
 
 @pytest.fixture
-def follow(real_data, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def follow(real_data, run_page):
     for folder in real_data.iterdir():
         Path(folder.name).symlink_to(folder)
-
-    def follow(name):
-        names = {}
-        for language, _, text in blocks(next(page for page in GUIDES if page.stem == name)):
-            if language == "console":
-                run_commands(text, cli)
-            else:
-                names = run_python(text, names, FirstLine())
-        return names
-
-    return follow
+    return lambda name: run_page(next(page for page in GUIDES if page.stem == name))
 
 
 def test_a_site_owner_gets_sensible_tags_and_snippets(follow):

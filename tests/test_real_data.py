@@ -47,13 +47,12 @@ def test_one_persons_references_give_useful_answers(real_data):
     assert "quantum key distribution" in lore.suggest(text=text)["tag"].str.to_lowercase()
 
 
-def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.docs
+@pytest.mark.slow
+def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, run_page):
     Path(LASTFM).symlink_to(real_data / LASTFM)
     for page in examples.PAGES:
-        for _, _, text in examples.blocks(page):
-            if examples.needs_real_data(text):
-                examples.run_commands(text, cli)
+        run_page(page, only=examples.needs_real_data)
     rows = json.loads(cli("similar", "fm.lore", "Radiohead", "--format", "json").out)
     assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
@@ -78,6 +77,7 @@ def test_famous_films_stay_out_of_other_genres(real_data):
         assert found.is_in(data.taggings.filter(tag=genre)["item"].implode()).mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_interests", [1, 40])
 def test_the_sharded_sampler_fits_as_well_as_the_exact_one(real_data, monkeypatch, n_interests):
     data = taglore.read(real_data / LASTFM)
