@@ -1,1 +1,1 @@
-"""Speed, memory and quality, each measured beside its peers: `python -m benchmarks --help`."""
+"""taglore's benchmarks. Each module's `run(options)` yields the rows of its results file."""

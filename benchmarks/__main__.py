@@ -1,56 +1,93 @@
-"""Run the benchmarks, and print each as a Markdown table."""
+"""Run benchmarks and store their results, check them quickly, or remake the docs' tables."""
 
 import argparse
 import importlib
+import os
+import sys
+import time
 from pathlib import Path
 
-from benchmarks.common import LASTFM
+from benchmarks import pages, papers, quality, quick, scale, speed, store
+from benchmarks.common import LASTFM, Options
 
-BENCHMARKS = {
-    "similar": "precision of similar items on Last.fm, beside LSA, TF-IDF and tomotopy",
-    "new_items": "the same for items that were not trained on",
-    "search": "search with and without the user, on held-out posts of Last.fm and Delicious",
-    "recommend": "recommendations on Last.fm and CiteULike-a, beside tuned ALS, EASE and tag kNN",
-    "cold_start": "the same for newcomers with few items, and for items with no interactions",
-    "alpha": "hybrid PLSA's quality against its weight",
-    "recommend_speed": "hybrid PLSA's iteration beside NMF's, and the default's fit beside ALS's",
-    "suggest": "tags for a text on Bibtex, Reuters and Delicious, beside one-vs-rest SVMs",
-    "posts": "tags for a user and an item on Last.fm, beside BLL+MP",
-    "labeled_speed": "Labeled LDA's sweeps and new texts, beside tomotopy and MALLET",
-    "yahoo": "the Labeled LDA paper's Table 3, on three of its sets",
-    "credit": "the Labeled LDA paper's topics and snippets, on Reuters",
-    "best": "the best items for a tag on generated data, and the scoring paper's Figures 3 and 4",
-    "audit": "planted false tags on Last.fm, beside a neighbour vote, and that paper's Figure 5",
-    "rankings": "that paper's rankings on MovieLens and Goodbooks, and its tag graph",
-    "scoring_speed": "FFSM's, PFSM's and CPFSM's sweeps, beside implicit and tomotopy",
-    "tagger_cap": "similar items with prolific taggers capped",
-    "recovery": "the ITM paper's Figures 3, 4 and 8, on its generated data",
-    "retrieval": "the ITM paper's Figures 5 and 9, on Last.fm",
-    "speed": "LDA and ITM sweeps, beside tomotopy and MALLET",
-    "hdp": "HDP's speed and held-out likelihood, beside tomotopy",
-    "exactness": "the sharded samplers' log joint, beside the exact chain's",
-    "reading": "ten million CSV rows, beside Polars alone",
-    "serving": "the HTTP API on Last.fm, with 16 clients on the same machine",
-    "size": "peak memory at the ITM paper's largest shape, and growth with ten times the data",
-    "updating": "an update by the last 5% of Last.fm, and twenty in a row, beside a full fit",
-    "scale": "1, 10 and 50 million triples, on two threads and on two Dask workers",
-    "estimates": "the estimates of memory, beside the peaks",
-    "latency": "the default fit, the command line's start-up, and one question",
-}
+GROUPS = {name: group for group in (quality, speed, scale, papers) for name in group.BENCHMARKS}
+USAGE = """python -m benchmarks [NAME ...]        run, store the results, and remake the tables
+       python -m benchmarks quick [NAME ...]  compare the first seed with its stored results
+       python -m benchmarks tables            remake the tables"""
 
-parser = argparse.ArgumentParser(
-    prog="python -m benchmarks",
-    formatter_class=argparse.RawDescriptionHelpFormatter,
-    epilog="\n".join(f"{name:16} {what}" for name, what in BENCHMARKS.items()),
-)
-parser.add_argument("names", nargs="*", help="which to run; by default all")
-parser.add_argument("--data", type=Path, required=True, help="the folder that holds the data sets")
-options = parser.parse_args()
-if unknown := set(options.names) - set(BENCHMARKS):
-    parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
-if not (options.data / LASTFM).is_dir():
-    parser.error(f"there is no folder {options.data / LASTFM}")
 
-for name in options.names or BENCHMARKS:
-    print(f"\n## {name}: {BENCHMARKS[name]}\n", flush=True)
-    importlib.import_module(f"benchmarks.{name}").run(options.data)
+def main():
+    command, names, options = _arguments()
+    if command == "quick":
+        return _check(names, options)
+    for name in names:
+        rows = []
+        for row in _rows(name, options):
+            print(
+                ", ".join(f"{k}: {v}" for k, v in row.items() if v and k != "machine"), flush=True
+            )
+            rows.append(row)
+        store.save(name, rows, keep_others=not (options.default and options.peers))
+    for page in pages.write():
+        print(f"Rewrote {page.relative_to(pages.ROOT)}.")
+    return 0
+
+
+def _arguments():
+    parser = argparse.ArgumentParser(
+        usage=USAGE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="\n".join(f"{name:16} {group.BENCHMARKS[name]}" for name, group in GROUPS.items()),
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="by default all")
+    parser.add_argument("--data", help="the folder of the data sets; by default $TAGLORE_DATA")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--default-only", action="store_true", help="only taglore.fit's scores")
+    only.add_argument("--peers-only", action="store_true", help="only the peers' scores")
+    parser.add_argument("--threads", type=int, help="for taglore's fits in the quality benchmarks")
+    parser.add_argument("--cache", type=Path, help="keeps the models of query_speed and serving")
+    given = parser.parse_intermixed_args()
+
+    command = given.names.pop(0) if given.names[:1] in (["quick"], ["tables"]) else "run"
+    if command == "tables":
+        return command, [], None
+    is_quick = command == "quick"
+    known = quick.BENCHMARKS if is_quick or given.default_only or given.peers_only else GROUPS
+    if unknown := [name for name in given.names if name not in known]:
+        parser.error(f"{', '.join(unknown)} is not among {', '.join(known)}")
+    if is_quick and given.peers_only:
+        parser.error("quick runs no peers")
+    folder = Path(given.data or os.environ.get("TAGLORE_DATA", ""))
+    if not (folder / LASTFM).is_dir():
+        parser.error(f"there is no folder {folder / LASTFM}; give --data")
+    options = Options(
+        folder,
+        default=not given.peers_only,
+        models=not (given.default_only or given.peers_only),
+        peers=not (given.default_only or is_quick),
+        quick=is_quick,
+        threads=given.threads,
+        cache=given.cache,
+    )
+    return command, given.names or list(known), options
+
+
+def _rows(name, options):
+    print(f"\n{name}: {GROUPS[name].BENCHMARKS[name]}", flush=True)
+    started = time.process_time()
+    yield from importlib.import_module(f"{GROUPS[name].__name__}.{name}").run(options)
+    print(f"{name} took {time.process_time() - started:.0f} s of this process's CPU time.")
+
+
+def _check(names, options):
+    failures = []
+    for name in names:
+        for line, passes in quick.compare(_rows(name, options), store.load(name)):
+            print("ok  " if passes else "FAIL", line, flush=True)
+            failures += [] if passes else [f"{name}: {line}"]
+    print(f"\n{len(failures)} failed.", *failures, sep="\n")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,15 +1,22 @@
-"""Tables, timing and one scoring function for every sampler."""
+"""What the benchmarks share: the options of a run, timing, and a sampler's log joint."""
 
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.special import gammaln
 
+import taglore
+
 LASTFM, DELICIOUS = "hetrec2011-lastfm-2k", "hetrec2011-delicious-2k-subset"
 CITEULIKE, GOODBOOKS = "citeulike-a", "goodbooks-10k"
+N_RUNS = 3  # of whatever is timed; the tables give the median
 ALPHA, BETA, ETA = 0.1, 0.1, 0.01
 FIXED_PRIORS = {"alpha": ALPHA, "eta": ETA, "learn_priors": False}
 
@@ -20,16 +27,41 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-SEEDS = (0, 1, 2)
 
 
-def header(*cells):
-    row(*cells)
-    row(*["---"] * len(cells))
+@dataclass(frozen=True)
+class Options:
+    """What a run measures, and with what."""
 
+    folder: Path  # of the data sets
+    default: bool = True  # `taglore.fit`
+    models: bool = True  # the published models on their own
+    peers: bool = True
+    quick: bool = False  # the first seed only
+    threads: int | None = None
+    cache: Path | None = None  # of fitted models, for the benchmarks that only time questions
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    def seeds(self, n=3):
+        return range(1 if self.quick else n)
+
+    def read(self, name):
+        return taglore.read(self.folder / name)
+
+    def fit(self, data, jobs, seed=0):
+        return taglore.fit(data, jobs, seed=seed, threads=self.threads)
+
+    @contextmanager
+    def model_file(self, name, make_data, jobs=None):
+        """The path of a default model, which is fitted only if the cache lacks it."""
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(self.cache or scratch, f"{name}.lore")
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self.fit(make_data(), jobs).save(path)
+            yield path
+
+    def fit_model(self, kind, data, seed=0, **settings):
+        return kind(seed=seed, threads=self.threads, **settings).fit(data)
 
 
 def timed(function, *args, **kwargs):
@@ -47,6 +79,21 @@ def run_process(*command):
         raise RuntimeError(f"{command} failed: {finished.stderr}")
     seconds, kibibytes = map(float, finished.stdout.split())
     return seconds, kibibytes * 1024 / 1e6
+
+
+def zipf_triples(n_rows, n_items, n_users, n_tags):
+    """Independent draws with Zipf tails, which leaves the tag counts as spread out as can be."""
+    random = np.random.default_rng(0)
+
+    def draw(n_values, exponent):
+        weights = np.arange(1, n_values + 1) ** -exponent
+        values = random.choice(n_values, n_rows, p=weights / weights.sum())
+        values[:n_values] = np.arange(n_values)  # so that each occurs
+        return random.permutation(values)
+
+    return pl.DataFrame(
+        {"user": draw(n_users, 0.8), "item": draw(n_items, 0.8), "tag": draw(n_tags, 1.0)}
+    )
 
 
 def log_joint(tokens, n_topics, n_interests=1):

@@ -1,0 +1,16 @@
+"""How good the answers are, beside peers that are tuned on validation data."""
+
+BENCHMARKS = {
+    "similar": "similar items on Last.fm, beside LSA with shared taggers",
+    "new_items": "the same for items that were not trained on",
+    "tagger_cap": "similar items with prolific taggers capped",
+    "search": "search with and without the user, beside query likelihood with user kNN",
+    "recommend": "recommendations on Last.fm and CiteULike-a, beside EASE with tags and ALS",
+    "cold_start": "the same for newcomers with few items, and for items with no interactions",
+    "best": "the best items for a tag, on generated data",
+    "audit": "planted false tags on Last.fm, beside a neighbour vote",
+    "suggest": "tags for a text on Bibtex, Reuters and Delicious, beside one-vs-rest SVMs",
+    "posts": "tags for a user and an item on Last.fm, beside BLL+MP",
+    "updates": "one update and twenty in a row, beside a full fit",
+    "exactness": "the sharded samplers' log joint, beside the exact chain's",
+}

@@ -1,0 +1,183 @@
+"""The tables of docs/benchmarks-quality.md, and the README's summary of them."""
+
+from benchmarks.pages import marked, number, ratio, table
+from benchmarks.store import DEFAULT, load
+
+_TAGLORE = ("`", "the default model's", "PFSM with")  # how the names of its own methods begin
+_TUNED_ON_TEST = "tuned on the test questions"
+_WITHOUT, _WITH = "without the user", "with the user"
+
+
+def similar():
+    return _beside_peers(load("similar"), "precision@10")
+
+
+def new_items():
+    results = load("new_items")
+    trained = results.where(case="had it been trained on them").mean("precision@10")
+    last = "the default, had it been trained on them", number(trained), ""
+    return _beside_peers(results.where(case=""), "precision@10", last_rows=[last])
+
+
+def tagger_cap():
+    def row(cap, found):
+        itm, default = (found.where(method=name) for name in ("one chain of ITM", DEFAULT))
+        scores = (_with_sd(one, "precision@10") for one in (itm, default))
+        return cap, number(itm.mean("tokens left"), ".0%"), *scores
+
+    header = "`tagger_cap`", "tokens left", "one chain of ITM", DEFAULT
+    return table(header, (row(*group) for group in load("tagger_cap").by("case")))
+
+
+def search():
+    return _search("own items left out")
+
+
+def search_with_own_items():
+    return _search("own items left in")
+
+
+def _search(case):
+    rows = []
+    for data, results in load("search").where(case=case).by("data"):
+        for method, found in results.by("method"):
+            plain, personal, error = map(found.mean, (_WITHOUT, _WITH, "standard error"))
+            gain = f"{number(personal - plain, '+.3f')} ± {error:.3f}" if personal else ""
+            rows.append(
+                (data, method, *(_cell(results, method, m) for m in (_WITHOUT, _WITH)), gain)
+            )
+    return table(("data", "method", _WITHOUT, _WITH, "gain"), rows)
+
+
+def recommend():
+    return _by_columns(load("recommend"), "nDCG@10")
+
+
+def newcomers():
+    results = load("cold_start")
+    results.rows = [row for row in results.rows if row["case"] != "new items"]
+    return _by_columns(results, "nDCG@10")
+
+
+def unchosen_items():
+    return _by_columns(load("cold_start").where(case="new items"), "nDCG@10")
+
+
+def best():
+    results = load("best")
+    rows = (
+        (
+            method,
+            _with_sd(found, "HR@10"),
+            _ratio(results, method, "HR@10"),
+            number(found.mean("nDCG@10")),
+        )
+        for method, found in results.by("method")
+    )
+    return table(("method", "HR@10", "against the best peer", "nDCG@10"), rows)
+
+
+def audit():
+    return _beside_peers(load("audit"), "true tags in the top five")
+
+
+def suggest():
+    measures = "R-precision", "P@1", "P@3", "P@5", "micro-F1", "macro-F1"
+    rows = (
+        (data, method, *(_cell(results, method, measure) for measure in measures))
+        for data, results in load("suggest").by("data")
+        for method in results.labels("method")
+    )
+    return table(("data", "method", *measures), rows)
+
+
+def posts():
+    return _beside_peers(load("posts"), "F1@5")
+
+
+def updates():
+    def change(found, model):
+        mean, least, most = (
+            found.statistic(name, f"{model}, %") for name in ("mean", "min", "max")
+        )
+        text = f"{number(mean, '+.1f')}% ({number(least, '+.1f')} to {number(most, '+.1f')})"
+        return marked(text, least < -2 and model != "another seed")
+
+    models = "another seed", "one update", "twenty updates"
+    rows = (
+        (case, number(found.mean("full fit")), *(change(found, model) for model in models))
+        for case, found in load("updates").by("case")
+    )
+    return table(("question", "full fit", *models), rows)
+
+
+def exactness():
+    def row(model, found):
+        usual, exact = (found.where(method=method) for method in ("usual", "exact"))
+        difference = 1 - usual.mean("log joint") / exact.mean("log joint")
+        cells = (_with_sd(one, "log joint") for one in (usual, exact))
+        return model, *cells, number(difference, "+.2%")
+
+    rows = (row(*group) for group in load("exactness").by("case"))
+    return table(("model", "usual", "exact", "difference"), rows)
+
+
+def summary():
+    searches = load("search").where(data="Last.fm", case="own items left out")
+    rows = (
+        (task, _best_peer(results, measure)[1], _ratio(results, DEFAULT, measure))
+        for task, results, measure in (
+            ("similar artists", load("similar"), "precision@10"),
+            ("search for a user", searches, _WITH),
+            ("recommendations", load("recommend").where(data="Last.fm", case=""), "nDCG@10"),
+            ("tags suggested to a user", load("posts"), "F1@5"),
+            ("finding planted false tags", load("audit"), "true tags in the top five"),
+        )
+    )
+    return table(("task", "best tuned peer", "taglore's score against it"), rows)
+
+
+def _best_peer(results, measure):
+    """Its score and name."""
+    scores = ((found.mean(measure), method) for method, found in results.by("method"))
+    return max((s, name) for s, name in scores if s is not None and not name.startswith(_TAGLORE))
+
+
+def _ratio(results, method, measure):
+    score, least = results.where(method=method).mean(measure), 1 if method == DEFAULT else None
+    return ratio(score, _best_peer(results, measure)[0], ".2f", least=least)
+
+
+def _cell(results, method, measure):
+    """The score, and for the default its ratio to the best peer's."""
+    found = results.where(method=method)
+    score = number(found.mean(measure)) + " †" * (found.labels("setting") == [_TUNED_ON_TEST])
+    return f"{score} ({_ratio(results, method, measure)})" if method == DEFAULT else score
+
+
+def _with_sd(found, measure):
+    return f"{number(found.mean(measure))} ± {number(found.statistic('sd', measure))}"
+
+
+def _beside_peers(results, measure, last_rows=()):
+    def row(method, found):
+        score = number(found.mean(measure))
+        least, most = (found.statistic(name, measure) for name in ("min", "max"))
+        if method == DEFAULT and least != most:
+            score += f" ({least:.3f} to {most:.3f})"
+        return method, score, _ratio(results, method, measure)
+
+    rows = [row(*group) for group in results.by("method")]
+    return table(("method", measure, "against the best peer"), [*rows, *last_rows])
+
+
+def _by_columns(results, measure):
+    """A row a method, and a column for each data set and case."""
+    columns = {
+        ", ".join(filter(None, labels)): found for *labels, found in results.by("data", "case")
+    }
+    rows = (
+        (method, *(_cell(found, method, measure) for found in columns.values()))
+        for method in results.labels("method")
+    )
+    return table(("method", *columns), rows)

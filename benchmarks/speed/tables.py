@@ -1,0 +1,195 @@
+"""The tables of docs/benchmarks-speed.md, and the README's summary of them."""
+
+from benchmarks.pages import amount, marked, number, ratio, timing_table
+from benchmarks.store import DEFAULT, Results, load
+
+
+def queries():
+    results, rows = load("query_speed"), []
+    for case, data, found in results.by("case", "data"):
+        ours, als = _medians(found, "ms", "taglore", "ALS")
+        if data == "Last.fm":
+            ratios = ratio(ours, als, most=2), ""
+        else:
+            small = results.where(case=case, data="Last.fm", method="taglore").median("ms")
+            ratios = ratio(ours, als), ratio(ours, small, most=2)
+        rows.append((f"`{case}`", data, amount(ours, "ms"), amount(als, "ms"), *ratios))
+    header = "call", "data", "taglore", "ALS", "over ALS's time", "over its time on Last.fm"
+    return timing_table(results, header, rows)
+
+
+def serving():
+    results, rows = _having(load("serving"), "a second"), []
+    for method, workers, found in results.by("method", "case"):
+        rate = found.median("a second")
+        cell = marked(amount(rate), method == "the six in turn" and rate < 300)
+        rows.append((method, workers, cell, *_amounts(found, "ms", "median ms", "p99 ms")))
+    return timing_table(results, ("requests", "workers", "a second", "median", "p99"), rows)
+
+
+def waits():
+    results = _having(load("serving"), "longest ms")
+    rows = (
+        (method, case, *_amounts(found, "ms", "median ms", "longest ms"))
+        for method, case, found in results.by("method", "case")
+    )
+    return timing_table(results, ("request", "the server", "median", "longest"), rows)
+
+
+def latency():
+    units = {"seconds": "s", "ms": "ms", "peak MB": "MB at peak", "file MB": "MB"}
+    results = load("latency")
+    rows = (
+        (work, ", ".join(filter(None, (amount(found.median(m), u) for m, u in units.items()))))
+        for work, found in results.by("method")
+    )
+    return timing_table(results, ("work", "measured"), rows)
+
+
+def updates():
+    results = load("update_speed")
+    full = results.where(method="a full fit of every job").median("seconds")
+    rows = (
+        (work, *_amounts(found, "s", "seconds"), ratio(found.median("seconds"), full, ".2f"))
+        for work, found in results.by("method")
+    )
+    return timing_table(results, ("work", "time", "of a full fit's"), rows)
+
+
+def reading():
+    results, rows = load("reading"), []
+    for file, found in results.by("case"):
+        ours, *peers = _medians(found, "seconds", "taglore", "Polars", "Polars, then a cast")
+        rows.append(
+            (file, amount(_least(peers), "s"), amount(ours, "s"), ratio(ours, _least(peers)))
+        )
+    return timing_table(results, ("file", "Polars", "`taglore.read`", "over Polars's time"), rows)
+
+
+def lda():
+    results, rows = load("lda_speed"), []
+    for model, peers in ("LDA", ("tomotopy", "MALLET")), ("ITM", ("tomotopy",)):
+        for topics, threads, _ in results.where(method=model).by("data", "case"):
+            found = results.where(data=topics, case=threads)
+            ours, *theirs = _medians(found, "ns", model, *peers)
+            joints = _medians(found, "log joint", model, *(peers if model == "LDA" else ()))
+            times = map(amount, (ours, *theirs, None)[:3])
+            rows.append(
+                (
+                    f"{model}, {topics}",
+                    threads,
+                    *times,
+                    ratio(_least(theirs), ours),
+                    _listed(joints),
+                )
+            )
+    header = (
+        "work",
+        "threads",
+        "taglore",
+        "tomotopy",
+        "MALLET",
+        "speed-up",
+        "log joints, in that order",
+    )
+    return timing_table(results, header, rows)
+
+
+def hdp():
+    results, rows = load("hdp_speed"), []
+    for threads, method, found in results.by("case", "method"):
+        peer = results.where(case=threads, method="tomotopy").median("ns")
+        cells = (
+            *_amounts(found, "", "ns"),
+            ratio(peer, found.median("ns")),
+            *_amounts(found, "", "topics"),
+        )
+        rows.append((method, threads, *cells, number(found.median("log likelihood"))))
+    header = "sampler", "threads", "ns a token", "speed-up", "topics", "held-out log likelihood"
+    return timing_table(results, header, rows)
+
+
+def plsa():
+    results, rows = _having(load("recommend_speed"), "ms"), []
+    for threads, found in results.by("case"):
+        ours, peer = _medians(found, "ms", "PLSA", "NMF")
+        fits = _listed(_medians(found, "log likelihood", "PLSA", "NMF"))
+        rows.append((threads, amount(ours, "ms"), amount(peer, "ms"), ratio(peer, ours), fits))
+    header = "threads", "taglore", "scikit-learn", "speed-up", "log likelihoods a count"
+    return timing_table(results, header, rows)
+
+
+def recommend_fit():
+    results, rows = _having(load("recommend_speed"), "seconds"), []
+    for data, threads, found in results.by("data", "case"):
+        ours, peer = _medians(found, "seconds", DEFAULT, "ALS")
+        rows.append((data, threads, amount(ours, "s"), amount(peer, "s"), ratio(peer, ours)))
+    return timing_table(results, ("data", "threads", DEFAULT, "ALS", "speed-up"), rows)
+
+
+def labeled_lda():
+    results, rows = load("labeled_speed").where(case="training"), []
+    methods = "taglore", "tomotopy", "tomotopy, 2 threads", "MALLET"
+    for data, found in results.by("data"):
+        ours, *theirs = times = _medians(found, "ns", *methods)
+        joints = _listed(_medians(found, "log joint", "taglore", "tomotopy", "MALLET"))
+        rows.append((data, *map(amount, times), ratio(_least(theirs), ours, least=5), joints))
+    return timing_table(results, ("data", *methods, "speed-up", "log joints"), rows)
+
+
+def new_texts():
+    results = load("labeled_speed").where(case="new texts")
+    rows = (
+        (method, *_amounts(found, "", "texts a second"), number(found.median("R-precision")))
+        for method, found in results.by("method")
+    )
+    return timing_table(results, ("method", "texts a second", "R-precision"), rows)
+
+
+def feature_scoring():
+    peers = {"FFSM": "implicit ALS", "PFSM": "tomotopy LDA", "CPFSM": "tomotopy CTM"}
+    results, rows = load("scoring_speed"), []
+    for model, data, found in results.by("case", "data"):
+        ours, one, two = times = _medians(found, "ms", "taglore", "peer", "peer, 2 threads")
+        ratios = ratio(one, ours), ratio(two, ours, least=5 if model == "PFSM" else None)
+        rows.append((f"{model}, {peers[model]}", data, *map(amount, times), *ratios))
+    header = "model, and its peer", "data", "taglore", "peer", "peer, 2 threads"
+    return timing_table(results, (*header, "speed-up", "over 2 threads"), rows)
+
+
+def summary():
+    def speed_ups(results, model, *peers):
+        found = []
+        for *_, one in results.by("data", "case"):
+            ours, *theirs = _medians(one, "ns", model, *peers)
+            found += [_least(theirs) / ours] if ours else []
+        return f"{min(found):.1f} to {max(found):.1f} times as fast"
+
+    samplers = load("lda_speed")
+    return (
+        f"- LDA samples {speed_ups(samplers, 'LDA', 'tomotopy', 'MALLET')} "
+        "as the faster of tomotopy and MALLET.\n"
+        "- The Interest Topic Model (ITM), which draws two variables a token, is "
+        f"{speed_ups(samplers, 'ITM', 'tomotopy')} as tomotopy's LDA.\n"
+        f"- HDP is {speed_ups(load('hdp_speed'), 'taglore', 'tomotopy')} as tomotopy's."
+    )
+
+
+def _having(results, measure):
+    return Results([row for row in results.rows if measure in row])
+
+
+def _medians(results, measure, *methods):
+    return [results.where(method=method).median(measure) for method in methods]
+
+
+def _amounts(results, unit, *measures):
+    return [amount(results.median(measure), unit) for measure in measures]
+
+
+def _least(values):
+    return min(value for value in values if value is not None)
+
+
+def _listed(values):
+    return ", ".join(number(value) for value in values if value is not None)
