@@ -9,9 +9,9 @@ import numpy as np
 
 from taglore.data.corpus import Corpus
 from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.training.executor import Threads
-from taglore.training.gibbs import Chain, GibbsSampler
-from taglore.training.priors import Symmetric
+from taglore.models.itm.gibbs import Chain, GibbsSampler
+from taglore.models.itm.priors import Symmetric
+from taglore.runtime.executor import Threads
 
 
 def corpus_of(taggings):

@@ -8,7 +8,7 @@ import pytest
 
 import taglore
 from taglore.models import ITM
-from taglore.training.layout import Plan
+from taglore.models.itm.layout import Plan
 
 LASTFM = "hetrec2011-lastfm-2k"
 

@@ -6,7 +6,7 @@ import taglore
 from benchmarks.common import FIXED_PRIORS, LASTFM, log_joint
 from benchmarks.store import result
 from taglore.models import ITM
-from taglore.training.layout import Plan
+from taglore.models.itm.layout import Plan
 
 SWEEPS = 500
 CHAINS = 6

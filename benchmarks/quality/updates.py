@@ -16,7 +16,7 @@ from taglore.data.lineage import Lineage
 from taglore.evaluation.comparing import _exams
 from taglore.evaluation.exams import Splits
 from taglore.evaluation.marking import mark
-from taglore.training.means import Means
+from taglore.runtime.runtime import Runtime
 
 LAST = 0.05
 NIGHTS, EACH_NIGHT = 20, 0.015

@@ -13,7 +13,7 @@ from benchmarks.common import GOODBOOKS, LASTFM, zipf_triples
 from benchmarks.scale.growth import TENFOLD
 from benchmarks.store import DEFAULT, result
 from taglore.jobs.registry import MODELS
-from taglore.training import memory
+from taglore.runtime import memory
 
 SETTINGS = {
     "lda": {"n_topics": 400, "chains": 2},

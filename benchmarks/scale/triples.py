@@ -18,9 +18,9 @@ import taglore
 from benchmarks.common import run_process, timed, zipf_triples
 from benchmarks.store import result
 from taglore.models import ITM
-from taglore.training import checkpoint, memory
-from taglore.training.gibbs import GibbsSampler
-from taglore.training.loop import Run
+from taglore.models.itm.gibbs import GibbsSampler
+from taglore.runtime import checkpoint, memory
+from taglore.runtime.loop import Run
 
 SIZES = (1_000_000, 10_000_000, 50_000_000)
 SETTINGS = {"n_topics": 80, "n_interests": 8, "n_sweeps": 20, "warm_sweeps": 0}

@@ -26,10 +26,10 @@ from taglore.jobs.learning import Learned
 from taglore.jobs.needs import lacking
 from taglore.jobs.registry import wanted_jobs
 from taglore.models import ITM
-from taglore.models.topics.base import TopicModel
+from taglore.models.itm.models import TopicModel
+from taglore.runtime.checkpoint import NOWHERE, Checkpoint
+from taglore.runtime.runtime import Runtime
 from taglore.storage import archive, saving
-from taglore.training.checkpoint import NOWHERE, Checkpoint
-from taglore.training.means import Means
 
 _WANTED = {
     "similar": "Similar items",
@@ -144,10 +144,10 @@ class Lore:
         """
         _checks.one_of("mode", mode, ("replace", "add"))
         _checks.one_of("refit", refit, (True, False))
-        means, old = Means(threads, progress), self._catalog.data
+        runtime, old = Runtime(threads, progress), self._catalog.data
         new = revising.revised(old, unwrap(data), adding=mode == "add")
         how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "cluster": cluster}
-        return self._revised(new, means, refit=refit, **how, memory_limit=memory_limit)
+        return self._revised(new, runtime, refit=refit, **how, memory_limit=memory_limit)
 
     def forget(
         self,
@@ -163,8 +163,11 @@ class Lore:
         Args:
             on_unknown: with "fallback", an id that has no rows yet is kept out from now on.
         """
-        means, names = Means(threads, progress), to_forget(self._catalog, users, items, on_unknown)
-        return self._revised(revising.without(self._catalog.data, names), means, refit=False)
+        runtime, names = (
+            Runtime(threads, progress),
+            to_forget(self._catalog, users, items, on_unknown),
+        )
+        return self._revised(revising.without(self._catalog.data, names), runtime, refit=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
@@ -175,14 +178,14 @@ class Lore:
         sizes = repr(self.data).removeprefix("<Folksonomy: ").removesuffix(">")
         return f"<Lore of {sizes}; for {', '.join(self._jobs or self._models)}>"
 
-    def _revised(self, data: Encoded, means: Means, *, refit: bool, **how: Any) -> "Lore":
+    def _revised(self, data: Encoded, runtime: Runtime, *, refit: bool, **how: Any) -> "Lore":
         def settings() -> Any:
             earlier = self._learned.state() | {"data": self._catalog.data.digest}
             return {"the model that is updated": earlier, "refit": refit}
 
-        with means.extended(data, settings, **how) as means:
+        with runtime.extended(data, settings, **how) as runtime:
             lineage = Lineage(self._catalog.data, data)
-            lore = Lore(self._learned.updated(lineage, means, refit=refit), means.checkpoint)
+            lore = Lore(self._learned.updated(lineage, runtime, refit=refit), runtime.checkpoint)
         lore._file, lore._is_revision = self._file, True
         return lore
 
@@ -238,15 +241,15 @@ def fit(
     """
     catalog, effort = Catalog(unwrap(data)), Effort.checked(seed, threads, progress)
     names = None if jobs is None else wanted_jobs(catalog.data, jobs)
-    with effort.means.extended(
+    with effort.runtime.extended(
         catalog.data,
         lambda: {"model": "the default", "seed": effort.seed, "jobs": names and ",".join(names)},
         cluster=cluster,
         checkpoint=checkpoint,
         resume=resume,
         memory_limit=memory_limit,
-    ) as means:
-        return Lore(Learned.fit(catalog, names, Effort(effort.seed, means)), means.checkpoint)
+    ) as runtime:
+        return Lore(Learned.fit(catalog, names, Effort(effort.seed, runtime)), runtime.checkpoint)
 
 
 def load(path: str | os.PathLike[str]) -> Lore:

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 import taglore
 from taglore.models import HybridPLSA
-from taglore.training import em
-from taglore.training.executor import Threads
+from taglore.models.plsa import em
+from taglore.runtime.executor import Threads
 
 
 def collection(n_rows=3000, n_topics=5, seed=0):

@@ -9,7 +9,7 @@ from scipy.spatial.distance import jensenshannon
 
 import taglore
 from taglore.models import ITM, LDA
-from taglore.training import loop
+from taglore.runtime import loop
 
 both = pytest.mark.parametrize("kind", [LDA, ITM])
 

@@ -11,7 +11,7 @@ from training_runs import MODELS, saved, sharded_data
 
 import taglore
 from taglore.models import CPFSM, HDPITM, ITM, LDA
-from taglore.training import checkpoint, loop
+from taglore.runtime import checkpoint, loop
 
 
 class Breaker:

@@ -11,7 +11,7 @@ from training_runs import MODELS, saved, sharded_data
 
 import taglore
 from taglore.models import HDPITM, ITM, LDA
-from taglore.training import checkpoint, cluster, loop, workers
+from taglore.runtime import checkpoint, cluster, loop, workers
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -34,7 +34,7 @@ def stalling(*arguments, **options):
 setattr(owner, name, stalling)
 main()
 """
-IN_A_SWEEP = "taglore.training.gibbs GibbsSampler _run_round 151"
+IN_A_SWEEP = "taglore.models.itm.gibbs GibbsSampler _run_round 151"
 IN_WRITING_A_CHECKPOINT = "zipfile ZipFile open 60"
 IN_A_JOB = "taglore.jobs.audit Audit fit 1"
 IN_WRITING_THE_MODEL = "taglore.storage.archive zlib compressobj 2"

@@ -8,14 +8,14 @@ from training_runs import MODELS
 
 import taglore
 from taglore.models import ITM
-from taglore.training import memory
-from taglore.training.executor import thread_count
-from taglore.training.means import Means
+from taglore.runtime import memory
+from taglore.runtime.executor import thread_count
+from taglore.runtime.runtime import Runtime
 
 
 @pytest.fixture(autouse=True)
 def no_training(monkeypatch):
-    monkeypatch.delattr(Means, "train")
+    monkeypatch.delattr(Runtime, "train")
 
 
 @pytest.mark.parametrize("name", ["default", *MODELS])

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from taglore.training.parcels import parcel_of
+from taglore.runtime.serialization import parcel_of
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])

@@ -17,7 +17,7 @@ import taglore
 from taglore import Folksonomy
 from taglore.data.lineage import forerunners
 from taglore.models import CPFSM, LDA
-from taglore.training import loop
+from taglore.runtime import loop
 
 # These sort first, so every code changes.
 NEW = {
@@ -101,10 +101,10 @@ def test_a_refit_is_a_fit(demo_lore):
 @pytest.mark.parametrize("name", ["LDA", "ITM", "HDP", "HDPITM", "LabeledLDA", "PFSM", "CPFSM"])
 def test_tokens_start_with_the_labels_that_they_had(name, demo, alone, monkeypatch):
     lore = alone(replace(MODELS[name], n_sweeps=40), demo)
-    monkeypatch.setattr("taglore.training.shard.resample", lambda _, v: (v.by_group, v.totals))
+    monkeypatch.setattr("taglore.models.itm.shard.resample", lambda _, v: (v.by_group, v.totals))
     monkeypatch.setattr("taglore.kernels.masked.sweep", lambda *_: None)
     monkeypatch.setattr("taglore.kernels.masked.sweep_mixed", lambda *_: None)
-    monkeypatch.setattr("taglore.training.growth.GrowingSampler.regroup", lambda *_: None)
+    monkeypatch.setattr("taglore.models.itm.growth.GrowingSampler.split_and_merge", lambda *_: None)
     updated = grown(lore).forget(users="driver-1")
     before, after = (one.models[name.lower()].assignments(1) for one in (lore, updated))
     if name.startswith("HDP"):  # whose topics are numbered by size

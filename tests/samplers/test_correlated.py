@@ -7,7 +7,7 @@ from scipy.stats import invwishart, ks_2samp
 from threadpoolctl import threadpool_limits
 
 from taglore.kernels.logistic import polya_gamma
-from taglore.training.correlated import NormalInverseWishart, Tastes
+from taglore.models.fsm.logistic_normal import LogisticNormal, NormalInverseWishart
 
 SIMILARITY = np.array([[1, 0.6, 0], [0.6, 1, -0.3], [0, -0.3, 1]])
 
@@ -38,7 +38,7 @@ def test_redrawing_on_data_from_the_model_keeps_the_prior():
     for covariance in invwishart(3 + 1 + 6, 6 * SIMILARITY).rvs(6000, random):
         noise = random.standard_normal((4, 3)) @ np.linalg.cholesky(covariance).T
         forward.append(summary(noise[0], covariance, noise[0] + noise[1:]))
-    tastes = Tastes(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
+    tastes = LogisticNormal(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
     with threadpool_limits(1):
         for _ in range(20_000):
             tastes.redraw(random.multinomial(sizes, softmax(tastes.logits, axis=1)) * 1.0, random)

@@ -12,13 +12,13 @@ from reference import assert_same_distribution
 from scipy.special import logsumexp
 from scipy.stats import chisquare, kstest
 
-from taglore.kernels.seating import seat
-from taglore.training import dirichlet, regrouping
-from taglore.training.executor import Threads
-from taglore.training.gibbs import Chain
-from taglore.training.growth import GrowingSampler
-from taglore.training.layout import Plan
-from taglore.training.priors import Hierarchical
+from taglore.kernels.crf_tables import seat
+from taglore.models.itm import dirichlet, split_merge
+from taglore.models.itm.gibbs import Chain
+from taglore.models.itm.growth import GrowingSampler
+from taglore.models.itm.layout import Plan
+from taglore.models.itm.priors import Hierarchical
+from taglore.runtime.executor import Threads
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
 SPARSE = Plan(shards=1, streams=1, sparse_from=1)
@@ -150,7 +150,7 @@ def run_sharded(concentrations, **options):
     )
     for number in range(30):
         if number % 10 == 9:
-            sampler.regroup(number)
+            sampler.split_and_merge(number)
         sampler.sweep(number)
     return corpus, sampler, sampler.measure(30)
 
@@ -192,7 +192,7 @@ def test_a_trial_estimates_the_odds_of_two_components_without_bias(side, context
     """With one scan from a fixed start, it is importance sampling of the sum over divisions."""
     corpus, eta, mass = reference.corpus_of(FIVE), 0.3, 1.2
     tokens, start = np.arange(5, dtype=np.uint32), np.array([0, 1, 0, 1, 1], np.uint8)
-    monkeypatch.setattr(regrouping, "_TOKENS_AT_ONCE", 2)
+    monkeypatch.setattr(split_merge, "_TOKENS_AT_ONCE", 2)
     groups, labels = (corpus.item, corpus.user)[side], [start]
     if contexts:
         labels.insert(1 - side, np.array(contexts, np.uint16))
@@ -206,6 +206,6 @@ def test_a_trial_estimates_the_odds_of_two_components_without_bias(side, context
 
     divisions = [log_joint(halves, priors) for halves in itertools.product(range(2), repeat=5)]
     exact = exp(logsumexp(divisions) - log_joint([0] * 5, [mass]))
-    trials = regrouping.Regrouping(corpus, Chain(labels, [], eta), side, np.random.default_rng(0))
+    trials = split_merge.SplitMerge(corpus, Chain(labels, [], eta), side, np.random.default_rng(0))
     odds = [trials.log_odds(tokens, start.copy(), mass, ((0, 0),)) for _ in range(20_000)]
     assert np.exp(odds).mean() == pytest.approx(exact, rel=0.03)

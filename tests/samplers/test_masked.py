@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from taglore.kernels import masked
-from taglore.training.executor import Threads
-from taglore.training.masked import Masked, MaskedSampler
+from taglore.models.masked_gibbs import Masked, MaskedSampler
+from taglore.runtime.executor import Threads
 
 ETA, ALPHAS = 0.3, np.array([0.2, 0.5, 0.3])
 # [text, word] or [item, user], and the priors of their tags. The second row has no choice, the

@@ -9,10 +9,10 @@ from reference import assert_same_distribution
 from scipy.special import softmax
 from scipy.stats import kstest
 
-from taglore.training import dirichlet
-from taglore.training.gibbs import Chain
-from taglore.training.layout import Plan
-from taglore.training.priors import Symmetric
+from taglore.models.itm import dirichlet
+from taglore.models.itm.gibbs import Chain
+from taglore.models.itm.layout import Plan
+from taglore.models.itm.priors import Symmetric
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
 SPARSE = Plan(shards=1, streams=1, sparse_from=1)

@@ -8,9 +8,9 @@ import reference
 from scipy.stats import chisquare
 
 from taglore.kernels import simd
-from taglore.training import shard
-from taglore.training.executor import Threads
-from taglore.training.layout import Plan
+from taglore.models.itm import shard
+from taglore.models.itm.layout import Plan
+from taglore.runtime.executor import Threads
 
 SHARDED = Plan(shards=4, streams=8, sparse_from=40)
 MODELS = [

@@ -15,7 +15,7 @@ from taglore.answers.ranking import Positions, Scores, is_strict, numbered, top_
 from taglore.data.lexicon import NEEDS_TEXT, Lexicon, Text
 from taglore.data.matrices import row_of
 from taglore.errors import SettingError, UnsupportedJobError
-from taglore.training.executor import in_threads, thread_count
+from taglore.runtime.executor import in_threads, thread_count
 
 _MOST_AT_ONCE, _SCORES_AT_ONCE = 800, 2**22
 _MOST_THREADS = 4  # each holds a batch's scores

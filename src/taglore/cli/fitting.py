@@ -19,9 +19,9 @@ from taglore.evaluation import evaluate
 from taglore.jobs.registry import MODELS
 from taglore.lore import Lore, fit
 from taglore.models import HDP, ITM, LabeledLDA
+from taglore.models.fsm.models import ScoringModel
 from taglore.models.model import Model
-from taglore.models.scores.base import ScoringModel
-from taglore.training.limits import MOST_LABELS
+from taglore.models.training import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]
 

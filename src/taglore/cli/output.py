@@ -20,8 +20,8 @@ from taglore.cli.overwriting import check_answer_destination
 from taglore.cli.terminal import inert, note
 from taglore.data.report import counted
 from taglore.errors import SettingError
+from taglore.runtime.progress import progress_bar
 from taglore.storage.atomic import replacing
-from taglore.training.progress import progress_bar
 
 Table = Callable[[pl.DataFrame], Iterable[str]]  # an answer as lines for people
 
@@ -84,7 +84,7 @@ class Output:
         with ExitStack() as stack:
             answers: Iterator[pl.DataFrame] = map(ask, batches)
             if self._cluster is not None:
-                from taglore.training.cluster import connected
+                from taglore.runtime.cluster import connected
 
                 cluster = stack.enter_context(connected(self._cluster))
                 answers = stack.enter_context(closing(cluster.spread(ask, batches)))

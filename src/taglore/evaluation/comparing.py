@@ -23,7 +23,7 @@ from taglore.jobs.learning import Learned
 from taglore.jobs.needs import lacking
 from taglore.jobs.registry import MODELS, wanted_jobs
 from taglore.models.model import Model
-from taglore.training.means import Means
+from taglore.runtime.runtime import Runtime
 
 Sitting = tuple[Exam, str, Method]  # with the name to show
 
@@ -155,11 +155,11 @@ def _rivals(models: Any, effort: Effort) -> dict[str, Model[Any]]:
 
 
 def _rival(model: Any, effort: Effort) -> tuple[str, Model[Any]]:
-    means = effort.means
+    runtime = effort.runtime
     how: dict[str, Any] = {
         "seed": effort.seed,
-        "threads": means.threads,
-        "progress": means.progress,
+        "threads": runtime.threads,
+        "progress": runtime.progress,
     }
     if not isinstance(model, Model):
         name = model.lower() if isinstance(model, str) else model
@@ -184,8 +184,11 @@ def _models(
     for name, model in rivals.items():
         if sat := [exam for exam in exams if _can_sit(model, exam)]:
             try:
-                means, label = Means(model.threads, model.progress), f"{type(model).__name__:16}"
-                trained = copy(model)._fit(train, means, label)
+                runtime, label = (
+                    Runtime(model.threads, model.progress),
+                    f"{type(model).__name__:16}",
+                )
+                trained = copy(model)._fit(train, runtime, label)
             except UnsupportedJobError:
                 if named:
                     raise

@@ -11,7 +11,7 @@ from taglore.answers.batches import slices
 from taglore.answers.ranking import Positions, Scores, top_n
 from taglore.answers.recommend import TASTES_AT_ONCE
 from taglore.evaluation.exams import Case, Exam
-from taglore.training.executor import in_threads
+from taglore.runtime.executor import in_threads
 from taglore.validation import metrics
 
 Method = Callable[[Sequence[Any]], Sequence[Scores] | Scores]

@@ -14,7 +14,7 @@ from taglore.data import matrices
 from taglore.data.lexicon import has_texts, items_with_text
 from taglore.evaluation.exams import HELD_OUT_SHARE, MOST_CASES, Case, Exam, Splits
 from taglore.models import LabeledLDA
-from taglore.models.topics.base import TopicModel
+from taglore.models.itm.models import TopicModel
 from taglore.validation import splits
 from taglore.validation.contamination import planted_cells
 from taglore.validation.posts import Post, posts_of

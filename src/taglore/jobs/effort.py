@@ -8,10 +8,10 @@ from taglore.answers.catalog import Catalog
 from taglore.data.lexicon import has_texts
 from taglore.errors import UnsupportedJobError
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA, footprints
-from taglore.models.aspects.distributions import usual_topics
-from taglore.models.settings import Settings
-from taglore.models.topics.recipe import Recipe
-from taglore.training.means import Means
+from taglore.models.itm.config import Config
+from taglore.models.plsa.fitted import usual_topics
+from taglore.models.training import Settings
+from taglore.runtime.runtime import Runtime
 
 # For the same time, many short chains rank items better than a few long ones.
 _SWEEPS, _WARM_SWEEPS = 200, 40
@@ -39,19 +39,19 @@ _PURPOSES = {
 @dataclass(frozen=True)
 class Effort:
     seed: int
-    means: Means
+    runtime: Runtime
 
     @classmethod
     def checked(cls, seed: int, threads: int | None, progress: bool | None) -> "Effort":
-        return cls(_checks.whole_number("seed", seed, least=0), Means(threads, progress))
+        return cls(_checks.whole_number("seed", seed, least=0), Runtime(threads, progress))
 
     @property
     def threads(self) -> int | None:
-        return self.means.threads
+        return self.runtime.threads
 
     def reserving(self, catalog: Catalog, jobs: list[str]) -> "Effort":
         """Once it is known that the jobs fit in memory."""
-        if self.means.is_reserved:
+        if self.runtime.is_reserved:
             return self
         data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
         n_bytes = _BYTES_AT_LEAST + (1 + len(jobs)) * _BYTES_A_CELL * n_cells
@@ -59,26 +59,26 @@ class Effort:
             n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
         if {"similar", "search", "suggest"} & set(jobs) and not data.taggings.is_empty():
             settings = Settings(self._itm(catalog, is_trial=False)._given_settings())
-            n_bytes += footprints.of_topic_model(data, Recipe.checked(settings, data)).n_bytes
+            n_bytes += footprints.of_topic_model(data, Config.checked(settings, data)).n_bytes
         cure = f"Name fewer jobs, or use {footprints.LESS_DATA}"
-        return replace(self, means=self.means.reserve(n_bytes, cure))
+        return replace(self, runtime=self.runtime.reserve(n_bytes, cure))
 
     def topic_model(self, catalog: Catalog, *, trial_for: str | None = None) -> ITM:
         """The ITM that jobs share. A trial only serves to learn weights."""
         model = self._itm(catalog, is_trial=trial_for is not None)
-        return model._fit(catalog, self.means, label(ITM._name, trial_for))
+        return model._fit(catalog, self.runtime, label(ITM._name, trial_for))
 
     def aspect_model(self, catalog: Catalog, *, trial_for: str | None = None) -> HybridPLSA:
         n_topics = usual_topics(catalog, _MOST_ASPECTS)
         model = HybridPLSA(n_topics=n_topics, **_ASPECTS, seed=self.seed)
-        return model._fit(catalog, self.means, label(HybridPLSA._name, trial_for))
+        return model._fit(catalog, self.runtime, label(HybridPLSA._name, trial_for))
 
     def scoring_model(self, catalog: Catalog, *, trial_of: PFSM | None = None) -> PFSM:
         """A trial takes its priors from the real model."""
         sizes = _TRIAL_SCORING if trial_of else _SCORING
         model = PFSM(max_item_tags=_MOST_ITEM_TAGS, **sizes, seed=self.seed)
         shown = label(PFSM._name, "scores" if trial_of else None)
-        return model._fit(catalog, self.means, shown, like=trial_of)
+        return model._fit(catalog, self.runtime, shown, like=trial_of)
 
     def correlated_model(self, catalog: Catalog, like: PFSM) -> CPFSM:
         """Its cost is in users times tags, and a rare tag's correlations would be noise."""
@@ -87,7 +87,7 @@ class Effort:
         model = CPFSM(
             max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, **_CORRELATING, seed=self.seed
         )
-        return model._fit(catalog, self.means, label(CPFSM._name), like=like)
+        return model._fit(catalog, self.runtime, label(CPFSM._name), like=like)
 
     def word_model(
         self, catalog: Catalog, *, trial_of: LabeledLDA | None = None
@@ -100,7 +100,7 @@ class Effort:
         )
         shown = label(LabeledLDA._name, "texts" if trial_of else None)
         try:
-            return model._fit(catalog, self.means, shown, like=trial_of)
+            return model._fit(catalog, self.runtime, shown, like=trial_of)
         except UnsupportedJobError:
             return None
 

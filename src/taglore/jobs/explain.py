@@ -14,7 +14,7 @@ from taglore.answers.ranking import Positions
 from taglore.data.matrices import shares
 from taglore.jobs.job import Job, Stored
 from taglore.jobs.workshop import Workshop
-from taglore.models.words.tag_words import TagWords, blocks_of, cells_of, tabulated
+from taglore.models.labeled_lda.inference import TagWords, blocks_of, cells_of, tabulated
 
 # No data says which word earned a tag, so these are fixed, and there is nothing to store.
 _OF_TOPIC, _OF_TEXTS, _OF_NAME = 0.49, 0.49, 0.02

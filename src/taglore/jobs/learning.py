@@ -17,10 +17,10 @@ from taglore.jobs.job import Job
 from taglore.jobs.needs import lacking
 from taglore.jobs.registry import JOBS, MODELS, wanted_jobs
 from taglore.jobs.workshop import Inheritance, Workshop
-from taglore.models.earlier import Earlier
 from taglore.models.model import Model
-from taglore.training.means import Means
-from taglore.training.progress import log
+from taglore.models.training import WarmStart
+from taglore.runtime.progress import log
+from taglore.runtime.runtime import Runtime
 
 _ENOUGH_ITEMS = 40
 _MOST_CHANGED, _MOST_GROWTH = 0.5, 1.5  # that a warm start is trusted with
@@ -49,7 +49,7 @@ class Learned:
         history = History(effort.seed, None if jobs is None else names, catalog.data.n_rows)
         return cls._of_jobs(Workshop(catalog, effort.reserving(catalog, names)), names, history)
 
-    def updated(self, lineage: Lineage, means: Means, *, refit: bool) -> "Learned":
+    def updated(self, lineage: Lineage, runtime: Runtime, *, refit: bool) -> "Learned":
         catalog, history = Catalog(lineage.new), self.history
         if not refit and (reason := self._why_start_over(lineage)):
             log.info("Training from the start, since %s.", reason)
@@ -62,16 +62,17 @@ class Learned:
         else:
             history = replace(history, n_updates=history.n_updates + 1)
         starts = {
-            name: Earlier(model, lineage, history.n_updates) for name, model in self.models.items()
+            name: WarmStart(model, lineage, history.n_updates)
+            for name, model in self.models.items()
         }
         if not self.jobs:
             models = {
-                name: model._successor(catalog, means, None if refit else starts[name])
+                name: model._successor(catalog, runtime, None if refit else starts[name])
                 for name, model in self.models.items()
             }
             return Learned(catalog, models, {}, history)
         names = wanted_jobs(catalog.data, _still_possible(history.jobs, catalog.data))
-        effort = Effort(history.seed, means).reserving(catalog, names)
+        effort = Effort(history.seed, runtime).reserving(catalog, names)
         inheritance = Inheritance() if refit else Inheritance(starts, self.jobs)
         return self._of_jobs(Workshop(catalog, effort, inheritance), names, history)
 
@@ -131,7 +132,7 @@ def _still_possible(jobs: list[str] | None, data: Encoded) -> list[str] | None:
 
 def _job(name: str, workshop: Workshop) -> Job:
     """Fitted, or from the checkpoint."""
-    checkpoint = workshop.effort.means.checkpoint.within("job", name)
+    checkpoint = workshop.effort.runtime.checkpoint.within("job", name)
     if (saved := checkpoint.get()) is not None:
         models = {model: workshop.model(model) for model in saved["models"]}
         return JOBS[name].from_state(workshop.catalog, models, saved["job"])

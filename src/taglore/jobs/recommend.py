@@ -18,7 +18,7 @@ from taglore.jobs.job import Job, Stored
 from taglore.jobs.signals.regression import Tuning
 from taglore.jobs.signals.tastes import TasteSignals, links
 from taglore.jobs.workshop import Workshop
-from taglore.training.executor import in_threads
+from taglore.runtime.executor import in_threads
 from taglore.validation import splits
 from taglore.validation.likes import answerable_likes
 from taglore.validation.metrics import measure

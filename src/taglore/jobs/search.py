@@ -12,7 +12,7 @@ from taglore.jobs.blending import FEWEST_QUESTIONS, Blend, Question
 from taglore.jobs.job import Job, Stored
 from taglore.jobs.workshop import Workshop
 from taglore.models import ITM
-from taglore.models.topics.retrieval import log_match
+from taglore.models.itm.search import log_match
 
 _METRIC = "recall@10"
 _PLAIN, _PERSONAL = "search", "search for a user"

@@ -139,7 +139,7 @@ class _Evidence:
         assert self.itm is not None  # or there would be no tags to give
         topics, tags, latent = self._of_tags
         return {
-            "topics": topics.against_counts(self.itm._fitted.wording.fold_in(item)),
+            "topics": topics.against_counts(self.itm._fitted.theta.fold_in(item)),
             "tags": tags.against(item.weights),
             "latent tags": latent.against(item.weights),
         }

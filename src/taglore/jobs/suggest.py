@@ -19,7 +19,7 @@ from taglore.jobs.signals.posts import PostSignals
 from taglore.jobs.signals.texts import TextSignals
 from taglore.jobs.workshop import Workshop
 from taglore.models import ITM, LabeledLDA
-from taglore.training.executor import in_threads
+from taglore.runtime.executor import in_threads
 from taglore.validation.posts import Post
 
 _METRIC = "nDCG@5"

@@ -15,7 +15,7 @@ from taglore.data.encoded import Encoded
 from taglore.jobs.effort import Effort
 from taglore.jobs.signals.likeness import TopicOverlap
 from taglore.models import ITM, LDA
-from taglore.models.topics.fitted import FittedTopics
+from taglore.models.itm.fitted import FittedTopics
 from taglore.validation import splits
 from taglore.validation.metrics import measure
 from taglore.validation.neighbours import Neighbours
@@ -77,7 +77,7 @@ def _trained(train: Encoded, effort: Effort, label: str) -> list[FittedTopics]:
     catalog = Catalog(train)
     return [
         kind(n_sweeps=_SWEEPS, chains=_CHAINS, seed=effort.seed)
-        ._fit(catalog, effort.means, f"{kind.__name__}, {label}")
+        ._fit(catalog, effort.runtime, f"{kind.__name__}, {label}")
         ._fitted
         for kind in (ITM, LDA)
     ]
@@ -96,7 +96,7 @@ def _compare_tags(data: Encoded, effort: Effort, random: np.random.Generator) ->
 def _log_chance(model: FittedTopics, post: Post) -> float:
     mixes = model.posterior.topics.of_code(post.item)
     assert mixes is not None  # or the post would not be answerable
-    chances = np.einsum("cz,czt->t", mixes, model.wording.chances(post.tags, post.user))
+    chances = np.einsum("cz,czt->t", mixes, model.theta.chances(post.tags, post.user))
     return float(np.log(chances / len(mixes)).mean())
 
 

@@ -14,7 +14,7 @@ from taglore.errors import UnsupportedJobError
 from taglore.jobs.blending import Blend, Question
 from taglore.jobs.effort import Effort, label
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
-from taglore.models.earlier import Earlier
+from taglore.models.training import WarmStart
 from taglore.validation import splits
 from taglore.validation.posts import answerable_posts, posts_of
 
@@ -26,7 +26,7 @@ _ENOUGH_LATEST = 300
 class Inheritance(NamedTuple):
     """What an update starts from, by name."""
 
-    models: Mapping[str, Earlier[Any]] = {}
+    models: Mapping[str, WarmStart[Any]] = {}
     jobs: Mapping[str, Any] = {}
 
 
@@ -97,7 +97,7 @@ class Workshop:
     def _updated(self, name: str) -> Any:
         start = self._starts[name]
         with suppress(UnsupportedJobError):
-            return start.fitted._successor(self.catalog, self.effort.means, start, label(name))
+            return start.fitted._successor(self.catalog, self.effort.runtime, start, label(name))
         return None
 
 

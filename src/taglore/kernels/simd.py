@@ -8,13 +8,16 @@ Offsets count elements of a C-contiguous array, whatever its shape, and are not 
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 8
 
+_CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -277,3 +280,11 @@ _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros on cache lines of their own, so that no vector straddles two and no thread shares."""
+    n_bytes = size * np.dtype(dtype).itemsize
+    buffer = np.zeros(n_bytes + 2 * _CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[start : start + n_bytes].view(dtype)

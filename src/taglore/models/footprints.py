@@ -10,7 +10,7 @@ import numpy as np
 
 from taglore.answers.catalog import Catalog
 from taglore.data.encoded import Encoded
-from taglore.models.topics.recipe import Recipe
+from taglore.models.itm.config import Config
 
 _COMPILED_CODE = 50e6
 LESS_DATA = "less data (min_tag_count, tagger_cap)"
@@ -25,18 +25,18 @@ class Footprint(NamedTuple):
         return cls(_COMPILED_CODE + n_bytes, f"Use {lower}, or {LESS_DATA}")
 
 
-def of_topic_model(data: Encoded, recipe: Recipe) -> Footprint:
-    n_tokens, n_sides = float(data.tokens_by_tagging().sum()), len(recipe.sides)
+def of_topic_model(data: Encoded, config: Config) -> Footprint:
+    n_tokens, n_sides = float(data.tokens_by_tagging().sum()), len(config.sides)
     n_groups = data.taggings["item"].n_unique(), data.n_taggers
     # Growing models seldom reach their caps.
-    widths = [min(side.cap, 2 * side.n_labels + 16) for side in recipe.sides]
+    widths = [min(side.cap, 2 * side.n_labels + 16) for side in config.sides]
     by_group = sum(n * width for n, width in zip(n_groups, widths, strict=False))
     # Only a tag with a token for every four cells keeps a table of its own.
     cells = np.prod(widths, dtype=np.float64)
     uses = np.bincount(data.taggings["tag"].to_numpy(), data.tokens_by_tagging())
     by_tag = cells * (np.count_nonzero(4 * uses >= cells) + 32) * n_sides
     shared, own = ((22, 8), (36, 22))[n_sides - 1]
-    n_bytes = shared * n_tokens + recipe.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
+    n_bytes = shared * n_tokens + config.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
     return Footprint.of(n_bytes, f"fewer topics{', interests' * (n_sides > 1)} or chains")
 
 

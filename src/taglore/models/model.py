@@ -10,12 +10,10 @@ import polars as pl
 from taglore.answers.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError
-from taglore.models.earlier import Earlier
-from taglore.models.request import Request
-from taglore.models.settings import Settings
+from taglore.models.training import Settings, TrainingInput, WarmStart
+from taglore.runtime.checkpoint import NOWHERE
+from taglore.runtime.runtime import Runtime
 from taglore.storage import saving
-from taglore.training.checkpoint import NOWHERE
-from taglore.training.means import Means
 
 
 class Trained(Protocol):
@@ -69,16 +67,16 @@ class Model(ABC, Generic[Result]):
     ) -> Self:
         """Train from the start. The other arguments are those of `taglore.fit`."""
         catalog = Catalog(unwrap(data))
-        with Means(self.threads, self.progress).extended(
+        with Runtime(self.threads, self.progress).extended(
             catalog.data,
             lambda: {"model": self._name, **self._identity()},
             cluster=cluster,
             checkpoint=checkpoint,
             resume=resume,
             memory_limit=memory_limit,
-        ) as means:
-            self._fit(catalog, means, type(self).__name__)
-        self._checkpoint = means.checkpoint
+        ) as runtime:
+            self._fit(catalog, runtime, type(self).__name__)
+        self._checkpoint = runtime.checkpoint
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -125,21 +123,21 @@ class Model(ABC, Generic[Result]):
     def _fit(
         self,
         catalog: Catalog,
-        means: Means,
+        runtime: Runtime,
         label: str,
         *,
-        earlier: Earlier[Result] | None = None,
+        warm_start: WarmStart[Result] | None = None,
         like: "Model[Result] | None" = None,
     ) -> Self:
-        settings, checkpoint = self._given_settings(), means.checkpoint
+        settings, checkpoint = self._given_settings(), runtime.checkpoint
         if checkpoint.shelf:
             checkpoint = checkpoint.within(self._name, self._identity(), catalog.data.digest)
         if (state := checkpoint.get()) is not None:
             self._result, self._settings = self._restore(catalog, state), state["settings"]
             return self
-        means, other = replace(means, checkpoint=checkpoint), like._fitted if like else None
-        request = Request(catalog, Settings(settings), means, label, earlier, other)
-        self._result = self._train(request)
+        runtime, other = replace(runtime, checkpoint=checkpoint), like._fitted if like else None
+        inputs = TrainingInput(catalog, Settings(settings), runtime, label, warm_start, other)
+        self._result = self._train(inputs)
         self._settings = settings
         checkpoint.put(self._state)
         return self
@@ -147,14 +145,16 @@ class Model(ABC, Generic[Result]):
     def _successor(
         self,
         catalog: Catalog,
-        means: Means,
-        start: "Earlier[Model[Any]] | None",
+        runtime: Runtime,
+        start: "WarmStart[Model[Any]] | None",
         label: str | None = None,
     ) -> Self:
         """A model with the same settings for other data, from this one if it is the `start`."""
-        earlier = None if start is None else Earlier(self._fitted, start.lineage, start.n_updates)
+        warm_start = (
+            None if start is None else WarmStart(self._fitted, start.lineage, start.n_updates)
+        )
         model = type(self)(**self._lasting_settings())
-        return model._fit(catalog, means, label or type(self).__name__, earlier=earlier)
+        return model._fit(catalog, runtime, label or type(self).__name__, warm_start=warm_start)
 
     def _given_settings(self) -> dict[str, Any]:
         names = (field.name for field in fields(self))
@@ -177,7 +177,7 @@ class Model(ABC, Generic[Result]):
         return model
 
     @abstractmethod
-    def _train(self, request: Request[Result]) -> Result: ...
+    def _train(self, inputs: TrainingInput[Result]) -> Result: ...
 
     @abstractmethod
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Result: ...

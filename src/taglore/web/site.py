@@ -17,8 +17,8 @@ from taglore.data.lexicon import items_with_text
 from taglore.errors import UnsupportedJobError
 from taglore.lore import Lore
 from taglore.models import HybridPLSA
-from taglore.models.topics.describing import top_tags
-from taglore.models.topics.posterior import Posterior
+from taglore.models.itm.posterior import Posterior
+from taglore.models.itm.summaries import top_tags
 
 Row = dict[str, Any]
 

@@ -57,7 +57,7 @@ def among_neighbours(trusts: csr_array, nearest: csr_array) -> Doubles:
 
 def beside_other_tags(catalog: Catalog, trusts: csr_array) -> Doubles:
     """The mean over the item's other tags, of the lift among the other items that have each."""
-    from taglore.kernels.company import add_log_lifts
+    from taglore.kernels.cooccurrence import add_log_lifts
 
     usual = trusts.sum(axis=0).astype(np.float64) / np.count_nonzero(catalog.item_sizes)
     sums, scratch = np.zeros(trusts.nnz), np.zeros(len(usual))

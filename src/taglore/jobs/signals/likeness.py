@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from taglore.answers.ranking import Positions, Scores
 from taglore.data.corpus import Codes
 from taglore.data.matrices import unit_rows
-from taglore.models.topics.posterior import Mixtures
+from taglore.models.itm.posterior import Mixtures
 
 Axes = NDArray[np.float16]  # [shared tag, dimension]
 

@@ -13,8 +13,8 @@ from taglore.answers.ranking import Scores
 from taglore.data import matrices
 from taglore.jobs.effort import Effort
 from taglore.jobs.signals.voting import nearest_vote
-from taglore.models.words.fitted import has_words_and_tags
-from taglore.models.words.tag_words import TagWords
+from taglore.models.labeled_lda.fitted import has_words_and_tags
+from taglore.models.labeled_lda.inference import TagWords
 from taglore.storage import sparse_state
 
 _COST = 1.5
@@ -32,7 +32,7 @@ class TextSignals:
 
     @classmethod
     def fit(cls, catalog: Catalog, topics: TagWords, effort: Effort) -> "TextSignals":
-        from taglore.training.classifiers import fit_classifiers
+        from taglore.jobs.signals.linear_svm import fit_classifiers
 
         words, marks = _examples(catalog, topics)
         keyness, sizes = _keyness(words, marks), marks.sum(axis=0)

@@ -1,0 +1,1 @@
+"""The feature scoring models FFSM, PFSM and CPFSM (Ichikawa and Tamano)."""

@@ -1,0 +1,1 @@
+"""LDA, ITM, HDP and HDPITM (Plangprasopchok and Lerman, Modeling Social Annotation)."""

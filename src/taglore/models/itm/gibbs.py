@@ -1,0 +1,294 @@
+"""Chains of collapsed Gibbs sampling for ITM, and for LDA as ITM without interests."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taglore.data.corpus import Codes, Corpus
+from taglore.kernels.simd import LANES, aligned_zeros
+from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
+from taglore.kernels.tallies import tally_pairs
+from taglore.models.itm import dirichlet, shard
+from taglore.models.itm.layout import Blocks, Plan, plan_route, split_tags
+from taglore.models.itm.priors import GroupCounts, Hierarchical, LabelPrior, Symmetric
+from taglore.models.itm.shard import INTERESTS, TOPICS, Pass, Shard, Visit
+from taglore.runtime.checkpoint import State
+from taglore.runtime.executor import Executor
+from taglore.runtime.streams import Purpose, seeds, stream
+
+
+@dataclass
+class Chain:
+    """A state of the sampler. The lists have an entry for topics, and for ITM one for interests."""
+
+    labels: list[Labels]  # of each token
+    label_priors: list[LabelPrior]
+    tag_prior: float  # η
+
+    def state(self) -> State:
+        return vars(self) | {"label_priors": [vars(prior) for prior in self.label_priors]}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Chain":
+        priors = [(Hierarchical if "gamma" in p else Symmetric)(**p) for p in state["label_priors"]]
+        return cls(state["labels"], priors, state["tag_prior"])
+
+
+class _Side:
+    """What a pass needs to know of its groups: the items, or the users."""
+
+    def __init__(self, groups: Codes, n_labels: int, n_blocks: int) -> None:
+        sizes = np.bincount(groups)
+        self.groups = groups
+        self.blocks = Blocks.deal(sizes, n_blocks)
+        self.block_sizes = self.blocks.sizes.astype(np.float32)
+        self.size_histogram = dirichlet.histogram(sizes)
+        self.largest = int(sizes.max())
+        self.n_labels = n_labels
+        self.width = -(-n_labels // LANES) * LANES
+        self._flat_row = self.blocks.block * np.uint32(self.blocks.sizes.shape[1]) + self.blocks.row
+
+    def tally(self, labels: Labels) -> Counts:
+        """Counts of labels by group: a flat table for each block."""
+        dtype = np.uint16 if self.largest < 2**16 else np.uint32
+        table = aligned_zeros(self.blocks.sizes.size * self.width, dtype)
+        tally_pairs(self._flat_row[self.groups], labels, table.reshape(-1, self.width))
+        return table.reshape(len(self.blocks.sizes), -1)
+
+    def by_group(self, table: Counts) -> Counts:
+        """The blocks' tables as one [group, label] matrix."""
+        return table.reshape(-1, self.width)[self._flat_row, : self.n_labels]
+
+
+class GibbsSampler:
+    """Runs chains in step. It keeps their sufficient statistics; the shards keep the labels."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        chains: Sequence[Chain],
+        executor: Executor,
+        *,
+        seed: int,
+        learn_priors: bool,
+        plan: Plan | None = None,
+    ) -> None:
+        self._corpus, self._executor = corpus, executor
+        self._seed, self._learn_priors = seed, learn_priors
+        self._plan = plan or Plan.for_size(len(corpus))
+        self._tag_sizes = np.bincount(corpus.tag)
+        self._sums: list[list[Counts]] = []
+        self.n_chains, self.n_kept = len(chains), 0
+        self._lay_out(chains)
+
+    def sweep(self, number: int) -> None:
+        shape = (len(self._sides), self._plan.shards, self._plan.shards, 3)
+        keys = [
+            seeds(self._seed, Purpose.DRAWS, chain, number)
+            .generate_state(math.prod(shape), np.uint64)
+            .reshape(shape)
+            for chain in range(self.n_chains)
+        ]
+        for pass_number in range(len(self._sides)):
+            for round_number in range(self._plan.shards):
+                round_keys = [of_chain[pass_number, round_number] for of_chain in keys]
+                self._run_round(pass_number, round_number, round_keys)
+
+    def measure(self, number: int) -> list[dict[str, float]]:
+        """Resample the priors if they are learned, and describe each chain's state."""
+        rows = []
+        for chain, (by_group, by_tag) in enumerate(self._summaries()):
+            if self._learn_priors:
+                random = stream(self._seed, Purpose.PRIORS, chain, number)
+                self._learn(chain, by_group, random)
+                self._tag_priors[chain] = by_tag.resample_prior(self._tag_priors[chain], random)
+            priors, eta = self._label_priors[chain], self._tag_priors[chain]
+            of_labels = sum(p.log_likelihood(n) for p, n in zip(priors, by_group, strict=True))
+            of_tags = by_tag.log_likelihood(eta)
+            row = {"log_joint": of_labels + of_tags, "log_likelihood": of_tags, "eta": eta}
+            rows.append(row | {n: p.value for n, p in zip(("alpha", "beta"), priors, strict=False)})
+        return rows
+
+    def keep(self) -> None:
+        """Add the present counts by item and by user to those that are averaged."""
+        if not self._sums:
+            self._sums = [[np.zeros(t.shape, np.uint32) for t in of] for of in self._by_group]
+        for sums, tables in zip(self._sums, self._by_group, strict=True):
+            for total, table in zip(sums, tables, strict=True):
+                total += table
+        self.n_kept += 1
+
+    def summed_counts(self, pass_number: int) -> Counts:
+        """[chain, group, label], summed over the `n_kept` states that were kept."""
+        side = self._sides[pass_number]
+        dtype = np.min_scalar_type(side.largest * self.n_kept)
+        return np.stack([side.by_group(sums[pass_number]).astype(dtype) for sums in self._sums])
+
+    def chains(self) -> list[Chain]:
+        """The present state of each chain."""
+        n_shards = self._plan.shards
+        replies = self._executor.map(shard.labels, [None] * (n_shards * self.n_chains))
+        chains = []
+        for number, label_priors in enumerate(self._label_priors):
+            labels = np.empty((len(self._sides), len(self._corpus)), np.uint16)
+            for positions, reply in zip(
+                self._positions, replies[number * n_shards :], strict=False
+            ):
+                labels[:, positions] = reply
+            chains.append(Chain(list(labels), list(label_priors), self._tag_priors[number]))
+        return chains
+
+    def state(self) -> State:
+        chains = [chain.state() for chain in self.chains()]
+        return {"chains": chains, "sums": self._sums, "n_kept": self.n_kept}
+
+    def restore(self, state: State) -> None:
+        self._executor.hold([])
+        self._lay_out([Chain.from_state(chain) for chain in state["chains"]])
+        self._sums, self.n_kept = state["sums"], state["n_kept"]
+
+    def _lay_out(self, chains: Sequence[Chain]) -> None:
+        """Count the chains' states, and hand their tokens to the executor."""
+        corpus = self._corpus
+        self._sides = [
+            _Side(groups, prior.n_labels, self._plan.shards)
+            for groups, prior in zip(
+                (corpus.item, corpus.user), chains[0].label_priors, strict=False
+            )
+        ]
+        self._label_priors = [list(chain.label_priors) for chain in chains]
+        self._tag_priors = [chain.tag_prior for chain in chains]
+        self._by_group = [
+            [side.tally(labels) for side, labels in zip(self._sides, chain.labels, strict=True)]
+            for chain in chains
+        ]
+        self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
+        self._positions: list[Rows] = []  # where the corpus has each token of a shard
+        by_shard = [
+            self._build_shards(tags, chains)
+            for tags in split_tags(self._tag_sizes, self._plan.shards)
+        ]
+        self._executor.hold([one for of_chain in zip(*by_shard, strict=True) for one in of_chain])
+
+    def _learn(self, chain: int, counts: list[GroupCounts], random: np.random.Generator) -> None:
+        priors = cast(list[Symmetric], self._label_priors[chain])
+        priors[:] = [p.resampled(n, random) for p, n in zip(priors, counts, strict=True)]
+
+    def _padded_prior(self, chain: int, pass_number: int) -> Floats:
+        side = self._sides[pass_number]
+        padded = np.zeros(side.width, np.float32)
+        padded[: side.n_labels] = self._label_priors[chain][pass_number].per_label
+        return padded
+
+    def _n_contexts(self, pass_number: int) -> int:
+        return self._sides[1 - pass_number].n_labels if len(self._sides) > 1 else 1
+
+    def _tally_totals(self, chain: Chain) -> NDArray[np.uint32]:
+        topics = chain.labels[TOPICS]
+        interests = chain.labels[INTERESTS] if len(self._sides) > 1 else np.zeros_like(topics)
+        totals = np.zeros((self._n_contexts(TOPICS), self._sides[TOPICS].n_labels), np.uint32)
+        tally_pairs(interests, topics, totals)
+        return totals
+
+    def _build_shards(self, shard_tags: NDArray[np.int64], chains: Sequence[Chain]) -> list[Shard]:
+        """Every chain's shard for one set of tags."""
+        is_member = np.zeros(len(self._tag_sizes), np.bool_)
+        is_member[shard_tags] = True
+        members = np.flatnonzero(is_member[self._corpus.tag]).astype(np.uint32)
+        routes, orders = zip(
+            *(
+                plan_route(
+                    self._corpus.tag[members],
+                    side.groups[members],
+                    shard_tags,
+                    side.blocks,
+                    self._plan,
+                    n_contexts=self._n_contexts(number),
+                    width=side.width,
+                )
+                for number, side in enumerate(self._sides)
+            ),
+            strict=True,
+        )
+        partners: list[Rows | None] = [None]
+        if len(orders) > 1:
+            partners = [_inverse(orders[1 - number])[order] for number, order in enumerate(orders)]
+        positions = [members[order] for order in orders]
+        self._positions.append(positions[TOPICS])
+
+        def build_pass(chain: Chain, number: int) -> Pass:
+            labels, width = chain.labels[number][positions[number]], self._sides[number].width
+            return Pass(routes[number], partners[number], labels, self._n_contexts(number), width)
+
+        return [
+            Shard([build_pass(chain, number) for number in range(len(routes))], self._plan.streams)
+            for chain in chains
+        ]
+
+    def _run_round(
+        self, pass_number: int, round_number: int, keys: Sequence[NDArray[np.uint64]]
+    ) -> None:
+        side, n_shards = self._sides[pass_number], self._plan.shards
+        views = [totals if pass_number == TOPICS else totals.T for totals in self._totals]
+        visits = []
+        for chain, view in enumerate(views):
+            totals = np.zeros((len(view), side.width), np.uint32)
+            totals[:, : side.n_labels] = view
+            label_prior, eta = self._padded_prior(chain, pass_number), self._tag_priors[chain]
+            priors = Priors(label_prior, np.float32(eta), np.float32(eta * self._corpus.n_tags))
+            for number in range(n_shards):
+                block = (number + round_number) % n_shards
+                visit = Visit(
+                    pass_number,
+                    round_number == 0,
+                    block,
+                    self._by_group[chain][pass_number][block],
+                    side.block_sizes[block],
+                    totals.ravel(),
+                    priors,
+                    keys[chain][number],
+                )
+                visits.append(visit)
+
+        replies = self._executor.map(shard.resample, visits)
+        for index, (visit, (by_group, totals)) in enumerate(zip(visits, replies, strict=True)):
+            chain = index // n_shards
+            if by_group is not visit.by_group:  # the step ran on a copy, in another process
+                visit.by_group[:] = by_group
+            views[chain] += (totals - visit.totals).reshape(-1, side.width)[:, : side.n_labels]
+
+    def _summaries(self) -> list[tuple[list[GroupCounts], dirichlet.CountSummary]]:
+        """For each chain, its counts by item and (for ITM) by user; and its counts by tag."""
+        n_shards = self._plan.shards
+        largest = max(int(self._tag_sizes.max()), *(side.largest for side in self._sides))
+        messages = [
+            ([table[block] for table in tables], largest)
+            for tables in self._by_group
+            for block in range(n_shards)
+        ]
+        replies = self._executor.map(shard.cell_histograms, messages)
+        summaries = []
+        for chain, totals in enumerate(self._totals):
+            of_chain = replies[chain * n_shards : (chain + 1) * n_shards]
+            *in_groups, in_tags = map(dirichlet.joined, zip(*of_chain, strict=True))
+            by_group = [
+                GroupCounts(table.reshape(-1, side.width), cells, side.size_histogram)
+                for side, table, cells in zip(
+                    self._sides, self._by_group[chain], in_groups, strict=True
+                )
+            ]
+            by_tag = dirichlet.CountSummary(
+                in_tags, dirichlet.histogram(totals), self._corpus.n_tags
+            )
+            summaries.append((by_group, by_tag))
+        return summaries
+
+
+def _inverse(order: Rows) -> Rows:
+    inverse = np.empty_like(order)
+    inverse[order] = np.arange(len(order), dtype=np.uint32)
+    return inverse

@@ -1,0 +1,121 @@
+"""Splitting and merging whole components, which moves of one token take thousands of sweeps to do.
+
+A trial asks whether some tokens are likelier under two components than under one. As in Jain and
+Neal's sampler, the sum over all ways to divide them is estimated from one division: its probability
+over that of the Gibbs scan that drew it. Here the likelier answer always wins. So this is a search
+for a good state to go on from, and no step of the Markov chain.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from taglore.data.corpus import Codes, Corpus
+from taglore.data.matrices import unit_rows
+from taglore.kernels.split_merge import Division, Halves, redivide, take_apart, tally
+from taglore.kernels.state import Labels, Rows
+from taglore.models.itm.gibbs import Chain
+from taglore.models.itm.priors import Hierarchical
+
+_FEWEST_TOKENS = 20  # smaller components come and go by themselves
+# The least priors on labels and on tags, for each scan of a trial. A split starts at random, and
+# needs flat priors at first, or each group and tag would keep the half that it got first.
+_SPLIT_SCANS = (*((least, 0.3 * least) for least in np.geomspace(1, 0.01, 16)), *[(0, 0)] * 3)
+_MERGE_SCANS = ((0, 0),)
+_TOKENS_AT_ONCE = 2**18
+
+
+class SplitMerge:
+    """One chain's topics, or its interests, with all else held still."""
+
+    def __init__(
+        self, corpus: Corpus, chain: Chain, side: int, random: np.random.Generator
+    ) -> None:
+        self._groups, self._tags = (corpus.item, corpus.user)[side], corpus.tag
+        self._eta, self._eta_total = chain.tag_prior, chain.tag_prior * corpus.n_tags
+        self._random = random
+        if len(chain.labels) == 1:
+            words, contexts = corpus.tag, np.zeros(len(corpus), np.uint16)
+        else:
+            contexts = chain.labels[1 - side]
+            words = _numbered_pairs(corpus.tag, contexts)
+        self._columns = (self._groups, words, contexts)
+        self._first_rows = np.cumsum([0, *(int(codes.max()) + 1 for codes in self._columns)])
+        self._counts = np.zeros((self._first_rows[-1], 2), np.int32)
+
+    def split_and_merge(
+        self, labels: Labels, prior: Hierarchical, cap: int
+    ) -> tuple[Labels, Hierarchical]:
+        """Make each merge and split that pays. A component takes part in one at most."""
+        labels, weights, sizes = labels.copy(), list(prior.weights), np.bincount(labels)
+        members = np.split(np.argsort(labels, kind="stable").astype(np.uint32), sizes.cumsum()[:-1])
+        untouched = set(np.flatnonzero(sizes >= _FEWEST_TOKENS).tolist())
+
+        log_gamma = float(np.log(prior.gamma))  # the prior odds of one more component
+        merges = []
+        for first, second in self._likely_pairs(labels, sorted(untouched)):
+            tokens = np.concatenate([members[first], members[second]])
+            halves = np.repeat(np.arange(2, dtype=np.uint8), sizes[[first, second]])
+            mass = prior.value * (weights[first] + weights[second])
+            odds = log_gamma + self.log_odds(tokens, halves, mass, _MERGE_SCANS)
+            merges.append((odds, first, second))
+        room = cap - np.count_nonzero(sizes)
+        for odds, first, second in sorted(merges):
+            if odds < 0 and {first, second} <= untouched:
+                untouched -= {first, second}
+                labels[members[second]] = first
+                weights[first] += weights[second]
+                room += 1
+
+        splits = []
+        for label in sorted(untouched) if room else []:
+            halves = self._random.integers(2, size=sizes[label], dtype=np.uint8)
+            mass = prior.value * weights[label]
+            odds = log_gamma + self.log_odds(members[label], halves, mass, _SPLIT_SCANS)
+            if odds > 0 and np.bincount(halves, minlength=2).min() >= _FEWEST_TOKENS:
+                splits.append((-odds, label, halves))
+        for _, label, halves in sorted(splits)[:room]:
+            labels[members[label][halves > 0]] = len(weights)
+            weights.append(weights[label] * halves.mean())
+            weights[label] -= weights[-1]
+        return labels, replace(prior, weights=np.array(weights))
+
+    def log_odds(
+        self, tokens: Rows, halves: Halves, mass: float, scans: tuple[tuple[float, float], ...]
+    ) -> float:
+        """Of two components that share a prior `mass`, to one. The scans redraw `halves`."""
+        rows = np.stack([codes[tokens] for codes in self._columns], axis=1, dtype=np.uint32)
+        rows += self._first_rows[:-1].astype(np.uint32)
+        division = Division(rows, halves, self._counts)
+        tally(division)
+        keys = self._random.bit_generator.random_raw(len(scans))
+        for (least, least_eta), key in zip(scans, keys, strict=True):
+            share = (np.count_nonzero(halves) + 1) / (len(halves) + 2)
+            priors = float(max(mass * (1 - share), least)), float(max(mass * share, least))
+            log_chance = redivide(division, priors, max(self._eta, least_eta), self._eta_total, key)
+        return take_apart(division, priors, self._eta, self._eta_total) - log_chance
+
+    def _likely_pairs(self, labels: Labels, among: list[int]) -> list[tuple[int, int]]:
+        """Each component with the nearest by tags, and with the nearest by groups."""
+        pairs = set()
+        for columns in (self._tags, self._groups) if len(among) > 1 else ():
+            counts = csr_array((np.ones(len(labels), np.float32), (labels, columns)))[among]
+            roots = unit_rows(counts.sqrt())
+            overlap = (roots @ roots.T).toarray()
+            np.fill_diagonal(overlap, -1)
+            for label, nearest in zip(among, overlap.argmax(axis=1), strict=True):
+                pairs.add((min(label, among[nearest]), max(label, among[nearest])))
+        return sorted(pairs)
+
+
+def _numbered_pairs(tags: Codes, contexts: Labels) -> Rows:
+    """A number for each pair that occurs. A slice at a time, which tokens sorted by tag allow."""
+    numbers, n_pairs = np.empty(len(tags), np.uint32), 0
+    starts = np.unique(np.searchsorted(tags, tags[::_TOKENS_AT_ONCE]))
+    for start, end in zip(starts, [*starts[1:], len(tags)], strict=True):
+        pairs = tags[start:end].astype(np.int64) << 16 | contexts[start:end]
+        distinct, inverse = np.unique(pairs, return_inverse=True)
+        numbers[start:end] = inverse + n_pairs
+        n_pairs += len(distinct)
+    return numbers

@@ -1,0 +1,252 @@
+"""The sampler for LDA with a mask. Each chain is one shard and one stream, so it is exact."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+
+from taglore.data.matrices import scaled
+from taglore.kernels import masked
+from taglore.kernels.masked import Counts, Layout
+from taglore.runtime.checkpoint import State
+from taglore.runtime.executor import Executor
+from taglore.runtime.streams import Purpose, stream
+from taglore.storage import sparse_state
+
+
+class Masked(NamedTuple):
+    """Some tokens, and the priors on their labels. An owner with tokens has at least one label."""
+
+    tokens: csr_array  # [owner, group]
+    slot_priors: csr_array  # [owner, label], for the labels allowed
+    group_priors: NDArray[np.floating]  # [label]
+    total_priors: NDArray[np.floating]  # [label]
+    log_mix_sizes: float  # the part of the log joint that no label affects
+
+    @classmethod
+    def texts(cls, words: csr_array, alpha: csr_array, eta: float) -> "Masked":
+        """Labeled LDA: each text has a mix of its tags, and each tag of all the words."""
+        etas, is_used = np.full(alpha.shape[1], eta), np.diff(alpha.indptr) > 0
+        sizes = log_rising(alpha.sum(axis=1)[is_used], words.sum(axis=1)[is_used])
+        return cls(words, alpha, etas, etas * words.shape[1], sizes)
+
+    @classmethod
+    def choices(cls, choices: csr_array, alpha: NDArray[np.floating], beta: csr_array) -> "Masked":
+        """PFSM: each user has a mix of all the tags, and each tag of its own items."""
+        totals = np.bincount(beta.indices, beta.data, beta.shape[1])
+        sizes = log_rising(alpha.sum(), choices.sum(axis=0))
+        return cls(choices, beta, alpha, np.where(totals > 0, totals, 1.0), sizes)
+
+
+class MaskedSampler:
+    """`first` is shaped like `labels()`. A token whose label is not allowed starts at random."""
+
+    def __init__(
+        self,
+        problem: Masked,
+        executor: Executor,
+        *,
+        chains: int,
+        seed: int,
+        first: NDArray[np.int32] | None = None,
+    ) -> None:
+        self._problem, self._executor, self._n_chains, self._n_kept = problem, executor, chains, 0
+        layout = _layout(problem)
+        n_slots = np.diff(layout.slot_starts)
+        settled = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
+        wanted = [None] * chains if first is None else first[:, self._is_drawn()]
+        randoms = (stream(seed, Purpose.DRAWS, number) for number in range(chains))
+        starts = zip(randoms, wanted, strict=True)
+        executor.hold([Chain.started(layout, settled, *start) for start in starts])
+
+    def sweep(self, number: int) -> None:
+        self.each(_sweep)
+
+    def measure(self, number: int) -> list[dict[str, float]]:
+        return [{"log_joint": part - self._problem.log_mix_sizes} for part in self.each(_log_joint)]
+
+    def keep(self) -> None:
+        self.each(_keep)
+        self._n_kept += 1
+
+    def mean_counts(self) -> csr_array:
+        """[group, label], over the states kept and the chains, which all mean a label alike."""
+        first, *others = self.each(_kept_by_group)
+        total = csr_array(sum(others, first)).astype(np.float32)
+        total.sort_indices()
+        total.data /= np.float32(self._n_kept * self._n_chains)
+        return total
+
+    def mean_slot_counts(self) -> NDArray[np.float32]:
+        """[chain, slot], over the states kept."""
+        return (np.stack(self.each(_kept_by_slot)) / self._n_kept).astype(np.float32)
+
+    def labels(self) -> NDArray[np.int32]:
+        """[chain, token] as they are now, with the tokens in order of owner and then of group."""
+        priors, n_tokens = self._problem.slot_priors, self._problem.tokens.sum(axis=1).astype(int)
+        firsts = priors.indices[np.repeat(priors.indptr[:-1], n_tokens)].astype(np.int32)
+        labels = np.tile(firsts, (self._n_chains, 1))
+        labels[:, self._is_drawn()] = self.each(_labels)
+        return labels
+
+    def state(self) -> State:
+        return {"chains": self.each(_state), "n_kept": self._n_kept}
+
+    def restore(self, state: State) -> None:
+        self.each_with(_restore, state["chains"])
+        self._n_kept = state["n_kept"]
+
+    def each(self, step: Callable[["Chain", Any], Any], message: Any = None) -> list[Any]:
+        return self.each_with(step, [message] * self._n_chains)
+
+    def each_with(self, step: Callable[["Chain", Any], Any], messages: list[Any]) -> list[Any]:
+        return self._executor.map(step, messages)
+
+    def _is_drawn(self) -> NDArray[np.bool_]:
+        """[token]: whether it has a choice of labels."""
+        n_tokens = self._problem.tokens.sum(axis=1).astype(int)
+        return np.repeat(np.diff(self._problem.slot_priors.indptr) > 1, n_tokens)
+
+
+@dataclass
+class Chain:
+    layout: Layout
+    counts: Counts
+    random: np.random.Generator
+    kept_by_slot: NDArray[np.int64]
+    kept_by_group: csr_array | None = None
+    extension: Any = None  # the state of a sampler that builds on this one
+
+    @classmethod
+    def started(
+        cls,
+        layout: Layout,
+        settled: NDArray[Any],
+        random: np.random.Generator,
+        wanted: NDArray[np.int32] | None,
+    ) -> "Chain":
+        n_slots, n_labels = np.diff(layout.slot_starts), len(layout.total_priors)
+        choices = random.integers(n_slots[layout.owners], dtype=np.uint32)
+        slots = layout.slot_starts[layout.owners] + choices
+        if wanted is not None:
+            _move_to_labels(slots, layout, wanted)
+        by_slot = np.bincount(slots, minlength=len(settled)) + settled
+        counts = Counts(
+            slots=slots,
+            by_slot=by_slot.astype(np.int32),
+            totals=np.bincount(layout.slot_labels, by_slot, n_labels).astype(np.int32),
+            by_label=np.zeros(n_labels, np.int32),
+            running=np.zeros(n_slots.max(), np.float32),
+        )
+        return cls(layout, counts, random, np.zeros(len(settled), np.int64))
+
+    def uniforms(self) -> NDArray[np.float32]:
+        return self.random.random(len(self.layout.owners), np.float32)
+
+    def by_group(self) -> csr_array:
+        layout = self.layout
+        most = len(layout.owners) + len(layout.settled_labels)
+        starts, labels = np.zeros_like(layout.group_starts), np.empty(most, np.uint32)
+        sums = np.empty(most, np.int32)
+        masked.tally(layout, self.counts, starts, labels, sums)
+        arrays = sums[: starts[-1]], labels[: starts[-1]].view(np.int32), starts.view(np.int32)
+        return csr_array(arrays, shape=(len(starts) - 1, len(layout.total_priors)))
+
+    def log_of_slots(self) -> float:
+        """The log joint's terms for the slots, and for the labels' totals."""
+        layout, counts = self.layout, self.counts
+        filled = np.flatnonzero(counts.by_slot)
+        in_slots = log_rising(layout.slot_priors[filled], counts.by_slot[filled])
+        return in_slots - log_rising(layout.total_priors, counts.totals)
+
+
+def log_rising(priors: ArrayLike, counts: NDArray[Any]) -> float:
+    """Σ log Γ(prior + count) − log Γ(prior)."""
+    bases = np.asarray(priors, np.float64)
+    return float(np.sum(gammaln(bases + counts) - gammaln(bases)))
+
+
+def _layout(problem: Masked) -> Layout:
+    tokens, priors = problem.tokens, problem.slot_priors
+    n_slots, marks = np.diff(priors.indptr), (priors > 0).astype(np.float32)
+    settled = csr_array(scaled(tokens, rows=n_slots == 1).T @ marks).sorted_indices()
+    # Owners with equally many labels come together, so that the loop over them is predictable.
+    order = np.flatnonzero(n_slots > 1)
+    order = order[np.argsort(n_slots[order], kind="stable")]
+    by_group = tokens[order].T.tocsr()
+    repeats = by_group.data.astype(np.int64)
+    return Layout(
+        np.concatenate([[0], np.cumsum(repeats)])[by_group.indptr].astype(np.uint32),
+        np.repeat(order[by_group.indices], repeats).astype(np.uint32),
+        priors.indptr.astype(np.uint32),
+        priors.indices.astype(np.uint32),
+        priors.data.astype(np.float32),
+        settled.indptr.astype(np.uint32),
+        settled.indices.astype(np.uint32),
+        settled.data.astype(np.int32),
+        problem.group_priors.astype(np.float32),
+        problem.total_priors.astype(np.float32),
+    )
+
+
+def _move_to_labels(slots: NDArray[np.uint32], layout: Layout, wanted: NDArray[np.int32]) -> None:
+    """`wanted` is in order of owner, and may name labels that the owner lacks, or -1."""
+    n_slots, width = np.diff(layout.slot_starts), len(layout.total_priors) + 1
+    keys = np.repeat(np.arange(len(n_slots)), n_slots) * width + layout.slot_labels
+    by_key, by_owner = np.argsort(keys, kind="stable"), np.argsort(layout.owners, kind="stable")
+    sought = layout.owners[by_owner].astype(np.int64) * width + wanted % width
+    found = by_key[keys[by_key].searchsorted(sought).clip(max=len(keys) - 1)]
+    is_allowed = keys[found] == sought
+    slots[by_owner[is_allowed]] = found[is_allowed]
+
+
+def _state(chain: Chain, _: None) -> State:
+    kept = chain.kept_by_group
+    return {
+        "counts": chain.counts._asdict(),
+        "random": chain.random.bit_generator.state,
+        "kept_by_slot": chain.kept_by_slot,
+        "kept_by_group": None if kept is None else sparse_state.of(kept),
+    }
+
+
+def _restore(chain: Chain, state: State) -> None:
+    chain.counts, chain.kept_by_slot = Counts(**state["counts"]), state["kept_by_slot"]
+    chain.random.bit_generator.state = state["random"]
+    chain.kept_by_group = state["kept_by_group"] and sparse_state.restored(state["kept_by_group"])
+
+
+def _sweep(chain: Chain, _: None) -> None:
+    masked.sweep(chain.layout, chain.counts, chain.uniforms())
+
+
+def _log_joint(chain: Chain, _: None) -> float:
+    cells, priors = chain.by_group(), chain.layout.group_priors.astype(np.float64)
+    if np.ptp(priors):
+        return chain.log_of_slots() + log_rising(priors[cells.indices], cells.data)
+    n_cells = np.bincount(cells.data)  # with each count, which saves most of the work
+    by_count = gammaln(priors[0] + np.arange(len(n_cells))) - gammaln(priors[0])
+    return chain.log_of_slots() + float(np.sum(n_cells * by_count))
+
+
+def _keep(chain: Chain, _: None) -> None:
+    before = chain.kept_by_group
+    chain.kept_by_group = chain.by_group() if before is None else before + chain.by_group()
+    chain.kept_by_slot += chain.counts.by_slot
+
+
+def _kept_by_group(chain: Chain, _: None) -> csr_array | None:
+    return chain.kept_by_group
+
+
+def _kept_by_slot(chain: Chain, _: None) -> NDArray[np.int64]:
+    return chain.kept_by_slot
+
+
+def _labels(chain: Chain, _: None) -> NDArray[np.uint32]:
+    by_owner = np.argsort(chain.layout.owners, kind="stable")
+    return chain.layout.slot_labels[chain.counts.slots[by_owner]]

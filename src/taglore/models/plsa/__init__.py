@@ -1,0 +1,1 @@
+"""Hybrid PLSA (Wetzker, Umbrath and Said, A Hybrid Approach to Item Recommendation)."""

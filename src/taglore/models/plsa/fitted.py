@@ -1,0 +1,159 @@
+"""A trained hybrid PLSA: its distributions, and the scores that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.answers.catalog import Catalog
+from taglore.answers.ranking import Positions, Reason, Scores, top_n
+from taglore.answers.recommend import Taste, leading_causes
+from taglore.answers.search import TagQuery, matching_tags
+from taglore.data.matrices import scaled, shares
+from taglore.models.itm.config import usual_count
+from taglore.storage import sparse_state
+
+Mixes = NDArray[np.floating]  # [..., chain, topic]
+
+
+_FOLD_IN_SWEEPS = 20
+_LEAST_CHANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Aspects:
+    """The columns of the matrices are the topics of each chain in turn."""
+
+    item_chances: csr_array  # P(i|z): [item, topic]
+    context_topics: csr_array  # P(z|u) for each user, and then P(z|t) for each tag
+    topic_shares: Mixes  # P(z)
+    trace: pl.DataFrame
+    converged: bool | None
+
+    def of_items(self, items: Positions) -> Mixes:
+        return self.item_chances[items].toarray().reshape(len(items), *self.topic_shares.shape)
+
+    def of_contexts(self, contexts: Positions) -> Mixes:
+        rows = self.context_topics[contexts].toarray()
+        return rows.reshape(len(contexts), *self.topic_shares.shape)
+
+    def chances(self, mixes: Mixes) -> Scores:
+        """Σ P(i|z) P(z|·), averaged over the chains: [mix, item]."""
+        columns = mixes.reshape(len(mixes), -1).T / np.float32(len(self.topic_shares))
+        return np.minimum((self.item_chances @ columns).T, 1, order="C")
+
+    def state(self) -> dict[str, Any]:
+        matrices = {"item_chances": self.item_chances, "context_topics": self.context_topics}
+        return vars(self) | {name: sparse_state.of(matrix) for name, matrix in matrices.items()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Aspects":
+        return cls(
+            sparse_state.restored(state["item_chances"]),
+            sparse_state.restored(state["context_topics"]),
+            state["topic_shares"],
+            state["trace"],
+            state["converged"],
+        )
+
+
+def usual_topics(catalog: Catalog, most: int) -> int:
+    """Small collections get more than the samplers give them, lest subjects be lumped."""
+    by_size = usual_count(catalog.audience.nnz + catalog.tag_counts.nnz, most)
+    return max(by_size, min(10, len(catalog.data.items) // 3))
+
+
+class FittedAspects:
+    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
+        self.aspects, self.catalog = aspects, catalog
+        self.trace, self.converged = aspects.trace, aspects.converged
+        self.recommender = AspectRecommender(aspects, catalog)
+        self.answerers = {
+            "recommend": self.recommender,
+            "search": AspectSearch(aspects, catalog),
+            "topics": partial(_topic_table, aspects, catalog),
+        }
+
+    def state(self) -> dict[str, Any]:
+        return {"aspects": self.aspects.state()}
+
+
+class AspectRecommender:
+    """Equation 1, for a user of the training data or one who is folded in."""
+
+    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
+        self._aspects, self._catalog = aspects, catalog
+        self.rankable = np.ones(len(catalog.data.items), np.bool_)
+
+    def scores(self, tastes: Sequence[Taste]) -> Scores:
+        return self._aspects.chances(np.stack([self._mix(taste) for taste in tastes]))
+
+    def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
+        """P(z|u) is a sum over the user's items and tags, so each has its exact part in a score."""
+        own, strengths = self._chosen(taste)
+        posteriors = shares(self._aspects.of_items(own) * self._mix(taste))
+        parts = np.concatenate([strengths * posteriors, self._of_tags(taste)])
+        links = np.einsum("icz,pcz->ip", self._aspects.of_items(items), parts)
+        return leading_causes(self._catalog, items, own, taste.tags, links)
+
+    def _mix(self, taste: Taste) -> Mixes:
+        if taste.user is not None and not len(taste.items) + len(taste.tags):
+            return self._aspects.of_contexts(np.array([taste.user]))[0]
+        # EM on the one new row, with P(i|z) held still. A tag counts as much as an item.
+        own, strengths = self._chosen(taste)
+        of_items, of_tags = self._aspects.of_items(own), self._of_tags(taste).sum(axis=0)
+        mix = np.ones_like(of_tags)
+        for _ in range(_FOLD_IN_SWEEPS if len(own) else 1):
+            mix = shares((strengths * shares(of_items * mix)).sum(axis=0) + of_tags)
+        return mix
+
+    def _chosen(self, taste: Taste) -> tuple[Positions, Mixes]:
+        items, strengths = taste.chosen(self._catalog.preferences)
+        return items, strengths[:, None, None]
+
+    def _of_tags(self, taste: Taste) -> Mixes:
+        return self._aspects.of_contexts(len(self._catalog.data.users) + taste.tags)
+
+
+class AspectSearch:
+    """Equation 2, as a geometric mean over the tags. A user leans each towards their own topics."""
+
+    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
+        self._aspects, self._catalog = aspects, catalog
+        self.rankable = np.ones(len(catalog.data.items), np.bool_)
+
+    def scores(self, query: TagQuery) -> Scores:
+        aspects = self._aspects
+        mixes = aspects.of_contexts(len(self._catalog.data.users) + query.tags)
+        if query.user is not None:
+            own = aspects.of_contexts(np.array([query.user]))
+            mixes = shares(mixes * (1 + own / np.maximum(aspects.topic_shares, _LEAST_CHANCE)))
+        return np.exp(np.log(np.maximum(aspects.chances(mixes), _LEAST_CHANCE)).mean(axis=0))
+
+    def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
+        return matching_tags(self._catalog, query, items)
+
+
+def _topic_table(aspects: Aspects, catalog: Catalog, n: int) -> pl.DataFrame:
+    data, sizes = catalog.data, aspects.topic_shares[0].astype(np.float64)
+
+    def tops(weights: csr_array) -> list[Positions]:
+        columns = (column.toarray() for column in weights.T.tocsr()[: len(sizes)])
+        return [top_n(column, n, column > 0, column) for column in columns]
+
+    items = tops(aspects.item_chances)
+    tags = tops(scaled(aspects.context_topics[len(data.users) :], rows=catalog.tag_sizes))
+    return pl.DataFrame(
+        {
+            "topic": np.arange(len(sizes)),
+            "share": sizes / sizes.sum(),
+            "tags": [data.tags.names.gather(codes) for codes in tags],
+            "items": [data.items.names.gather(codes) for codes in items],
+            "titles": [data.titles.gather(codes) for codes in items],
+        }
+    )

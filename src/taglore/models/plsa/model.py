@@ -1,0 +1,90 @@
+"""Hybrid PLSA (Wetzker, Umbrath and Said): one set of topics for both users and tags."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.answers import questions
+from taglore.answers.catalog import Catalog
+from taglore.data.matrices import shares_or_even
+from taglore.models.model import Model
+from taglore.models.plsa.fitted import Aspects, FittedAspects
+from taglore.models.training import TrainingInput
+
+
+@dataclass(kw_only=True, eq=False)
+class HybridPLSA(Model[FittedAspects]):
+    """Two aspect models that share P(item | topic), trained by EM to maximise
+
+        α Σ f(i, u) log P(i|u)  +  (1 − α) Σ f(i, t) log P(i|t)
+
+    where P(i|u) = Σ P(i|z) P(z|u), and P(i|t) = Σ P(i|z) P(z|t). Those are the scores of
+    `recommend` and `search`.
+
+    Args:
+        n_topics: by default a fifth of the square root of the pairs observed, from about 10 to 128.
+        alpha: α, from 0 (tags alone) to 1 (users alone).
+        n_sweeps: the exact number of iterations. Left out, it is the number, from 30 up, at
+            which a first run does best on a tenth of the data. The chains then train on all of it.
+        tolerance: that first run ends when ten sweeps gain less than this share.
+        chains: runs from different random starts, whose P(i|u) are averaged.
+        seed: the same data, settings and seed give the same model, at any number of threads.
+        threads: by default one for each core.
+        progress: whether to show a bar; by default on a terminal or in a notebook.
+    """
+
+    _name = "hybridplsa"
+    _jobs = ("recommend", "search")
+
+    n_topics: int | None = None
+    alpha: float = 0.5
+    tolerance: float = 3e-4
+
+    recommend = questions.recommend
+    search = questions.search
+    topics = questions.topics
+
+    @property
+    def users_(self) -> list[str]:
+        return self._catalog.data.users.names.to_list()
+
+    @property
+    def n_topics_(self) -> int:
+        return int(self._fitted.aspects.topic_shares.shape[1])
+
+    @property
+    def topic_items_(self) -> NDArray[np.float64]:
+        """P(i|z), [topic, item]. This and the other distributions are the first chain's."""
+        return shares_or_even(self._first_chain(self._fitted.aspects.item_chances).T)
+
+    @property
+    def item_topics_(self) -> NDArray[np.float64]:
+        """P(z|i), [item, topic]. Here and below, a row that nothing bears on is uniform."""
+        aspects = self._fitted.aspects
+        return shares_or_even(self._first_chain(aspects.item_chances) * aspects.topic_shares[0])
+
+    @property
+    def user_topics_(self) -> NDArray[np.float64]:
+        """P(z|u), [user, topic]."""
+        contexts = self._fitted.aspects.context_topics
+        return shares_or_even(self._first_chain(contexts[: len(self.users_)]))
+
+    @property
+    def tag_topics_(self) -> NDArray[np.float64]:
+        """P(z|t), [tag, topic]."""
+        contexts = self._fitted.aspects.context_topics
+        return shares_or_even(self._first_chain(contexts[len(self.users_) :]))
+
+    def _first_chain(self, matrix: csr_array) -> NDArray[np.float64]:
+        return matrix[:, : self.n_topics_].toarray().astype(np.float64)
+
+    def _train(self, inputs: TrainingInput[FittedAspects]) -> FittedAspects:
+        from taglore.models.plsa.training import fit_aspects
+
+        return FittedAspects(fit_aspects(inputs), inputs.catalog)
+
+    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedAspects:
+        return FittedAspects(Aspects.from_state(state["aspects"]), catalog)

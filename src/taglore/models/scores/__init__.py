@@ -1,1 +1,0 @@
-"""What FFSM, PFSM and CPFSM share, and their workings."""

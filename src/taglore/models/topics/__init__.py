@@ -1,1 +1,0 @@
-"""What LDA, ITM, HDP and HDPITM share."""

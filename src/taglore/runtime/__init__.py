@@ -1,0 +1,1 @@
+"""What runs any model's training: the sweep loop, executors, checkpoints, progress and memory."""

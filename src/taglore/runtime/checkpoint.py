@@ -1,0 +1,183 @@
+"""What a run has done so far, kept so that it need not be done again."""
+
+import copy
+import json
+import os
+import platform
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+from taglore._version import __version__
+from taglore.data.digest import digest
+from taglore.errors import ModelFileError
+from taglore.runtime.progress import log
+from taglore.storage import archive
+from taglore.storage.atomic import replacing, why_unwritable
+from taglore.storage.checkpoint_folder import SUFFIX, digests_of, remove_runs, run_in, runs_in
+
+State = dict[str, Any]
+
+ROWS = "the rows"  # in the identity of the data
+LEAST_INTERVAL = 10.0  # seconds
+WORK_PER_SAVE = 30  # so that saving takes a thirtieth of a run at most
+
+_KINDS = "data", "settings", "versions of taglore or its libraries"  # of difference between runs
+_IDENTITY = "identity.json"
+_LIBRARIES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
+
+
+class Shelf:
+    """States by name, in memory."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, State] = {}
+        self.n_saved, self.next_due = 0, time.monotonic() + LEAST_INTERVAL
+
+    def get(self, name: str) -> State | None:
+        return copy.deepcopy(self._states.get(name))
+
+    def put(self, name: str, state: State) -> None:
+        self._states[name] = copy.deepcopy(state)
+
+
+class Folder(Shelf):
+    """States in files."""
+
+    def __init__(self, path: Path, data: State, settings: State, *, resume: bool) -> None:
+        super().__init__()
+        if os.path.exists(path) and not os.path.isdir(path):
+            raise ModelFileError(f"Cannot keep a checkpoint in {path}: it is not a folder.")
+        if cause := why_unwritable(path / "any" if os.path.isdir(path) else path):
+            raise ModelFileError(f"Cannot keep a checkpoint in {path}: {cause}.")
+        versions = {"taglore": __version__, "the processor": platform.machine()}
+        identity = data, settings, versions | {name: version(name) for name in _LIBRARIES}
+        self._identity = [{name: _brief(value) for name, value in p.items()} for p in identity]
+        self._own = run_in(path, [digest(part) for part in identity])
+        self._has_failed, runs = False, runs_in(path)
+        if self._own in runs:
+            with suppress(OSError):
+                self._own.touch()  # by which it is known as this run's
+            log.info("Going on from the checkpoint in %s.", path)
+        elif runs and resume:
+            raise ModelFileError(
+                f"The checkpoint in {path} is of {self._difference(runs)}. Give the same as "
+                "before, or leave out resume to start over."
+            )
+        elif runs:
+            log.info("Starting over: the checkpoint in %s is of %s.", path, self._difference(runs))
+        elif resume:
+            log.info("There is no checkpoint in %s, so this starts from the beginning.", path)
+
+    def get(self, name: str) -> State | None:
+        if not (file := self._own / f"{name}{SUFFIX}").exists():
+            return None
+        try:
+            return archive.read(file, lambda stored: stored["state"])
+        except ModelFileError:
+            log.warning("Part of the checkpoint is damaged, so that part is done again.")
+            return None
+
+    def put(self, name: str, state: State) -> None:
+        """A failure leaves the earlier state, and does not end the run."""
+        try:
+            self._own.mkdir(parents=True, exist_ok=True)
+            if not (identity := self._own / _IDENTITY).exists():
+                with replacing(identity) as file:
+                    file.write(json.dumps(self._identity).encode())
+            archive.write(self._own / f"{name}{SUFFIX}", {"state": state}, compress=False)
+            for spent in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
+                spent.unlink(missing_ok=True)
+        except (OSError, ModelFileError) as error:
+            if not self._has_failed:
+                cause = getattr(error.__cause__ or error, "strerror", error)
+                log.warning(
+                    "Cannot write the checkpoint in %s: %s. Training goes on.",
+                    self._own.parent,
+                    cause,
+                )
+            self._has_failed = True
+
+    def remove(self) -> None:
+        remove_runs(self._own.parent, only=self._own)
+
+    def _difference(self, runs: list[Path]) -> str:
+        """From the run that is most like this one."""
+        fewest: list[str] = min(map(self._differences, runs), key=len)
+        return " and ".join(fewest)
+
+    def _differences(self, run: Path) -> list[str]:
+        try:
+            theirs = json.loads((run / _IDENTITY).read_bytes())
+        except (OSError, ValueError):
+            theirs = [{}] * len(_KINDS)
+        parts = zip(
+            _KINDS, digests_of(self._own), digests_of(run), self._identity, theirs, strict=False
+        )
+        return [f"other {kind}{_changes(then, now)}" for kind, a, b, now, then in parts if a != b]
+
+
+def _brief(value: Any) -> str:
+    """A plain value as it is written, and any other as # and its digest."""
+    is_plain = value is None or isinstance(value, str | Real)
+    return str(value) if is_plain else f"#{digest(value)}"
+
+
+def _changes(then: dict[str, str], now: dict[str, str]) -> str:
+    changed = [name for name in now if then.get(name, now[name]) != now[name]]
+    # Another model has other settings, and a setting of the data alters the rows.
+    changed = ["model"] if "model" in changed else [n for n in changed if n != ROWS] or changed
+    told = [
+        name
+        if "#" in then[name] + now[name]
+        else f"{name} was {then[name]}, and is now {now[name]}"
+        for name in changed
+    ]
+    return f" ({'; '.join(told)})" if told else ""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A place for one state, with further places within it. Without a shelf it keeps nothing."""
+
+    shelf: Shelf | None = None
+    name: str = "run"
+
+    def within(self, *identity: Any) -> Self:
+        return type(self)(self.shelf, f"{self.name}-{digest(identity)}") if self.shelf else self
+
+    @property
+    def is_due(self) -> bool:
+        return self.shelf is not None and time.monotonic() >= self.shelf.next_due
+
+    def get(self) -> State | None:
+        return self.shelf.get(self.name) if self.shelf else None
+
+    def put(self, state: Callable[[], State]) -> None:
+        """It takes the place of all that is within."""
+        if self.shelf:
+            started = time.monotonic()
+            self.shelf.put(self.name, state())
+            now = time.monotonic()
+            self.shelf.n_saved += 1
+            self.shelf.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))
+
+    def once(self, compute: Callable[[], Any]) -> Any:
+        """What `compute` gave the first time."""
+        if (state := self.get()) is None:
+            state = {"value": compute()}
+            self.put(state.copy)
+        return state["value"]
+
+    def remove(self) -> None:
+        """Of the whole run, once its result is safe."""
+        if isinstance(self.shelf, Folder):
+            self.shelf.remove()
+
+
+NOWHERE = Checkpoint()

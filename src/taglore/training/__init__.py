@@ -1,1 +1,0 @@
-"""The sweep loop, and the sharded samplers that it drives."""
