@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import taglore
 from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA
-from taglore.training.layout import Plan
+from taglore.models.itm.layout import Plan
 
 TRAINERS = {
     "default": taglore.fit,

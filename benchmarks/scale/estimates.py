@@ -12,7 +12,7 @@ import taglore
 from benchmarks.common import GOODBOOKS, LASTFM, zipf_triples
 from benchmarks.scale.growth import TENFOLD
 from benchmarks.store import DEFAULT, result
-from taglore.jobs.registry import MODELS
+from taglore.models import MODELS
 from taglore.runtime import memory
 
 SETTINGS = {

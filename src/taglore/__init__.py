@@ -22,9 +22,9 @@ from taglore.errors import (
 
 if TYPE_CHECKING:
     from taglore import models, synthetic
+    from taglore.comparison import evaluate
     from taglore.data.demo import demo_data
     from taglore.data.folksonomy import Folksonomy
-    from taglore.evaluation import evaluate
     from taglore.inspection import inspect
     from taglore.lore import Lore, fit, load
     from taglore.readers import read
@@ -57,7 +57,7 @@ _HOMES = {
     "Folksonomy": "data.folksonomy",
     "Lore": "lore",
     "demo_data": "data.demo",
-    "evaluate": "evaluation",
+    "evaluate": "comparison",
     "fit": "lore",
     "inspect": "inspection",
     "load": "lore",

@@ -2,17 +2,132 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from taglore import _checks
+from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import ReadReport
-from taglore.jobs.effort import Effort
-from taglore.jobs.needs import QUESTIONS, lacking
-from taglore.jobs.user_check import Comparison, UserCheck
+from taglore.evaluation import splits
+from taglore.evaluation.examples import Neighbours, Post, answerable_posts
+from taglore.evaluation.metrics import measure
+from taglore.models import ITM, LDA
+from taglore.models.itm.fitted import FittedTopics
+from taglore.models.itm.models import TopicModel
+from taglore.models.model import fitted, name_of, train
+from taglore.runtime.runtime import Runtime
+from taglore.signals.content import TopicOverlap
+from taglore.signals.signal import Context
+from taglore.tasks.trained import unmet_needs
+
+_METRIC = "precision@10"
+_SWEEPS, _CHAINS = 200, 2
+_MOST_TAGGINGS = 500_000
+_HELD_OUT_SHARE = 0.2
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 50, 1500
+_STANDARD_ERRORS = 2
+_LEAST_LOG_GAIN, _LEAST_PRECISION_GAIN = 0.03, 0.01  # about what another seed changes
+
+
+@dataclass(frozen=True)
+class Comparison:
+    itm: float
+    lda: float
+    sign: int  # 1 if ITM is clearly ahead, -1 if LDA is, or else 0
+
+    @classmethod
+    def of(cls, itm: ArrayLike, lda: ArrayLike, least_gain: float) -> "Comparison | None":
+        """From the two models' scores on the same examples."""
+        gains = np.subtract(itm, lda)
+        if len(gains) < _FEWEST_EXAMPLES:
+            return None
+        margin = max(_STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)), least_gain)
+        sign = int(np.sign(gains.mean())) if abs(gains.mean()) > margin else 0
+        return cls(float(np.asarray(itm).mean()), float(np.asarray(lda).mean()), sign)
+
+
+@dataclass(frozen=True)
+class UserCheck:
+    """Whether modelling users pays: small runs of ITM and LDA, compared on held-out data."""
+
+    tags: Comparison | None  # log probability of a held-out post's tags, for each tag
+    similar: Comparison | None  # precision of similar items
+
+    @classmethod
+    def run(cls, data: Encoded, seed: int, runtime: Runtime) -> "UserCheck":
+        random = np.random.default_rng(seed)
+        data = _thinned(data, random)
+        return cls(
+            _compare_tags(data, seed, runtime, random),
+            _compare_similar(data, seed, runtime, random),
+        )
+
+    @property
+    def pays(self) -> bool | None:
+        """Whether ITM is clearly better at either. None if the data is too small for both."""
+        signs = [comparison.sign for comparison in (self.tags, self.similar) if comparison]
+        return max(signs) > 0 if signs else None
+
+
+def _thinned(data: Encoded, random: np.random.Generator) -> Encoded:
+    """Large data loses some of its users, and the others keep all that they did."""
+    if len(data.taggings) <= _MOST_TAGGINGS:
+        return data
+    return splits.by_user(data, 1 - _MOST_TAGGINGS / len(data.taggings), random)[0]
+
+
+def _trained(catalog: Catalog, seed: int, runtime: Runtime, purpose: str) -> list[TopicModel]:
+    return [
+        train(model, catalog, runtime, f"Training {type(model).__name__} ({purpose})")
+        for model in (kind(n_sweeps=_SWEEPS, chains=_CHAINS, seed=seed) for kind in (ITM, LDA))
+    ]
+
+
+def _compare_tags(
+    data: Encoded, seed: int, runtime: Runtime, random: np.random.Generator
+) -> Comparison | None:
+    rows, held_out = splits.by_post(data, _HELD_OUT_SHARE, random)
+    posts = list(islice(answerable_posts(rows, held_out, random), _MOST_EXAMPLES))
+    if len(posts) < _FEWEST_EXAMPLES:
+        return None
+    models = _trained(Catalog(rows), seed, runtime, "tag suggestions")
+    itm, lda = ([_log_chance(fitted(model), post) for post in posts] for model in models)
+    return Comparison.of(itm, lda, _LEAST_LOG_GAIN)
+
+
+def _log_chance(model: FittedTopics, post: Post) -> float:
+    mixes = model.posterior.topics.of_code(post.item)
+    assert mixes is not None  # or the post would not be answerable
+    chances = np.einsum("cz,czt->t", mixes, model.theta.chances(post.tags, post.user))
+    return float(np.log(chances / len(mixes)).mean())
+
+
+def _compare_similar(
+    data: Encoded, seed: int, runtime: Runtime, random: np.random.Generator
+) -> Comparison | None:
+    neighbours = Neighbours.hold_out(data, random)
+    if neighbours is None or neighbours.train.n_taggers < 2:
+        return None
+    judged = np.intersect1d(neighbours.judged, neighbours.train.taggings["item"])
+    if len(judged) < _FEWEST_EXAMPLES:
+        return None
+    catalog, precisions = Catalog(neighbours.train), []
+    models = _trained(catalog, seed, runtime, "similar items")
+    # LDA can stand for ITM, being ITM with one interest.
+    overlaps = [TopicOverlap(Context(catalog, {name_of(ITM): model}, {}), {}) for model in models]
+    asked = random.permutation(judged)[:_MOST_EXAMPLES]
+    for item, nearest in neighbours.nearest(asked, judged, catalog.popularity):
+        relevant = np.isin(others := judged[judged != item], nearest)
+        precisions.append(
+            [measure(_METRIC, one.to_item(item, others), relevant) for one in overlaps]
+        )
+    itm, lda = np.reshape(precisions, (-1, 2)).T
+    return Comparison.of(itm, lda, _LEAST_PRECISION_GAIN)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,15 +199,16 @@ def inspect(
         check_users: whether to find out if modelling users pays, by training small models.
         seed, threads, progress: as for `fit`.
     """
-    encoded, effort = unwrap(data), Effort.checked(seed, threads, progress)
+    encoded, runtime = unwrap(data), Runtime(threads, progress)
+    seed = _checks.whole_number("seed", seed, least=0)
     _checks.one_of("check_users", check_users, (True, False))
-    tables, lacks = _filled_tables(encoded), lacking(encoded)
+    tables, unmet = _filled_tables(encoded), unmet_needs(Catalog(encoded))
     return Inspection(
         data.report,
         _sizes(tables),
         {name: _density(table, *_PAIRS[name]) for name, table in tables.items()},
-        {question: lacks.get(question) for question in QUESTIONS},
-        UserCheck.run(encoded, effort) if check_users and "interests" not in lacks else None,
+        unmet,
+        UserCheck.run(encoded, seed, runtime) if check_users and not unmet["interests"] else None,
     )
 
 

@@ -8,48 +8,33 @@ from typing import Any, Literal
 import polars as pl
 
 from taglore import _checks
-from taglore.answers import questions
-from taglore.answers.batches import Names
-from taglore.answers.catalog import Catalog
-from taglore.answers.find import answer_find
-from taglore.answers.forgetting import to_forget
-from taglore.answers.questions import OnUnknown
+from taglore.answers import audit, best, explain, items, suggest
+from taglore.answers.arguments import Names, one_or_many, zipped
+from taglore.answers.question import OnUnknown, is_strict, question
 from taglore.answers.related import answer_related
-from taglore.answers.search import NEEDS_TAGGINGS
-from taglore.data import revising
+from taglore.data import needs, revising
+from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
 from taglore.data.lineage import Lineage
-from taglore.errors import UnsupportedJobError
-from taglore.jobs.effort import Effort
-from taglore.jobs.learning import Learned
-from taglore.jobs.needs import lacking
-from taglore.jobs.registry import wanted_jobs
-from taglore.models import ITM
+from taglore.data.vocabulary import as_name
+from taglore.errors import SettingError, UnsupportedJobError
+from taglore.models import CPFSM, ITM
 from taglore.models.itm.models import TopicModel
+from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NOWHERE, Checkpoint
 from taglore.runtime.runtime import Runtime
 from taglore.storage import archive, saving
-
-_WANTED = {
-    "similar": "Similar items",
-    "search": "Searches",
-    "recommend": "Recommendations",
-    "best": "Best items",
-    "audit": "Audits",
-    "suggest": "Tag suggestions",
-    "explain": "Explanations and snippets",
-    "senses": "Senses",
-    "topics": "Topics",
-}
+from taglore.storage.migrations import migrated
+from taglore.tasks import TASKS, task_named
+from taglore.tasks.trained import Trained, unmet_needs, wanted_tasks
 
 
 class Lore:
     """What was learned from a collection. `fit` and `load` make one."""
 
-    def __init__(self, learned: Learned, checkpoint: Checkpoint = NOWHERE) -> None:
-        self._learned, self._checkpoint = learned, checkpoint
-        self._catalog, self._models, self._jobs = learned.catalog, learned.models, learned.jobs
+    def __init__(self, trained: Trained, checkpoint: Checkpoint = NOWHERE) -> None:
+        self._trained, self._catalog, self._checkpoint = trained, trained.catalog, checkpoint
         self._file: saving.Versions = {}  # that it, or the `Lore` that it revises, was loaded from
         self._is_revision = False
 
@@ -61,20 +46,28 @@ class Lore:
     @property
     def models(self) -> Mapping[str, Any]:
         """The published models inside, by lower-case name."""
-        return MappingProxyType(self._models)
+        return MappingProxyType(self._trained.models)
 
-    similar = questions.similar
-    search = questions.search
-    recommend = questions.recommend
-    best = questions.best
-    audit = questions.audit
-    doubtful = questions.doubtful
-    suggest = questions.suggest
-    explain = questions.explain
-    snippet = questions.snippet
-    senses = questions.senses
-    topics = questions.topics
+    # Every task's questions are added below. These lines are for editors and type checkers.
+    similar, search, recommend = items.similar, items.search, items.recommend
+    best, audit, doubtful = best.best, audit.audit, audit.doubtful
+    suggest, explain, snippet = suggest.suggest, explain.explain, explain.snippet
 
+    @question("query rank tag share tags items titles")
+    def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
+        """The distinct meanings of a tag, the commonest first.
+
+        Returns:
+            `query`, `rank`, `tag`, the sense's `share` of the tag's uses, and up to `n` of its
+            companion `tags`, and of its typical `items` with their `titles`. Under "fallback" an
+            unknown tag has no rows.
+        """
+        for model in self.models.values():
+            if isinstance(model, TopicModel):
+                return model.senses(tag, n=n, on_unknown=on_unknown)
+        raise self._trained.unsupported("senses")
+
+    @question("query rank tag related correlation prior basis")
     def related_tags(
         self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise"
     ) -> pl.DataFrame:
@@ -85,37 +78,45 @@ class Lore:
             `prior` one that it began with, and `basis`. That is "model", or "prior" for a tag that
             was not correlated, whose rows go by the cosine of the two tags' items.
         """
-        if self._catalog.data.taggings.is_empty():
-            raise UnsupportedJobError(f"Related tags need {NEEDS_TAGGINGS}; this data has none.")
-        known = self._models["cpfsm"]._fitted.correlations if "cpfsm" in self._models else None
-        return answer_related(self._catalog, known, tag, n, on_unknown)
+        needs.TAGGINGS.check(self._catalog, "Related tags need")
+        if isinstance(model := self.models.get("cpfsm"), CPFSM):
+            return model.related_tags(tag, n=n, on_unknown=on_unknown)
+        return answer_related(self._catalog, None, tag, n, on_unknown)
 
+    @question("query rank item title")
     def find(self, text: Names, *, n: int = 10) -> pl.DataFrame:
         """Items by title, the best match first: `query`, `rank`, `item` and `title`."""
-        return answer_find(self._catalog, text, n)
+        data, rows = self._catalog.data, []
+        for number, given in enumerate(zipped(text=one_or_many(text), n=one_or_many(n))):
+            count = _checks.whole_number("n", given["n"], least=1)
+            found = self._catalog.title_index.search(as_name(given["text"]), count)
+            rows += [(number, rank, code) for rank, code in enumerate(found, start=1)]
+        frame = pl.DataFrame(rows, {"query": int, "rank": int, "item": pl.UInt32}, orient="row")
+        return data.decode(frame.with_columns(data.titles.gather(frame["item"])))
 
+    @question("topic share tags items titles")
+    def topics(self, n: int = 10) -> pl.DataFrame:
+        """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
+        return self._trained.topic_model().topics(n)
+
+    @question("topic interest share tags")
     def interests(self, n: int = 10) -> pl.DataFrame:
         """How each interest words each topic: its `share` of the topic, and its top `tags`."""
-        if need := lacking(self._catalog.data).get("interests"):
+        if need := unmet_needs(self._catalog)["interests"]:
             raise UnsupportedJobError(f"Interests need {need}.")
-        model = self._model_for("topics")
-        if not isinstance(model, ITM):
+        if not isinstance(model := self._trained.topic_model(), ITM):
             raise UnsupportedJobError(
                 f"{type(model).__name__} has no interests; fit the default model, ITM or HDPITM."
             )
         return model.interests(n)
 
+    @question("job part weight metric score")
     def report(self) -> pl.DataFrame:
         """For each job: the held-out `score` of the blend, its parts and a baseline, and `weight`s.
 
         Scores are null where the data was too small to learn from, and the weights are fixed.
         """
-        rows = [
-            (job, part, blend.weights.get(part), blend.metric, blend.held_out.get(part))
-            for trained in self._jobs.values()
-            for job, blend in trained.blends.items()
-            for part in ("blend", *blend.weights, "baseline")
-        ]
+        rows = [row for task in self._trained.tasks.values() for row in task.report()]
         schema = {"job": str, "part": str, "weight": float, "metric": str, "score": float}
         return pl.DataFrame(rows, schema=schema, orient="row")
 
@@ -163,53 +164,37 @@ class Lore:
         Args:
             on_unknown: with "fallback", an id that has no rows yet is kept out from now on.
         """
-        runtime, names = (
-            Runtime(threads, progress),
-            to_forget(self._catalog, users, items, on_unknown),
-        )
+        runtime = Runtime(threads, progress)
+        names = _to_forget(self._catalog, {"user": users, "item": items}, on_unknown)
         return self._revised(revising.without(self._catalog.data, names), runtime, refit=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
-        saving.save(path, self._learned.state(), self._file if self._is_revision else None)
+        state = self._trained.state() | {"indexes": self._trained.indexes()}
+        saving.save(path, state, self._file if self._is_revision else None)
         self._checkpoint.remove()
 
     def __repr__(self) -> str:
         sizes = repr(self.data).removeprefix("<Folksonomy: ").removesuffix(">")
-        return f"<Lore of {sizes}; for {', '.join(self._jobs or self._models)}>"
+        return f"<Lore of {sizes}; for {', '.join(self._trained.tasks or self.models)}>"
 
     def _revised(self, data: Encoded, runtime: Runtime, *, refit: bool, **how: Any) -> "Lore":
         def settings() -> Any:
-            earlier = self._learned.state() | {"data": self._catalog.data.digest}
+            earlier = self._trained.state() | {"data": self._catalog.data.digest}
             return {"the model that is updated": earlier, "refit": refit}
 
         with runtime.extended(data, settings, **how) as runtime:
             lineage = Lineage(self._catalog.data, data)
-            lore = Lore(self._learned.updated(lineage, runtime, refit=refit), runtime.checkpoint)
+            lore = Lore(self._trained.updated(lineage, runtime, refit=refit), runtime.checkpoint)
         lore._file, lore._is_revision = self._file, True
         return lore
 
-    def _answerer(self, question: str) -> Any:
-        """The blend of its job, or else the first published model that can answer it."""
-        if (job := question.partition(" ")[0]) in self._jobs:
-            return self._jobs[job]
-        return self._model_for(question)._answerer(question)
+    def _scorer(self, task: str) -> Scorer:
+        return self._trained.scorer(task)
 
-    def _model_for(self, question: str) -> Any:
-        # A topic model comes first, since its topics are those that reasons name.
-        for model in sorted(self._models.values(), key=lambda m: not isinstance(m, TopicModel)):
-            if question in model._fitted.answerers:
-                return model
-        raise self._unsupported(question)
 
-    def _unsupported(self, question: str) -> UnsupportedJobError:
-        wanted = _WANTED[question]
-        if need := lacking(self._catalog.data).get(question):
-            return UnsupportedJobError(f"{wanted} need {need}; this data has none.")
-        return UnsupportedJobError(
-            f"{wanted} are not in this model, which was trained only for "
-            f"{' and '.join(self._jobs or self._models)}. Fit again, with every job."
-        )
+for _question in (one for name in TASKS for one in task_named(name).questions):
+    setattr(Lore, _question.__name__, _question)
 
 
 def fit(
@@ -239,21 +224,53 @@ def fit(
         memory_limit: refuse at once if the estimated peak is above this, such as "8GB" or "none";
             by default what is free.
     """
-    catalog, effort = Catalog(unwrap(data)), Effort.checked(seed, threads, progress)
-    names = None if jobs is None else wanted_jobs(catalog.data, jobs)
-    with effort.runtime.extended(
+    catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
+    seed = _checks.whole_number("seed", seed, least=0)
+    names = None if jobs is None else wanted_tasks(catalog, jobs)
+    with runtime.extended(
         catalog.data,
-        lambda: {"model": "the default", "seed": effort.seed, "jobs": names and ",".join(names)},
+        lambda: {"model": "the default", "seed": seed, "jobs": names and ",".join(names)},
         cluster=cluster,
         checkpoint=checkpoint,
         resume=resume,
         memory_limit=memory_limit,
     ) as runtime:
-        return Lore(Learned.fit(catalog, names, Effort(effort.seed, runtime)), runtime.checkpoint)
+        return Lore(Trained.fit(catalog, names, seed, runtime), runtime.checkpoint)
 
 
 def load(path: str | os.PathLike[str]) -> Lore:
     """Open a model file, whether a `Lore` or a single model wrote it."""
-    file, lore = saving.version_of(path), Lore(archive.read(path, Learned.from_state))
+    file, lore = saving.version_of(path), Lore(Trained.from_state(migrated(archive.read(path))))
     lore._file = file
     return lore
+
+
+def load_mapped(path: str | os.PathLike[str]) -> Lore:
+    """The same with its arrays left on disk. Nothing may write into the file while it is in use."""
+    return Lore(Trained.from_state(migrated(archive.read(path, mapped=True))))
+
+
+def trained_of(lore: Lore) -> Trained:
+    """For the command line and the explorer, which show more than the public API gives."""
+    return lore._trained
+
+
+def _to_forget(
+    catalog: Catalog, given: dict[str, Names | None], on_unknown: str
+) -> dict[str, list[str]]:
+    """The names of the users and the items. A mistyped one must not pass for a deletion."""
+    if all(names is None for names in given.values()):
+        raise SettingError("Give the users or the items to forget.")
+    required, found = is_strict(on_unknown), {}
+    for (column, names), look_up in zip(
+        given.items(), (catalog.user_code, catalog.item_code), strict=True
+    ):
+        values = [] if names is None else one_or_many(names).values
+        # `as_name` would mend invalid Unicode, which could then be another's id.
+        found[column] = [
+            as_name(_checks.unicode("An id", v) if isinstance(v, str) else v) for v in values
+        ]
+        for name in found[column]:
+            if required and not revising.knows(catalog.data, column, name):
+                look_up(name, required=True)  # which lists the nearest
+    return found

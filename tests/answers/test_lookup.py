@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import taglore
-from taglore.answers.ranking import top_n
+from taglore.ranking.rank import top_n
 
 TITLES = [
     "Matrix, The (1999)",

@@ -6,11 +6,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import taglore
-from taglore.answers.catalog import Catalog
 from taglore.data import matrices
+from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import unwrap
-from taglore.jobs.signals import regression
 from taglore.models import HybridPLSA
+from taglore.ranking.scorer import Batch, Query
+from taglore.signals import ease
+from taglore.signals.signal import Context
 
 TRAINERS = {
     "default": lambda data: taglore.fit(data, "recommend"),
@@ -146,15 +148,18 @@ def test_preferences_weigh_counts_taggings_and_low_ratings():
     assert found == pytest.approx(np.array([[0.5 + 0.25, 1.5, 0, 0.25], [1, 0, 0, 0]]))
 
 
-def test_the_regression_nears_its_closed_form(demo, monkeypatch):
-    model = regression.Regression(Catalog(unwrap(demo)), regression.Tuning())
-    features, tastes = model._by_item.toarray().astype(float), model.preferences.T.toarray()
+def test_ease_nears_its_closed_form(demo, monkeypatch):
+    context = Context(Catalog(unwrap(demo)), {}, {})
+    model = ease.Ease(context, {"tags": 0.7, "ridge": 6.0, "tagging": 0.5})
+    features, profiles = model.item_features.toarray().astype(float), model.preferences.T.toarray()
     gram = features @ features.T
-    weights = np.linalg.solve(gram + model.tuning.ridge * np.eye(len(gram)), gram)
-    exact = weights @ (tastes * model._item_scale[:, None])
-    assert model.scores(tastes) == pytest.approx(exact, abs=0.05 * exact.max())
-    monkeypatch.setattr(regression, "_STEPS", 40)
-    assert model.scores(tastes) == pytest.approx(exact, abs=1e-4)
+    weights = np.linalg.solve(gram + 6 * np.eye(len(gram)), gram)
+    exact = np.maximum(weights @ (profiles * model.item_scale[:, None]), 0)
+    exact = (exact / exact.max(axis=0)).T
+    batch = Batch(Query(user=user) for user in range(len(exact)))
+    assert model.score_all(batch) == pytest.approx(exact, abs=0.05)
+    monkeypatch.setattr(ease, "_STEPS", 40)
+    assert model.score_all(batch) == pytest.approx(exact, abs=1e-4)
 
 
 @pytest.mark.parametrize("is_telling", [True, False])

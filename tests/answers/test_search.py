@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 import taglore
 from taglore.data.folksonomy import unwrap
+from taglore.evaluation import splits
 from taglore.models import ITM, LDA
-from taglore.validation import splits
 
 
 def share_about(subject, answer):

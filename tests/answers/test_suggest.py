@@ -127,7 +127,7 @@ def test_the_blend_does_not_depend_on_how_many_posts_fit_in_a_batch(demo, monkey
         )
 
     usual = answers()
-    monkeypatch.setattr("taglore.jobs.suggest._SCORES_AT_ONCE", 1)
+    monkeypatch.setattr("taglore.answers.suggest._SCORES_AT_ONCE", 1)
     assert_frame_equal(answers(), usual, check_exact=True)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 ANNOUNCING_SWEEPS = """
 from taglore.cli import main
-from taglore.training.progress import Silent
+from taglore.runtime.progress import Silent
 
 Silent.advance = lambda self: print("swept", flush=True)
 main()

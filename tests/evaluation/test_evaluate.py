@@ -60,7 +60,7 @@ def test_nothing_beats_chance_on_noise(split):
 
 def test_figures_are_those_of_the_lists_that_users_get(demo, monkeypatch):
     from taglore.data.folksonomy import wrap
-    from taglore.validation import splits
+    from taglore.evaluation import splits
 
     made, by_pair = [], splits.by_pair
     monkeypatch.setattr(splits, "by_pair", lambda *a: made.append(by_pair(*a)) or made[-1])

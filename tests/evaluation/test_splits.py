@@ -7,7 +7,7 @@ import polars as pl
 
 import taglore
 from taglore.data.folksonomy import unwrap
-from taglore.validation import splits
+from taglore.evaluation import splits
 
 
 def pairs(data):

@@ -11,8 +11,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 import taglore
-from taglore.jobs.signals.linear_svm import fit_classifiers
 from taglore.models import LabeledLDA
+from taglore.signals.linear_svm import fit_classifiers
 
 ROWS = planted.texts(300)
 DATA = planted.with_texts(ROWS)

@@ -13,7 +13,7 @@ import polars as pl
 from scipy import sparse
 
 import taglore
-from taglore.jobs.registry import MODELS
+from taglore.models import MODELS
 from taglore.storage.archive import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "saved"

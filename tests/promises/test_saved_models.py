@@ -4,7 +4,7 @@ import pytest
 from promises import saved
 
 import taglore
-from taglore.jobs.registry import MODELS
+from taglore.models import MODELS
 from taglore.storage.archive import FORMAT_VERSION
 
 FILES = sorted(saved.FOLDER.glob("*/*.lore"))

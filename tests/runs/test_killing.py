@@ -13,7 +13,7 @@ import taglore
 STALLING = """
 import importlib, itertools, sys, time
 from taglore.cli import main
-from taglore.training import checkpoint
+from taglore.runtime import checkpoint
 
 checkpoint.LEAST_INTERVAL, checkpoint.WORK_PER_SAVE = 0, 3
 module, owner, name, n, manner = (sys.argv.pop(1) for _ in range(5))
@@ -21,7 +21,7 @@ owner = getattr(importlib.import_module(module), owner)
 function, calls = getattr(owner, name), itertools.count(1)
 
 def stalling(*arguments, **options):
-    if next(calls) == int(n):
+    if n in (str(next(calls)), *(one for one in arguments if isinstance(one, str))):
         print("stalled", flush=True)
         while True:
             try:
@@ -36,8 +36,8 @@ main()
 """
 IN_A_SWEEP = "taglore.models.itm.gibbs GibbsSampler _run_round 151"
 IN_WRITING_A_CHECKPOINT = "zipfile ZipFile open 60"
-IN_A_JOB = "taglore.jobs.audit Audit fit 1"
-IN_WRITING_THE_MODEL = "taglore.storage.archive zlib compressobj 2"
+IN_A_JOB = "taglore.tasks.audit Audit fit 1"
+IN_WRITING_THE_MODEL = "taglore.storage archive _aligned indexes/signals/lsa/vectors.npy"
 
 
 @pytest.fixture

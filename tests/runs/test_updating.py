@@ -83,7 +83,7 @@ def test_adding_rows_gives_the_model_of_a_full_export(demo_lore):
 
 
 def test_the_weights_are_kept_and_not_learned_again(demo_lore, monkeypatch):
-    monkeypatch.delattr("taglore.jobs.blending.Blend.learned")
+    monkeypatch.delattr("taglore.tasks.blend.Blend.learned")
     lore = demo_lore.update(Folksonomy(**NEW), mode="add")
     assert_frame_equal(lore.report(), demo_lore.report())
 

@@ -9,7 +9,7 @@ import pytest
 
 import taglore
 from taglore.web import api, routes
-from taglore.web.questions import COLUMNS
+from taglore.web.api import QUESTIONS
 
 ASKED = {
     "similar": {"item": "cars-1", "n": 3, "exclude": ["cars-2"], "tagged": ["cars"]},
@@ -37,7 +37,8 @@ def error_of(response):
 def test_every_question_of_lore_has_a_route():
     methods = {name for name, _ in inspect.getmembers(taglore.Lore, inspect.isfunction)}
     changing = {"save", "update", "forget"}
-    assert {name for name in methods - changing if name[0] != "_"} == COLUMNS.keys() == ASKED.keys()
+    served = {question.name for question in QUESTIONS}
+    assert {name for name in methods - changing if name[0] != "_"} == served == ASKED.keys()
 
 
 @pytest.mark.parametrize("question", ASKED)

@@ -10,6 +10,7 @@ import httpx2
 import pytest
 
 import taglore
+from taglore.web.watching import ModelFile
 
 
 def get(address, path):
@@ -69,3 +70,19 @@ def test_the_demo_serves_and_a_taken_port_is_one_line(running, cli, demo_file):
         assert len(get(address, "senses?tag=java").json()["rows"]) == 3
         taken = "--host", "127.0.0.1", "--port", address.rpartition(":")[2]
         assert "Choose another --port" in cli("serve", demo_file, *taken, status=2).err
+
+
+def test_workers_share_a_copy_that_outlives_an_overwritten_file(demo, demo_file, tmp_path, caplog):
+    path, shared = shutil.copy(demo_file, tmp_path / "live.lore"), tmp_path / "shared"
+    shared.mkdir()
+    workers = [ModelFile(path, shared) for _ in range(2)]
+    assert [copy.read_bytes() for copy in shared.glob("*.lore")] == [demo_file.read_bytes()]
+    before = workers[0].site.lore.similar("cars-1")
+    path.write_bytes(demo_file.read_bytes()[:9000])
+    workers[0].refresh()
+    assert "live.lore is truncated" in caplog.text
+    assert all(worker.site.lore.similar("cars-1").equals(before) for worker in workers)
+    taglore.models.LDA(n_topics=3, n_sweeps=5).fit(demo).save(path)
+    workers[0].refresh()
+    assert len(workers[0].site.lore.topics()) == 3
+    assert [copy.read_bytes() for copy in shared.glob("*.lore")] == [path.read_bytes()]

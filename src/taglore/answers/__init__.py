@@ -1,1 +1,1 @@
-"""What all questions share: batches, names, filters, top-n and result frames."""
+"""The public questions: their arguments become queries, and ranked codes become frames."""

@@ -1,86 +1,116 @@
-"""The questions "which of this item's tags can be trusted?" and "which are the least trusted?"."""
+"""The questions `audit` and `doubtful`. Their answers are cells, each one tag of one item."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.special import expit
 
-from taglore import _checks
-from taglore.answers.batches import list_or_lists, one_or_many
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import (
-    Positions,
-    Ranked,
-    Ranking,
-    Reason,
-    Scores,
-    is_strict,
-    item_frame,
-    top_n,
-)
+from taglore.answers.arguments import Names, list_or_lists, one_or_many
+from taglore.answers.question import Answerer, OnUnknown, Options, is_strict, question
+from taglore.answers.results import item_frame
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores
+from taglore.ranking.rank import Filter, Ranked, Request, rank
+from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons, Scorer
 
+_COLUMNS = "query rank item title tag score because basis"
 _UNSEEN_CREDIT = 0.5
 
 
-class Auditor(Protocol):
-    @property
-    def log_odds(self) -> Scores:
-        """[cell]: that the tag is right, from 0 where nothing bears on it."""
+@question(_COLUMNS)
+def audit(self: Answerer, item: Names, *, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
+    """An item's tags, the most trusted first.
 
-    def reasons(self, cells: Positions) -> list[list[Reason]]: ...
+    Returns:
+        `query`, `rank`, `item`, `title`, `tag`, a `score` from 0 to 1, `because`, and `basis`,
+        which is "model", or "none" where nothing bears on the tag and it scores 0.5. An item
+        without tags has no rows, and nor has an unknown one under "fallback".
+    """
+    catalog, scorer, strict, requests = (
+        self._catalog,
+        self._scorer("audit"),
+        is_strict(on_unknown),
+        [],
+    )
+    for name in one_or_many(item).values:
+        cells = catalog.cells_of_item(code := catalog.item_code(name, required=strict))
+        basis = "popular" if code is None else "model"
+        requests.append(Request(Query.about(code), Filter(cells), max(len(cells), 1), basis))
+    popularity = catalog.tag_popularity[catalog.tag_counts.indices]
+    return _cell_frame(catalog, rank(scorer, requests, popularity))
 
 
-class CreditAuditor:
+@question(_COLUMNS)
+def doubtful(
+    self: Answerer,
+    n: int = 100,
+    *,
+    tags: Names | None = None,
+    among: Names | None = None,
+    exclude: Names | None = None,
+    tagged: Names | None = None,
+    on_unknown: OnUnknown = "raise",
+) -> pl.DataFrame:
+    """The least trusted tags in the whole collection, the worst first, as rows of `audit`.
+
+    Args:
+        tags: look only at uses of these tags. The other filters choose items, as in `similar`.
+    """
+    catalog, scorer = self._catalog, self._scorer("audit")
+    options, ranked = Options(catalog, n, among, exclude, tagged, on_unknown), []
+    popularity = catalog.popularity[catalog.cell_items]
+    for given in options.zipped(tags=list_or_lists(tags)):
+        request = options.request(given, Query())
+        eligible = np.isin(catalog.cell_items, request.filter.members(len(catalog.data.items)))
+        if given["tags"] is not None:
+            eligible &= np.isin(catalog.tag_counts.indices, options.lookup().tags(given["tags"]))
+        request = request._replace(filter=Filter(np.flatnonzero(eligible)))
+        ranked += rank(scorer, [request], popularity, sign=-1)
+    return _cell_frame(catalog, ranked)
+
+
+class CellScorer(Scorer):
+    """It scores the cells of the query's item, or every cell if there is no item."""
+
+    catalog: Catalog
+
+    def candidates(self, query: Query) -> Positions | None:
+        return None if query.item is None else self.catalog.cells_of_item(query.item)
+
+
+class CreditScorer(CellScorer):
     """A published model's audit: a tag's credit for the item's tokens, against an even share."""
 
     def __init__(self, catalog: Catalog, credits: Scores) -> None:
-        items, n_tags = catalog.cell_items, np.diff(catalog.tag_counts.indptr)
-        self._credits, self._totals = credits, np.bincount(items, credits)[items]
-        lifts = (credits + _UNSEEN_CREDIT) / (self._totals / n_tags[items] + _UNSEEN_CREDIT)
-        self.log_odds = np.log(lifts).astype(np.float32)
+        self.catalog, self._credits = catalog, credits
 
-    def reasons(self, cells: Positions) -> list[list[Reason]]:
+    def score(self, batch: Batch, candidates: Candidates) -> Scores:
+        return np.tile(expit(self.log_lifts[candidates]), (len(batch), 1))
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
         return [
             [Reason("credit", None, f"{credit / total:.0%} of the item's credit")] if total else []
-            for credit, total in zip(self._credits[cells], self._totals[cells], strict=True)
+            for credit, total in zip(self._credits[answers], self._totals[answers], strict=True)
         ]
 
+    @cached_property
+    def log_lifts(self) -> Scores:
+        even = self._totals / np.diff(self.catalog.tag_counts.indptr)[self.catalog.cell_items]
+        return np.log((self._credits + _UNSEEN_CREDIT) / (even + _UNSEEN_CREDIT)).astype(np.float32)
 
-def answer_audit(catalog: Catalog, auditor: Auditor, item: Any, on_unknown: str) -> pl.DataFrame:
-    strict, starts, lists = is_strict(on_unknown), catalog.tag_counts.indptr, []
-    for name in one_or_many(item).values:
-        code = catalog.item_code(name, required=strict)
-        cells = np.arange(0) if code is None else np.arange(starts[code], starts[code + 1])
-        popularity = catalog.tag_popularity[catalog.tag_counts.indices[cells]]
-        lists.append(cells[np.lexsort((-popularity, -auditor.log_odds[cells]))])
-    return _cell_frame(catalog, auditor, lists)
-
-
-def answer_doubtful(catalog: Catalog, auditor: Auditor, tags: Any, **options: Any) -> pl.DataFrame:
-    ranking, lists = Ranking(catalog, catalog.item_sizes > 0, **options), []
-    for asked in ranking.queries(tags=list_or_lists(tags)):
-        eligible = ranking.eligible(asked)[catalog.cell_items]
-        if asked["tags"] is not None:
-            wanted, _ = catalog.used_tags(asked["tags"], required=ranking.strict)
-            eligible &= np.isin(catalog.tag_counts.indices, wanted)
-        count = _checks.whole_number("n", asked["n"], least=1)
-        popularity = catalog.popularity[catalog.cell_items]
-        lists.append(top_n(-auditor.log_odds, count, eligible, popularity))
-    return _cell_frame(catalog, auditor, lists)
+    @cached_property
+    def _totals(self) -> NDArray[Any]:
+        return np.bincount(self.catalog.cell_items, self._credits)[self.catalog.cell_items]
 
 
-def _cell_frame(catalog: Catalog, auditor: Auditor, lists: Sequence[Positions]) -> pl.DataFrame:
-    answers = [
-        Ranked(
-            catalog.cell_items[cells], expit(auditor.log_odds[cells]), auditor.reasons(cells), ""
-        )
-        for cells in lists
-    ]
-    cells = np.concatenate([np.empty(0, np.intp), *lists])
-    bases = ["model" if odds else "none" for odds in auditor.log_odds[cells].tolist()]
-    frame = item_frame(catalog, answers)
+def _cell_frame(catalog: Catalog, ranked: Sequence[Ranked]) -> pl.DataFrame:
+    frame = item_frame(catalog, [r._replace(answers=catalog.cell_items[r.answers]) for r in ranked])
+    bases = ["none" if score == 0.5 else "model" for score in frame["score"]]
     frame.replace_column(-1, pl.Series("basis", bases, pl.String))
+    cells = np.concatenate([NONE, *(one.answers for one in ranked)])
     tags = catalog.data.tags.names.gather(catalog.tag_counts.indices[cells])
     return frame.insert_column(frame.columns.index("score"), tags.rename("tag"))

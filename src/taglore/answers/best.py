@@ -1,77 +1,103 @@
-"""The question "which items are best at this tag?", for anything that can score it."""
+"""The question `best`, with its checks on how far a list can be trusted."""
 
 from itertools import combinations
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from taglore.answers.batches import as_name, one_or_many
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Ranked, Ranking, Reason, Scores, item_frame, top_n
+from taglore.answers.arguments import Names, one_or_many
+from taglore.answers.question import Answerer, OnUnknown, Options, question
+from taglore.answers.results import item_frame
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Scores
 from taglore.data.report import counted
+from taglore.data.vocabulary import as_name
+from taglore.ranking.rank import Filter, Ranked, rank, top_n
+from taglore.ranking.scorer import Query, Reason, Scorer
 
-_COMPARED = 10  # of each start's best items
+_COMPARED = 10  # of each chain's best items
 _LEAST_STABLE = 0.6
 _FEWEST_FANS, _FEWEST_ITEMS = 10, 3
 _CHECKS = {"popularity_rank": pl.Int64, "stability": pl.Float64, "caution": pl.String}
 
 
-class Judge(Protocol):
-    def qualities(self, cells: Positions) -> Scores:
-        """[start, cell], for all the cells of one tag. Each row sums to 1."""
+@question("query rank tag item title score because basis popularity_rank stability caution")
+def best(
+    self: Answerer,
+    tag: Names,
+    *,
+    n: int = 10,
+    among: Names | None = None,
+    exclude: Names | None = None,
+    tagged: Names | None = None,
+    on_unknown: OnUnknown = "raise",
+) -> pl.DataFrame:
+    """Of the items with a tag, those that its fans choose for it. The filters are `similar`'s.
 
-
-def answer_best(catalog: Catalog, judge: Judge, tag: Any, **options: Any) -> pl.DataFrame:
-    ranking = Ranking(catalog, np.ones(len(catalog.data.items), np.bool_), **options)
-    names, answers, checks = list[str | None](), list[Ranked](), list[tuple[Any, ...]]()
-    for asked in ranking.queries(tag=one_or_many(tag)):
-        known, _ = catalog.used_tags([asked["tag"]], required=ranking.strict)
+    Returns:
+        `query`, `rank`, `tag`, `item`, `title`, a `score` that sums to 1 over the tag's items,
+        `because`, `basis`, the item's `popularity_rank` among those, the tag's `stability` from
+        0 to 1, and a `caution` of "thin", "unstable" or null. Under "fallback" an unknown tag
+        gets the popular items, with the basis "popular".
+    """
+    catalog, scorer = self._catalog, self._scorer("best")
+    options, requests = Options(catalog, n, among, exclude, tagged, on_unknown), []
+    names, checks = list[str | None](), list[tuple[Any, ...]]()
+    for given in options.zipped(tag=one_or_many(tag)):
+        known = options.lookup().tags([given["tag"]])
+        request = options.request(given, Query(tags=known), "model" if len(known) else "popular")
         if len(known):
-            names.append(catalog.data.tags.names[int(known[0])])
-            answer, own_checks = _best_at(catalog, judge, int(known[0]), ranking, asked)
+            names.append(catalog.data.tags.listed[known[0]])
+            request = request._replace(
+                filter=request.filter & Filter(catalog.cells_of_tag(known[0])[0])
+            )
         else:
-            names.append(None if asked["tag"] is None else as_name(asked["tag"]))
-            answer = ranking.popular(asked)
-            own_checks = [(None, None, None)] * len(answer.items)
-        answers.append(answer)
-        checks += own_checks
-    frame = item_frame(catalog, answers, tag=names)
-    return frame.hstack(pl.DataFrame(checks, _CHECKS, orient="row"))
+            names.append(None if given["tag"] is None else as_name(given["tag"]))
+        requests.append(request)
+    ranked = rank(scorer, requests, catalog.popularity)
+    for request, one in zip(requests, ranked, strict=True):
+        if one.basis == "popular":
+            checks += [(None, None, None)] * len(one.answers)
+        else:
+            checks += _checks_of(catalog, scorer, request.query, one)
+    return item_frame(catalog, ranked, tag=names).hstack(
+        pl.DataFrame(checks, _CHECKS, orient="row")
+    )
 
 
-def stability(by_start: Scores, popularity: Scores) -> float | None:
-    """How much of their top ten two starts share, on average; or of their top half, if fewer."""
-    n, every = max(min(_COMPARED, len(popularity) // 2), 1), np.ones(len(popularity), np.bool_)
-    tops = [set(top_n(scores, n, every, popularity).tolist()) for scores in by_start]
+def stability(by_chain: Scores, popularity: Scores) -> float | None:
+    """How much of their top ten two chains share, on average; or of their top half, if fewer."""
+    n = max(min(_COMPARED, len(popularity) // 2), 1)
+    tops = [set(top_n(scores, n, None, popularity).tolist()) for scores in by_chain]
     shared = [len(one & other) / n for one, other in combinations(tops, 2)]
     return float(np.mean(shared)) if shared else None
 
 
-def _best_at(
-    catalog: Catalog, judge: Judge, tag: int, ranking: Ranking, asked: dict[str, Any]
-) -> tuple[Ranked, list[tuple[Any, ...]]]:
-    items, cells = catalog.cells_of_tag(tag)
-    by_start, popularity = judge.qualities(cells), catalog.popularity[items]
-    scores = np.zeros(len(catalog.data.items), np.float32)
-    scores[items] = by_start.mean(axis=0)
-    lacking = np.ones(len(scores), np.bool_)
-    lacking[items] = False
-    answer = ranking.best(asked, scores, "model", without=np.flatnonzero(lacking))
-
-    fans, steadiness, caution = catalog.fans_of(tag), stability(by_start, popularity), None
-    if not np.ptp(by_start):  # so it is popularity that orders them
+def _checks_of(
+    catalog: Catalog, scorer: Scorer, query: Query, ranked: Ranked
+) -> list[tuple[Any, ...]]:
+    """A row for each answer. Its number of fans is added to its reasons."""
+    (tag,) = query.tags.tolist()
+    items, fans, name = (
+        catalog.cells_of_tag(tag)[0],
+        catalog.fans_of(tag),
+        catalog.data.tags.listed[tag],
+    )
+    by_chain, popularity = scorer.score_chains(query, items), catalog.popularity[items]
+    steadiness, caution = stability(by_chain, popularity), None
+    if not np.ptp(by_chain):  # so it is popularity that orders them
         steadiness, caution = None, "thin"
     elif np.count_nonzero(fans) < _FEWEST_FANS or len(items) < _FEWEST_ITEMS:
         caution = "thin"
     elif steadiness is not None and steadiness < _LEAST_STABLE:
         caution = "unstable"
-    name, n_fans = catalog.data.tags.names[tag], catalog.audience[answer.items] @ fans
-    because = [
-        [Reason("tag", name, name), Reason("users", None, f"chosen by {counted(int(n), 'fan')}")]
-        for n in n_fans
-    ]
+    for found, n in zip(ranked.reasons, catalog.audience[ranked.answers] @ fans, strict=True):
+        found[:0] = (
+            Reason("tag", name, name),
+            Reason("users", None, f"chosen by {counted(int(n), 'fan')}"),
+        )
     ranks = np.empty(len(items), np.int64)
     ranks[np.argsort(-popularity, kind="stable")] = np.arange(1, len(items) + 1)
-    shown = ranks[items.searchsorted(answer.items)].tolist()
-    return answer.explained(because), [(rank, steadiness, caution) for rank in shown]
+    shown = ranks[items.searchsorted(ranked.answers)].tolist()
+    return [(place, steadiness, caution) for place in shown]

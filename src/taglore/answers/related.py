@@ -1,4 +1,4 @@
-"""The question "which tags do the same people care for?"."""
+"""The answer to `related_tags`."""
 
 from typing import Any, NamedTuple
 
@@ -7,9 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers.batches import one_or_many, zipped
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, is_strict, top_n
+from taglore.answers.arguments import one_or_many, zipped
+from taglore.answers.question import is_strict
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions
+from taglore.ranking.rank import top_n
 
 _COLUMNS = {
     "query": pl.Int64,

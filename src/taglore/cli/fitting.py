@@ -10,15 +10,15 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks
+from taglore.cli.layout import aligned
 from taglore.cli.long_runs import noting_warnings
 from taglore.cli.terminal import note
+from taglore.comparison import evaluate
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
 from taglore.errors import SettingError
-from taglore.evaluation import evaluate
-from taglore.jobs.registry import MODELS
-from taglore.lore import Lore, fit
-from taglore.models import HDP, ITM, LabeledLDA
+from taglore.lore import Lore, fit, trained_of
+from taglore.models import HDP, ITM, MODELS, LabeledLDA
 from taglore.models.fsm.models import ScoringModel
 from taglore.models.model import Model
 from taglore.models.training import MOST_LABELS
@@ -28,22 +28,6 @@ Trainer = Callable[..., Lore | Model[Any]]
 _HIGHEST_COUNTS = {
     **dict.fromkeys(("n_topics", "n_interests", "max_topics", "max_interests"), MOST_LABELS),
     **dict.fromkeys(("n_sweeps", "chains")),
-}
-_OUTCOMES = {
-    "suggest from text": ("tags suggested for a text had an nDCG@5 of {}", ".3f"),
-    "suggest for a user and item": ("tags suggested to a user had an nDCG@5 of {}", ".3f"),
-    "suggest for an item": ("tags suggested for an item had an nDCG@5 of {}", ".3f"),
-    "suggest from text for a user": (
-        "tags suggested for a user's new text had an nDCG@5 of {}",
-        ".3f",
-    ),
-    "similar": ("{} of the ten most similar items were among the nearest in that data too", ".0%"),
-    "search": ("{} of searches had the tagged item in the first ten", ".0%"),
-    "search for a user": ("{} did when the user was given", ".0%"),
-    "recommend": ("recommendations had an nDCG@10 of {}", ".3f"),
-    "best": ("a tag's best items had an nDCG@10 of {} for its fans", ".3f"),
-    "audit": ("{} of planted false tags were their item's least trusted", ".0%"),
-    "recommend for a newcomer": ("they had {} from just two of a user's items", ".3f"),
 }
 
 
@@ -107,7 +91,7 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
         note(*data.report.lines())
     note(*(_describe_blends(trained) if isinstance(trained, Lore) else _describe_run(trained)))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
-    jobs = trained._jobs
+    jobs = [*trained_of(trained).tasks] if isinstance(trained, Lore) else dir(trained)
     if "similar" in jobs:
         note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
     if "explain" in jobs:
@@ -117,16 +101,18 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
 
 
 def _describe_blends(lore: Lore) -> Iterator[str]:
-    fixed = []
-    for (job,), parts in lore.report().group_by("job", maintain_order=True):
+    rows, fixed = [], []
+    for (job, metric), parts in lore.report().group_by("job", "metric", maintain_order=True):
         scores = dict(parts.select("part", "score").iter_rows())
         if scores["blend"] is None:
-            fixed.append(str(job))
+            fixed.append(job)
         else:
-            wording, style = _OUTCOMES[str(job)]
-            outcome = wording.format(format(scores["blend"], style))
-            baseline = format(scores["baseline"], style)
-            yield f"On held-out data, {outcome} (by popularity: {baseline})."
+            rows.append(
+                [f"  {job}", metric, *(f"{scores[part]:.3f}" for part in ("blend", "baseline"))]
+            )
+    if rows:
+        yield "On held-out data:"
+        yield from aligned([["  job", "metric", "score", "popularity"], *rows])
     if fixed:
         yield f"Too little data to tune on, so the usual weights serve for: {', '.join(fixed)}."
 

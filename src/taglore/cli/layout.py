@@ -47,6 +47,15 @@ def ranked_table(rows: Sequence[Row], columns: Columns) -> Iterator[str]:
     return aligned([["  #", *columns], *cells])
 
 
+def plain_table(answer: pl.DataFrame) -> Iterator[str]:
+    def cell(value: Any) -> str:
+        if isinstance(value, list):
+            return ", ".join(one["label"] if isinstance(one, dict) else cell(one) for one in value)
+        return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
+
+    return aligned([answer.columns, *([*map(cell, row)] for row in answer.iter_rows())])
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     cells = [[inert(cell) for cell in row] for row in rows]
     widths = [

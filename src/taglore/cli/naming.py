@@ -7,7 +7,7 @@ import polars as pl
 from taglore.answers.explain import as_written
 from taglore.data.lexicon import text_of
 from taglore.errors import SettingError, UnknownNameError
-from taglore.lore import Lore
+from taglore.lore import Lore, trained_of
 
 Search = Callable[[list[list[str]]], pl.DataFrame]
 
@@ -15,13 +15,13 @@ Search = Callable[[list[list[str]]], pl.DataFrame]
 def asked_tags(lore: Lore, tags: list[str] | None, everything: bool) -> list[str]:
     if everything == bool(tags):
         raise SettingError("Give a TAG, or else --all, and not both.")
-    return tags or lore._catalog.data.tags.names.to_list()
+    return tags or trained_of(lore).catalog.data.tags.names.to_list()
 
 
 def asked_users(lore: Lore, users: list[str] | None, everything: bool) -> Sequence[str | None]:
     if everything and users:
         raise SettingError("Give a USER, or else --all, and not both.")
-    return lore._catalog.data.users.names.to_list() if everything else users or [None]
+    return trained_of(lore).catalog.data.users.names.to_list() if everything else users or [None]
 
 
 def with_tag_column(search: Search) -> Search:
@@ -40,7 +40,7 @@ class ItemNames:
     def __init__(self, lore: Lore, *, by_id: bool = False, by_title: bool = False) -> None:
         if by_id and by_title:
             raise SettingError("Give --id or --title, not both.")
-        self._catalog, self._by_id, self._by_title = lore._catalog, by_id, by_title
+        self._catalog, self._by_id, self._by_title = trained_of(lore).catalog, by_id, by_title
         self._items = self._catalog.data.items
 
     def ids(self, texts: list[str], *, required: bool) -> list[str]:
@@ -48,8 +48,8 @@ class ItemNames:
         return [self._id(text, required) for text in texts]
 
     def every_id(self, tagged: str | None = None) -> list[str]:
-        has_tag = self._catalog.tagged([] if tagged is None else [tagged], required=True)
-        return self._items.names.filter(has_tag).to_list()
+        items = self._catalog.tagged([] if tagged is None else [tagged], required=True)
+        return self._items.names.gather(items).to_list()
 
     def text(self, item: str) -> str:
         code = self._items.code(item)

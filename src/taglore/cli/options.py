@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from taglore.tasks import TASKS
+
 if TYPE_CHECKING:
     from taglore.cli.naming import ItemNames
     from taglore.cli.output import Output
@@ -19,12 +21,7 @@ def several(metavar: str, help_text: str, *names: str) -> Any:
 # Training
 Jobs = Annotated[
     list[str] | None,
-    several(
-        "JOB",
-        "Only this job: similar, search, recommend, best, audit, suggest or explain.",
-        "--job",
-        "--jobs",
-    ),
+    several("JOB", f"Only this job: {', '.join(TASKS)}.", "--job", "--jobs"),
 ]
 Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
 Threads = Annotated[int | None, Option(help="By default one for each core.")]
@@ -117,3 +114,10 @@ class Answers(Answer):
     """Of a command that may be asked about everything."""
 
     cluster: Cluster = None
+
+
+def loaded(model: Path) -> "Lore":
+    """Mapped, so that a question takes into memory only the arrays that it reads."""
+    from taglore.lore import load_mapped
+
+    return load_mapped(model)

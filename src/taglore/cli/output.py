@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from taglore.answers.spreadsheet import csv_lines
+from taglore.answers.results import csv_lines
 from taglore.cli.layout import paragraphs
 from taglore.cli.overwriting import check_answer_destination
 from taglore.cli.terminal import inert, note

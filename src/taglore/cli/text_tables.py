@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
-from taglore.answers.credited import clearly_credited, credited_pieces
+from taglore.answers.explain import clearly_credited, credited_pieces
 from taglore.cli.layout import SCORE, TAG, Row, by_query, paragraphs, ranked_table
 from taglore.cli.subjects import Subjects
 from taglore.cli.terminal import inert

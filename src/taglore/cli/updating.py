@@ -17,7 +17,7 @@ from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.revising import knows, n_given, refuse_missed_users
 from taglore.errors import DataError, NoRowsError
-from taglore.lore import Lore, load
+from taglore.lore import Lore, load, trained_of
 
 _TABLES = {"tagging": "taggings", "interaction": "interactions", "item description": "details"}
 _OR_ELSE = "If that is meant, name the file to write with -o."
@@ -29,7 +29,7 @@ class Revision:
     def __init__(self, model: Path, output: Path | None) -> None:
         self._model, self._output = model, output
         self._lore, self._started = load(model), time.perf_counter()
-        self._old = self._lore._catalog.data
+        self._old = trained_of(self._lore).catalog.data
 
     def update(self, source: Data, mode: Any, **how: Any) -> None:
         old = self._old
@@ -54,7 +54,8 @@ class Revision:
         note(*(line for line in data.report.lines() if not line.startswith("Ratings of")))
         with noting_warnings():
             updated = self._lore.update(wrap(data), mode=mode, **how)
-        lost = " or ".join(job for job in self._lore._jobs if job not in updated._jobs)
+        before, after = (trained_of(lore).tasks for lore in (self._lore, updated))
+        lost = " or ".join(job for job in before if job not in after)
         if lost and self._output is None:
             raise DataError(f"The data does not support {lost}, as the model does. {_OR_ELSE}")
         note(*(f"{line}." for line in updated.data.report.notes if line.startswith("Ratings of")))
@@ -73,7 +74,7 @@ class Revision:
                 *(f"No {column} {n!r} has rows." for n in given if not knows(self._old, column, n))
             )
         self._save(forgetful)
-        if n_items := _n_left_without_tags(self._old, forgetful._catalog.data):
+        if n_items := _n_left_without_tags(self._old, trained_of(forgetful).catalog.data):
             note(
                 f"{counted(n_items, 'item')} lost every tag, but not the title or text; see --item."
             )
@@ -82,7 +83,7 @@ class Revision:
     def _save(self, lore: Lore) -> None:
         path = self._output or self._model
         lore.save(path)
-        note(_changes(self._old, lore._catalog.data))
+        note(_changes(self._old, trained_of(lore).catalog.data))
         note(f"Wrote {path} after {time.perf_counter() - self._started:.0f} s.")
 
 

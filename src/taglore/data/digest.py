@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 
 def digest(value: Any) -> str:
@@ -21,6 +22,8 @@ def digest(value: Any) -> str:
 def _parts(value: Any) -> Iterator[Any]:
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, csr_array):
+        value = value.data, value.indices.astype(np.int64), value.indptr.astype(np.int64)
     if isinstance(value, Mapping):
         value = sorted(value.items())
     if isinstance(value, list | tuple):

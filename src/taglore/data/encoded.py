@@ -1,7 +1,7 @@
 """The three tables with integer codes for names: the form that the library works on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from taglore.data import descriptions
 from taglore.data.cleaning import NAMES, REQUIRED, Part, clean
 from taglore.data.digest import digest
-from taglore.data.report import ReadLog, Skipped
+from taglore.data.report import ReadLog
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.tokens import capped_counts, damped_counts
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
@@ -145,14 +145,18 @@ class Encoded:
             "item_names": self.items.names.to_frame(),
             "user_names": self.users.names.to_frame(),
             "tag_names": self.tags.names.to_frame(),
-            "tag_rules": asdict(rules)
-            | {"ignore": sorted(rules.ignore), "merge": [*rules.merge.items()]},
+            "tag_rules": {
+                "fold_case": rules.fold_case,
+                "ignore": sorted(rules.ignore),
+                "merge": [*rules.merge.items()],
+                "min_count": rules.min_count,
+            },
             "min_rating": self.min_rating,
             "tagger_cap": self.tagger_cap,
             "is_min_rating_given": self.is_min_rating_given,
             "rare_taggings": self.rare_taggings,
             "forgotten": sorted(self.forgotten),
-            "report": asdict(self.report),
+            "report": self.report.state(),
             "spellings": self.spellings,
             "descriptions": self.descriptions,
             "read_options": self.read_options,
@@ -160,7 +164,7 @@ class Encoded:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoded":
-        rules, report = state["tag_rules"], state["report"]
+        rules = state["tag_rules"]
         return cls(
             state["taggings"],
             state["interactions"],
@@ -169,17 +173,20 @@ class Encoded:
             Vocabulary(state["user_names"].to_series()),
             TagVocabulary(state["tag_names"].to_series(), rules["fold_case"]),
             TagRules(
-                **rules | {"ignore": frozenset(rules["ignore"]), "merge": dict(rules["merge"])}
+                rules["fold_case"],
+                frozenset(rules["ignore"]),
+                dict(rules["merge"]),
+                rules["min_count"],
             ),
             state["min_rating"],
-            ReadLog(**report | {"skipped": [Skipped(**row) for row in report["skipped"]]}),
+            ReadLog.from_state(state["report"]),
             state["tagger_cap"],
             state["rare_taggings"],
             frozenset(state["forgotten"]),
             state["is_min_rating_given"],
-            state.get("spellings"),
-            state.get("descriptions"),
-            state.get("read_options", {}),
+            state["spellings"],
+            state["descriptions"],
+            dict(state["read_options"]),
         )
 
 

@@ -19,8 +19,6 @@ from taglore.errors import SettingError
 
 Text = str | list[str]  # as written, or already in words
 
-NEEDS_TEXT = "tagged items with a text column (--columns text=title makes do with titles)"
-
 _WORDS_IN_A_SENTENCE = 5
 _TEXTS_AT_ONCE = 5000
 _MANY_TEXTS = 1000  # from here on, a word that only one has is not worth keeping
@@ -71,6 +69,16 @@ class Lexicon:
         """[text, word]."""
         known, shape = self.found_in(texts).drop_nulls(), (len(texts), len(self.words))
         return _matrix(known["text"], known["code"], np.ones(len(known)), shape)
+
+    def count_or_own(self, texts: Sequence[Text | None], items: Sequence[int | None]) -> csr_array:
+        """The same, with the item's own words in place of a text that is None."""
+        own = [(row, i) for row, i in enumerate(items) if i is not None and texts[row] is None]
+        rows, codes = np.array(own, np.int32).reshape(-1, 2).T
+        shape, ones = (len(items), self.counts.shape[0]), np.ones(len(own), np.float32)
+        words = csr_array((ones, (rows, codes)), shape=shape) @ self.counts
+        if any(text is not None for text in texts):
+            words = words + self.count(texts)
+        return csr_array(words).sorted_indices()
 
     def shares_in(self, names: pl.Series) -> csr_array:
         """[word, name]: how much of the name the word is."""

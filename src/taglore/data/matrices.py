@@ -1,6 +1,7 @@
-"""The tables as sparse matrices, with a row for each item."""
+"""The tables as sparse matrices with a row for each item, and operations on such arrays."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,15 @@ from scipy.sparse import csr_array
 
 from taglore.data.encoded import Encoded
 
+Positions = NDArray[np.intp]
+Scores = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Sliced = TypeVar("Sliced", bound=Any)
+
 TAGGING_WEIGHT = 0.5  # of a liked interaction
 
 _COUNT_POWER = 0.25
+_LINEAR_CHOICES = 4
 
 
 def tag_counts(data: Encoded) -> csr_array:
@@ -61,6 +68,26 @@ def preferences(data: Encoded, tagging_weight: float = TAGGING_WEIGHT) -> csr_ar
     totals = roots.sum(axis=0)
     weights = scaled(roots, columns=liked.sum(axis=0) / np.where(totals > 0, totals, 1))
     return csr_array(weights + tagging_weight * taggers(data), dtype=np.float32)
+
+
+def choices(data: Encoded) -> csr_array:
+    """[item, user]: tokens, for each cell of the audience. Stored models depend on this rule.
+
+    A liked row counts 1, or its count over the user's median, and repeats add up. The sum is
+    rounded down, and beyond 4 each doubling adds one. Having only tagged an item is one token.
+    """
+    rows, liked = data.interactions, likes(data)
+    count = pl.col("count").fill_null(1) if "count" in rows else pl.repeat(1, pl.len())
+    # Sorted, so that a sum of fractions does not depend on the order of the rows.
+    rows = rows.select("item", "user", count=count)
+    rows = rows.with_columns(pl.col("count") / pl.col("count").median().over("user")).sort("count")
+    cells = rows["item"].to_numpy(), rows["user"].to_numpy()
+    tokens = csr_array(csr_array((rows["count"].to_numpy(), cells), shape=liked.shape) * liked)
+    sums = np.maximum(tokens.data, 1)
+    tokens.data = np.floor(
+        np.where(sums > _LINEAR_CHOICES, _LINEAR_CHOICES + np.log2(sums / _LINEAR_CHOICES), sums)
+    )
+    return csr_array(tokens.maximum(taggers(data))).astype(np.float32).sorted_indices()
 
 
 def _less_dislikes(data: Encoded, marks: csr_array) -> csr_array:
@@ -129,11 +156,28 @@ def narrowed(matrix: csr_array) -> csr_array:
     """With 32-bit indices where they suffice, which products read faster."""
     if max(matrix.nnz, *matrix.shape) >= 2**31:
         return matrix
-    arrays = matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    return csr_array(arrays, shape=matrix.shape)
+    indices, starts = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
+    return csr_array((matrix.data, indices, starts), shape=matrix.shape)
 
 
 def row_of(matrix: csr_array, row: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """The columns that are filled, and their values. Indexing a sparse matrix is much slower."""
     cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
     return matrix.indices[cells].astype(np.intp), matrix.data[cells]
+
+
+def rows_of(
+    matrix: csr_array, rows: Positions, most: int | None = None
+) -> tuple[Positions, NDArray[Any], NDArray[Any]]:
+    """The first `most` cells of each row: their row's place in `rows`, columns and values."""
+    starts = matrix.indptr[rows]
+    lengths = matrix.indptr[rows + 1] - starts
+    if most is not None:
+        lengths = np.minimum(lengths, most)
+    places = np.repeat(np.arange(len(rows)), lengths)
+    cells = np.arange(len(places)) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
+    return places, matrix.indices[cells], matrix.data[cells]
+
+
+def slices(values: Sliced, size: int) -> Iterator[Sliced]:
+    return (values[start : start + size] for start in range(0, len(values), size))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _MOST_FILES_SHOWN = 20
+_STORED = ("source", "reason", "rows", "first")  # of `Skipped`
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,20 @@ class ReadLog(ReadReport):
             skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
             if skipped not in self.skipped:
                 self.skipped.append(skipped)
+
+    def state(self) -> dict[str, Any]:
+        skipped = [{key: getattr(one, key) for key in _STORED} for one in self.skipped]
+        return {
+            "taken": self.taken,
+            "skipped": skipped,
+            "notes": self.notes,
+            "unused_files": self.unused_files,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "ReadLog":
+        skipped = [Skipped(*(one[key] for key in _STORED)) for one in state["skipped"]]
+        return cls(dict(state["taken"]), skipped, state["notes"], state["unused_files"])
 
     def copied(self) -> ReadReport:
         """For a user, who cannot change the data's own through it."""

@@ -3,9 +3,13 @@
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import polars as pl
+
+from taglore.errors import SettingError
 
 
 class Vocabulary:
@@ -47,8 +51,13 @@ class Vocabulary:
         return name
 
     @cached_property
+    def listed(self) -> list[str]:
+        """The names as a list, which is quicker to index."""
+        return self.names.to_list()
+
+    @cached_property
     def _codes(self) -> dict[str, int]:
-        return {self.key(name): code for code, name in enumerate(self.names.to_list())}
+        return {self.key(name): code for code, name in enumerate(self.listed)}
 
 
 class TagVocabulary(Vocabulary):
@@ -60,6 +69,18 @@ class TagVocabulary(Vocabulary):
 
     def key(self, name: str) -> str:
         return tag_key(name, self.fold_case)
+
+
+def as_name(value: Any) -> str:
+    """An id or a tag as text. Nothing, such as a null in a batch, is the name that nothing has."""
+    if value is None or isinstance(value, str):
+        return (value or "").encode(errors="replace").decode()  # Polars refuses a lone surrogate
+    is_whole = isinstance(value, float) and value.is_integer()
+    if is_whole or (isinstance(value, Integral) and not isinstance(value, bool)):
+        return str(int(value))
+    if isinstance(value, float):
+        return str(value)
+    raise SettingError(f"An id or a tag must be text or an integer, not {value!r:.60}.")
 
 
 def tag_key(tag: str, fold_case: bool) -> str:

@@ -1,5 +1,1 @@
-"""The defaults beside the published models and a baseline, on held-out data."""
-
-from taglore.evaluation.comparing import evaluate
-
-__all__ = ["evaluate"]
+"""Splits, held-out examples, metrics and confidence intervals."""

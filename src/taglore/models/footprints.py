@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taglore.answers.catalog import Catalog
+from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.models.itm.config import Config
 

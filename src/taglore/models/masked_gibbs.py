@@ -15,7 +15,6 @@ from taglore.kernels.masked import Counts, Layout
 from taglore.runtime.checkpoint import State
 from taglore.runtime.executor import Executor
 from taglore.runtime.streams import Purpose, stream
-from taglore.storage import sparse_state
 
 
 class Masked(NamedTuple):
@@ -205,19 +204,18 @@ def _move_to_labels(slots: NDArray[np.uint32], layout: Layout, wanted: NDArray[n
 
 
 def _state(chain: Chain, _: None) -> State:
-    kept = chain.kept_by_group
     return {
         "counts": chain.counts._asdict(),
         "random": chain.random.bit_generator.state,
         "kept_by_slot": chain.kept_by_slot,
-        "kept_by_group": None if kept is None else sparse_state.of(kept),
+        "kept_by_group": chain.kept_by_group,
     }
 
 
 def _restore(chain: Chain, state: State) -> None:
     chain.counts, chain.kept_by_slot = Counts(**state["counts"]), state["kept_by_slot"]
     chain.random.bit_generator.state = state["random"]
-    chain.kept_by_group = state["kept_by_group"] and sparse_state.restored(state["kept_by_group"])
+    chain.kept_by_group = state["kept_by_group"]
 
 
 def _sweep(chain: Chain, _: None) -> None:

@@ -1,30 +1,36 @@
-"""What all the published models share: settings, training, and saving."""
+"""The base of the published models.
+
+A model's own members are public API, so the rest of the package trains, stores and reads one
+through the functions below.
+"""
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import polars as pl
 
-from taglore.answers.catalog import Catalog
+from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError
 from taglore.models.training import Settings, TrainingInput, WarmStart
+from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NOWHERE
 from taglore.runtime.runtime import Runtime
 from taglore.storage import saving
 
 
-class Trained(Protocol):
-    """A model after training."""
+class Fitted(Protocol):
+    """What training a model gives."""
 
     @property
     def catalog(self) -> Catalog: ...
 
     @property
-    def answerers(self) -> dict[str, Any]:
-        """By question: what gives the scores for it."""
+    def scorers(self) -> Mapping[str, Scorer]:
+        """By task."""
 
     @property
     def trace(self) -> pl.DataFrame: ...
@@ -36,13 +42,13 @@ class Trained(Protocol):
         """What is stored."""
 
 
-Result = TypeVar("Result", bound=Trained)
+Result = TypeVar("Result", bound=Fitted)
+Kind = TypeVar("Kind", bound="Model[Any]")
 
 
 @dataclass(kw_only=True, eq=False)
 class Model(ABC, Generic[Result]):
     _name: ClassVar[str]
-    _jobs: ClassVar[tuple[str, ...]]
 
     n_sweeps: int | None = None
     tolerance: float = 1e-3
@@ -75,14 +81,14 @@ class Model(ABC, Generic[Result]):
             resume=resume,
             memory_limit=memory_limit,
         ) as runtime:
-            self._fit(catalog, runtime, type(self).__name__)
+            train(self, catalog, runtime, type(self).__name__)
         self._checkpoint = runtime.checkpoint
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
-        data = self._catalog.data.state()
-        saving.save(path, {"data": data, "models": {self._name: self._state()}, "jobs": {}})
+        state = {"data": self._catalog.data.state(), "models": {self._name: state_of(self)}}
+        saving.save(path, state | {"history": None, "signals": {}, "tasks": {}})
         self._checkpoint.remove()
 
     @property
@@ -111,50 +117,14 @@ class Model(ABC, Generic[Result]):
     def _catalog(self) -> Catalog:
         return self._fitted.catalog
 
-    def _answerer(self, question: str) -> Any:
-        return self._fitted.answerers[question]
+    def _scorer(self, task: str) -> Scorer:
+        return self._fitted.scorers[task]
 
     @property
     def _fitted(self) -> Result:
         if self._result is None:
             raise NotFittedError(f"This {type(self).__name__} is not trained yet: call fit(data).")
         return self._result
-
-    def _fit(
-        self,
-        catalog: Catalog,
-        runtime: Runtime,
-        label: str,
-        *,
-        warm_start: WarmStart[Result] | None = None,
-        like: "Model[Result] | None" = None,
-    ) -> Self:
-        settings, checkpoint = self._given_settings(), runtime.checkpoint
-        if checkpoint.shelf:
-            checkpoint = checkpoint.within(self._name, self._identity(), catalog.data.digest)
-        if (state := checkpoint.get()) is not None:
-            self._result, self._settings = self._restore(catalog, state), state["settings"]
-            return self
-        runtime, other = replace(runtime, checkpoint=checkpoint), like._fitted if like else None
-        inputs = TrainingInput(catalog, Settings(settings), runtime, label, warm_start, other)
-        self._result = self._train(inputs)
-        self._settings = settings
-        checkpoint.put(self._state)
-        return self
-
-    def _successor(
-        self,
-        catalog: Catalog,
-        runtime: Runtime,
-        start: "WarmStart[Model[Any]] | None",
-        label: str | None = None,
-    ) -> Self:
-        """A model with the same settings for other data, from this one if it is the `start`."""
-        warm_start = (
-            None if start is None else WarmStart(self._fitted, start.lineage, start.n_updates)
-        )
-        model = type(self)(**self._lasting_settings())
-        return model._fit(catalog, runtime, label or type(self).__name__, warm_start=warm_start)
 
     def _given_settings(self) -> dict[str, Any]:
         names = (field.name for field in fields(self))
@@ -167,17 +137,59 @@ class Model(ABC, Generic[Result]):
     def _lasting_settings(self) -> dict[str, Any]:
         return self._settings
 
-    def _state(self) -> dict[str, Any]:
-        return {"settings": self._settings, **self._fitted.state()}
-
-    @classmethod
-    def _from_state(cls, catalog: Catalog, state: dict[str, Any]) -> Self:
-        model = cls(**state["settings"])
-        model._result, model._settings = model._restore(catalog, state), state["settings"]
-        return model
-
     @abstractmethod
     def _train(self, inputs: TrainingInput[Result]) -> Result: ...
 
     @abstractmethod
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> Result: ...
+
+
+def name_of(kind: type[Model[Any]]) -> str:
+    """Its key in `Lore.models` and in the model file."""
+    return kind._name
+
+
+def fitted(model: Model[Result]) -> Result:
+    return model._fitted
+
+
+def settings_of(model: Model[Any]) -> Settings:
+    return Settings(model._given_settings())
+
+
+def train(
+    model: Kind,
+    catalog: Catalog,
+    runtime: Runtime,
+    label: str,
+    *,
+    warm_start: WarmStart[Any] | None = None,
+    like: Fitted | None = None,
+) -> Kind:
+    """Train it in place, or take the result from the checkpoint."""
+    settings, checkpoint = settings_of(model), runtime.checkpoint
+    if checkpoint.shelf:
+        checkpoint = checkpoint.within(model._name, model._identity(), catalog.data.digest)
+    if (state := checkpoint.get()) is not None:
+        model._result, model._settings = model._restore(catalog, state), state["settings"]
+        return model
+    runtime = replace(runtime, checkpoint=checkpoint)
+    inputs = TrainingInput(catalog, settings, runtime, label, warm_start, like)
+    model._result, model._settings = model._train(inputs), settings.values
+    checkpoint.put(lambda: state_of(model))
+    return model
+
+
+def untrained_copy(model: Kind) -> Kind:
+    """With the settings that it was trained with, for the next version of its data."""
+    return type(model)(**model._lasting_settings())
+
+
+def state_of(model: Model[Any]) -> dict[str, Any]:
+    return {"settings": model._settings, **model._fitted.state()}
+
+
+def restored(kind: type[Kind], catalog: Catalog, state: dict[str, Any]) -> Kind:
+    model = kind(**state["settings"])
+    model._result, model._settings = model._restore(catalog, state), state["settings"]
+    return model

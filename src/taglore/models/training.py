@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.catalog import Catalog
+from taglore.data.catalog import Catalog
 from taglore.data.lineage import Lineage, Places, forerunners
 from taglore.errors import SettingError
 from taglore.runtime.runtime import Attempt, Runtime

@@ -56,6 +56,7 @@ class Folder(Shelf):
         if cause := why_unwritable(path / "any" if os.path.isdir(path) else path):
             raise ModelFileError(f"Cannot keep a checkpoint in {path}: {cause}.")
         versions = {"taglore": __version__, "the processor": platform.machine()}
+        versions["the file format"] = str(archive.FORMAT_VERSION)
         identity = data, settings, versions | {name: version(name) for name in _LIBRARIES}
         self._identity = [{name: _brief(value) for name, value in p.items()} for p in identity]
         self._own = run_in(path, [digest(part) for part in identity])
@@ -78,7 +79,7 @@ class Folder(Shelf):
         if not (file := self._own / f"{name}{SUFFIX}").exists():
             return None
         try:
-            return archive.read(file, lambda stored: stored["state"])
+            return archive.read(file)["state"]
         except ModelFileError:
             log.warning("Part of the checkpoint is damaged, so that part is done again.")
             return None
@@ -90,7 +91,7 @@ class Folder(Shelf):
             if not (identity := self._own / _IDENTITY).exists():
                 with replacing(identity) as file:
                     file.write(json.dumps(self._identity).encode())
-            archive.write(self._own / f"{name}{SUFFIX}", {"state": state}, compress=False)
+            archive.write(self._own / f"{name}{SUFFIX}", {"state": state})
             for spent in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
                 spent.unlink(missing_ok=True)
         except (OSError, ModelFileError) as error:

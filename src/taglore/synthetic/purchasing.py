@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from taglore import _checks
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
 from taglore.errors import SettingError
-from taglore.validation.contamination import with_false_tags
+from taglore.evaluation.examples import with_false_tags
 
 Table = NDArray[np.float64]
 

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from taglore._version import __version__
+from taglore.lore import Lore
 from taglore.web.failures import API
-from taglore.web.questions import COLUMNS, Question, checked_load, from_address
+from taglore.web.questions import Question, checked_load, from_address
 from taglore.web.site import Site
 from taglore.web.working import in_thread
 
@@ -40,7 +41,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
         422: "An argument is wrong, or over a limit.",
     }.items()
 }
-QUESTIONS = [Question.named(name) for name in COLUMNS]
+QUESTIONS = [Question.named(name) for name, one in vars(Lore).items() if hasattr(one, "columns")]
 
 router = APIRouter(prefix=API)
 

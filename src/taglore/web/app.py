@@ -19,8 +19,8 @@ from taglore.web.guard import Guard
 from taglore.web.watching import ModelFile
 
 
-def create_app(path: Path, access: Access) -> FastAPI:
-    model = ModelFile(path)
+def create_app(path: Path, access: Access, shared: Path | None = None) -> FastAPI:
+    model = ModelFile(path, shared)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from taglore.answers.credited import clearly_credited, credited_pieces
+from taglore.answers.explain import clearly_credited, credited_pieces
 from taglore.data.tokenizer import without_markup
 
 _N_COLOURS = 6  # and a seventh, grey, for all other tags

@@ -19,26 +19,6 @@ from taglore.errors import SettingError
 from taglore.lore import Lore
 from taglore.web.access import LARGEST_BATCH, LARGEST_BODY, MOST_N, MOST_ROWS
 
-_RANKED = "query rank {} score because basis"
-_AUDITED = _RANKED.format("item title tag")
-COLUMNS = {
-    "similar": _RANKED.format("source item title"),
-    "search": _RANKED.format("item title"),
-    "recommend": _RANKED.format("user item title"),
-    "best": _RANKED.format("tag item title") + " popularity_rank stability caution",
-    "audit": _AUDITED,
-    "doubtful": _AUDITED,
-    "suggest": "query rank tag score basis",
-    "explain": "query rank start end word tag score basis",
-    "snippet": "query rank tag start end snippet score basis",
-    "senses": "query rank tag share tags items titles",
-    "related_tags": "query rank tag related correlation prior basis",
-    "find": "query rank item title",
-    "topics": "topic share tags items titles",
-    "interests": "topic interest share tags",
-    "report": "job part weight metric score",
-}
-
 
 class Reason(BaseModel):
     kind: str
@@ -94,7 +74,7 @@ class Question:
             return create_model(title + suffix, __config__=ConfigDict(extra="forbid"), **fields)
 
         columns: dict[str, Any] = {
-            c: (_COLUMN_TYPES.get(c, str | None), ...) for c in COLUMNS[name].split()
+            c: (_COLUMN_TYPES.get(c, str | None), ...) for c in getattr(Lore, name).columns
         }
         row: Any = create_model(f"{title}Row", **columns)
         answer = create_model(f"{title}Answer", rows=(list[row], ...))

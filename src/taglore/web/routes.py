@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Query, Request, Response
 
-from taglore.answers.spreadsheet import csv_lines
+from taglore.answers.results import csv_lines
 from taglore.web import pages
 from taglore.web.access import LARGEST_BODY, MOST_N, MOST_ROWS
 from taglore.web.rendering import render

@@ -2,12 +2,14 @@
 
 import multiprocessing
 import os
+import shutil
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -33,10 +35,15 @@ def serve(
     path: Path, access: Access, port: int, workers: int, announce: Callable[[str], None]
 ) -> None:
     """Until it is interrupted. `announce` is given the address, once requests can be sent to it."""
-    app = create_app(path, access)  # so that a bad model is one error, and not one a worker
-    with _listening(access.address, port) as listener:
+    with ExitStack() as stack:
+        shared = None
+        with suppress(OSError):  # where nothing is writable
+            if workers > 1:
+                shared = Path(stack.enter_context(TemporaryDirectory(prefix="taglore-")))
+        app = create_app(path, access, shared)  # so a bad model is one error, and not one a worker
+        listener = stack.enter_context(_listening(access.address, port))
         config = uvicorn.Config(
-            app if workers == 1 else partial(_in_worker, path, access),
+            app if workers == 1 else partial(_in_worker, path, access, shared),
             factory=workers > 1,
             workers=workers,
             log_config=_LOGGING,
@@ -59,14 +66,16 @@ def serve(
                 Multiprocess(config, [listener]).run()
 
 
-def _in_worker(path: Path, access: Access) -> FastAPI:
+def _in_worker(path: Path, access: Access, shared: Path | None) -> FastAPI:
     def follow_parent() -> None:
         if (parent := multiprocessing.parent_process()) is not None:
             parent.join()
+            if shared:
+                shutil.rmtree(shared, ignore_errors=True)
             os._exit(1)  # it was killed, and must not leave workers holding the port
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    return create_app(path, access)
+    return create_app(path, access, shared)
 
 
 def _listening(address: str, port: int) -> socket.socket:

@@ -11,14 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.ranking import top_n
 from taglore.data import matrices
 from taglore.data.lexicon import items_with_text
 from taglore.errors import UnsupportedJobError
-from taglore.lore import Lore
-from taglore.models import HybridPLSA
+from taglore.lore import Lore, trained_of
+from taglore.models import ITM
 from taglore.models.itm.posterior import Posterior
-from taglore.models.itm.summaries import top_tags
+from taglore.models.model import Model, fitted
+from taglore.ranking.rank import top_n
 
 Row = dict[str, Any]
 
@@ -47,7 +47,8 @@ def rows_of(question: Callable[..., pl.DataFrame], *given: Any, **options: Any) 
 class Site:
     def __init__(self, lore: Lore, name: str, written: datetime) -> None:
         self.lore, self.name, self.written = lore, name, written
-        self.catalog, self.data = lore._catalog, lore._catalog.data
+        self._trained = trained_of(lore)
+        self.catalog, self.data = self._trained.catalog, self._trained.catalog.data
         self.made: dict[str, Any] = {}  # what a page has worked out once and for all
 
     def warm_up(self) -> None:
@@ -71,7 +72,7 @@ class Site:
             {
                 "name": data.items.names,
                 "title": data.titles,
-                "size": self._n_people if len(data.users) else n_tags,
+                "size": self.catalog.n_users if len(data.users) else n_tags,
             }
         )[np.argsort(-self.catalog.popularity, kind="stable")]
         sizes = {
@@ -107,7 +108,7 @@ class Site:
         best = codes[np.argsort(-self.catalog.popularity[codes], kind="stable")[:n]]
         names, titles = self.data.items.names, self.data.titles
         return [
-            {"item": names[code], "title": titles[code], "people": int(self._n_people[code])}
+            {"item": names[code], "title": titles[code], "people": int(self.catalog.n_users[code])}
             for code in best.tolist()
         ]
 
@@ -134,15 +135,10 @@ class Site:
         return rows_of(self.lore.topics, _SHOWN)
 
     @cached_property
-    def item_topics(self) -> Any:
+    def item_topics(self) -> csr_array:
         """[item, topic], sparse: how much of each item is in each of `topics`."""
-        model = self.lore._model_for("topics")
-        if isinstance(model, HybridPLSA):
-            aspects = model._fitted.aspects
-            return matrices.scaled(
-                aspects.item_chances[:, : model.n_topics_], columns=aspects.topic_shares[0]
-            )
-        return model._posterior.topics.sparse_counts(0, len(self.data.items))[:, : model.n_topics_]
+        model: Model[Any] = self._trained.topic_model()
+        return fitted(model).item_topics()
 
     def topic_mix(self, item: int) -> Any:
         if not self.topics:
@@ -164,7 +160,7 @@ class Site:
     def interests(self) -> dict[int, Row]:
         if not self.wordings:
             return {}
-        table = top_tags(self._posterior, ["interest"], 8)
+        table = self._posterior.top_tags(["interest"], 8)
         return {row["interest"]: row for row in table.iter_rows(named=True)}
 
     def interest_mix(self, user: int) -> Any:
@@ -176,13 +172,11 @@ class Site:
         weights = self._user_interests[: len(self.data.users), [interest]].toarray().ravel()
         return self.data.users.names.gather(top_n(weights, n, weights > 0, weights)).to_list()
 
-    @cached_property
-    def _n_people(self) -> NDArray[np.integer]:
-        return np.diff(self.catalog.audience.indptr)
-
     @property
     def _posterior(self) -> Posterior:
-        return self.lore._model_for("topics")._posterior
+        model = self._trained.topic_model()
+        assert isinstance(model, ITM)  # or it would have no interests
+        return fitted(model).posterior
 
     @cached_property
     def _user_interests(self) -> Any:

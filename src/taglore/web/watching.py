@@ -1,14 +1,19 @@
 """Following a model file as it is replaced."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from taglore.lore import load
-from taglore.storage.atomic import stamp
+from filelock import FileLock
+
+from taglore.data.digest import digest
+from taglore.errors import ModelFileError
+from taglore.lore import Lore, load, load_mapped
+from taglore.storage.atomic import replacing, stamp
 from taglore.web.site import Site
 
 _LOOK_EVERY = 0.25  # seconds
@@ -18,8 +23,8 @@ _log = logging.getLogger("taglore")
 class ModelFile:
     """`site` is swapped only for one that has loaded and answered, so no request sees a gap."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self.is_stale = path, False
+    def __init__(self, path: Path, shared: Path | None = None) -> None:
+        self._path, self._shared, self.is_stale = path, shared, False
         self._seen = stamp(path)
         self.site = self._loaded()
 
@@ -50,8 +55,25 @@ class ModelFile:
             _log.info("Now serving the new %s.", self._path)
 
     def _loaded(self) -> Site:
-        lore = load(self._path)
+        lore = self._mapped() or load(self._path)
         written = datetime.fromtimestamp(self._seen[0] / 1e9 if self._seen else 0, UTC)
         site = Site(lore, self._path.stem, written)
         site.warm_up()
         return site
+
+    def _mapped(self) -> Lore | None:
+        """Workers map one copy in their `shared` folder, as the file may be overwritten in place.
+
+        If that fails, each loads the file itself, which also names the right file in an error.
+        """
+        if self._shared is None:
+            return None
+        copy = self._shared / f"{digest(self._seen)}.lore"
+        with suppress(OSError, ModelFileError), FileLock(self._shared / "lock"):
+            if not copy.exists():
+                with self._path.open("rb") as source, replacing(copy) as target:
+                    shutil.copyfileobj(source, target)
+                for old in set(self._shared.glob("*.lore")) - {copy}:
+                    old.unlink()
+            return load_mapped(copy)
+        return None

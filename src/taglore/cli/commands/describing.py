@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import taglore
 from taglore.cli import options
 
 Shown = Annotated[int, Option("-n", "--n", help="How many tags and items for each.")]
@@ -21,7 +20,7 @@ def find(
     """Look items up by title."""
     from taglore.cli import tables
 
-    out, lore = answer.opened(model), taglore.load(model)
+    out, lore = answer.opened(model), options.loaded(model)
     out.write(lore.find(text, n=n), partial(tables.find_lines, texts=text))
 
 
@@ -29,7 +28,7 @@ def topics(*, model: options.ModelFile, n: Shown = 6, answer: options.Answer) ->
     """List each topic's top tags and items."""
     from taglore.cli import tables
 
-    out, lore = answer.opened(model), taglore.load(model)
+    out, lore = answer.opened(model), options.loaded(model)
     out.write(lore.topics(n), tables.topic_lines)
 
 
@@ -37,7 +36,7 @@ def interests(*, model: options.ModelFile, n: Shown = 6, answer: options.Answer)
     """List how people with different interests word each topic."""
     from taglore.cli import tables
 
-    out, lore = answer.opened(model), taglore.load(model)
+    out, lore = answer.opened(model), options.loaded(model)
     wordings = lore.interests(n)
     out.write(wordings, partial(tables.topic_lines, lore.topics(n)))
 
@@ -46,5 +45,5 @@ def report(*, model: options.ModelFile, answer: options.Answer) -> None:
     """List each job's held-out score, and those of its parts."""
     from taglore.cli import tables
 
-    out, lore = answer.opened(model), taglore.load(model)
+    out, lore = answer.opened(model), options.loaded(model)
     out.write(lore.report(), tables.report_lines)

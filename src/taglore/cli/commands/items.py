@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import taglore
 from taglore.cli import options
 from taglore.errors import SettingError
 
@@ -30,7 +29,7 @@ def similar(
         raise SettingError(
             "Give just one of these: an ITEM, --all, or a --tag for each tag of a new item."
         )
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     names = filters.names(lore)
     ids = (
         names.every_id()
@@ -61,7 +60,7 @@ def search(
     from taglore.cli import tables
     from taglore.cli.naming import asked_tags, with_tag_column
 
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     asked = asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
     ask = partial(lore.search, user=user, n=n, **filters.arguments(lore))
@@ -91,7 +90,7 @@ def recommend(
     from taglore.cli import tables
     from taglore.cli.naming import asked_users
 
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     names = filters.names(lore)
     ids = names.ids(items or [], required=filters.on_unknown == "raise")
     ask = partial(lore.recommend, items=ids, tags=tags, n=n, **filters.arguments(lore))
@@ -112,6 +111,6 @@ def best(
     from taglore.cli import tag_tables
     from taglore.cli.naming import asked_tags
 
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     ask = partial(lore.best, n=n, **filters.arguments(lore))
     out.write_each(asked_tags(lore, tags, everything), n, ask, tag_tables.best_lines)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-import taglore
 from taglore.cli import options
 from taglore.errors import SettingError
 
@@ -26,7 +25,7 @@ def audit(
 
     if bool(items) == everything:
         raise SettingError("Give an ITEM, or else --all, and not both.")
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     names = naming.names(lore)
     ids = names.ids(items, required=on_unknown == "raise") if items else names.every_id()
     table = partial(tag_tables.audit_lines, shown=names.shown)
@@ -46,7 +45,7 @@ def doubtful(
     """List the collection's least trusted tags."""
     from taglore.cli import tag_tables
 
-    out, lore = answer.opened(model), taglore.load(model)
+    out, lore = answer.opened(model), options.loaded(model)
     worst = lore.doubtful(n, tags=tags or None, **filters.arguments(lore))
     out.write(worst, tag_tables.doubtful_lines)
 
@@ -64,7 +63,7 @@ def related_tags(
     from taglore.cli import tag_tables
     from taglore.cli.naming import asked_tags
 
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     ask = partial(lore.related_tags, n=n, on_unknown=on_unknown)
     out.write_each(asked_tags(lore, tags, everything), n, ask, tag_tables.related_lines)
 
@@ -82,6 +81,6 @@ def senses(
     from taglore.cli import tables
     from taglore.cli.naming import asked_tags
 
-    out, lore = answers.opened(model), taglore.load(model)
+    out, lore = answers.opened(model), options.loaded(model)
     ask = partial(lore.senses, n=n, on_unknown=on_unknown)
     out.write_each(asked_tags(lore, tags, everything), n, ask, tables.sense_lines)

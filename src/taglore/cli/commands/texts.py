@@ -54,7 +54,7 @@ def suggest(
     """Suggest tags for an item, a new text or a user."""
     from taglore.cli import text_tables
 
-    out, lore = answers.opened(model, *texts.paths), taglore.load(model)
+    out, lore = answers.opened(model, *texts.paths), options.loaded(model)
     asked = texts.subjects(lore, everything, optional=bool(user))
     settings = {"n": None if fitting else n, "new_only": new_only, "on_unknown": texts.on_unknown}
     ask = asked.asking(lore.suggest, user=user, **settings)
@@ -78,7 +78,7 @@ def explain(
     """Show which words of a text earned each tag."""
     from taglore.cli import text_tables
 
-    out, lore = answers.opened(model, *texts.paths), taglore.load(model)
+    out, lore = answers.opened(model, *texts.paths), options.loaded(model)
     asked = texts.subjects(lore, everything)
     ask = asked.asking(lore.explain, tags=tags or None, on_unknown=texts.on_unknown)
     table = partial(text_tables.explain_lines, asked, in_colour=out.takes_colour)
@@ -99,7 +99,7 @@ def snippet(
     """Show the passage of a text that is most about a tag."""
     from taglore.cli import text_tables
 
-    out, lore = answers.opened(model, *texts.paths), taglore.load(model)
+    out, lore = answers.opened(model, *texts.paths), options.loaded(model)
     asked = texts.subjects(lore, everything, tagged=tag)
     ask = asked.asking(lore.snippet, tag=tag, words=words, on_unknown=texts.on_unknown)
     table = partial(text_tables.snippet_lines, asked)

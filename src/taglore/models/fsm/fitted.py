@@ -1,6 +1,6 @@
 """What FFSM, PFSM and CPFSM all learn. A *cell* is one tag of one item, as in `Catalog`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,18 +9,23 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.audit import CreditAuditor
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Scores
+from taglore.answers.audit import CreditScorer
 from taglore.answers.related import Correlations
-from taglore.data.matrices import scaled, shares_or_even
-from taglore.storage import sparse_state
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores, scaled, shares_or_even
+from taglore.ranking.scorer import ALL, Batch, Candidates, DenseScorer, Query, Scorer
+
+_STORED = (
+    *("credits", "cell_priors", "user_weights", "tag_priors"),
+    *("chosen", "trace", "converged", "token_tags"),
+)
+_STORED_CORRELATIONS = ("tags", "learned", "prior", "is_prior_given")
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureScores:
     catalog: Catalog
-    credits: Scores  # [start, cell]: how many of the item's interactions the tag accounts for
+    credits: Scores  # [chain, cell]: how many of the item's interactions the tag accounts for
     cell_priors: Scores  # which added to those give Φ, up to a factor for each tag
     user_weights: csr_array  # [user, tag]
     tag_priors: Scores  # which added to those give Θ, up to a factor for each user
@@ -31,14 +36,15 @@ class FeatureScores:
     correlations: Correlations | None = None
 
     @cached_property
-    def answerers(self) -> dict[str, Any]:
-        return {"best": self, "audit": CreditAuditor(self.catalog, self.credits.mean(axis=0))}
+    def scorers(self) -> dict[str, Scorer]:
+        return {"best": QualityScorer(self), "audit": self.audit}
 
-    def qualities(self, cells: Positions) -> Scores:
-        return shares_or_even(self.credits[:, cells] + self.cell_priors[cells])
+    @cached_property
+    def audit(self) -> CreditScorer:
+        return CreditScorer(self.catalog, self.credits.mean(axis=0))
 
     def by_cell(self) -> NDArray[np.float64]:
-        """Φ, [start, cell]."""
+        """Φ, [chain, cell]."""
         tags = self.catalog.tag_counts.indices
         return np.stack([shares_by_tag(row + self.cell_priors, tags) for row in self.credits])
 
@@ -62,18 +68,34 @@ class FeatureScores:
         return sums / np.maximum(weights.sum(axis=1)[users] + self.tag_priors.sum(), 1e-30)
 
     def state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[1:]} | {
-            "user_weights": sparse_state.of(self.user_weights),
-            "correlations": self.correlations and self.correlations._asdict(),
-        }
+        known = self.correlations
+        correlations = known and dict(zip(_STORED_CORRELATIONS, known, strict=True))
+        return {key: getattr(self, key) for key in _STORED} | {"correlations": correlations}
 
     @classmethod
     def from_state(cls, catalog: Catalog, state: dict[str, Any]) -> "FeatureScores":
-        stored: dict[str, Any] = {field.name: state[field.name] for field in fields(cls)[1:]} | {
-            "user_weights": sparse_state.restored(state["user_weights"]),
-            "correlations": state["correlations"] and Correlations(**state["correlations"]),
-        }
-        return cls(catalog, **stored)
+        known = state["correlations"]
+        correlations = known and Correlations(*(known[key] for key in _STORED_CORRELATIONS))
+        return cls(catalog, **{key: state[key] for key in _STORED}, correlations=correlations)
+
+
+class QualityScorer(DenseScorer):
+    """Φ for the query's tag."""
+
+    def __init__(self, scores: FeatureScores) -> None:
+        self._scores = scores
+
+    def score_all(self, batch: Batch) -> Scores:
+        return np.stack([self.score_chains(query, ALL).mean(axis=0) for query in batch])
+
+    def score_chains(self, query: Query, candidates: Candidates) -> Scores:
+        catalog, credits = self._scores.catalog, self._scores.credits
+        qualities = np.zeros((len(credits), len(catalog.data.items)), np.float32)
+        for items, cells in map(catalog.cells_of_tag, query.tags[:1]):
+            qualities[:, items] = shares_or_even(
+                credits[:, cells] + self._scores.cell_priors[cells]
+            )
+        return qualities[:, candidates]
 
 
 def shares_by_tag(weights: NDArray[np.floating], tags: NDArray[np.integer]) -> NDArray[np.float64]:

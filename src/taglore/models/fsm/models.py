@@ -10,29 +10,26 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers import questions
-from taglore.answers.batches import Names, one_or_many
-from taglore.answers.catalog import Catalog
-from taglore.answers.questions import OnUnknown
-from taglore.answers.ranking import top_n
+from taglore.answers import audit, best
+from taglore.answers.arguments import Names, one_or_many
+from taglore.answers.question import OnUnknown
 from taglore.answers.related import Correlations, answer_related
+from taglore.data.catalog import Catalog
 from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.model import Model
 from taglore.models.training import TrainingInput, tokens_of
+from taglore.ranking.rank import top_n
 
 
 @dataclass(kw_only=True, eq=False)
 class ScoringModel(Model[FeatureScores]):
     """The score of `best` is Φ. `audit` goes by a tag's share of its item's interactions."""
 
-    _jobs = ("best", "audit")
-
     max_item_tags: int | None = None
     chains: int = 4
 
-    best = questions.best
-    audit = questions.audit
-    doubtful = questions.doubtful
+    best = best.best
+    audit, doubtful = audit.audit, audit.doubtful
 
     def preferences(self, user: Names, *, n: int = 10) -> pl.DataFrame:
         """The tags with a user's highest Θ: `query`, `rank`, `user`, `tag` and `score`."""

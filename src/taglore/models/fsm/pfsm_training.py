@@ -11,9 +11,8 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from taglore import _checks
-from taglore.answers.ranking import Positions, Scores
 from taglore.answers.related import Correlations
-from taglore.data.matrices import scaled
+from taglore.data.matrices import Positions, Scores, scaled
 from taglore.models import footprints
 from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.fsm.logistic_normal import CorrelatedSampler, NormalInverseWishart

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.answers.batches import as_name
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions
 from taglore.answers.related import co_tagging
+from taglore.data.catalog import Catalog
 from taglore.data.frames import as_frame
+from taglore.data.matrices import Positions
+from taglore.data.vocabulary import as_name
 from taglore.errors import DataError, DataWarning, SettingError
 from taglore.readers.vectors import read_vectors
 

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions
-from taglore.data.choices import NEEDS_CHOICES
+from taglore.data import needs
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions
 from taglore.errors import UnsupportedJobError
+from taglore.evaluation import metrics
 from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.training import TrainingInput, WarmStart
 from taglore.runtime.checkpoint import Checkpoint
 from taglore.runtime.loop import Run
 from taglore.runtime.streams import Purpose, stream
-from taglore.validation import tuning
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.1, 100, 5000
 _MOST_ASKED, _STEP = 1000, 3.0
@@ -42,7 +42,9 @@ class Scoring:
     def checked(cls, inputs: TrainingInput[FeatureScores]) -> "Scoring":
         catalog, settings = inputs.catalog, inputs.settings
         if not catalog.tagged_choices.nnz:
-            raise UnsupportedJobError(f"Scoring tags needs {NEEDS_CHOICES}; this data has none.")
+            raise UnsupportedJobError(
+                f"Scoring tags needs {needs.CHOICES.description}; this data has none."
+            )
         return cls(
             catalog,
             catalog.tagged_choices,
@@ -70,11 +72,11 @@ class Scoring:
 
     def tuned(
         self,
-        usual: tuning.Settings,
+        usual: metrics.Settings,
         highest: dict[str, float],
-        trials: Callable[[csr_array], Callable[[tuning.Settings], FeatureScores]],
+        trials: Callable[[csr_array], Callable[[metrics.Settings], FeatureScores]],
         checkpoint: Checkpoint,
-    ) -> tuning.Settings:
+    ) -> metrics.Settings:
         """The settings that `highest` names, by how well some users' held-out items are guessed.
 
         An update keeps those that were chosen before.
@@ -82,7 +84,7 @@ class Scoring:
         if self.warm_start:
             return usual._replace(**self.warm_start.fitted.chosen)
 
-        def limited(settings: tuning.Settings) -> tuning.Settings:
+        def limited(settings: metrics.Settings) -> metrics.Settings:
             return settings._replace(**{n: min(getattr(settings, n), highest[n]) for n in highest})
 
         pairs, random = self.choices.tocoo(), stream(self.seed, Purpose.HOLDING_OUT)
@@ -99,16 +101,16 @@ class Scoring:
         trial, sizes = trials(rest), rest.sum(axis=1) + 1
         popular = _BY_POPULARITY * sizes[items[is_held]] / sizes.sum()
 
-        def outcomes(settings: tuning.Settings) -> list[float]:
+        def outcomes(settings: metrics.Settings) -> list[float]:
             """Among unseen items, or the model that says least about a user would win."""
             chances = trial(limited(settings)).chances(users, items)
             unseen = np.maximum(1 - np.bincount(users, chances * ~is_held), 1e-3)
             return np.log(chances[is_held] / unseen[users[is_held]] + popular).tolist()
 
-        def kept_outcomes(settings: tuning.Settings) -> list[float]:
+        def kept_outcomes(settings: metrics.Settings) -> list[float]:
             return checkpoint.within("trial", settings).once(lambda: outcomes(settings))
 
-        return limited(tuning.climb(limited(usual), dict.fromkeys(highest, _STEP), kept_outcomes))
+        return limited(metrics.climb(limited(usual), dict.fromkeys(highest, _STEP), kept_outcomes))
 
     def scores(
         self, credits: Any, cell_priors: Any, user_weights: csr_array, tag_priors: Any

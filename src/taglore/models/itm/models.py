@@ -8,22 +8,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers import questions
-from taglore.answers.catalog import Catalog
-from taglore.answers.search import NEEDS_TAGGINGS
+from taglore.answers import items, suggest
+from taglore.answers.arguments import Names
+from taglore.answers.question import OnUnknown
+from taglore.data import needs
+from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.errors import UnsupportedJobError
 from taglore.models.itm.config import Config
-from taglore.models.itm.fitted import FittedTopics
+from taglore.models.itm.fitted import FittedTopics, interest_table, topic_table
 from taglore.models.itm.posterior import Posterior
-from taglore.models.itm.summaries import interest_table
 from taglore.models.model import Model
 from taglore.models.training import TrainingInput
 
 
 @dataclass(kw_only=True, eq=False)
 class TopicModel(Model[FittedTopics]):
-    _jobs = ("similar", "search", "suggest")
     _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
 
     n_topics: int | None = None
@@ -32,11 +31,17 @@ class TopicModel(Model[FittedTopics]):
     learn_priors: bool = True
     average_last: int | None = None
 
-    similar = questions.similar
-    search = questions.search
-    suggest = questions.suggest
-    senses = questions.senses
-    topics = questions.topics
+    similar = items.similar
+    search = items.search
+    suggest = suggest.suggest
+
+    def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
+        """The distinct meanings of a tag; see `Lore.senses`."""
+        return self._fitted.senses.answer(tag, n, on_unknown)
+
+    def topics(self, n: int = 10) -> pl.DataFrame:
+        """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
+        return topic_table(self._posterior, _checks.whole_number("n", n, least=1))
 
     def assignments(self, chain: int = 0) -> pl.DataFrame:
         """A row a token, with what the chain's last sweep assigned to it."""
@@ -49,7 +54,7 @@ class TopicModel(Model[FittedTopics]):
 
         It is null where the item or the tag was not trained on. exp(-mean) is the perplexity.
         """
-        logs = self._fitted.tag_chances.log_likelihoods(unwrap(data))
+        logs = self._fitted.tags.log_likelihoods(unwrap(data))
         return data.taggings.with_columns(pl.Series("log_likelihood", logs, nan_to_null=True))
 
     @property
@@ -89,10 +94,7 @@ class TopicModel(Model[FittedTopics]):
 
     def _train(self, inputs: TrainingInput[FittedTopics]) -> FittedTopics:
         catalog = inputs.catalog
-        if catalog.data.taggings.is_empty():
-            raise UnsupportedJobError(
-                f"{type(self).__name__} needs {NEEDS_TAGGINGS}; this data has none."
-            )
+        needs.TAGGINGS.check(catalog, f"{type(self).__name__} needs")
         config = Config.checked(inputs.settings, catalog.data)
         from taglore.models.itm.training import sample_posterior
 

@@ -1,6 +1,6 @@
 """What training a topic model leaves behind."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,9 @@ from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
+from taglore.ranking.scorer import Reason
+
+_STORED = ("codes", "summed_counts", "n_summed", "priors", "labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,11 @@ class Mixtures:
         return smoothed
 
     def state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {key: getattr(self, key) for key in _STORED}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Mixtures":
+        return cls(*(state[key] for key in _STORED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +112,23 @@ class Posterior:
             }
         ).cast({"topic": pl.Int64, "interest": pl.Int64})
 
+    def top_tags(self, by: list[str], n: int) -> pl.DataFrame:
+        """For each combination of the `by` columns: its tokens, and its most used tags."""
+        counts = self.tokens(0).group_by(*by, "tag").len()
+        ranked = self.data.decode(counts.sort("len", "tag", descending=[True, False]))
+        return ranked.group_by(by).agg(tokens=pl.col("len").sum(), tags=pl.col("tag").head(n))
+
+    def largest_topic(self, weights: NDArray[Any]) -> list[Reason]:
+        """The first chain's topic with the most weight as a reason, if any has some."""
+        if weights[topic := int(weights.argmax())] == 0:
+            return []
+        return [Reason("topic", str(topic), f"topic {topic} ({self._names.get(topic, '')})")]
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        table = self.top_tags(["topic"], 2)
+        return dict(zip(table["topic"], table["tags"].list.join(", "), strict=True))
+
     def state(self) -> dict[str, Any]:
         return {
             "topics": self.topics.state(),
@@ -118,8 +142,8 @@ class Posterior:
     def from_state(cls, data: Encoded, state: dict[str, Any]) -> "Posterior":
         return cls(
             data,
-            Mixtures(**state["topics"]),
-            Mixtures(**state["interests"]) if state["interests"] else None,
+            Mixtures.from_state(state["topics"]),
+            Mixtures.from_state(state["interests"]) if state["interests"] else None,
             state["tag_priors"],
             state["trace"],
             state["converged"],

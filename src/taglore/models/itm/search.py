@@ -6,17 +6,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Reason, Scores
-from taglore.answers.search import TagQuery, matching_tags
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores
 from taglore.models.itm.posterior import Posterior
-from taglore.models.itm.summaries import TopicNames
 from taglore.models.itm.theta import Chances, Theta
+from taglore.ranking.reasons import matching_tags
+from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
 
-_AVERAGE_ITEMS = 2  # added to a user's own, so that one item does not decide their taste
+_AVERAGE_ITEMS = 2  # added to a user's own, so that one item does not decide their preferences
 
 
-class TopicSearch:
+class TopicSearch(DenseScorer):
     """p(item | tags, user) ∝ p(tags | item, user) · p(item | user).
 
     The first factor is Σ φ[item, topic] · ψ[user, interest] · θ[interest, topic, tag]: how the user
@@ -25,40 +25,41 @@ class TopicSearch:
     share of all tokens.
     """
 
-    def __init__(
-        self, posterior: Posterior, catalog: Catalog, theta: Theta, names: TopicNames
-    ) -> None:
-        self._topics, self._catalog = posterior.topics, catalog
-        self._wording, self._names = theta, names
-        self.rankable = np.zeros(len(catalog.data.items), np.bool_)
-        self.rankable[self._topics.codes] = True
+    def __init__(self, posterior: Posterior, catalog: Catalog, theta: Theta) -> None:
+        self._posterior, self._catalog, self._theta = posterior, catalog, theta
+        self._topics, self.rankable = posterior.topics, posterior.topics.codes.astype(np.intp)
 
-    def scores(self, query: TagQuery) -> Scores:
+    def score_all(self, batch: Batch) -> Scores:
+        return np.stack([self._score(query) for query in batch])
+
+    def _score(self, query: Query) -> Scores:
         log_scores = log_match(self.chances(query))
         log_scores += np.log(np.maximum(self._catalog.item_sizes, 1))
         if query.user is not None:
-            log_scores += self.log_taste(query.user)
+            log_scores += self.log_preference(query.user)
         return np.exp(np.minimum(log_scores - log_scores[self.rankable].max(), 0))
 
-    def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
-        reasons = matching_tags(self._catalog, query, items)
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        reasons = matching_tags(self._catalog, query, answers)
         if not all(reasons):
-            meant = self._wording.chances(query.tags, query.user)[0]
+            meant = self._theta.chances(query.tags, query.user)[0]
             meant = (meant / (self._shares[0] @ meant)).sum(axis=1)
-            for found, item in zip(reasons, items, strict=True):
+            for found, item in zip(reasons, answers, strict=True):
                 if not found and (row := self._topics.row(item)) is not None:
-                    found += self._names.of_largest(self._topics.summed_counts[0, row] * meant)
+                    found += self._posterior.largest_topic(
+                        self._topics.summed_counts[0, row] * meant
+                    )
         return reasons
 
-    def chances(self, query: TagQuery) -> Scores:
+    def chances(self, query: Query) -> Scores:
         """[item, tag]: p(tag | item, user)."""
-        return self._expected(self._wording.chances(query.tags, query.user))
+        return self._expected(self._theta.chances(query.tags, query.user))
 
-    def log_taste(self, user: int) -> Scores:
+    def log_preference(self, user: int) -> Scores:
         """For each item, the log of its topics' mean lift."""
         own = self._catalog.items_of(user)
-        taste = self._unfolded(self._mixes[own].sum(axis=0)) + _AVERAGE_ITEMS * self._shares
-        lift = taste / (len(own) + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
+        counts = self._unfolded(self._mixes[own].sum(axis=0)) + _AVERAGE_ITEMS * self._shares
+        lift = counts / (len(own) + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
         return np.log(self._expected(lift[:, :, None]).ravel())
 
     def _expected(self, values: Chances) -> Scores:
@@ -70,7 +71,7 @@ class TopicSearch:
     @cached_property
     def _mixes(self) -> csr_array:
         """Every chain's φ, kept sparse: columns for the counts, then one a chain for its prior."""
-        topics, n_items = self._topics, len(self.rankable)
+        topics, n_items = self._topics, len(self._catalog.data.items)
         counts, scales = [], []
         for chain in range(topics.n_chains):
             summed = topics.sparse_counts(chain, n_items)

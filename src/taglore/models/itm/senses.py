@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.batches import one_or_many, zipped
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Scores, is_strict, top_n
-from taglore.data.matrices import unit_rows
+from taglore.answers.arguments import one_or_many, zipped
+from taglore.answers.question import is_strict
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores, unit_rows
 from taglore.models.itm.posterior import Posterior
 from taglore.models.itm.theta import Theta
+from taglore.ranking.rank import top_n
 
 _ALIKE = 1 / 3  # cosine
 _DISCOUNT_ON_SELF = 0.8
@@ -41,7 +42,7 @@ class Sense(NamedTuple):
 
 class Senses:
     def __init__(self, posterior: Posterior, catalog: Catalog, theta: Theta) -> None:
-        self._posterior, self._catalog, self._wording = posterior, catalog, theta
+        self._posterior, self._catalog, self._theta = posterior, catalog, theta
 
     def answer(self, tag: Any, n: Any, on_unknown: str) -> pl.DataFrame:
         data, strict, rows = self._catalog.data, is_strict(on_unknown), []
@@ -73,7 +74,7 @@ class Senses:
 
     def _items_with(self, tag: int) -> tuple[Positions, Scores, Positions]:
         """The items, the tag's uses on each, and the main topic of each one's other tokens."""
-        topics, tokens = self._posterior.topics, self._wording.tokens_of(tag)
+        topics, tokens = self._posterior.topics, self._theta.tokens_of(tag)
         rows, row_of_token = np.unique(self._posterior.corpus.item[tokens], return_inverse=True)
         counts = topics.counts(0)[rows].astype(np.float32)
         np.subtract.at(counts, (row_of_token, topics.labels[0, tokens]), topics.n_summed)

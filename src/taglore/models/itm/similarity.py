@@ -5,61 +5,60 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.answers.batches import slices
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Reason, Scores
-from taglore.answers.similar import NewItem, Source, shared_tags, tag_profile
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores, slices
 from taglore.models.itm.posterior import Posterior
-from taglore.models.itm.summaries import TopicNames
 from taglore.models.itm.theta import Theta
+from taglore.ranking.reasons import tags_in_common
+from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
 
 _ROWS_AT_ONCE = 1024  # so that the intermediate arrays stay in the cache
 _SLIGHT_COUNT = 0.1
 
 
-class TopicLikeness:
+class TopicSimilarity(DenseScorer):
     """One minus the Jensen-Shannon divergence in bits, averaged over the chains."""
 
-    def __init__(
-        self, posterior: Posterior, catalog: Catalog, theta: Theta, names: TopicNames
-    ) -> None:
-        self._topics, self._catalog = posterior.topics, catalog
-        self._wording, self._names = theta, names
-        self.known = self.rankable = np.zeros(len(catalog.data.items), np.bool_)
-        self.known[self._topics.codes] = True
+    def __init__(self, posterior: Posterior, catalog: Catalog, theta: Theta) -> None:
+        self._posterior, self._catalog, self._theta = posterior, catalog, theta
+        self._topics, self.rankable = posterior.topics, posterior.topics.codes.astype(np.intp)
 
-    def scores(self, items: Positions) -> Scores:
-        rows = np.searchsorted(self._topics.codes, items)
-        return np.stack([self._like([mixes[row] for mixes, _ in self._chains]) for row in rows])
+    def score_all(self, batch: Batch) -> Scores:
+        scores = np.zeros((len(batch), len(self._catalog.data.items)), np.float32)
+        for row, query in zip(scores, batch, strict=True):
+            if mixes := self._mixes(query):
+                pairs = zip(self._chains, mixes, strict=True)
+                divergence = sum(jensen_shannon(*chain, mix) for chain, mix in pairs)
+                row[self._topics.codes] = np.clip(1 - divergence / len(mixes), 0, 1)
+        return scores
 
-    def new_item_scores(self, item: NewItem) -> Scores:
-        smoothed = self._wording.fold_in(item) + self._topics.priors
-        return self._like([(row[row > 0] / row.sum()).astype(np.float32) for row in smoothed])
-
-    def reasons(self, source: Source, items: Positions) -> list[list[Reason]]:
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
         """Shared tags, or else the topic that both have most of."""
-        reasons = shared_tags(self._catalog, tag_profile(self._catalog, source), items)
-        if not all(reasons) and (own := self._shares(source)) is not None:
-            for found, item in zip(reasons, items.tolist(), strict=True):
+        reasons = tags_in_common(self._catalog, query, answers)
+        if not all(reasons) and (own := self._query_shares(query)) is not None:
+            for found, item in zip(reasons, answers.tolist(), strict=True):
                 if not found and (theirs := self._shares(item)) is not None:
-                    found += self._names.of_largest(np.minimum(own, theirs))
+                    found += self._posterior.largest_topic(np.minimum(own, theirs))
         return reasons
 
-    def _shares(self, source: Source) -> NDArray[np.float64] | None:
-        """Of the first chain's topics."""
-        if isinstance(source, NewItem):
-            counts = self._wording.fold_in(source)[0]
-            counts[counts < _SLIGHT_COUNT] = 0
-            return counts / source.counts.sum()
-        row = self._topics.row(source)
-        return None if row is None else (own := self._topics.summed_counts[0, row]) / own.sum()
+    def _mixes(self, query: Query) -> list[Scores]:
+        """φ in each chain, or nothing if the query has no tags."""
+        if len(query.tags):
+            smoothed = self._theta.fold_in(query.tags) + self._topics.priors
+            return [(row[row > 0] / row.sum()).astype(np.float32) for row in smoothed]
+        row = None if query.item is None else self._topics.row(query.item)
+        return [] if row is None else [mixes[row] for mixes, _ in self._chains]
 
-    def _like(self, by_chain: list[Scores]) -> Scores:
-        pairs = zip(self._chains, by_chain, strict=True)
-        divergence = sum(jensen_shannon(*chain, mix) for chain, mix in pairs)
-        scores = np.zeros(len(self.known), np.float32)
-        scores[self._topics.codes] = np.clip(1 - divergence / len(by_chain), 0, 1)
-        return scores
+    def _query_shares(self, query: Query) -> NDArray[np.float64] | None:
+        if not len(query.tags):
+            return None if query.item is None else self._shares(query.item)
+        counts = self._theta.fold_in(query.tags)[0]
+        return np.where(counts < _SLIGHT_COUNT, 0, counts) / len(query.tags)
+
+    def _shares(self, item: int) -> NDArray[np.float64] | None:
+        """Of the first chain's topics."""
+        row = self._topics.row(item)
+        return None if row is None else (own := self._topics.summed_counts[0, row]) / own.sum()
 
     @cached_property
     def _chains(self) -> list[tuple[Scores, Scores]]:

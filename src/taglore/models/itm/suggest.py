@@ -7,33 +7,36 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from taglore.answers.batches import slices
-from taglore.answers.ranking import Scores
-from taglore.answers.suggest import Drafts
+from taglore.answers.suggest import batch_size_for
+from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.lineage import Lineage
+from taglore.data.matrices import Scores, slices
 from taglore.models.itm.posterior import Posterior
+from taglore.ranking.scorer import Batch, DenseScorer
 
 _LEAST_FITTING = 0.05
 _ROWS_AT_ONCE = 64
 
 
-class TagChances:
+class TopicTags(DenseScorer):
     """Σ φ[item, topic] ψ[user, interest] θ[interest, topic, tag], averaged over the chains."""
 
-    lexicon, knows_users = None, True
+    ignores = ("text",)
 
-    def __init__(self, posterior: Posterior) -> None:
-        self._posterior = posterior
+    def __init__(self, posterior: Posterior, catalog: Catalog) -> None:
+        self._posterior, self.batch_size = posterior, batch_size_for(catalog)
 
-    def scores(self, drafts: Drafts) -> tuple[Scores, NDArray[np.floating]]:
-        pairs = zip(drafts.items, drafts.users, strict=True)
-        weights = np.stack([self._weights(item, user) for item, user in pairs])
+    def thresholds(self, batch: Batch) -> list[float]:
+        return [_LEAST_FITTING] * len(batch)
+
+    def score_all(self, batch: Batch) -> Scores:
+        weights = np.stack([self._weights(query.item, query.user) for query in batch])
         eta = self._posterior.tag_priors[:, None, None]
         smoothing = (weights * eta).reshape(len(weights), -1).sum(axis=1, keepdims=True)
         columns = weights.reshape(len(weights), -1).T.astype(np.float32)
         chances = np.add((self._counts @ columns).T, smoothing, dtype=np.float32, order="C")
-        return np.minimum(chances, 1), np.full(len(weights), _LEAST_FITTING)
+        return np.minimum(chances, 1)
 
     def log_likelihoods(self, data: Encoded) -> NDArray[np.float64]:
         """For each of its taggings; NaN where the item or the tag is not the model's."""

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.answers.similar import NewItem
 from taglore.data.matrices import shares
 from taglore.models.itm.posterior import Posterior
 
@@ -36,14 +35,14 @@ class Theta:
         by_interest = (counts + eta) / (totals + eta * posterior.corpus.n_tags)
         return np.einsum("cx,cxzt->czt", mix, by_interest)
 
-    def fold_in(self, item: NewItem) -> Chances:
+    def fold_in(self, tags: NDArray[np.integer]) -> Chances:
         """[chain, topic]: a new item's expected counts, with θ held still.
 
         It is the Gibbs update with expected counts for drawn ones (Asuncion et al.'s CVB0), so the
         same tags always give the same answer.
         """
-        priors, uses = self._posterior.topics.priors, item.counts.data
-        chances = np.moveaxis(self.chances(item.counts.indices), -1, 0)
+        priors, (tags, uses) = self._posterior.topics.priors, np.unique(tags, return_counts=True)
+        chances = np.moveaxis(self.chances(tags), -1, 0)
         beliefs = shares(chances * priors)
         counts = np.einsum("t,tcz->cz", uses, beliefs)
         for _ in range(_FOLD_IN_ROUNDS):

@@ -1,6 +1,6 @@
 """All that a run of Labeled LDA leaves, and the tables that describe it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from taglore.answers.audit import CreditAuditor
-from taglore.answers.catalog import Catalog, Mask
+from taglore.answers.audit import CreditScorer
+from taglore.answers.explain import Chances, Crediter, Document
+from taglore.answers.suggest import batch_size_for, words_of
+from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon
-from taglore.data.matrices import row_of
+from taglore.data.matrices import Mask, Scores, row_of
 from taglore.models.labeled_lda.inference import TagWords
 from taglore.models.training import tokens_of
+from taglore.ranking.scorer import Batch, DenseScorer
 
-_PLAIN = ("topics", "credits", "trace", "converged")
+_STORED = ("topics", "credits", "trace", "converged")
 _TOP_WORDS = {"query": int, "rank": int, "tag": str, "word": str, "score": float}
 
 
@@ -31,9 +34,9 @@ class FittedWords:
     converged: bool | None
 
     def __post_init__(self) -> None:
-        auditor = CreditAuditor(self.catalog, self.credits)
-        of_words = dict.fromkeys(("suggest", "suggest from text", "explain"), self.words)
-        self.answerers = {**of_words, "audit": auditor}
+        self.audit = CreditScorer(self.catalog, self.credits)
+        self.scorer = TextScorer(self.words, self.catalog)
+        self.scorers = {"suggest": self.scorer, "explain": self.scorer, "audit": self.audit}
         self.items = np.flatnonzero(has_words_and_tags(self.catalog, self.words.lexicon))
 
     def tokens(self, chain: int) -> pl.DataFrame:
@@ -69,17 +72,35 @@ class FittedWords:
         return pl.DataFrame(rows, _TOP_WORDS, orient="row")
 
     def state(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in _PLAIN}
+        plain = {name: getattr(self, name) for name in _STORED}
         return {"tag_words": self.words.state(), **plain}
 
     @classmethod
     def from_state(cls, catalog: Catalog, state: dict[str, Any]) -> "FittedWords":
         words = TagWords.from_state(state["tag_words"])
-        return cls(catalog, words, *(state[name] for name in _PLAIN))
+        return cls(catalog, words, *(state[name] for name in _STORED))
 
     def _rows_and_words(self) -> list[NDArray[np.integer]]:
         """Of each token. A row is a place in `items`."""
         return tokens_of(self.words.lexicon.counts[self.items])
+
+
+class TextScorer(DenseScorer, Crediter):
+    """The share of a text that each tag wrote, and each tag's credit for its words."""
+
+    ignores = ("user",)
+
+    def __init__(self, words: TagWords, catalog: Catalog) -> None:
+        self._words, self.lexicon, self.batch_size = words, words.lexicon, batch_size_for(catalog)
+
+    def score_all(self, batch: Batch) -> Scores:
+        return self._words.mixes(batch.cached(words_of, self.lexicon))
+
+    def thresholds(self, batch: Batch) -> list[float]:
+        return [self._words.threshold] * len(batch)
+
+    def credits(self, document: Document) -> Iterator[Chances]:
+        return self._words.credits(document)
 
 
 def has_words_and_tags(catalog: Catalog, lexicon: Lexicon) -> Mask:

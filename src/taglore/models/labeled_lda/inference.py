@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore.answers.explain import Chances, Document
-from taglore.answers.ranking import Positions, Scores
-from taglore.answers.suggest import Drafts
 from taglore.data import matrices
 from taglore.data.lexicon import Lexicon
+from taglore.data.matrices import Positions, Scores
 from taglore.data.vocabulary import Vocabulary
-from taglore.storage import sparse_state
 
 _INFERENCE_ROUNDS = 6  # going on to the fixed point itself ranks worse
 _CREDIT_ROUNDS = 10
@@ -36,15 +34,9 @@ class TagWords:
     eta: float
     threshold: float
 
-    knows_users = False
-
     @property
     def has_background(self) -> bool:
         return self.counts.shape[1] > len(self.n_texts)
-
-    def scores(self, drafts: Drafts) -> tuple[Scores, NDArray[np.floating]]:
-        assert drafts.words is not None
-        return self.mixes(drafts.words), np.full(len(drafts.items), self.threshold)
 
     def mixes(self, words: csr_array) -> Scores:
         """[text, tag]: the share of each text that each tag wrote, where any tag may have.
@@ -120,17 +112,17 @@ class TagWords:
     def state(self) -> dict[str, Any]:
         return {
             "words": self.lexicon.words.names.to_frame(),
-            "item_words": sparse_state.of(self.lexicon.counts),
-            "word_tags": sparse_state.of(self.counts),
+            "item_words": self.lexicon.counts,
+            "word_tags": self.counts,
             **{name: getattr(self, name) for name in ("n_texts", "alpha", "eta", "threshold")},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "TagWords":
         words: pl.DataFrame = state["words"]
-        lexicon = Lexicon(Vocabulary(words.to_series()), sparse_state.restored(state["item_words"]))
+        lexicon = Lexicon(Vocabulary(words.to_series()), state["item_words"])
         others = (state[name] for name in ("n_texts", "alpha", "eta", "threshold"))
-        return cls(lexicon, sparse_state.restored(state["word_tags"]), *others)
+        return cls(lexicon, state["word_tags"], *others)
 
     @cached_property
     def _totals(self) -> NDArray[np.float64]:

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers import questions
-from taglore.answers.batches import Names, one_or_many
-from taglore.answers.catalog import Catalog
-from taglore.data.lexicon import NEEDS_TEXT, Lexicon, has_texts
-from taglore.errors import UnsupportedJobError
+from taglore.answers import audit, explain, suggest
+from taglore.answers.arguments import Names, one_or_many
+from taglore.data import needs
+from taglore.data.catalog import Catalog
+from taglore.data.lexicon import Lexicon
 from taglore.models.labeled_lda.fitted import FittedWords
 from taglore.models.model import Model
 from taglore.models.training import TrainingInput
@@ -43,7 +43,6 @@ class LabeledLDA(Model[FittedWords]):
     """
 
     _name = "labeledlda"
-    _jobs = ("suggest", "explain", "audit")
 
     alpha: float = 1.0
     eta: float = 0.2
@@ -54,11 +53,9 @@ class LabeledLDA(Model[FittedWords]):
     threshold: float | None = None
     average_last: int | None = None
 
-    suggest = questions.suggest
-    explain = questions.explain
-    snippet = questions.snippet
-    audit = questions.audit
-    doubtful = questions.doubtful
+    suggest = suggest.suggest
+    explain, snippet = explain.explain, explain.snippet
+    audit, doubtful = audit.audit, audit.doubtful
 
     def top_words(self, tag: Names | None = None, *, n: int = 10) -> pl.DataFrame:
         """The likeliest words of some tags, or of all: `query`, `rank`, `tag`, `word`, `score`."""
@@ -108,8 +105,7 @@ class LabeledLDA(Model[FittedWords]):
 
     def _train(self, inputs: TrainingInput[FittedWords]) -> FittedWords:
         data, like = inputs.catalog.data, inputs.like
-        if not has_texts(data):
-            raise UnsupportedJobError(f"LabeledLDA needs {NEEDS_TEXT}; this data has none.")
+        needs.TAGGED_TEXTS.check(inputs.catalog, "LabeledLDA needs")
         rules = (inputs.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
         lexicon = like.words.lexicon if like else Lexicon.of(data, *rules)
         from taglore.models.labeled_lda.training import fit_tag_words

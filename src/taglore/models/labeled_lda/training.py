@@ -8,11 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.suggest import in_batches
+from taglore.answers.suggest import batch_size_for
 from taglore.data.lexicon import Lexicon
 from taglore.data.lineage import recoded
-from taglore.data.matrices import scaled
+from taglore.data.matrices import scaled, slices
 from taglore.errors import UnsupportedJobError
+from taglore.evaluation.metrics import best_cutoff
 from taglore.models import footprints
 from taglore.models.labeled_lda.fitted import FittedWords, has_words_and_tags, topic_priors
 from taglore.models.labeled_lda.inference import TagWords
@@ -23,7 +24,6 @@ from taglore.runtime.loop import Run
 from taglore.runtime.progress import Silent
 from taglore.runtime.runtime import Attempt
 from taglore.runtime.streams import Purpose, stream
-from taglore.validation.metrics import best_cutoff
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 30, 500
 _TRIAL_SWEEPS = 15
@@ -50,7 +50,9 @@ def fit_tag_words(inputs: TrainingInput[FittedWords], lexicon: Lexicon) -> Fitte
     def phases(attempt: Attempt) -> FittedWords:
         cutoff = threshold
         if cutoff is None:
-            learn = partial(training.learned_threshold, usable, attempt.executor)
+            learn = partial(
+                training.learned_threshold, usable, attempt.executor, batch_size_for(catalog)
+            )
             cutoff = attempt.checkpoint.within("threshold").once(learn)
         first = _warm_topics(warm_start, lexicon, usable) if warm_start else None
         run, sampler = attempt.run(), training.sampler(usable, attempt.executor, chains, first)
@@ -110,7 +112,9 @@ class _Training:
         credits[np.repeat(items, np.diff(self.marks.indptr))] = counts
         return credits
 
-    def learned_threshold(self, usable: NDArray[np.bool_], executor: Executor) -> float:
+    def learned_threshold(
+        self, usable: NDArray[np.bool_], executor: Executor, batch_size: int
+    ) -> float:
         """The one with the best micro-F1, on some texts that a short run has not seen."""
         n_held = min(int(_HELD_OUT_SHARE * usable.sum()), _MOST_HELD_OUT)
         if n_held < _FEWEST_HELD_OUT:
@@ -120,8 +124,8 @@ class _Training:
         sampler = self.sampler(rest, executor, chains=1)
         Run(Silent()).finish(sampler, _TRIAL_SWEEPS, n_averaged=1, tolerance=0)
         model, scores, truth = self.model(rest, sampler), [], []
-        for items in in_batches(held.tolist(), self.marks.shape):
-            mixes = model.mixes(self.lexicon.counts[list(items)])
+        for items in slices(held, batch_size):
+            mixes = model.mixes(self.lexicon.counts[items])
             scores.append(mixes[mixes > 1e-3])
-            truth.append(self.marks[list(items)].toarray()[mixes > 1e-3] > 0)
+            truth.append(self.marks[items].toarray()[mixes > 1e-3] > 0)
         return best_cutoff(np.concatenate(scores), np.concatenate(truth), self.marks[held].nnz)

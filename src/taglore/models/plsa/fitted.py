@@ -1,8 +1,6 @@
 """A trained hybrid PLSA: its distributions, and the scores that they give."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,19 +8,19 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Catalog
-from taglore.answers.ranking import Positions, Reason, Scores, top_n
-from taglore.answers.recommend import Taste, leading_causes
-from taglore.answers.search import TagQuery, matching_tags
-from taglore.data.matrices import scaled, shares
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores, scaled, shares
 from taglore.models.itm.config import usual_count
-from taglore.storage import sparse_state
+from taglore.ranking.rank import top_n
+from taglore.ranking.reasons import leading_causes, matching_tags
+from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
 
 Mixes = NDArray[np.floating]  # [..., chain, topic]
 
 
 _FOLD_IN_SWEEPS = 20
 _LEAST_CHANCE = 1e-12
+_STORED = ("item_chances", "context_topics", "topic_shares", "trace", "converged")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +46,11 @@ class Aspects:
         return np.minimum((self.item_chances @ columns).T, 1, order="C")
 
     def state(self) -> dict[str, Any]:
-        matrices = {"item_chances": self.item_chances, "context_topics": self.context_topics}
-        return vars(self) | {name: sparse_state.of(matrix) for name, matrix in matrices.items()}
+        return {key: getattr(self, key) for key in _STORED}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Aspects":
-        return cls(
-            sparse_state.restored(state["item_chances"]),
-            sparse_state.restored(state["context_topics"]),
-            state["topic_shares"],
-            state["trace"],
-            state["converged"],
-        )
+        return cls(*(state[key] for key in _STORED))
 
 
 def usual_topics(catalog: Catalog, most: int) -> int:
@@ -72,62 +63,68 @@ class FittedAspects:
     def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
         self.aspects, self.catalog = aspects, catalog
         self.trace, self.converged = aspects.trace, aspects.converged
-        self.recommender = AspectRecommender(aspects, catalog)
-        self.answerers = {
-            "recommend": self.recommender,
+        self.scorers = {
+            "recommend": AspectRecommender(aspects, catalog),
             "search": AspectSearch(aspects, catalog),
-            "topics": partial(_topic_table, aspects, catalog),
         }
+
+    def item_topics(self) -> csr_array:
+        """[item, topic]: the first chain's P(i, z)."""
+        shares = self.aspects.topic_shares[0]
+        return scaled(self.aspects.item_chances[:, : len(shares)], columns=shares)
 
     def state(self) -> dict[str, Any]:
         return {"aspects": self.aspects.state()}
 
 
-class AspectRecommender:
+class AspectRecommender(DenseScorer):
     """Equation 1, for a user of the training data or one who is folded in."""
+
+    batch_size = 16
 
     def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
         self._aspects, self._catalog = aspects, catalog
-        self.rankable = np.ones(len(catalog.data.items), np.bool_)
 
-    def scores(self, tastes: Sequence[Taste]) -> Scores:
-        return self._aspects.chances(np.stack([self._mix(taste) for taste in tastes]))
+    def score_all(self, batch: Batch) -> Scores:
+        return self._aspects.chances(np.stack([self._mix(query) for query in batch]))
 
-    def reasons(self, taste: Taste, items: Positions) -> list[list[Reason]]:
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
         """P(z|u) is a sum over the user's items and tags, so each has its exact part in a score."""
-        own, strengths = self._chosen(taste)
-        posteriors = shares(self._aspects.of_items(own) * self._mix(taste))
-        parts = np.concatenate([strengths * posteriors, self._of_tags(taste)])
-        links = np.einsum("icz,pcz->ip", self._aspects.of_items(items), parts)
-        return leading_causes(self._catalog, items, own, taste.tags, links)
+        own, strengths = self._liked(query)
+        posteriors = shares(self._aspects.of_items(own) * self._mix(query))
+        parts = np.concatenate([strengths * posteriors, self._of_tags(query)])
+        links = np.einsum("icz,pcz->ip", self._aspects.of_items(answers), parts)
+        return leading_causes(self._catalog, answers, own, query.tags, links)
 
-    def _mix(self, taste: Taste) -> Mixes:
-        if taste.user is not None and not len(taste.items) + len(taste.tags):
-            return self._aspects.of_contexts(np.array([taste.user]))[0]
+    def _mix(self, query: Query) -> Mixes:
+        if query.user is not None and not len(query.items) + len(query.tags):
+            return self._aspects.of_contexts(np.array([query.user]))[0]
         # EM on the one new row, with P(i|z) held still. A tag counts as much as an item.
-        own, strengths = self._chosen(taste)
-        of_items, of_tags = self._aspects.of_items(own), self._of_tags(taste).sum(axis=0)
+        own, strengths = self._liked(query)
+        of_items, of_tags = self._aspects.of_items(own), self._of_tags(query).sum(axis=0)
         mix = np.ones_like(of_tags)
         for _ in range(_FOLD_IN_SWEEPS if len(own) else 1):
             mix = shares((strengths * shares(of_items * mix)).sum(axis=0) + of_tags)
         return mix
 
-    def _chosen(self, taste: Taste) -> tuple[Positions, Mixes]:
-        items, strengths = taste.chosen(self._catalog.preferences)
+    def _liked(self, query: Query) -> tuple[Positions, Mixes]:
+        items, strengths = query.liked(self._catalog.preferences)
         return items, strengths[:, None, None]
 
-    def _of_tags(self, taste: Taste) -> Mixes:
-        return self._aspects.of_contexts(len(self._catalog.data.users) + taste.tags)
+    def _of_tags(self, query: Query) -> Mixes:
+        return self._aspects.of_contexts(len(self._catalog.data.users) + query.tags)
 
 
-class AspectSearch:
+class AspectSearch(DenseScorer):
     """Equation 2, as a geometric mean over the tags. A user leans each towards their own topics."""
 
     def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
         self._aspects, self._catalog = aspects, catalog
-        self.rankable = np.ones(len(catalog.data.items), np.bool_)
 
-    def scores(self, query: TagQuery) -> Scores:
+    def score_all(self, batch: Batch) -> Scores:
+        return np.stack([self._score(query) for query in batch])
+
+    def _score(self, query: Query) -> Scores:
         aspects = self._aspects
         mixes = aspects.of_contexts(len(self._catalog.data.users) + query.tags)
         if query.user is not None:
@@ -135,11 +132,11 @@ class AspectSearch:
             mixes = shares(mixes * (1 + own / np.maximum(aspects.topic_shares, _LEAST_CHANCE)))
         return np.exp(np.log(np.maximum(aspects.chances(mixes), _LEAST_CHANCE)).mean(axis=0))
 
-    def reasons(self, query: TagQuery, items: Positions) -> list[list[Reason]]:
-        return matching_tags(self._catalog, query, items)
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        return matching_tags(self._catalog, query, answers)
 
 
-def _topic_table(aspects: Aspects, catalog: Catalog, n: int) -> pl.DataFrame:
+def topic_table(aspects: Aspects, catalog: Catalog, n: int) -> pl.DataFrame:
     data, sizes = catalog.data, aspects.topic_shares[0].astype(np.float64)
 
     def tops(weights: csr_array) -> list[Positions]:

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers import questions
-from taglore.answers.catalog import Catalog
+from taglore import _checks
+from taglore.answers import items
+from taglore.data.catalog import Catalog
 from taglore.data.matrices import shares_or_even
 from taglore.models.model import Model
-from taglore.models.plsa.fitted import Aspects, FittedAspects
+from taglore.models.plsa.fitted import Aspects, FittedAspects, topic_table
 from taglore.models.training import TrainingInput
 
 
@@ -37,15 +39,18 @@ class HybridPLSA(Model[FittedAspects]):
     """
 
     _name = "hybridplsa"
-    _jobs = ("recommend", "search")
 
     n_topics: int | None = None
     alpha: float = 0.5
     tolerance: float = 3e-4
 
-    recommend = questions.recommend
-    search = questions.search
-    topics = questions.topics
+    recommend = items.recommend
+    search = items.search
+
+    def topics(self, n: int = 10) -> pl.DataFrame:
+        """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
+        count = _checks.whole_number("n", n, least=1)
+        return topic_table(self._fitted.aspects, self._catalog, count)
 
     @property
     def users_(self) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from taglore.answers.catalog import Catalog
+from taglore.data.catalog import Catalog
 from taglore.data.matrices import scaled
 from taglore.errors import UnsupportedJobError
 from taglore.kernels.plsa import Floats

@@ -1,0 +1,268 @@
+"""A collection's matrices and name look-ups, each built when it is first needed."""
+
+import warnings
+from collections.abc import Iterable
+from functools import cached_property, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from taglore.data import matrices
+from taglore.data.encoded import Encoded
+from taglore.data.matrices import Mask, Positions
+from taglore.data.titles import TitleIndex, nearest_names
+from taglore.data.vocabulary import as_name
+from taglore.errors import DataWarning, UnknownNameError, UnsupportedJobError
+
+Value = TypeVar("Value")
+
+
+class index(cached_property[Value]):  # noqa: N801, as it is a decorator
+    """A cached array or matrix that the model file holds too, so that loading need not build it.
+
+    Raise `INDEX_VERSION` in `tasks/trained.py` when one changes its meaning.
+    """
+
+
+def indexes_of(owner: object) -> dict[str, Any]:
+    kind = type(owner)
+    return {n: getattr(owner, n) for n in dir(kind) if isinstance(getattr(kind, n), index)}
+
+
+class Catalog:
+    def __init__(self, data: Encoded) -> None:
+        self.data = data
+
+    @index
+    def tag_counts(self) -> csr_array:
+        """[item, tag]: tokens."""
+        return matrices.tag_counts(self.data)
+
+    @cached_property
+    def tag_marks(self) -> csr_array:
+        """[item, tag]: 1 in each *cell*. Arrays by cell are in the order of these."""
+        return self.tag_counts.sign()
+
+    @cached_property
+    def cell_items(self) -> Positions:
+        return np.repeat(np.arange(len(self.data.items)), np.diff(self.tag_counts.indptr))
+
+    def cells_of_tag(self, tag: int) -> tuple[Positions, Positions]:
+        """Its items in order, and their cells."""
+        return matrices.row_of(self._cells_by_tag, tag)
+
+    def cells_of_item(self, item: int | None) -> Positions:
+        starts = self.tag_counts.indptr
+        return np.arange(0) if item is None else np.arange(starts[item], starts[item + 1])
+
+    def leading_cells(self, n: int) -> Positions:
+        """Those of each item's n most used tags. Ties go to the commoner tag."""
+        counts = self.tag_counts
+        order = np.lexsort((-self.tag_sizes[counts.indices], -counts.data, self.cell_items))
+        return np.sort(order[np.arange(counts.nnz) - counts.indptr[self.cell_items] < n])
+
+    def fans_of(self, tag: int) -> Mask:
+        """The users with two or more of its items, which are at least their usual share of them."""
+        n_own, n_all = self.audience[self.cells_of_tag(tag)[0]].sum(axis=0), self.n_items
+        return (n_own >= 2) & (n_own * n_all.sum() >= n_all * n_own.sum(dtype=np.float64))
+
+    def uses(self, tags: Positions) -> NDArray[np.float32]:
+        """[item, tag given]: tokens."""
+        by_tag, uses = self.tag_items, np.zeros((len(tags), len(self.data.items)), np.float32)
+        for row, start, end in zip(uses, by_tag.indptr[tags], by_tag.indptr[tags + 1], strict=True):
+            row[by_tag.indices[start:end]] = by_tag.data[start:end]
+        return uses.T
+
+    @index
+    def tag_weights(self) -> csr_array:
+        """[item, tag]: TF-IDF, in rows of unit length."""
+        return matrices.tf_idf(self.tag_counts, self.tag_rarity)
+
+    def counted(self, tags: Positions) -> csr_array:
+        """A row of `tag_counts` for a new item, whose tags may repeat."""
+        return csr_array(np.bincount(tags, minlength=len(self.data.tags))[None].astype(np.float32))
+
+    def weighted(self, tags: Positions) -> csr_array:
+        """The same for `tag_weights`."""
+        return matrices.tf_idf(self.counted(tags), self.tag_rarity)
+
+    @cached_property
+    def tag_rarity(self) -> NDArray[np.float64]:
+        return matrices.rarity(self.tag_counts)
+
+    @cached_property
+    def item_sizes(self) -> NDArray[np.float32]:
+        """In tokens."""
+        return self.tag_counts.sum(axis=1)
+
+    @cached_property
+    def tag_sizes(self) -> NDArray[np.float32]:
+        return self.tag_counts.sum(axis=0)
+
+    @cached_property
+    def tag_popularity(self) -> NDArray[np.float32]:
+        """From 0 to 1."""
+        return self.tag_sizes / self.tag_sizes.max(initial=1)
+
+    @index
+    def audience(self) -> csr_array:
+        """[item, user]: 1 where the user tagged or liked the item."""
+        return matrices.audience(self.data)
+
+    @cached_property
+    def n_users(self) -> NDArray[np.integer]:
+        """[item]: the size of its audience."""
+        return np.diff(self.audience.indptr)
+
+    @cached_property
+    def n_items(self) -> NDArray[np.integer]:
+        """[user]: how many items they tagged or liked."""
+        return np.diff(self.user_items.indptr)
+
+    @cached_property
+    def is_tagger(self) -> Mask:
+        marks = np.zeros(len(self.data.users), np.bool_)
+        if "user" in self.data.taggings:
+            marks[self.data.taggings["user"].drop_nulls().to_numpy()] = True
+        return marks
+
+    @cached_property
+    def tagged_choices(self) -> csr_array:
+        """[item, user]: tokens, for the items that have a tag."""
+        tokens = matrices.scaled(matrices.choices(self.data), rows=self.item_sizes > 0)
+        tokens.eliminate_zeros()
+        return tokens
+
+    @cached_property
+    def preferences(self) -> csr_array:
+        """[user, item]."""
+        return matrices.preferences(self.data).T.tocsr()
+
+    @cached_property
+    def popularity(self) -> NDArray[np.float32]:
+        """From 0 to 1: by people who liked the item, and among equals by its tags."""
+        tokens = self.item_sizes
+        weight = self.n_users + tokens / (tokens.max() + 1)
+        return np.asarray(weight / max(weight.max(), 1), np.float32)
+
+    @cached_property
+    def title_index(self) -> TitleIndex:
+        return TitleIndex(self.data.titles.fill_null(self.data.items.names), self.popularity)
+
+    def item_code(self, item: Any, *, required: bool) -> int | None:
+        name = as_name(item)
+        code = self.data.items.code(name)
+        if code is None and required:
+            raise self.unknown_item(name)
+        return code
+
+    def used_tags(self, tags: Iterable[Any] | None, *, required: bool) -> tuple[Positions, bool]:
+        """The codes of those tags that have tokens, and whether all do."""
+        codes = [self._tag_code(tag, required) for tag in tags or ()]
+        used = [code for code in codes if code is not None and self.tag_sizes[code]]
+        return np.array(used, np.intp), len(used) == len(codes)
+
+    def user_code(self, user: Any, *, required: bool) -> int | None:
+        if required and not len(self.data.users):
+            raise UnsupportedJobError(
+                "Answering for a user needs a user column; this data has none."
+            )
+        name = as_name(user)
+        code = self.data.users.code(name)
+        if code is None and required:
+            raise _unknown("user", name, _nearest(name, self.data.users.names))
+        return code
+
+    def active_user(self, user: Any, *, required: bool) -> int | None:
+        """The user's code, if they have tagged or liked anything."""
+        code = self.user_code(user, required=required)
+        return code if code is not None and len(self.items_of(code)) else None
+
+    def items_of(self, user: int) -> Positions:
+        """What the user tagged or liked."""
+        return matrices.row_of(self.user_items, user)[0]
+
+    def seen_by(self, user: int) -> Positions:
+        """The same, and what they rated low."""
+        return matrices.row_of(self.user_seen, user)[0]
+
+    def named(self, item: int) -> tuple[str, str]:
+        """The item's id, and what to call it."""
+        name = self.data.items.listed[item]
+        return name, self.data.titles[item] or name
+
+    def unknown_item(self, name: str) -> UnknownNameError:
+        names = self.data.items.names
+        if len(titled := names.filter(self.data.titles == name)):
+            return UnknownNameError(
+                f"{name!r} is a title, not an id. Its id is {titled[0]!r}; `find` looks titles up."
+            )
+        codes = self.title_index.search(name, 3) or nearest_names(name, names.to_list(), 3)
+        return _unknown("item", name, [self.describe(code) for code in codes])
+
+    def describe(self, code: int) -> str:
+        name, title = self.data.items.names[code], self.data.titles[code]
+        return repr(name) if title in (None, name) else f"{title!r} (id {name!r})"
+
+    def item_codes(self, items: Iterable[Any]) -> Positions:
+        """Sorted, and without the unknown ones."""
+        names = [as_name(item) for item in items]
+        codes = {code for name in names if (code := self.data.items.code(name)) is not None}
+        if not codes:
+            given = pl.Series(names, dtype=pl.String)
+            if len(titles := given.filter(given.is_in(self.data.titles.implode()))):
+                message = f"A filter takes ids. {self.unknown_item(titles[0])}"
+                warnings.warn(message, DataWarning, stacklevel=2)
+        return np.array(sorted(codes), np.intp)
+
+    def tagged(self, tags: Iterable[Any], *, required: bool) -> Positions:
+        """The items that have all of the tags, even where a cap left the tagging no token."""
+        codes = [self._tag_code(tag, required) for tag in tags]
+        lists = [
+            np.empty(0, np.intp) if code is None else matrices.row_of(self._tagged, code)[0]
+            for code in codes
+        ]
+        return reduce(np.intersect1d, lists) if lists else np.arange(len(self.data.items))
+
+    def _tag_code(self, tag: Any, required: bool) -> int | None:
+        name = as_name(tag)
+        code = self.data.tags.code(self.data.tag_rules.merged(name))
+        if code is None and required:
+            raise _unknown("tag", name, _nearest(name, self.data.tags.names))
+        return code
+
+    @index
+    def tag_items(self) -> csr_array:
+        return self.tag_counts.T.tocsr()
+
+    @index
+    def user_items(self) -> csr_array:
+        return self.audience.T.tocsr()
+
+    @index
+    def user_seen(self) -> csr_array:
+        return matrices.seen(self.data).T.tocsr()
+
+    @cached_property
+    def _cells_by_tag(self) -> csr_array:
+        counts = self.tag_counts
+        cells = np.arange(counts.nnz), counts.indices, counts.indptr
+        return csr_array(cells, counts.shape).T.tocsr()
+
+    @cached_property
+    def _tagged(self) -> csr_array:
+        rows, shape = self.data.taggings, self.tag_counts.shape[::-1]
+        cells = rows["tag"].to_numpy(), rows["item"].to_numpy()
+        return csr_array((np.ones(len(rows), np.bool_), cells), shape=shape)
+
+
+def _nearest(name: str, names: pl.Series) -> list[str]:
+    return [repr(names[position]) for position in nearest_names(name, names.to_list(), 3)]
+
+
+def _unknown(kind: str, name: str, nearest: list[str]) -> UnknownNameError:
+    hint = f" Nearest: {', '.join(nearest)}." if nearest else ""
+    return UnknownNameError(f"There is no {kind} {name!r}.{hint}")

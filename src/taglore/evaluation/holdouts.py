@@ -1,0 +1,185 @@
+"""Held-out examples, on which a fit learns its weights and `evaluate` measures."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taglore.data import matrices
+from taglore.data.catalog import Catalog
+from taglore.data.encoded import Encoded
+from taglore.data.matrices import Mask, Positions, Scores, slices
+from taglore.errors import DataWarning, UnsupportedJobError
+from taglore.evaluation import splits
+from taglore.evaluation.examples import (
+    answerable_likes,
+    answerable_posts,
+    posts_of,
+    table_of_likes,
+)
+from taglore.ranking.rank import Filter
+from taglore.ranking.scorer import ALL, Batch, Candidates, Query
+from taglore.runtime.executor import in_threads
+
+HELD_OUT_SHARE = 0.2
+FEWEST_TO_LEARN_FROM = 100  # examples. From fewer, learned weights are mostly noise.
+
+_MOST_AT_ONCE = 32  # each thread holds several arrays [example, answer]
+_ENOUGH_LATEST_POSTS = 300
+
+
+class Example(NamedTuple):
+    query: Query
+    relevant: Positions
+    group: int  # such as the user, whose examples are not independent
+    among: Positions | None = None  # the only possible answers, where the query has its own
+
+
+class Scored(NamedTuple):
+    example: Example
+    candidates: Positions
+    scores: NDArray[Any]  # with the candidates along its last axis
+    relevant: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """The data to train on, and examples from the rest."""
+
+    train: Catalog
+    examples: list[Example]
+    popularity: Scores  # of every answer. It breaks ties, and is the usual baseline.
+    answers: Positions | None = None  # the possible ones, where not all are
+    variant: str = "default"  # the task's weights that the examples are for
+    sign: int = 1  # -1 where the relevant answers should score lowest
+    baseline: tuple[str, Callable[[Query], Scores] | None] = "popularity", None
+    models: type = object  # the published models that can be measured on it
+    counted_as: Positions | None = None  # what coverage counts for each answer, if not itself
+
+    def scored(
+        self, score: Callable[[Batch, Candidates], Any], batch_size: int, threads: int | None
+    ) -> Iterator[Scored]:
+        """Each example's scores for all of its possible answers, times `sign`."""
+
+        def run(examples: list[Example]) -> list[Scored]:
+            batch, found = Batch(example.query for example in examples), []
+            rows = score(batch, ALL) if len(batch) > 1 else None
+            for place, one in enumerate(examples):
+                only = self.answers if one.among is None else one.among
+                chosen = Filter(only, one.query.seen).members(len(self.popularity))
+                scores = score(batch, chosen)[0] if rows is None else rows[place].take(chosen, -1)
+                found.append(Scored(one, chosen, self.sign * scores, np.isin(chosen, one.relevant)))
+            return found
+
+        for found in in_threads(
+            run, slices(self.examples, min(batch_size, _MOST_AT_ONCE)), threads
+        ):
+            yield from found
+
+
+class Splits:
+    """The splits of `evaluate`. Tasks that can share one do, so that a model is trained once."""
+
+    fewest, most = 10, 2000  # examples
+    planted_share = HELD_OUT_SHARE  # of the items, which get a false tag
+
+    def __init__(self, data: Encoded, seed: int, *, by_time: bool = False) -> None:
+        self.data, self.by_time, self._seed = data, by_time, seed
+        self._split, self.likes = cache(self._split_for), table_of_likes(data)
+
+    @cached_property
+    def has_posts(self) -> bool:
+        return HELD_OUT_SHARE * matrices.taggers(self.data).nnz >= self.fewest
+
+    def pairs(self, table: str, task: str) -> tuple[Catalog, Encoded]:
+        """Hold out all that some users did to some items: at random, or the latest in a table."""
+        if self.by_time and not has_times(getattr(self.data, table)):
+            raise UnsupportedJobError(
+                f"Evaluating {task} by time needs a time column in the {table}; none was found. "
+                "Name it with --columns time=NAME (in Python, columns=)."
+            )
+        return self._split(table if self.by_time else None)
+
+    def hidden_tags(self, task: str) -> tuple[Catalog, Encoded]:
+        return self.pairs("taggings", task) if self.by_time else self._split_of_tags
+
+    def random(self, *, for_split: bool = False) -> np.random.Generator:
+        """A new one each time, so that a task's figures do not depend on the other tasks."""
+        return np.random.default_rng([self._seed, 1 if for_split else 2])
+
+    @cached_property
+    def _split_of_tags(self) -> tuple[Catalog, Encoded]:
+        train, held_out = splits.by_item_tag(self.data, HELD_OUT_SHARE, self.random(for_split=True))
+        return Catalog(train), held_out
+
+    def _split_for(self, timed_table: str | None) -> tuple[Catalog, Encoded]:
+        if timed_table is None:
+            train, held_out = splits.by_pair(self.data, HELD_OUT_SHARE, self.random(for_split=True))
+        else:
+            times = getattr(self.data, timed_table)["time"]
+            train, held_out = splits.by_time(self.data, HELD_OUT_SHARE, times)
+            if getattr(held_out, timed_table).is_empty():
+                raise UnsupportedJobError(
+                    f"The {timed_table} cannot be split by time: nothing new follows the cut."
+                )
+            _warn_of_undated_rows(self.data)
+        return Catalog(train), held_out
+
+
+class ValidationSplits(Splits):
+    """The splits on which one task learns its weights."""
+
+    fewest, most, planted_share = FEWEST_TO_LEARN_FROM, 1000, 0.3
+
+    def __init__(self, data: Encoded, seed: int) -> None:
+        super().__init__(data, seed)
+        self._random = np.random.default_rng(seed)
+
+    def random(self, *, for_split: bool = False) -> np.random.Generator:
+        return self._random
+
+
+class TagValidationSplit:
+    """The data less several kinds of taggings, so that one ITM validates search and suggest."""
+
+    def __init__(self, data: Encoded, seed: int) -> None:
+        random, most = np.random.default_rng(seed), ValidationSplits.most
+        rest, of_new_items = splits.by_text(data, HELD_OUT_SHARE, most, random)
+        rest, latest = splits.by_latest_post(rest, random)
+        rest, at_random = splits.by_post(rest, 0.1, random)
+        train, hidden = splits.by_hidden_tag(rest, 0.35, most, random)
+        self.train = Catalog(train)
+        self.posts = list(islice(answerable_posts(train, at_random, random), most))
+        self.latest_posts = posts_of(latest, most, random)
+        if len(self.latest_posts) < _ENOUGH_LATEST_POSTS:
+            self.latest_posts += posts_of(at_random, most, random)
+        self.posts_of_new_items = posts_of(of_new_items, most, random)
+        self.new_items = posts_of(of_new_items, most, random, by_user=False)
+        self.hidden_tags = posts_of(hidden, most, random, by_user=False)
+
+
+def held_out_likes(given: Splits) -> Holdout:
+    """Each user should be recommended the items of theirs that were held out."""
+    train, held_out = given.pairs(given.likes, "recommend")
+    examples = [
+        Example(Query(user=user, seen=train.seen_by(user)), items, user)
+        for user, items in answerable_likes(train.data, held_out, given.most, given.random())
+    ]
+    return Holdout(train, examples, train.popularity)
+
+
+def has_times(table: Any) -> bool:
+    return "time" in table.columns and table["time"].count() > 0
+
+
+def _warn_of_undated_rows(data: Encoded) -> None:
+    for name, table in (("taggings", data.taggings), ("interactions", data.interactions)):
+        by_users = table.drop_nulls("user") if "user" in table else table.clear()
+        if undated := by_users["time"].null_count() if "time" in table else len(by_users):
+            message = f"The split leaves out {undated:,} of the {name}, which have no time."
+            warnings.warn(message, DataWarning, stacklevel=2)

@@ -1,0 +1,113 @@
+"""Measures of a ranking, and choosing thresholds and settings by them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Hits = NDArray[np.float64]
+
+
+Settings = TypeVar("Settings", bound=NamedTuple)
+
+_MOST_STEPS = 4
+
+
+def expected_hits(n: int, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> Hits:
+    """When ranking by `scores`. Candidates that tie share their places.
+
+    Few right answers make the list, so finding their places is quicker than ranking the rest.
+    """
+    hits, unplaced = np.zeros(n), np.sort(scores[relevant])
+    while len(unplaced) and (place := np.count_nonzero(scores > (score := unplaced[-1]))) < n:
+        n_tied, n_lower = np.count_nonzero(scores == score), unplaced.searchsorted(score)
+        hits[place : place + n_tied] = (len(unplaced) - n_lower) / n_tied
+        unplaced = unplaced[:n_lower]
+    return hits
+
+
+def precision(hits: Hits, n_relevant: int) -> float:
+    return float(hits.mean())
+
+
+def recall(hits: Hits, n_relevant: int) -> float:
+    return float(hits.sum() / n_relevant)
+
+
+def ndcg(hits: Hits, n_relevant: int) -> float:
+    discounts = _discounts(len(hits))
+    return float((hits * discounts).sum() / discounts[:n_relevant].sum())
+
+
+@cache
+def _discounts(n: int) -> Hits:
+    return 1 / np.log2(np.arange(n) + 2)
+
+
+def average_precision(hits: Hits, n_relevant: int) -> float:
+    """Over all that is relevant, as in trec_eval: what is not shown counts as 0."""
+    return float((hits * hits.cumsum() / np.arange(1, len(hits) + 1)).sum() / n_relevant)
+
+
+def auc(scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
+    """The chance that a relevant candidate outscores another. A tie counts half."""
+    if relevant.all() or not relevant.any():
+        return 0.5
+    others = np.sort(scores[~relevant])
+    below, up_to = (others.searchsorted(scores[relevant], side) for side in ("left", "right"))
+    return float((below + up_to).mean() / (2 * len(others)))
+
+
+OF_HITS: dict[str, Callable[[Hits, int], float]] = {
+    "nDCG": ndcg,
+    "recall": recall,
+    "precision": precision,
+    "MAP": average_precision,
+}
+
+
+def measure(metric: str, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
+    """By a name such as "nDCG@10"."""
+    name, _, n = metric.partition("@")
+    return OF_HITS[name](expected_hits(int(n), scores, relevant), int(np.count_nonzero(relevant)))
+
+
+def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: float) -> bool:
+    """From two methods' scores on the same examples."""
+    gains = np.subtract(scores, before)
+    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))
+
+
+def best_cutoff(
+    scores: NDArray[np.floating], relevant: NDArray[np.bool_], n_relevant: int
+) -> float:
+    """The least score to accept, for the best micro-F1. `n_relevant` may count some not scored."""
+    order = np.argsort(-scores, kind="stable")
+    f1 = relevant[order].cumsum() / (np.arange(1, len(order) + 1) + n_relevant)
+    f1[:-1][scores[order][:-1] == scores[order][1:]] = 0  # a tie cannot be cut
+    best = int(f1.argmax())
+    # Half way to the next, since scores that are well apart leave much room.
+    return float(scores[order[best : best + 2]].mean())
+
+
+def climb(
+    usual: Settings, factors: Mapping[str, float], outcomes: Callable[[Settings], Sequence[float]]
+) -> Settings:
+    """Scale each setting in turn by its factor, up or down, for as long as that clearly helps.
+
+    `outcomes` gives the score of each example, always in the same order.
+    """
+    best, to_beat = usual, outcomes(usual)
+    for name, factor in factors.items():
+        before = best
+        for step in (factor, 1 / factor):
+            for _ in range(_MOST_STEPS):
+                tried = best._replace(**{name: getattr(best, name) * step})
+                if not is_clear_gain(scores := outcomes(tried), to_beat, standard_errors=1):
+                    break
+                best, to_beat = tried, scores
+            if best != before:
+                break
+    return best

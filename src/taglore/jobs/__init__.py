@@ -1,1 +1,0 @@
-"""The default answers: one module a question, and what they share."""

@@ -1,1 +1,0 @@
-"""The cheap signals that jobs blend with the published models."""

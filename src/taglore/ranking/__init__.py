@@ -1,0 +1,1 @@
+"""The one ranking path: a query gets candidates, which are filtered, scored and explained."""

@@ -1,0 +1,125 @@
+"""Candidates, filters, scores, top n and reasons: the path that every ranked answer takes."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from taglore.data.matrices import Mask, Positions, Scores, slices
+from taglore.ranking.scorer import ALL, NONE, Batch, Candidates, Query, Reasons, Scorer
+from taglore.runtime.executor import in_threads, thread_count
+
+_SCORED_EXACTLY = 2000  # scoring this many costs little more than scoring the candidates
+_CANDIDATES_A_ROW = 10  # with fewer, the best eligible answers may not be among them
+_MOST_THREADS = 4  # each holds a batch's scores
+
+
+class Filter(NamedTuple):
+    """Which answers are eligible. Filters combine with `&`."""
+
+    only: Positions | None = None  # sorted and distinct; None allows all
+    without: Positions = NONE
+
+    def __and__(self, other: "Filter") -> "Filter":
+        only = self.only if other.only is None else other.only
+        if self.only is not None and other.only is not None:
+            only = np.intersect1d(self.only, other.only, assume_unique=True)
+        return Filter(only, np.concatenate([self.without, other.without]))
+
+    def apply(self, candidates: Positions) -> Positions:
+        if self.only is not None:
+            candidates = np.intersect1d(candidates, self.only, assume_unique=True)
+        return candidates[~np.isin(candidates, self.without)] if len(self.without) else candidates
+
+    def members(self, size: int) -> Positions:
+        """All the eligible among `size` answers."""
+        if self.only is not None:
+            return Filter(without=self.without).apply(self.only)
+        return np.delete(np.arange(size), self.without)
+
+
+class Request(NamedTuple):
+    query: Query
+    filter: Filter
+    n: int | None  # None asks for all that reach the scorer's threshold
+    basis: str = "model"  # "partial" if a name was passed over, or "popular" if none is left
+
+
+class Ranked(NamedTuple):
+    """The answers to one request, the best first."""
+
+    answers: Positions
+    scores: Scores
+    reasons: Reasons
+    basis: str
+
+
+def rank(
+    scorer: Scorer, requests: Sequence[Request], popularity: Scores, *, sign: int = 1
+) -> list[Ranked]:
+    """Popularity breaks ties, and stands in for missing evidence. Sign -1 puts the lowest first."""
+
+    def ranked(batch: Sequence[Request]) -> list[Ranked]:
+        found = []
+        for request, scored in zip(batch, _scored(scorer, batch, len(popularity)), strict=True):
+            candidates, scores, basis = scored
+            tiebreak = popularity[candidates]
+            scores = tiebreak if scores is None else scores
+            best = top_n(sign * scores, request.n or len(scores), None, tiebreak)
+            answers, reasons = candidates[best], Reasons([] for _ in best)
+            if basis != "popular":
+                reasons = scorer.reasons(request.query, answers)
+            found.append(Ranked(answers, scores[best], reasons, basis))
+        return found
+
+    batches = list(slices(requests, scorer.batch_size))
+    # Single queries spend their time in Python, where threads gain nothing.
+    if len(batches) > 1 and scorer.batch_size > 1:
+        parts = in_threads(ranked, batches, min(thread_count(None), _MOST_THREADS))
+        return [one for part in parts for one in part]
+    return [one for batch in batches for one in ranked(batch)]
+
+
+def top_n(scores: Scores, n: int, eligible: Mask | None, tiebreak: Scores) -> Positions:
+    """The min(n, eligible) best, best first. Ties go to the higher `tiebreak`, then the earlier."""
+    places = np.arange(len(scores)) if eligible is None else np.flatnonzero(eligible)
+    if 0 < n < len(places):
+        values = scores if eligible is None else scores[places]
+        places = places[values >= np.partition(values, -n)[-n]]
+    return places[np.lexsort((-tiebreak[places], -scores[places]))[:n]]
+
+
+def _scored(
+    scorer: Scorer, requests: Sequence[Request], size: int
+) -> Iterator[tuple[Positions, Scores | None, str]]:
+    """Each request's eligible candidates, their scores if there is evidence, and its basis."""
+
+    def score(batch: Batch, candidates: Candidates) -> Iterator[tuple[Scores, float]]:
+        if batch:
+            yield from zip(scorer.score(batch, candidates), scorer.thresholds(batch), strict=True)
+
+    pools = [NONE if r.basis == "popular" else scorer.candidates(r.query) for r in requests]
+    dense = score(Batch(r.query for r, p in zip(requests, pools, strict=True) if p is None), ALL)
+    for (query, given, n, basis), pool in zip(requests, pools, strict=True):
+        eligible, scores = given & Filter(scorer.rankable, query.seen), None
+        if pool is None:
+            candidates, (row, threshold) = eligible.members(size), next(dense)
+            scores = row[candidates] if row.any() else None
+        else:
+            candidates = _shortlist(pool, eligible, n or size, size)
+            if len(pool):
+                scores, threshold = next(score(Batch([query]), candidates))
+        if scores is None:
+            yield candidates if n else NONE, None, "popular"
+        else:
+            fitting = ALL if n else (scores >= threshold) & (scores > 0)
+            yield candidates[fitting], scores[fitting], basis
+
+
+def _shortlist(pool: Positions, eligible: Filter, n: int, size: int) -> Positions:
+    """The eligible candidates; or all that are eligible, if those are few or the pool is short."""
+    if (size if eligible.only is None else len(eligible.only)) > _SCORED_EXACTLY:
+        candidates = eligible.apply(pool)
+        if len(candidates) >= _CANDIDATES_A_ROW * n:
+            return candidates
+    return eligible.members(size)

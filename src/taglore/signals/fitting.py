@@ -1,0 +1,147 @@
+"""What the signals and tasks of one fit share, and the settings of the models that it trains."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from taglore.data.catalog import Catalog
+from taglore.data.lineage import Lineage
+from taglore.data.needs import first_unmet
+from taglore.errors import UnsupportedJobError
+from taglore.evaluation.holdouts import TagValidationSplit, ValidationSplits
+from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
+from taglore.models.model import Fitted, Model, fitted, name_of, train, untrained_copy
+from taglore.models.plsa.fitted import usual_topics
+from taglore.models.training import WarmStart
+from taglore.runtime.runtime import Runtime
+from taglore.signals.signal import Context, Signal
+
+Value = TypeVar("Value")
+
+_TOKENS_IN_ALL_CHAINS = 8_000_000
+_CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
+_MOST_ITEM_TAGS = 20
+
+
+class Update(NamedTuple):
+    """What an update starts from."""
+
+    previous: Context
+    lineage: Lineage
+    number: int  # since the last training from the start
+
+    def train(self, name: str, catalog: Catalog, runtime: Runtime, label: str) -> Model[Any]:
+        model = self.previous.models[name]
+        start = WarmStart(fitted(model), self.lineage, self.number)
+        return train(untrained_copy(model), catalog, runtime, label, warm_start=start)
+
+
+class FitContext(Context):
+    """It trains each model, and fits each signal, when that is first asked for."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        seed: int,
+        runtime: Runtime,
+        update: Update | None = None,
+        parent: "FitContext | None" = None,
+    ) -> None:
+        super().__init__(catalog, {}, {})
+        self.seed, self.runtime, self.update = seed, runtime, update
+        self.parent = parent  # the whole data's, where this is a validation split's
+        self.purpose = ""  # for the progress bars
+        self._tried, self._results = set[type](), dict[Any, Any]()
+
+    def has_model(self, kind: type[Model[Any]]) -> bool:
+        if kind not in self._tried:
+            self._tried.add(kind)
+            with suppress(UnsupportedJobError):
+                self.models[name_of(kind)] = self._trained(kind)
+        return super().has_model(kind)
+
+    def has_signal(self, kind: type[Signal]) -> bool:
+        if kind not in self._tried and kind.id not in self.states:
+            self._tried.add(kind)
+            state = None if first_unmet(kind.needs, self.catalog) else kind.fit(self)
+            if state is not None:
+                self.states[kind.id] = state
+        return super().has_signal(kind)
+
+    def cached(self, compute: Callable[["FitContext"], Value]) -> Value:
+        """`compute(context)`, run once however many signals need it."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        return self._results[compute]
+
+    def splits(self) -> ValidationSplits:
+        return ValidationSplits(self.catalog.data, self.seed)
+
+    @cached_property
+    def tag_split(self) -> TagValidationSplit:
+        return TagValidationSplit(self.catalog.data, self.seed)
+
+    def on(self, train: Catalog) -> "FitContext":
+        """The context of a validation split, whose models are smaller."""
+        is_shared = "tag_split" in vars(self) and train is self.tag_split.train
+        child = self._results.get(train) or FitContext(train, self.seed, self.runtime, parent=self)
+        if is_shared:
+            self._results[train] = child
+        child.purpose = self.purpose
+        return child
+
+    def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
+        label = f"{'Validating' if self.parent else 'Training'} {kind.__name__} ({self.purpose})"
+        if self.update and self.update.previous.has_model(kind):
+            return self.update.train(name_of(kind), self.catalog, self.runtime, f"{label:38}")
+        like: Fitted | None = None  # a model whose priors or words need not be found again
+        if kind is CPFSM:
+            like = self.fitted(PFSM)
+        elif self.parent and kind in (PFSM, LabeledLDA) and self.parent.has_model(kind):
+            like = fitted(self.parent.models[name_of(kind)])
+        model = DEFAULT_MODELS[kind](self.catalog, self.parent is not None)
+        model = replace(model, seed=self.seed)
+        return train(model, self.catalog, self.runtime, f"{label:38}", like=like)
+
+
+def _itm(catalog: Catalog, is_validation: bool) -> ITM:
+    """For the same time, many short chains rank items better than a few long ones."""
+    affordable = _TOKENS_IN_ALL_CHAINS // max(int(catalog.data.tokens_by_tagging().sum()), 1)
+    chains = min(max(affordable, 2), 8) // (2 if is_validation else 1)
+    return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
+
+
+def _plsa(catalog: Catalog, is_validation: bool) -> HybridPLSA:
+    return HybridPLSA(n_topics=usual_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
+
+
+def _pfsm(catalog: Catalog, is_validation: bool) -> PFSM:
+    sweeps, averaged, chains = (50, 30, 2) if is_validation else (120, 80, 4)
+    return PFSM(
+        max_item_tags=_MOST_ITEM_TAGS, n_sweeps=sweeps, average_last=averaged, chains=chains
+    )
+
+
+def _cpfsm(catalog: Catalog, is_validation: bool) -> CPFSM:
+    """Its cost is in users times tags, and a rare tag's correlations would be noise."""
+    n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
+    n_tags = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
+    return CPFSM(
+        max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, n_sweeps=120, warm_sweeps=30, chains=2
+    )
+
+
+def _labeled_lda(catalog: Catalog, is_validation: bool) -> LabeledLDA:
+    return LabeledLDA(n_sweeps=60, average_last=30, chains=2)
+
+
+# Where a task was left out of a fit, the first of these that can answer for it does.
+DEFAULT_MODELS: dict[type[Model[Any]], Callable[[Catalog, bool], Model[Any]]] = {
+    ITM: _itm,
+    HybridPLSA: _plsa,
+    PFSM: _pfsm,
+    CPFSM: _cpfsm,
+    LabeledLDA: _labeled_lda,
+}

@@ -1,0 +1,159 @@
+"""The chance that a post has each tag, from its item or its user.
+
+Scores are square roots, whose sum favours the tags that several signals agree on.
+"""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from taglore.data import matrices
+from taglore.data.matrices import Positions, Scores
+from taglore.data.needs import TAGGERS, TAGGINGS, Need
+from taglore.models import ITM
+from taglore.ranking.scorer import ALL, Batch, DenseScorer
+from taglore.signals.signal import Context, Signal, State
+from taglore.signals.text import KeywordKNN, nearest_vote
+
+_DECAY = 0.5  # the power of its age by which a use fades, as in the base-level learning equation
+_SUBJECT_TAGS = 20
+_UNSEEN_POSTS, _UNSEEN_SIMILARITY = 0.5, 0.1  # so that a few posts make nothing certain
+
+
+class _PostSignal(Signal, DenseScorer):
+    needs: tuple[Need, ...] = (TAGGINGS,)
+
+    def score_all(self, batch: Batch) -> Scores:
+        return np.sqrt(batch.cached(self.chances))
+
+    @abstractmethod
+    def chances(self, batch: Batch) -> Scores:
+        """[query, tag]."""
+
+
+class ItemTags(_PostSignal):
+    id, label = "item_tags", "item's tags"
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._keywords = context.signal(KeywordKNN) if context.has_signal(KeywordKNN) else None
+
+    def chances(self, batch: Batch) -> Scores:
+        rows = np.zeros((len(batch), len(self.catalog.data.tags)), np.float32)
+        for row, query in zip(rows, batch, strict=True):
+            if query.item is not None:
+                np.put(row, *matrices.row_of(self.shares, query.item))
+        return rows
+
+    def subjects(self, batch: Batch) -> csr_array:
+        """[query, tag] as TF-IDF: the item's leading tags, or a guess at them from its text."""
+        chances = batch.cached(self.chances)
+        if self._keywords and not (is_tagged := chances.any(axis=1, keepdims=True)).all():
+            chances = np.where(is_tagged, chances, np.square(self._keywords.score(batch, ALL)))
+        n = min(_SUBJECT_TAGS, chances.shape[1])
+        least = np.partition(chances, -n, axis=1)[:, [-n]]
+        leading = csr_array(np.where(chances >= least, np.sqrt(chances), 0))
+        return matrices.unit_rows(matrices.scaled(leading, columns=self.catalog.tag_rarity))
+
+    @cached_property
+    def shares(self) -> csr_array:
+        """[item, tag]: the share of the item's posts that have it, had there been one more."""
+        counts = self.catalog.tag_counts
+        n_taggers = np.diff(matrices.taggers(self.catalog.data).indptr)
+        n_posts = np.maximum(counts.max(axis=1).toarray(), n_taggers)
+        return matrices.scaled(counts, rows=1 / (n_posts + 1))
+
+
+class ItemKNN(_PostSignal):
+    """The vote of the items with the most similar tags."""
+
+    id, label = "item_knn", "similar items"
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._own = context.signal(ItemTags)
+
+    def chances(self, batch: Batch) -> Scores:
+        cosines = csr_array(batch.cached(self._own.subjects) @ self._by_tag)
+        items = [-1 if query.item is None else query.item for query in batch]
+        cosines.data[cosines.indices == np.repeat(items, np.diff(cosines.indptr))] = 0
+        return nearest_vote(cosines, self._own.shares)
+
+    @cached_property
+    def _by_tag(self) -> csr_array:
+        return self.catalog.tag_weights.T.tocsr()
+
+
+class ITMTags(_PostSignal):
+    id, label = "topic_tags", "topics"
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._scorer = context.fitted(ITM).tags
+
+    def chances(self, batch: Batch) -> Scores:
+        return self._scorer.score(batch, ALL)
+
+
+class UserTags(_PostSignal):
+    """The share of the user's posts that have the tag, half of it weighted by recency."""
+
+    id, label, needs = "user_tags", "user's tags", (TAGGERS,)
+
+    def chances(self, batch: Batch) -> Scores:
+        rows = np.zeros((len(batch), len(self.catalog.data.tags)), np.float32)
+        for row, query in zip(rows, batch, strict=True):
+            if query.user is not None:
+                _, recency, posts, tags = self.posts(query.user)
+                for weights in np.ones_like(recency), recency:
+                    row += _vote(weights, posts, tags, len(row), _UNSEEN_POSTS) / 2
+        return rows
+
+    def posts(self, user: int) -> tuple[Positions, Scores, Positions, Positions]:
+        """Each post's item and recency; and each tagging's post and tag."""
+        users, *columns = self._uses
+        rows = slice(*users.searchsorted(np.array([user, user + 1], users.dtype)))
+        items, tags, recency = (column[rows] for column in columns)
+        distinct, firsts, posts = np.unique(items, return_index=True, return_inverse=True)
+        return distinct, recency[firsts], posts, tags
+
+    @cached_property
+    def _uses(self) -> list[np.ndarray]:
+        """By user: each tagging's item and tag, and how little it had faded by their latest."""
+        taggings = self.catalog.data.taggings
+        time = pl.col("time") if "time" in taggings else pl.lit(None, pl.Datetime)
+        user = pl.col("user") if "user" in taggings else pl.lit(None, pl.UInt32)
+        uses = taggings.select("item", "tag", user=user, time=time).drop_nulls("user")
+        uses = uses.with_columns(pl.col("time").max().over("user", "item")).unique()
+        days = (pl.col("time").max().over("user") - pl.col("time")).dt.total_seconds() / 86_400
+        age = days.fill_null(days.max().over("user")).fill_null(0)  # undated counts as oldest
+        uses = uses.select("user", "item", "tag", recency=(age + 1) ** -_DECAY)
+        return [column.to_numpy() for column in uses.sort(pl.all())]
+
+
+class UserPosts(_PostSignal):
+    """The vote of the user's posts, by their items' similarity to this one."""
+
+    id, label, needs = "user_posts", "user's similar posts", (TAGGERS,)
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._own, self._users = context.signal(ItemTags), context.signal(UserTags)
+
+    def chances(self, batch: Batch) -> Scores:
+        rows = batch.cached(self._own.subjects).toarray()
+        for row, query in zip(rows, batch, strict=True):
+            if query.user is None:
+                row[:] = 0
+            else:
+                items, _, posts, tags = self._users.posts(query.user)
+                similarity = np.square(self.catalog.tag_weights[items] @ row)
+                row[:] = _vote(similarity, posts, tags, len(row), _UNSEEN_SIMILARITY)
+        return rows
+
+
+def _vote(weights: Scores, posts: Positions, tags: Positions, n_tags: int, unseen: float) -> Scores:
+    return (np.bincount(tags, weights[posts], n_tags) / (weights.sum() + unseen)).astype(np.float32)

@@ -1,0 +1,145 @@
+"""How well an item fits some tags and a user. Scores are logarithms, with 0 for the best item."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from taglore.data.matrices import Positions, Scores
+from taglore.data.needs import TAGGINGS, USERS, Need
+from taglore.models import ITM
+from taglore.models.itm.fitted import FittedTopics
+from taglore.models.itm.search import log_match
+from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
+from taglore.signals.signal import Context, Signal, State
+
+_LEAST_AFFINITY = 0.05
+_ALREADY_KNOWN = 0.85  # a near tie goes to the item that is new to the user
+_FEWEST_IN_COMMON = 2
+
+
+class _Match(NamedTuple):
+    """One query's tags against every item."""
+
+    by_counts: Scores  # [item, tag]: p(tag | item), from the item's own tags
+    by_topics: Scores  # the same from ITM
+    relevance: Scores  # 1 for an item that fits as well as the average one, and less for the rest
+
+
+class _LogSignal(Signal, DenseScorer):
+    needs: tuple[Need, ...] = (TAGGINGS,)
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._itm = context.fitted(ITM)
+
+    def score_all(self, batch: Batch) -> Scores:
+        scores = np.zeros((len(batch), len(self.catalog.data.items)), np.float32)
+        for row, query, match in zip(scores, batch, batch.cached(_matches, self._itm), strict=True):
+            if match and (logs := self._logs(query, match)) is not None:
+                row[:] = logs - logs.max()
+        return scores
+
+    @abstractmethod
+    def _logs(self, query: Query, match: _Match) -> Scores | None: ...
+
+
+class TagLikelihood(_LogSignal):
+    """Query likelihood with Dirichlet smoothing."""
+
+    id, label = "tag_likelihood", "tags"
+
+    def _logs(self, query: Query, match: _Match) -> Scores:
+        return log_match(match.by_counts)
+
+
+class TopicLikelihood(_LogSignal):
+    """ITM's likelihood of the tags, as the user would word the item."""
+
+    id, label = "topic_likelihood", "topics"
+
+    def _logs(self, query: Query, match: _Match) -> Scores:
+        return log_match(match.by_topics)
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        if not len(query.tags):
+            return super().reasons(query, answers)
+        return self._itm.search.reasons(query, answers)
+
+
+class RelevantPopularity(_LogSignal):
+    id, label = "relevant_popularity", "popularity"
+
+    def _logs(self, query: Query, match: _Match) -> Scores:
+        return np.log1p(match.relevance * self._sizes)
+
+    @cached_property
+    def _sizes(self) -> Scores:
+        n_users = self.catalog.n_users
+        return n_users.astype(np.float32) if n_users.max() > 1 else self.catalog.item_sizes
+
+
+class TopicPreference(_LogSignal):
+    """How much more than others the user chooses the item's topics."""
+
+    id, label, needs = "topic_preference", "taste", (TAGGINGS, USERS)
+
+    def _logs(self, query: Query, match: _Match) -> Scores | None:
+        return None if query.user is None else self._itm.search.log_preference(query.user)
+
+
+class UserAffinity(_LogSignal):
+    """How much the users who share the user's items chose each item."""
+
+    id, label, needs = "user_affinity", "like minds", (TAGGINGS, USERS)
+
+    def _logs(self, query: Query, match: _Match) -> Scores | None:
+        if query.user is None:
+            return None
+        audience, own = self.catalog.audience, self.catalog.items_of(query.user)
+        item_scale, user_scale = self._scales[0], self._scales[1].copy()
+        user_scale[query.user] = 0
+        of_own = audience[own]
+        affinity = audience @ (user_scale * (item_scale[own] @ of_own))
+        affinity[own] -= item_scale[own] * (of_own @ user_scale)  # no item votes for itself
+        affinity[own] *= _ALREADY_KNOWN
+        affinity *= item_scale
+        affinity = np.maximum(affinity, 0) / max(affinity.max(), np.float32(1e-4))
+        return np.log(_LEAST_AFFINITY + match.relevance * affinity)
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        """The user's own item with the most similar audience, if enough others have both."""
+        if query.user is None:
+            return super().reasons(query, answers)
+        catalog, audience, own = (
+            self.catalog,
+            self.catalog.audience,
+            self.catalog.items_of(query.user),
+        )
+        shared = (audience[answers] @ audience[own].T).toarray() - np.isin(answers, own)[:, None]
+        shared[(answers[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
+        return [
+            [Reason("item", *catalog.named(int(own[row.argmax()])))] if row.any() else []
+            for row in shared / np.sqrt(catalog.n_users[own])
+        ]
+
+    @cached_property
+    def _scales(self) -> list[Scores]:
+        """For items and for users: the busier, the less a shared one says."""
+        return [1 / np.sqrt(1 + self.catalog.audience.sum(axis=axis)) for axis in (1, 0)]
+
+
+def _matches(itm: FittedTopics, batch: Batch) -> list[_Match | None]:
+    catalog, sizes = itm.catalog, itm.catalog.item_sizes[:, None]
+    # Each item gets as many tokens again as the average one has, so a lone tag proves little.
+    smoothing = np.float32(sizes.sum() / np.count_nonzero(sizes))
+
+    def match(query: Query) -> _Match:
+        uses, by_topics = catalog.uses(query.tags), itm.search.chances(query)
+        overall = catalog.tag_sizes[query.tags] / sizes.sum()
+        lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
+        relevance = np.exp(np.minimum(np.einsum("it->i", np.log(lifts)) / len(query.tags), 0))
+        return _Match((uses + smoothing * overall) / (sizes + smoothing), by_topics, relevance)
+
+    return [match(query) if len(query.tags) else None for query in batch]

@@ -1,0 +1,169 @@
+"""Evidence on whether each tag of each item is right.
+
+Each signal is a *log lift* [cell]: the logarithm of how often the tag is seen, over how often it
+would be by chance. A little is added to both, so it is 0 where nothing could be expected.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from taglore.answers.audit import CellScorer
+from taglore.data import matrices
+from taglore.data.catalog import Catalog
+from taglore.data.matrices import Positions, Scores
+from taglore.models import PFSM, LabeledLDA
+from taglore.ranking.scorer import Batch, Candidates, Query, Reason, Reasons
+from taglore.signals.fitting import FitContext
+from taglore.signals.signal import Signal, State
+
+Doubles = NDArray[np.float64]
+
+GAIN = 3  # from a mean of log lifts to log odds, as the signals add to one another
+
+_DOUBT = 1.0
+_N_NEIGHBOURS, _CHAMPIONS, _ROWS_AT_ONCE = 100, 200, 500
+_BY_NEIGHBOURS, _LEAST_TRUST = 0.7, 0.01  # in the first round
+
+
+class _Lift(Signal, CellScorer):
+    phrases: ClassVar[tuple[str, str]]  # for a tag, and against it
+
+    @classmethod
+    def fit(cls, context: FitContext) -> State | None:
+        lifts = context.cached(_log_lifts).get(cls)
+        return None if lifts is None else {"lifts": lifts.astype(np.float32)}
+
+    def score(self, batch: Batch, candidates: Candidates) -> Scores:
+        return np.tile(self.state["lifts"][candidates], (len(batch), 1))
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        are_against = (self.state["lifts"][answers] < 0).tolist()
+        return [[Reason("evidence", self.label, self.phrases[against])] for against in are_against]
+
+
+class UserLift(_Lift):
+    id, label = "user_lift", "its users"
+    phrases = "common on its users' other items", "rare on its users' other items"
+
+
+class TextLift(_Lift):
+    id, label = "text_lift", "its text"
+    phrases = "common on similar texts", "rare on similar texts"
+
+
+class TagLift(_Lift):
+    id, label = "tag_lift", "its other tags"
+    phrases = "goes with its other tags", "at odds with its other tags"
+
+
+class UseCount(_Lift):
+    id, label = "use_count", "uses"
+    phrases = "often given to it", "seldom given to it"
+
+
+class PFSMCredit(_Lift):
+    id, label = "pfsm_credit", "PFSM"
+    phrases = "draws users to it", "draws few users to it"
+
+
+class WordCredit(_Lift):
+    id, label = "word_credit", "labeled LDA"
+    phrases = "accounts for many of its words", "accounts for few of its words"
+
+
+def _log_lifts(context: FitContext) -> dict[type[_Lift], NDArray[Any]]:
+    """Votes are taken twice, and the tags that are doubted at first then count less."""
+    catalog, nearest = context.catalog, (context.parent or context).cached(_nearest_items)
+    items, trusts = catalog.cell_items, catalog.tag_marks.copy()
+    logs = np.log(catalog.tag_counts.data, dtype=np.float64)
+    uses = logs - np.bincount(items, logs)[items] / np.bincount(items)[items]
+    for _ in range(2):
+        found: dict[type[_Lift], NDArray[Any]] = {
+            kind: _among_neighbours(trusts, rows) for kind, rows in nearest.items()
+        }
+        mean = np.mean(list(found.values()), axis=0) if found else 0
+        found[TagLift] = beside = _beside_other_tags(catalog, trusts)
+        belief = GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * beside) + uses
+        trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
+    if np.abs(uses).max() > 1e-6:
+        found[UseCount] = uses
+    if context.has_model(PFSM):
+        found[PFSMCredit] = context.fitted(PFSM).audit.log_lifts
+    if context.has_model(LabeledLDA):
+        found[WordCredit] = context.fitted(LabeledLDA).audit.log_lifts
+    return found
+
+
+def _nearest_items(context: FitContext) -> dict[type[_Lift], csr_array]:
+    """Planting false tags changes neither, so validation reuses them."""
+    catalog, nearest = context.catalog, dict[type[_Lift], csr_array]()
+    if catalog.tagged_choices.nnz:
+        nearest[UserLift] = _neighbours(catalog, catalog.audience)
+    if context.has_model(LabeledLDA):
+        counts = context.fitted(LabeledLDA).words.lexicon.counts
+        nearest[TextLift] = _neighbours(catalog, matrices.tf_idf(counts, matrices.rarity(counts)))
+    return nearest
+
+
+def _neighbours(catalog: Catalog, vectors: csr_array) -> csr_array:
+    """[item, item], of those with tags: the nearest by cosine, weighted to sum to their number.
+
+    That is their effective number, in which the far ones count for little.
+    """
+    vectors = matrices.scaled(vectors, rows=catalog.item_sizes > 0)
+    vectors.eliminate_zeros()
+    vectors = matrices.narrowed(matrices.unit_rows(vectors))
+    # Only a column's strongest items are sought through it, or the work would be quadratic.
+    champions, blocks = _strongest(vectors.T.tocsr(), _CHAMPIONS), []
+    for start in range(0, vectors.shape[0], _ROWS_AT_ONCE):
+        cosines = csr_array(vectors[start : start + _ROWS_AT_ONCE] @ champions)
+        rows = np.repeat(np.arange(cosines.shape[0]) + start, np.diff(cosines.indptr))
+        cosines.data[cosines.indices == rows] = 0
+        blocks.append(_strongest(cosines, _N_NEIGHBOURS).power(2))
+    weights = csr_array(sparse.vstack(blocks, format="csr"))
+    squares = np.maximum(weights.power(2).sum(axis=1), 1e-30)
+    return matrices.scaled(weights, rows=weights.sum(axis=1) / squares)
+
+
+def _among_neighbours(trusts: csr_array, nearest: csr_array) -> Doubles:
+    """`trusts` is [item, tag], and counts each cell from 0 to 1."""
+    n_voters, has_say = nearest.sum(axis=1), nearest.sum(axis=0)
+    says, lifts = trusts.T @ has_say.astype(np.float64), [np.empty(0)]
+    for start in range(0, trusts.shape[0], _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        if (cells := trusts[block].tocoo()).nnz:
+            seen = csr_array(nearest[block] @ trusts)[cells.row, cells.col]
+            own = has_say[block][cells.row].astype(np.float64)
+            usual = (says[cells.col] - own * cells.data) / np.maximum(has_say.sum() - own, 1e-6)
+            expected = n_voters[block][cells.row] * usual.clip(0, 1)
+            lifts.append(np.log((seen + _DOUBT) / (expected + _DOUBT)))
+    return np.concatenate(lifts)
+
+
+def _beside_other_tags(catalog: Catalog, trusts: csr_array) -> Doubles:
+    """The mean over the item's other tags, of the lift among the other items that have each."""
+    from taglore.kernels.cooccurrence import add_log_lifts
+
+    usual = trusts.sum(axis=0).astype(np.float64) / np.count_nonzero(catalog.item_sizes)
+    sums, scratch = np.zeros(trusts.nnz), np.zeros(len(usual))
+    add_log_lifts(_rows(trusts), _rows(trusts.T.tocsr()), usual, _DOUBT, scratch, sums)
+    return sums / (trusts.sum(axis=1)[catalog.cell_items] - trusts.data + _DOUBT / 2)
+
+
+def _strongest(matrix: csr_array, n: int) -> csr_array:
+    """Each row's n highest cells, in place."""
+    for row in np.flatnonzero(np.diff(matrix.indptr) > n):
+        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
+        values[np.argpartition(values, -n)[:-n]] = 0
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _rows(matrix: csr_array) -> tuple[NDArray[Any], NDArray[Any], Doubles]:
+    starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+    return starts, columns, matrix.data.astype(np.float64)

@@ -1,0 +1,172 @@
+"""Tag suggestions, from an item's text, its tags and the user's habits."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from taglore.answers.suggest import batch_size_for, suggest, words_of
+from taglore.data.catalog import Catalog
+from taglore.data.lexicon import has_texts, items_with_text
+from taglore.data.matrices import Scores, row_of
+from taglore.data.needs import TAGGINGS
+from taglore.evaluation.examples import Post, posts_of
+from taglore.evaluation.holdouts import (
+    FEWEST_TO_LEARN_FROM,
+    HELD_OUT_SHARE,
+    Example,
+    Holdout,
+    Splits,
+    ValidationSplits,
+)
+from taglore.evaluation.splits import by_text
+from taglore.models import ITM, LabeledLDA
+from taglore.models.itm.models import TopicModel
+from taglore.ranking.scorer import NONE, Batch, Candidates, Query
+from taglore.signals.fitting import FitContext
+from taglore.signals.posts import ItemKNN, ItemTags, ITMTags, UserPosts, UserTags
+from taglore.signals.signal import Context, Signal, State
+from taglore.signals.text import KeywordKNN, LabeledLDAShares, LinearSVM, TagName, TextKNN
+from taglore.tasks.blend import Blend
+from taglore.tasks.task import Task, Variant
+
+_Priors = dict[type[Signal], float]
+
+_TEXT: _Priors = {
+    LinearSVM: 0.6,
+    LabeledLDAShares: 0.1,
+    TextKNN: 0.1,
+    KeywordKNN: 0.12,
+    TagName: 0.08,
+}
+_ITEM: _Priors = {ItemTags: 0.45, ItemKNN: 0.2, ITMTags: 0.35}
+_USER: _Priors = {UserTags: 0.5, UserPosts: 0.3}
+_OWN_TAGS_FROM = 0.9
+
+
+def _times(factor: float, priors: _Priors) -> _Priors:
+    return {signal: factor * weight for signal, weight in priors.items()}
+
+
+class Suggest(Task):
+    title, metric = "Tag suggestions", "nDCG@5"
+    needs, questions, models = (TAGGINGS,), (suggest,), (LabeledLDA, ITM)
+    pool_size = 5  # a post has few tags, so only the very top of a list matters
+    variants = (
+        Variant("text", "suggest from text", _TEXT, threshold=0.36),
+        Variant(
+            "text_user",
+            "suggest from text for a user",
+            _TEXT | _times(0.2, _USER),
+            (LinearSVM, UserTags),
+            0.36,
+        ),
+        Variant("item", "suggest for an item", _times(0.5, _TEXT) | _ITEM, threshold=0.28),
+        Variant(
+            "item_user",
+            "suggest for a user and item",
+            _times(0.5, _TEXT) | _ITEM | _USER,
+            (UserTags,),
+            0.28,
+        ),
+    )
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self.batch_size, self._own = batch_size_for(context.catalog), context.signal(ItemTags)
+        self._lexicon = (
+            context.fitted(LabeledLDA).words.lexicon if context.has_signal(TextKNN) else None
+        )
+        self.ignores = () if self._lexicon else ("text",)
+
+    @classmethod
+    def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
+        if splits.has_posts:
+            train, held_out = splits.pairs("taggings", "suggest")
+            posts = posts_of(held_out, splits.most, splits.random())
+            yield replace(_holdout("item_user", train, posts), models=TopicModel)
+        else:
+            train, held_out = splits.hidden_tags("suggest")
+            posts = posts_of(held_out, splits.most, splits.random(), by_user=False)
+            posts = [post for post in posts if train.item_sizes[post.item]]
+            yield replace(_holdout("item", train, posts, new_only=True), models=TopicModel)
+        if has_texts(splits.data):
+            if not splits.by_time:
+                random = splits.random(for_split=True)
+                rest, held_out = by_text(splits.data, HELD_OUT_SHARE, splits.most, random)
+                train = Catalog(rest)
+            with_text = set(items_with_text(splits.data))
+            posts = posts_of(held_out, len(splits.data.items), splits.random(), by_user=False)
+            posts = [p for p in posts if p.item in with_text and not train.item_sizes[p.item]]
+            if has_texts(train.data):
+                yield replace(_holdout("text", train, posts[: splits.most]), models=LabeledLDA)
+
+    @classmethod
+    def validation(cls, context: FitContext) -> Iterator[Holdout]:
+        split, has_posts = context.tag_split, _has_posts(context)
+        train, n_words = split.train, np.zeros(len(context.catalog.data.items))
+        if context.has_model(LabeledLDA):
+            n_words = np.diff(context.fitted(LabeledLDA).words.lexicon.counts.indptr)
+        of_items = split.latest_posts if has_posts else split.hidden_tags
+        for variant, posts in {
+            "text": split.new_items,
+            "text_user": split.posts_of_new_items,
+            "item": [post._replace(user=None) for post in of_items if train.item_sizes[post.item]],
+            "item_user": split.latest_posts,
+        }.items():
+            posts = posts[: ValidationSplits.most]
+            posts = [
+                p for p in posts if _variant(train, p.item, p.user, n_words[p.item]) == variant
+            ]
+            yield _holdout(variant, train, posts, new_only=variant == "item" and not has_posts)
+
+    @classmethod
+    def fit(cls, context: FitContext, previous: State | None) -> State | None:
+        """Hidden tags say nothing of how far to trust an item's own, so then those come first."""
+        own_first = previous["own_first"] if previous else not _has_posts(context)
+        return (super().fit(context, previous) or {}) | {"own_first": own_first}
+
+    def weights(self, batch: Batch) -> list[Mapping[str, float]]:
+        return [blend.weights for blend in batch.cached(self._blends)]
+
+    def thresholds(self, batch: Batch) -> list[float]:
+        return [blend.threshold or 0 for blend in batch.cached(self._blends)]
+
+    def score(self, batch: Batch, candidates: Candidates) -> Scores:
+        total = super().score(batch, candidates)
+        if self.state["own_first"]:
+            own = self._own.score(batch, candidates)
+            first = _OWN_TAGS_FROM + (1 - _OWN_TAGS_FROM) * own
+            total = np.where(own > 0, first, np.minimum(total, _OWN_TAGS_FROM))
+        return np.minimum(total, 1)
+
+    def _blends(self, batch: Batch) -> list[Blend]:
+        n_words = np.zeros(len(batch))
+        if self._lexicon:
+            n_words = np.diff(batch.cached(words_of, self._lexicon).indptr)
+        return [
+            self.blends[_variant(self.catalog, query.item, query.user, length)]
+            for query, length in zip(batch, n_words, strict=True)
+        ]
+
+
+def _variant(catalog: Catalog, item: int | None, user: int | None, n_words: float) -> str:
+    """A user alone is treated as if with an item."""
+    subject = "item" if not n_words or (item is not None and catalog.item_sizes[item]) else "text"
+    return f"{subject}_user" if user is not None and catalog.is_tagger[user] else subject
+
+
+def _has_posts(context: FitContext) -> bool:
+    """Whether enough users' posts on tagged items can be held out."""
+    sizes, posts = context.tag_split.train.item_sizes, context.tag_split.latest_posts
+    return bool(sum(sizes[post.item] > 0 for post in posts) >= FEWEST_TO_LEARN_FROM)
+
+
+def _holdout(variant: str, train: Catalog, posts: list[Post], *, new_only: bool = False) -> Holdout:
+    examples = []
+    for user, item, tags in posts:
+        shown = row_of(train.tag_counts, item)[0] if new_only else NONE
+        if len(wanted := np.setdiff1d(tags, shown)):
+            query = Query.about(item, user=user, seen=shown)
+            examples.append(Example(query, wanted, item if user is None else user))
+    return Holdout(train, examples, train.tag_popularity, variant=variant)

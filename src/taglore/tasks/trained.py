@@ -1,0 +1,264 @@
+"""All that is learned from a collection: fitting it, updating it, and its stored state."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from taglore import _checks
+from taglore.data import needs
+from taglore.data.catalog import Catalog, indexes_of
+from taglore.data.encoded import Encoded
+from taglore.data.lexicon import has_texts
+from taglore.data.lineage import Lineage
+from taglore.data.report import counted
+from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
+from taglore.models import ITM, MODELS, HybridPLSA, footprints
+from taglore.models.itm.config import Config
+from taglore.models.itm.models import TopicModel
+from taglore.models.model import (
+    fitted,
+    name_of,
+    restored,
+    settings_of,
+    state_of,
+    train,
+    untrained_copy,
+)
+from taglore.ranking.scorer import Scorer
+from taglore.runtime.progress import log
+from taglore.runtime.runtime import Runtime
+from taglore.signals.fitting import DEFAULT_MODELS, FitContext, Update
+from taglore.signals.signal import Context, State
+from taglore.tasks import TASKS, task_named
+
+INDEX_VERSION = 1  # a file's indexes are used only if they are of this version
+
+_ENOUGH_ITEMS = 40
+_MOST_CHANGED, _MOST_GROWTH = 0.5, 1.5  # that a warm start is trusted with
+# What a fit holds besides the ITM: the other models, signals, and held-out copies of the data.
+_BYTES_AT_LEAST, _BYTES_A_CELL, _BYTES_A_LETTER = 220e6, 48, 10
+_HISTORY = ("seed", "jobs", "n_rows", "n_updates")
+_SUMMARY_NEEDS = {  # of the questions that describe a topic model, and belong to no task
+    "senses": (needs.TAGGINGS,),
+    "topics": (needs.TAGGINGS_OR_LIKES,),
+    "interests": (needs.TAGGINGS, needs.TWO_TAGGERS),
+}
+
+
+class History(NamedTuple):
+    """What an update needs to know of the last training from the start."""
+
+    seed: int
+    tasks: list[str] | None  # that were named
+    n_rows: int
+    n_updates: int = 0
+
+
+class Trained:
+    """Models, signals and tasks. It has no tasks where a published model stands alone."""
+
+    def __init__(self, context: Context, tasks: dict[str, State], history: History) -> None:
+        self.context, self.catalog, self.history = context, context.catalog, history
+        order = dict.fromkeys([*map(name_of, DEFAULT_MODELS), *MODELS])
+        self.models = {name: context.models[name] for name in order if name in context.models}
+        self.tasks = {
+            name: task_named(name)(context, tasks[name]) for name in TASKS if name in tasks
+        }
+
+    @classmethod
+    def fit(
+        cls, catalog: Catalog, names: list[str] | None, seed: int, runtime: Runtime
+    ) -> "Trained":
+        history = History(seed, names, catalog.data.n_rows)
+        return cls._fitted(catalog, wanted_tasks(catalog, names), history, runtime)
+
+    def updated(self, lineage: Lineage, runtime: Runtime, *, refit: bool) -> "Trained":
+        catalog, history = Catalog(lineage.new), self.history
+        if not refit and (reason := self._why_start_over(catalog, lineage)):
+            log.info("Training from the start, since %s.", reason)
+            refit = True
+        elif not refit and lineage.new.digest == lineage.old.digest:
+            # The old report may name a user who has just been forgotten.
+            source = lineage.old if lineage.old.forgotten == lineage.new.forgotten else lineage.new
+            same_rows = replace(lineage.new, report=source.report)
+            return self.from_state(self.state() | {"data": same_rows.state()})
+        if refit:
+            history, update = history._replace(n_rows=catalog.data.n_rows, n_updates=0), None
+        else:
+            history = history._replace(n_updates=history.n_updates + 1)
+            update = Update(self.context, lineage, history.n_updates)
+        if self.tasks:
+            names = wanted_tasks(catalog, _still_possible(history.tasks, catalog))
+            previous = {} if refit else {name: task.state for name, task in self.tasks.items()}
+            return self._fitted(catalog, names, history, runtime, update, previous)
+        ((name, model),) = self.models.items()
+        how = catalog, runtime, type(model).__name__
+        model = update.train(name, *how) if update else train(untrained_copy(model), *how)
+        return Trained(Context(catalog, {name: model}, {}), {}, history)
+
+    def scorer(self, task: str) -> Scorer:
+        """The task's blend, or else the first published model that can answer for it."""
+        if task in self.tasks:
+            return self.tasks[task]
+        for scorers in (fitted(model).scorers for model in self.models.values()):
+            if task in scorers:
+                return scorers[task]
+        raise self.unsupported(task)
+
+    def topic_model(self) -> TopicModel | HybridPLSA:
+        """ITM comes first, since its topics are those that reasons name."""
+        for model in self.models.values():
+            if isinstance(model, TopicModel | HybridPLSA):
+                return model
+        raise self.unsupported("topics")
+
+    def unsupported(self, name: str) -> UnsupportedJobError:
+        title = task_named(name).title if name in TASKS else name.capitalize()
+        if need := unmet_needs(self.catalog)[name]:
+            return UnsupportedJobError(f"{title} need {need}; this data has none.")
+        return UnsupportedJobError(
+            f"{title} are not in this model, which was trained only for "
+            f"{' and '.join(self.tasks or self.models)}. Fit again, with every job."
+        )
+
+    def state(self) -> State:
+        return {
+            "data": self.catalog.data.state(),
+            "models": {name: state_of(model) for name, model in self.models.items()},
+            "history": dict(zip(_HISTORY, self.history, strict=True)),
+            "signals": dict(sorted(self.context.states.items())),
+            "tasks": {name: task.state for name, task in self.tasks.items()},
+        }
+
+    def indexes(self) -> State:
+        """What could be built again from the state."""
+        signals = sorted(self.context.signals.items())
+        return {
+            "version": INDEX_VERSION,
+            "catalog": indexes_of(self.catalog) if self.tasks else {},
+            "signals": {name: found for name, one in signals if (found := indexes_of(one))},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Trained":
+        if unknown := (state["models"].keys() - MODELS.keys()) | (
+            state["tasks"].keys() - TASKS.keys()
+        ):
+            raise ModelFileError(f"This taglore has no {min(unknown)!r}. Upgrade taglore.")
+        catalog, indexes = Catalog(Encoded.from_state(state["data"])), state.get("indexes", {})
+        if indexes.get("version") != INDEX_VERSION:
+            indexes = {}
+        vars(catalog).update(indexes.get("catalog", {}))
+        models = {
+            name: restored(MODELS[name], catalog, one) for name, one in state["models"].items()
+        }
+        if state["history"]:
+            history = History(*(state["history"][key] for key in _HISTORY))
+        else:  # a published model that saved itself
+            history = History(int(next(iter(models.values())).seed), None, catalog.data.n_rows)
+        context = Context(catalog, models, state["signals"], indexes.get("signals"))
+        return cls(context, state["tasks"], history)
+
+    @classmethod
+    def _fitted(
+        cls,
+        catalog: Catalog,
+        names: list[str],
+        history: History,
+        runtime: Runtime,
+        update: Update | None = None,
+        previous: dict[str, State] | None = None,
+    ) -> "Trained":
+        context = FitContext(catalog, history.seed, _reserved(runtime, catalog, names), update)
+        _warn_if_tiny(catalog.data)
+        states = {name: _fit_task(name, context, (previous or {}).get(name)) for name in names}
+        tasks = {name: state for name, state in states.items() if state is not None}
+        # A plain context lets go of the validation splits.
+        return cls(Context(catalog, context.models, context.states), tasks, history)
+
+    def _why_start_over(self, catalog: Catalog, lineage: Lineage) -> str | None:
+        growth = max(lineage.new.n_rows, 1) / max(self.history.n_rows, 1)
+        before = unmet_needs(self.catalog)
+        for name, need in unmet_needs(catalog).items():
+            if bool(need) != bool(before[name]):
+                return f"the data {'no longer' if need else 'now'} supports {name}"
+        if lineage.share_changed > _MOST_CHANGED:
+            return "most of the data has changed"
+        if not 1 / _MOST_GROWTH <= growth <= _MOST_GROWTH:
+            return f"the data is {growth:.1f} times the size that it was last trained at"
+        return None
+
+
+def unmet_needs(catalog: Catalog) -> dict[str, str | None]:
+    """For each task and each summary: None if the data supports it, or else what it would take."""
+
+    def every() -> Iterator[tuple[str, tuple[needs.Need, ...]]]:
+        for name in TASKS:
+            yield name, task_named(name).needs
+            yield from task_named(name).optional_needs.items()
+        yield from _SUMMARY_NEEDS.items()
+
+    return {name: needs.first_unmet(wanted, catalog) for name, wanted in every()}
+
+
+def wanted_tasks(catalog: Catalog, jobs: str | Iterable[str] | None) -> list[str]:
+    """Those named, once checked, or else all that the data supports."""
+    unmet = unmet_needs(catalog)
+    if jobs is None:  # where nothing is supported, the first task says why
+        jobs = [name for name in TASKS if not unmet[name]] or [*TASKS][:1]
+    if not (named := [jobs] if isinstance(jobs, str) else list(jobs)):
+        raise SettingError("jobs is empty; leave it out to get every job.")
+    for name in named:
+        _checks.one_of("A job", name, TASKS)
+        if unmet[name]:
+            raise UnsupportedJobError(f"The {name} job needs {unmet[name]}; this data has none.")
+    return [name for name in TASKS if name in named]
+
+
+def _fit_task(name: str, context: FitContext, previous: State | None) -> State | None:
+    """Or take it from the checkpoint."""
+    task, checkpoint = task_named(name), context.runtime.checkpoint.within("task", name)
+    context.purpose, known = task.title.lower(), set(context.states)
+    if (saved := checkpoint.get()) is not None:
+        for model in saved["models"]:
+            context.has_model(MODELS[model])
+        context.states |= saved["signals"]
+        return saved["task"]
+    state = task.fit(context, previous)
+    signals = {key: one for key, one in context.states.items() if key not in known}
+    checkpoint.put(lambda: {"models": list(context.models), "signals": signals, "task": state})
+    return state
+
+
+def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
+    """Refuse a fit that needs more memory than there is."""
+    data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
+    n_bytes = _BYTES_AT_LEAST + (1 + len(names)) * _BYTES_A_CELL * n_cells
+    if has_texts(data):
+        n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
+    if len(data.taggings) and any(ITM in task_named(name).models for name in names):
+        config = Config.checked(settings_of(DEFAULT_MODELS[ITM](catalog, False)), data)
+        n_bytes += footprints.of_topic_model(data, config).n_bytes
+    return runtime.reserve(n_bytes, f"Name fewer jobs, or use {footprints.LESS_DATA}")
+
+
+def _still_possible(names: list[str] | None, catalog: Catalog) -> list[str] | None:
+    """A task that has lost its data must not stand in the way of a deletion."""
+    unmet = unmet_needs(catalog)
+    for name in (name for name in names or () if unmet[name]):
+        message = f"The {name} job is left out, since it needs {unmet[name]}."
+        warnings.warn(message, DataWarning, stacklevel=5)
+    return [name for name in names or () if not unmet[name]] or None
+
+
+def _warn_if_tiny(data: Encoded) -> None:
+    used = (data.taggings["item"], data.interactions["item"])
+    if (n_items := pl.concat(used).n_unique()) < _ENOUGH_ITEMS:
+        message = (
+            f"With only {counted(n_items, 'item')} tagged or chosen, the answers are rough. "
+            "They get useful at a few hundred."
+        )
+        warnings.warn(message, DataWarning, stacklevel=5)

@@ -1,1 +1,0 @@
-"""Holding data out, and scoring answers against it."""
