@@ -15,7 +15,7 @@ from training_runs import MODELS, saved
 
 import taglore
 from taglore import Folksonomy
-from taglore.data.lineage import forerunners
+from taglore.data.lineage import match_tokens
 from taglore.models import CPFSM, LDA
 from taglore.runtime import loop
 
@@ -295,7 +295,7 @@ pairs = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=1).ma
 
 @given(pairs, pairs)
 def test_as_many_tokens_are_matched_as_can_be_and_none_twice(old, new):
-    places = forerunners(np.transpose(old), np.transpose(new)).tolist()
+    places = match_tokens(np.transpose(old), np.transpose(new)).tolist()
     found = [(place, token) for place, token in zip(places, new, strict=True) if place >= 0]
     assert all(old[place] == token for place, token in found)
     assert len(dict(found)) == len(found) == sum(min(old.count(t), new.count(t)) for t in set(new))

@@ -72,12 +72,12 @@ class LongRun:
 
     def _tidy(self) -> None:
         """What earlier runs left of a model that has now been replaced."""
-        from taglore.storage.atomic import remove_drafts
+        from taglore.storage.atomic import remove_temp_files
         from taglore.storage.checkpoint_folder import remove_runs
 
         if self._usual is not None:
             remove_runs(self._usual)
-            remove_drafts(self.model)
+            remove_temp_files(self.model)
 
 
 @contextmanager

@@ -6,10 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from taglore.data.distinct import AmbiguousValueError, by_distinct
-from taglore.data.numbers import as_numbers
+from taglore.data.parsing import AmbiguousValueError, as_numbers, as_times, by_distinct
 from taglore.data.report import ReadLog
-from taglore.data.times import as_times
 from taglore.data.tokenizer import as_words
 from taglore.errors import DataError
 
@@ -29,11 +27,11 @@ _ROUNDED = r"^[1-9](?:[.,]\d+)?[eE]\+\d\d$"
 
 
 @dataclass(frozen=True)
-class Style:
+class Dialect:
     """How a source writes its values."""
 
     unit: str = "row"  # what `LINE` counts
-    is_typed: bool = False  # whether it has been through a keyboard or a spreadsheet
+    is_hand_edited: bool = False  # whether it has been through a keyboard or a spreadsheet
     decimal: str | None = None
     day_first: bool | None = None
 
@@ -45,7 +43,7 @@ class Part:
     table: str
     frame: pl.DataFrame
     source: str
-    style: Style = Style()
+    dialect: Dialect = Dialect()
     has_authors: bool = False  # whether items' rows keep the `user` who wrote them
 
     @property
@@ -71,12 +69,12 @@ def clean(part: Part, report: ReadLog) -> pl.DataFrame:
         rows.drop(rows.frame[name].is_null(), f"skipped for having no {name}")
     for name in ("count", "rating"):
         if name in rows.columns:
-            parse = partial(as_numbers, decimal=part.style.decimal, are_small=name == "rating")
+            parse = partial(as_numbers, decimal=part.dialect.decimal, are_small=name == "rating")
             rows.drop(rows.convert(name, parse), f"skipped for a {name} that is not a number")
     if "count" in rows.columns:
         rows.drop(rows.frame["count"] <= 0, "skipped for a count of 0 or less")
     if "time" in rows.columns:
-        unreadable = rows.convert("time", partial(as_times, day_first=part.style.day_first))
+        unreadable = rows.convert("time", partial(as_times, day_first=part.dialect.day_first))
         rows.note(unreadable, "kept without a time, which is in no known spelling")
     return rows.frame.select(rows.columns)
 
@@ -111,7 +109,7 @@ class _Rows:
             parsed = parse(given).rename(name)
         except AmbiguousValueError as error:
             line = self.frame[LINE].filter(given.cast(pl.String) == error.value)[0]
-            where = f"{source}, {self.part.style.unit} {line}"
+            where = f"{source}, {self.part.dialect.unit} {line}"
             raise DataError(f"{where}: the {name} {error.value!r} {error.doubt}.") from None
         self.put(parsed)
         is_lost = parsed.is_null() & given.is_not_null()
@@ -120,7 +118,7 @@ class _Rows:
     def note(self, marked: pl.Series, reason: str) -> None:
         if marked.any():
             lines = self.frame[LINE].filter(marked).unique(maintain_order=True)
-            self.report.skip(self.part.source, reason, lines, self.part.style.unit)
+            self.report.skip(self.part.source, reason, lines, self.part.dialect.unit)
 
     def drop(self, marked: pl.Series, reason: str) -> None:
         self.note(marked, reason)
@@ -146,7 +144,7 @@ def _clean_names(rows: _Rows, name: str) -> None:
     distinct = column.unique().drop_nulls()
     given = distinct.cast(pl.String)
     names = _as_text(given, part)
-    are_ids = part.style.is_typed and name != "tag"
+    are_ids = part.dialect.is_hand_edited and name != "tag"
     if are_ids and not names.str.contains(_FRACTION).any():
         names = _without_decimals(names, rows)
     if not names.equals(given):
@@ -182,7 +180,7 @@ def _as_text(column: pl.Series, part: Part) -> pl.Series:
             )
         return column.cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String)
-    if part.style.is_typed:
+    if part.dialect.is_hand_edited:
         text = text.str.strip_chars().str.strip_chars_end("\0")
     blank = ~is_given(text) & text.is_not_null()
     return text.set(blank, None) if blank.any() else text

@@ -1,6 +1,9 @@
 """The three tables with integer codes for names: the form that the library works on."""
 
-from collections.abc import Sequence
+import hashlib
+import os
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,13 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from taglore.data import descriptions
 from taglore.data.cleaning import NAMES, REQUIRED, Part, clean
-from taglore.data.digest import digest
 from taglore.data.report import ReadLog
 from taglore.data.tags import TagRules, encode_tags
-from taglore.data.tokens import capped_counts, damped_counts
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError, NoRowsError
 
@@ -211,3 +213,69 @@ def _default_min_rating(ratings: pl.Series) -> float:
     highest = float(ratings.to_numpy().max())
     scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
     return _LIKED_SHARE_OF_SCALE * scale
+
+
+def damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:
+    """1 + ⌊log₂ count⌋, and at least one."""
+    if "count" not in taggings.columns:
+        return np.ones(len(taggings), np.int32)
+    _, exponent = np.frexp(taggings["count"].fill_null(1).to_numpy().astype(np.float64))
+    return np.maximum(exponent, 1, dtype=np.int32)
+
+
+def capped_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
+    """The same, with about `cap` tokens for each user who would have more.
+
+    Such a user's items take turns, each giving its commonest tag next. Every post and every tag
+    keeps one token whatever the cap, so that no item or tag drops out of the collection.
+    """
+    tokens, turn = pl.col("tokens"), pl.col("turn")
+    in_turns = (
+        taggings.select("user", "item", "tag", tokens=damped_counts(taggings))
+        .with_row_index()
+        .sort(-pl.len().over("tag").cast(pl.Int64), "tag", "tokens")
+        .with_columns(turn=pl.int_range(pl.len()).over("user", "item"))
+        .sort("turn", "item", "user")
+    )
+    room = cap - (tokens.cum_sum() - tokens).over("user")
+    capped = pl.max_horizontal(pl.min_horizontal(tokens, room), (turn == 0).cast(pl.Int32))
+    would_drop_out = (tokens.max().over("tag") == 0) & pl.col("tag").is_first_distinct()
+    return (
+        in_turns.with_columns(
+            tokens=pl.when(pl.col("user").is_null()).then(tokens).otherwise(capped)
+        )
+        .with_columns(tokens=(tokens + would_drop_out).cast(pl.Int32))
+        .sort("index")["tokens"]
+        .to_numpy()
+    )
+
+
+def digest(value: Any) -> str:
+    """Of nested plain values, arrays and frames. The order of a frame's rows is of no account."""
+    summary = hashlib.sha256()
+    for part in _byte_chunks(value):
+        summary.update(part)
+    return summary.hexdigest()[:16]
+
+
+def _byte_chunks(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, csr_array):
+        value = value.data, value.indices.astype(np.int64), value.indptr.astype(np.int64)
+    if isinstance(value, Mapping):
+        value = sorted(value.items())
+    if isinstance(value, list | tuple):
+        yield f"[{len(value)}".encode()
+        for child in value:
+            yield from _byte_chunks(child)
+    elif isinstance(value, pl.DataFrame):
+        total = value.hash_rows().to_numpy().sum() if len(value) else 0  # which wraps around
+        yield f"{value.schema}{total};".encode()
+    elif isinstance(value, np.ndarray) and value.dtype != object:
+        yield f"{value.dtype}{value.shape}".encode()
+        yield np.ascontiguousarray(value).ravel().view(np.uint8)
+    elif value is None or isinstance(value, str | int | float | os.PathLike):
+        yield f"{value!r};".encode()
+    else:
+        yield pickle.dumps(value)

@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 from taglore import _checks
 from taglore.data.encoded import Encoded
 from taglore.data.matrices import scaled
-from taglore.data.stop_words import ENGLISH
 from taglore.data.tokenizer import normalised, words_of
 from taglore.data.vocabulary import Vocabulary
 from taglore.errors import SettingError
@@ -22,6 +21,26 @@ Text = str | list[str]  # as written, or already in words
 _WORDS_IN_A_SENTENCE = 5
 _TEXTS_AT_ONCE = 5000
 _MANY_TEXTS = 1000  # from here on, a word that only one has is not worth keeping
+
+
+_STOP_WORDS_BY_KIND = {
+    "determiners": "a an the this that these those some any each every either neither both all"
+    " such another other own same few many much more most no",
+    "pronouns": "i me my myself we our ours ourselves you your yours yourself he him his himself"
+    " she her hers herself it its itself they them their theirs themselves",
+    "question words": "what which who whom whose when where why how whether",
+    "prepositions": "about above across after against along among around as at before behind below"
+    " between by during for from in into of off on onto out over per since than through to toward"
+    " towards under until up upon via with within without",
+    "conjunctions": "and or but nor so yet if because although though while unless whereas",
+    "auxiliaries": "am is are was were be been being do does did doing have has had having can"
+    " cannot could may might must shall should will would",
+    "contractions": "i'm i've i'd i'll we're we've you're you've they're isn't aren't wasn't"
+    " weren't don't doesn't didn't haven't hasn't can't couldn't won't wouldn't shouldn't",
+    "adverbs": "not also again just only even very too then there here thus however quite rather",
+    "addresses": "http https www",
+}
+_ENGLISH = " ".join(_STOP_WORDS_BY_KIND.values()).split()
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +145,7 @@ def _documents(data: Encoded) -> pl.Series:
 
 def _stop_words(setting: Any, *, as_given: bool) -> list[str]:
     if setting is None or (isinstance(setting, str) and setting == "english"):
-        return [] if setting is None or as_given else ENGLISH
+        return [] if setting is None or as_given else _ENGLISH
     is_list = isinstance(setting, Iterable) and not isinstance(setting, str)
     if not (is_list and all(isinstance(word, str) for word in setting)):
         raise SettingError(

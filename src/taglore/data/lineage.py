@@ -57,7 +57,7 @@ def recoded(old: Vocabulary, new: Vocabulary) -> Places:
     return np.fromiter((-1 if code is None else code for code in codes), np.int32, len(old))
 
 
-def forerunners(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Places:
+def match_tokens(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Places:
     """For each new token, the place of an old one that is the same in every column.
 
     Both are in the new codes, with equal tokens side by side.

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from taglore import _checks
 from taglore.data.catalog import Catalog
-from taglore.data.lineage import Lineage, Places, forerunners
+from taglore.data.lineage import Lineage, Places, match_tokens
 from taglore.errors import SettingError
 from taglore.runtime.runtime import Attempt, Runtime
 from taglore.runtime.streams import Purpose, seeds
@@ -111,7 +111,7 @@ def carried_labels(
     """
     *of_cells, of_labels = codes
     before = [new_codes[own] for new_codes, own in zip(of_cells, tokens_of(old), strict=True)]
-    places = forerunners(before, tokens_of(new))
+    places = match_tokens(before, tokens_of(new))
     return np.pad(of_labels[labels], ((0, 0), (0, 1)), constant_values=-1)[:, places]
 
 

@@ -8,9 +8,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from taglore.readers.columns import NoTableError
-from taglore.readers.files import File
-from taglore.readers.limits import DEEPEST_NESTING, LONGEST_FIELD, too_deep, too_long
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_FIELD_BYTES, MAX_NESTING, File, too_deep, too_long
 from taglore.readers.records import frame_of
 
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
@@ -30,18 +29,18 @@ _SYMBOL = re.compile(rf"\\text({'|'.join(_SYMBOLS)})\b")
 _BARE = re.compile(r"(?<!\\)[%&#]")  # which in LaTeX would cut or break the text
 
 
-def recognises(glimpse: str) -> bool:
-    return _ENTRY.search(glimpse) is not None
+def recognises(preview: str) -> bool:
+    return _ENTRY.search(preview) is not None
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     from bibtexparser.entrypoint import parse_string
     from bibtexparser.model import Entry
     from pylatexenc.latex2text import LatexNodes2Text
 
     for library in ("bibtexparser", "pylatexenc"):  # the report says what they would log
         logging.getLogger(library).addHandler(logging.NullHandler())
-    parsed = parse_string(reading.utf8(file).decode(), parse_stack=[])
+    parsed = parse_string(context.utf8(file).decode(), parse_stack=[])
     macros: dict[str, str] = {}
     for macro in parsed.strings:
         macros[macro.key.lower()] = _evaluated(macro.value, macros, f"{file.name}, {macro.key:.30}")
@@ -51,7 +50,7 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
             entries.append(block.ignore_error_block)
         elif block.ignore_error_block is None:
             broken.append((block.start_line or 0) + 1)
-    reading.report.skip(file.name, "skipped for being a broken entry", broken)
+    context.report.skip(file.name, "skipped for being a broken entry", broken)
     if not entries:
         raise NoTableError(f"{file.name} has no entry that can be read.")
 
@@ -64,19 +63,19 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
     for line, entry in zip(lines, entries, strict=True):
         where = f"{file.name}, line {line}"
         fields = {field.key.lower(): str(field.value) for field in entry.fields}
-        record = _record(fields, macros, reading.tag_separator, decode, where)
+        record = _record(fields, macros, context.tag_separator, decode, where)
         # A key that is used again for another work must not merge the two.
         works = titles.setdefault(entry.key, [])
         if (title := record["title"].casefold()) not in works:
             works.append(title)
         if position := works.index(title):
-            reading.report.note(
+            context.report.note(
                 f"{file.name}: a key that two works share has (2) added for the second"
             )
         records.append(
             record | {"item": f"{entry.key} ({position + 1})" if position else entry.key}
         )
-    yield Table(frame_of(records, lines), file.name, reading.style(), is_personal=True)
+    yield Table(frame_of(records, lines), file.name, context.dialect(), is_personal=True)
 
 
 def _record(
@@ -90,7 +89,7 @@ def _record(
         values = (_evaluated(fields.get(name, ""), macros, where) for name in names)
         value = next(filter(None, values), "")
         steps = (1 if brace == "{" else -1 for brace in re.findall("[{}]", value))
-        if max(accumulate(steps), default=0) > DEEPEST_NESTING:
+        if max(accumulate(steps), default=0) > MAX_NESTING:
             raise too_deep(where)
         return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
 
@@ -121,7 +120,7 @@ def _evaluated(value: str, macros: dict[str, str], where: str) -> str:
         piece = value[start + 1 : end].strip()
         is_enclosed = piece[:1] + piece[1:][-1:] in ("{}", '""')
         text += piece[1:-1] if is_enclosed else macros.get(piece.lower(), piece)
-        if len(text) > LONGEST_FIELD:
+        if len(text) > MAX_FIELD_BYTES:
             raise too_long(where)
     return text
 

@@ -13,9 +13,8 @@ from itertools import pairwise
 from typing import Any
 
 from taglore.readers.columns import NoTableError
-from taglore.readers.files import File
-from taglore.readers.limits import DEEPEST_NESTING, too_deep
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of
 
 ROOT_FOLDERS = frozenset(
@@ -45,8 +44,8 @@ _NOT_WORDS = re.compile(r"\[/?linkding-notes\]|(?i:<p>)\s*$")
 _ROOT_MARKS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 
-def recognises(glimpse: str) -> bool:
-    return glimpse.lstrip().startswith("<") and _SIGN.search(glimpse) is not None
+def recognises(preview: str) -> bool:
+    return preview.lstrip().startswith("<") and _SIGN.search(preview) is not None
 
 
 @dataclass
@@ -74,18 +73,18 @@ class _Bookmark:
         }
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
-    found = _bookmarks(reading.utf8(file).decode().replace("\r\n", "\n"), file.name)
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
+    found = _bookmarks(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
     kept = [one for one in found if not one.attributes.get("href", "").startswith("place:")]
     if not kept:
         raise NoTableError(f"{file.name} has no bookmarks.")
     if len(kept) < len(found):
-        reading.report.note(f"{file.name}: Firefox's saved searches were left out")
+        context.report.note(f"{file.name}: Firefox's saved searches were left out")
     if any(one.folders and not one.has_tags for one in kept):
-        reading.report.note(f"{file.name}: bookmarks without tags have their folders as tags")
-    records = [one.record(reading.tag_separator or ",") for one in kept]
+        context.report.note(f"{file.name}: bookmarks without tags have their folders as tags")
+    records = [one.record(context.tag_separator or ",") for one in kept]
     frame = frame_of(records, [one.line for one in kept])
-    yield Table(frame, file.name, reading.style(), is_personal=True)
+    yield Table(frame, file.name, context.dialect(), is_personal=True)
 
 
 def _bookmarks(text: str, source: str) -> list[_Bookmark]:
@@ -108,7 +107,7 @@ def _bookmarks(text: str, source: str) -> list[_Bookmark]:
                 heading = None
         elif name == "dl":
             folders, heading = [*folders, heading], None
-            if len(folders) > DEEPEST_NESTING:
+            if len(folders) > MAX_NESTING:
                 raise too_deep(f"{source}, line {line}")
         elif name == "/dl":
             del folders[-1:]

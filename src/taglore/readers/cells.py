@@ -11,7 +11,7 @@ import polars as pl
 
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError
-from taglore.readers.limits import LONGEST_FIELD, too_long
+from taglore.readers.files import MAX_FIELD_BYTES, too_long
 
 _BATCH_ROWS = 100_000
 _CHUNK = 2**18  # bytes, which stay in the cache
@@ -93,7 +93,7 @@ def _parse_carefully(
     schema = pl.Schema({LINE: pl.UInt32, **dict.fromkeys(names, pl.String)})
     rows = _rows(io.StringIO(body, newline="").readlines(), separator, len(names) - 1, quoted)
     batches = [pl.DataFrame(schema=schema)]
-    shorter_limit = csv.field_size_limit(LONGEST_FIELD)
+    shorter_limit = csv.field_size_limit(MAX_FIELD_BYTES)
     try:
         while batch := list(itertools.islice(rows, _BATCH_ROWS)):
             batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
@@ -141,7 +141,7 @@ def _rows(
                 yield row(done, cells)
                 done = end
         except csv.Error:
-            if len(lines[done]) > LONGEST_FIELD:
+            if len(lines[done]) > MAX_FIELD_BYTES:
                 raise _LongFieldError(done + 1) from None
             cells = _with_stray_quotes(lines[done].rstrip("\r\n"), separator)
             is_row = len(cells) >= width and _are_rows(lines[done + 1 : done + 2], separator, width)

@@ -17,10 +17,10 @@ _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta)[^<>]*(?:encoding|charset)=["']?(
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 _WESTERN = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(0x80, 0x100)}
 _CHUNK = 2**18  # bytes, which stay in the cache
-_CURE = "Name its encoding with --encoding, such as cp1251 or shift_jis (in Python, encoding=)."
+_HINT = "Name its encoding with --encoding, such as cp1251 or shift_jis (in Python, encoding=)."
 
 
-def glimpse(head: bytes, encoding: str | None) -> str | None:
+def preview(head: bytes, encoding: str | None) -> str | None:
     """The start of a file as text, or None if it is not text."""
     if encoding := _wide_encoding(head) or encoding:
         text = head.decode(encoding, "replace")
@@ -33,7 +33,7 @@ def glimpse(head: bytes, encoding: str | None) -> str | None:
 
 def as_utf8(content: bytes, source: str, report: ReadLog, encoding: str | None = None) -> bytes:
     """Without a byte-order mark, and with lines that end in a line feed."""
-    if glimpse(content[: 2**12], encoding) is None:
+    if preview(content[: 2**12], encoding) is None:
         raise DataError(f"{source} is not a text file.")
     if encoding := _wide_encoding(content) or encoding:
         content = _recoded(content, source, encoding)
@@ -87,7 +87,7 @@ def _recoded(content: bytes, source: str, encoding: str) -> bytes:
         return content.decode(encoding).encode()
     except UnicodeError as error:
         line = content[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise DataError(f"{source}, line {line} is not in {encoding}. {_CURE}") from None
+        raise DataError(f"{source}, line {line} is not in {encoding}. {_HINT}") from None
 
 
 def _as_western(content: bytes, source: str, report: ReadLog) -> bytes:
@@ -96,7 +96,7 @@ def _as_western(content: bytes, source: str, report: ReadLog) -> bytes:
     runs = [len(run) for run in _STRAY_BYTES.findall(text)]
     # Western words have an accent here and there. Words of other scripts are all such bytes.
     if 2 * sum(length for length in runs if length > 2) > sum(runs) > 3:
-        raise DataError(f"{source} is neither UTF-8 nor Windows-1252. {_CURE}")
+        raise DataError(f"{source} is neither UTF-8 nor Windows-1252. {_HINT}")
     report.note(f"{source} is not UTF-8, and was read as Windows-1252")
     return _with_western(text).encode()
 

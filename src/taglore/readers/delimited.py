@@ -10,9 +10,9 @@ import polars as pl
 from taglore.data.cleaning import LINE
 from taglore.readers.cells import parse_cells
 from taglore.readers.columns import NoHeaderError, NoTableError
+from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
-from taglore.readers.grids import HEADER_WITHIN, IsHeader, header_among, named
-from taglore.readers.reading import Reading, Table
+from taglore.readers.grids import MAX_HEADER_ROW, IsHeader, header_among, named
 
 _SEPARATORS = "\t,;|"
 _COLONS, _UNIT_SEPARATOR = "::", "\x1f"  # parsers take one character
@@ -24,50 +24,52 @@ _KNOWN_LAYOUTS = {
 }
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
-    yield read_table(file, reading, reading.columns.is_header)
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
+    yield read_table(file, context, context.columns.is_header)
 
 
-def read_table(file: File, reading: Reading, is_header: IsHeader, *, quoted: bool = True) -> Table:
+def read_table(
+    file: File, context: ReadContext, is_header: IsHeader, *, quoted: bool = True
+) -> Table:
     """Every cell as text, from the rows below the header that are not blank."""
-    glimpse = reading.glimpse(file)
-    if not glimpse.strip():
+    preview = context.preview(file)
+    if not preview.strip():
         raise NoTableError(f"{file.name} is empty.")
-    _layout(re.split("\r\n|\r|\n", glimpse), file, reading, is_header)  # before reading it all
+    _layout(re.split("\r\n|\r|\n", preview), file, context, is_header)  # before reading it all
 
-    content = reading.utf8(file)
-    ends = [end.end() for end in itertools.islice(re.finditer(b"\n|$", content), HEADER_WITHIN)]
+    content = context.utf8(file)
+    ends = [end.end() for end in itertools.islice(re.finditer(b"\n|$", content), MAX_HEADER_ROW)]
     lines = [content[a:b].decode().strip("\r\n") for a, b in itertools.pairwise([0, *ends])]
-    n_above, separator, names = _layout(lines, file, reading, is_header)
+    n_above, separator, names = _layout(lines, file, context, is_header)
     body = memoryview(content)[[0, *ends][n_above] :]
     if separator == _COLONS:
         body = memoryview(bytes(body).replace(_COLONS.encode(), _UNIT_SEPARATOR.encode()))
         separator, quoted = _UNIT_SEPARATOR, False
     cells = parse_cells(body, separator, len(names), quoted, file.name, n_above)
-    frame = named(cells, names, file.name, "line", reading.report)
-    return Table(frame, file.name, reading.style(is_typed=True))
+    frame = named(cells, names, file.name, "line", context.report)
+    return Table(frame, file.name, context.dialect(is_hand_edited=True))
 
 
-def read_lines(file: File, reading: Reading) -> pl.DataFrame:
+def read_lines(file: File, context: ReadContext) -> pl.DataFrame:
     """Each `line`, with its number."""
-    lines = reading.utf8(file).decode().removesuffix("\n").split("\n")
+    lines = context.utf8(file).decode().removesuffix("\n").split("\n")
     return pl.Series("line", lines).str.strip_chars().to_frame().with_row_index(LINE, offset=1)
 
 
 def _layout(
-    lines: list[str], file: File, reading: Reading, is_header: IsHeader
+    lines: list[str], file: File, context: ReadContext, is_header: IsHeader
 ) -> tuple[int, str, list[str]]:
     """How many lines stand above the rows, the separator, and the columns' names."""
-    lines = lines[:HEADER_WITHIN]
+    lines = lines[:MAX_HEADER_ROW]
     splits = [
         (number, separator, cells)
         for number, line in enumerate(lines, start=1)
         for separator, cells in _splits(line)
     ]
-    if (found := header_among([cells for *_, cells in splits], is_header, reading)) is not None:
+    if (found := header_among([cells for *_, cells in splits], is_header, context)) is not None:
         return splits[found]
     filled = [line.strip() for line in lines[: -1 if len(lines) > 1 else 1] if line.strip()]
-    if reading.columns.are_numbered and filled:
+    if context.columns.are_numbered and filled:
         separator = max((_COLONS, *_SEPARATORS, " "), key=lambda s: all(s in one for one in filled))
         width = len(_cells(filled[0], separator))
         return 0, separator, [str(position + 1) for position in range(width)]

@@ -17,7 +17,6 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from taglore.errors import DataError
-from taglore.readers.limits import DEEPEST_PACKING, Allowance
 
 _HEAD = 2**16  # bytes, from which a format is recognised
 _CHUNK = 2**24
@@ -34,48 +33,85 @@ _DAMAGE = (
 )
 
 
+MAX_FIELD_BYTES = 2**24  # bytes
+MAX_NESTING = 100  # of JSON values, XML elements, bookmark folders and BibTeX braces
+MAX_ARCHIVE_DEPTH = 4  # archives within archives
+MAX_SHEET_CELLS = 10**8
+
+_FREE_BYTES = 2**29
+_MOST_GROWTH = 100
+
+
+def too_long(where: str) -> DataError:
+    return DataError(f"{where}: a field is longer than the limit of {MAX_FIELD_BYTES >> 20} MiB.")
+
+
+def too_deep(where: str) -> DataError:
+    return DataError(f"{where} is nested deeper than the limit of {MAX_NESTING} levels.")
+
+
+class UnpackBudget:
+    """The bytes that a file, with everything inside it, may unpack to."""
+
+    def __init__(self, name: str, packed_size: int) -> None:
+        self._name, self._spent = name, 0
+        self._total = max(_FREE_BYTES, _MOST_GROWTH * packed_size)
+
+    def spend(self, n_bytes: float) -> None:
+        self._spent += int(n_bytes)
+        if self._spent > self._total:
+            raise DataError(
+                f"{self._name} unpacks to more than the limit, which is {_FREE_BYTES >> 20} MiB or "
+                f"{_MOST_GROWTH} times its size. If you trust it, unpack it or save it as CSV."
+            )
+
+
 @dataclass(frozen=True, eq=False)
 class File:
     """Bytes with a name, which are read when they are first needed."""
 
     name: str  # for messages
-    opening: Callable[[], IO[bytes]]
-    allowance: Allowance
-    is_named: bool  # by the user, rather than found in a folder or an archive
+    opener: Callable[[], IO[bytes]]
+    budget: UnpackBudget
+    is_explicit: bool  # by the user, rather than found in a folder or an archive
     is_compressed: bool = False
     path: Path | None = field(default=None, kw_only=True)  # if it lies in a folder on disk
 
     @classmethod
-    def at(cls, path: Path, *, is_named: bool) -> "File":
+    def at(cls, path: Path, *, is_explicit: bool) -> "File":
         name = printable(str(path))
         with _guarded(name):
             if not path.is_file():  # a pipe can be read only once
                 return cls.of(name, path.read_bytes())
-            allowance = Allowance(name, path.stat().st_size)
-        return cls(name, lambda: path.open("rb"), allowance, is_named, path=path)
+            budget = UnpackBudget(name, path.stat().st_size)
+        return cls(name, lambda: path.open("rb"), budget, is_explicit, path=path)
 
     @classmethod
     def of(cls, name: str, content: bytes) -> "File":
-        return cls(name, partial(io.BytesIO, content), Allowance(name, len(content)), True)
+        return cls(name, partial(io.BytesIO, content), UnpackBudget(name, len(content)), True)
 
     @property
-    def place(self) -> PurePosixPath:
+    def logical_path(self) -> PurePosixPath:
         """Its folder and its name, without an ending such as `.gz`."""
-        place = PurePosixPath(self.name.replace(os.sep, "/"))
-        return place.with_suffix("") if place.suffix.lower() in _COMPRESSED_ENDINGS else place
+        logical_path = PurePosixPath(self.name.replace(os.sep, "/"))
+        return (
+            logical_path.with_suffix("")
+            if logical_path.suffix.lower() in _COMPRESSED_ENDINGS
+            else logical_path
+        )
 
     @cached_property
     def head(self) -> bytes:
-        with _guarded(self.name), self.opening() as stream:
+        with _guarded(self.name), self.opener() as stream:
             return stream.read(_HEAD)
 
     def read(self) -> bytes:
-        with _guarded(self.name), self.opening() as stream:
+        with _guarded(self.name), self.opener() as stream:
             if not self.is_compressed:
                 return stream.read()
             chunks = []
             while chunk := stream.read(_CHUNK):
-                self.allowance.spend(len(chunk))
+                self.budget.spend(len(chunk))
                 chunks.append(chunk)
             return b"".join(chunks)
 
@@ -86,7 +122,7 @@ class File:
         with _guarded(self.name):
             archive = zipfile.ZipFile(io.BytesIO(self.read()))
         # `zipfile` never gives more than an entry declares.
-        self.allowance.spend(sum(entry.file_size for entry in archive.infolist()))
+        self.budget.spend(sum(entry.file_size for entry in archive.infolist()))
         return archive
 
     def members(self, pattern: str) -> list["File"]:
@@ -99,25 +135,25 @@ class File:
             if re.fullmatch(pattern, entry.filename)
         ]
 
-    def member(self, name: str, opening: Callable[[], Any]) -> "File":
-        return File(f"{self.name}/{printable(name)}", opening, self.allowance, is_named=False)
+    def member(self, name: str, opener: Callable[[], Any]) -> "File":
+        return File(f"{self.name}/{printable(name)}", opener, self.budget, is_explicit=False)
 
 
 def files_at(path: Path) -> Iterator[File]:
     if not path.is_dir():
-        yield from unpacked(File.at(path, is_named=True))
+        yield from unpacked(File.at(path, is_explicit=True))
         return
     with _guarded(str(path)):
         found = sorted(walk(path))
     for one in found:
-        yield from unpacked(File.at(one, is_named=False))
+        yield from unpacked(File.at(one, is_explicit=False))
 
 
 def unpacked(file: File, depth: int = 0) -> Iterator[File]:
     # A model file is a zip, but its tables are not meant to be read as data.
-    if file.place.suffix == ".lore" or (inner := _inside(file)) is None:
+    if file.logical_path.suffix == ".lore" or (inner := _inside(file)) is None:
         yield file
-    elif depth == DEEPEST_PACKING:
+    elif depth == MAX_ARCHIVE_DEPTH:
         raise DataError(f"{file.name} is packed deeper than the limit of {depth} archives.")
     else:
         for one in inner:
@@ -132,8 +168,8 @@ def printable(name: str) -> str:
 def _inside(file: File) -> list[File] | None:
     for mark, decompress in _COMPRESSIONS.items():
         if file.head.startswith(mark):
-            opening = partial(_decompressed, decompress, file.read())
-            return [replace(file, opening=opening, is_compressed=True)]
+            opener = partial(_decompressed, decompress, file.read())
+            return [replace(file, opener=opener, is_compressed=True)]
     if file.head[257:263] in (b"ustar\0", b"ustar "):
         with _guarded(file.name):
             tar = tarfile.TarFile(fileobj=io.BytesIO(file.read()))

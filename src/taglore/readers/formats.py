@@ -1,24 +1,27 @@
 """Recognising a file's format by its content."""
 
+import io
 import re
 from collections.abc import Iterator
 
+import polars as pl
+
+from taglore.data.cleaning import LINE
+from taglore.errors import DataError
 from taglore.readers import (
     bibtex,
     bookmarks,
     delimited,
     json_files,
-    parquet,
     sheets,
     sql,
     xml_files,
 )
 from taglore.readers.columns import NoTableError
-from taglore.readers.decoding import glimpse
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.decoding import preview
 from taglore.readers.files import File
-from taglore.readers.reading import Reading, Table
 
-_BINARY_FORMATS = (parquet, sheets)
 _TEXT_FORMATS = (bookmarks, xml_files, json_files, bibtex)  # anything else is taken as delimited
 _NOT_OPENED = {
     b"7z\xbc\xaf": "a 7z archive. Unpack it first",
@@ -30,26 +33,41 @@ _PROSE = re.compile(r"(?i)(readme|licen[cs]e|copying|changelog)\b|.*\.(md|rst|py
 _ANSWERS = re.compile(r'query,rank,|\[\s*\{"query": \d')
 
 
-def tables_in(file: File, reading: Reading) -> Iterator[Table]:
+_BYTES_A_ROW = 8
+
+
+def tables_in(file: File, context: ReadContext) -> Iterator[Table]:
     """Raises `NoTableError` for a file that holds none."""
-    if file.place.suffix == ".lore":
+    if file.logical_path.suffix == ".lore":
         raise NoTableError(f"{file.name} is a model, not data. taglore.load opens it.")
     if sql.is_sqlite(file):
         raise NoTableError(sql.asking_for_query(file))
     for mark, what in _NOT_OPENED.items():
         if file.head.startswith(mark):
             raise NoTableError(f"{file.name} is {what}.")
-    for binary_format in _BINARY_FORMATS:
-        if binary_format.recognises(file):
-            return binary_format.read_tables(file, reading)
-    if (start := glimpse(file.head, reading.encoding)) is None:
+    if file.head.startswith(b"PAR1"):
+        return _read_parquet(file, context)
+    if sheets.recognises(file):
+        return sheets.read_tables(file, context)
+    if (start := preview(file.head, context.encoding)) is None:
         raise NoTableError(f"{file.name} is not a text file, a workbook, Parquet, zip or gzip.")
     reader = next((reader for reader in _TEXT_FORMATS if reader.recognises(start)), delimited)
-    return reader.read_tables(file, reading)
+    return reader.read_tables(file, context)
 
 
-def is_beside_the_data(file: File, reading: Reading) -> bool:
+def is_beside_the_data(file: File, context: ReadContext) -> bool:
     """Whether it is the kind of file that lies in a data folder, and may look like data."""
-    if file.is_named:
+    if file.is_explicit:
         return False
-    return bool(_PROSE.match(file.place.name) or _ANSWERS.match(reading.glimpse(file)))
+    return bool(_PROSE.match(file.logical_path.name) or _ANSWERS.match(context.preview(file)))
+
+
+def _read_parquet(file: File, context: ReadContext) -> Iterator[Table]:
+    try:
+        rows = pl.scan_parquet(io.BytesIO(file.read()))
+        file.budget.spend(_BYTES_A_ROW * rows.select(pl.len()).collect().item())
+        frame = rows.drop(LINE, strict=False).with_row_index(LINE, offset=1).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise DataError(f"Cannot read {file.name}: it is damaged ({cause}).") from None
+    yield Table(frame, file.name, context.dialect("row"))

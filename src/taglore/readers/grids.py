@@ -7,23 +7,23 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from taglore.data.cleaning import LINE
-from taglore.data.numbers import as_numbers
+from taglore.data.parsing import as_numbers
 from taglore.data.report import ReadLog
 from taglore.errors import DataError
 from taglore.readers.columns import HeaderOnlyError, NoTableError
-from taglore.readers.reading import Reading
+from taglore.readers.context import ReadContext
 
 IsHeader = Callable[[Sequence[str]], bool]
 
-HEADER_WITHIN = 30  # rows
+MAX_HEADER_ROW = 30  # rows
 
 _TOTALS = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum)\s*:?\s*")
 
 
-def header_among(rows: list[list[str]], is_header: IsHeader, reading: Reading) -> int | None:
+def header_among(rows: list[list[str]], is_header: IsHeader, context: ReadContext) -> int | None:
     """A line such as `Date,User` above the table may look like one, but will not make a table."""
     likely = [number for number, cells in enumerate(rows) if is_header(cells)]
-    usable = (number for number in likely if reading.columns.makes_table(rows[number]))
+    usable = (number for number in likely if context.columns.makes_table(rows[number]))
     return next(usable, likely[0] if likely else None)
 
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from taglore.errors import DataError
 from taglore.readers.columns import NoTableError, holds_tags, key
-from taglore.readers.files import File
-from taglore.readers.limits import DEEPEST_NESTING, too_deep
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of
 
 _PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # not allowed, but the error should be JSON's
@@ -26,12 +25,12 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def recognises(glimpse: str) -> bool:
-    return _START.match(glimpse) is not None
+def recognises(preview: str) -> bool:
+    return _START.match(preview) is not None
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
-    content = reading.utf8(file)
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
+    content = context.utf8(file)
     text = content.decode()
     first, _, rest = text.lstrip().partition("\n")
     if (
@@ -40,7 +39,7 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
         and first.rstrip().endswith("}")
         and rest.lstrip()[0] not in ",}"
     ):
-        yield _table(_lines(text, file.name), file.name, "line", reading)
+        yield _table(_lines(text, file.name), file.name, "line", context)
         return
     _check_depth(content, file.name)
     try:
@@ -48,12 +47,12 @@ def read_tables(file: File, reading: Reading) -> Iterator[Table]:
     except json.JSONDecodeError as error:
         cause = f"{error.msg.lower().removesuffix(' at')} at column {error.colno}"
         raise DataError(f"{file.name}, line {error.lineno} is not valid JSON: {cause}.") from None
-    lists = _lists_of_records(whole, reading)
+    lists = _lists_of_records(whole, context)
     if not lists:
         raise NoTableError(f"{file.name} holds no list of objects.")
     for name, records in lists.items():
         source = f"{file.name}, under {name!r}" if len(lists) > 1 else file.name
-        yield _table(dict(enumerate(records, start=1)), source, "record", reading)
+        yield _table(dict(enumerate(records, start=1)), source, "record", context)
 
 
 def _check_depth(content: bytes, where: str) -> None:
@@ -61,7 +60,7 @@ def _check_depth(content: bytes, where: str) -> None:
     codes = np.frombuffer(marks, np.uint8)
     brackets = codes[~np.logical_xor.accumulate(codes == ord('"')) & (codes != ord('"'))]
     steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
-    if np.cumsum(steps, dtype=np.int32).max(initial=0) > DEEPEST_NESTING:
+    if np.cumsum(steps, dtype=np.int32).max(initial=0) > MAX_NESTING:
         raise too_deep(where)
 
 
@@ -70,7 +69,7 @@ def _lines(text: str, source: str) -> dict[int, Any]:
     records = {}
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
-            if line.count("[") + line.count("{") > DEEPEST_NESTING:
+            if line.count("[") + line.count("{") > MAX_NESTING:
                 _check_depth(line.encode(), f"{source}, line {number}")
             try:
                 records[number] = _DECODER.decode(line)
@@ -79,7 +78,7 @@ def _lines(text: str, source: str) -> dict[int, Any]:
     return records
 
 
-def _lists_of_records(value: Any, reading: Reading) -> dict[str, list[Any]]:
+def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
     """The tables in a document, in any of the shapes that APIs and pandas write."""
     if not isinstance(value, dict):
         return {"": value} if any(isinstance(one, dict) for one in value) else {}
@@ -93,7 +92,7 @@ def _lists_of_records(value: Any, reading: Reading) -> dict[str, list[Any]]:
         if isinstance(one, list) and one and isinstance(one[0], dict)
     }
     if (
-        reading.columns.is_header(list(value)[:100])
+        context.columns.is_header(list(value)[:100])
         and len(value) <= 100
         and len(inner) < len(value)
     ):
@@ -113,22 +112,22 @@ def _lists_of_records(value: Any, reading: Reading) -> dict[str, list[Any]]:
     if kinds == {list}:
         return {"": [{"item": item, "tags": tags} for item, tags in value.items()]}
     objects = [one for one in value.values() if isinstance(one, dict)]
-    if kinds == {dict} and reading.columns.is_header(["id", *objects[0]]):
+    if kinds == {dict} and context.columns.is_header(["id", *objects[0]]):
         return {"": [{"id": item} | record for item, record in value.items()]}
-    return next(filter(None, (_lists_of_records(one, reading) for one in objects)), {})
+    return next(filter(None, (_lists_of_records(one, context) for one in objects)), {})
 
 
-def _table(records: dict[int, Any], source: str, unit: str, reading: Reading) -> Table:
+def _table(records: dict[int, Any], source: str, unit: str, context: ReadContext) -> Table:
     broken = [number for number, record in records.items() if not isinstance(record, dict)]
-    reading.report.skip(source, "skipped for not being a JSON object", broken, unit)
+    context.report.skip(source, "skipped for not being a JSON object", broken, unit)
     sound = {number: record for number, record in records.items() if isinstance(record, dict)}
     nested = {name for r in sound.values() for name, v in r.items() if isinstance(v, dict)}
-    chosen = key(reading.columns.named.get("tags", "tags"))
+    chosen = key(context.columns.named.get("tags", "tags"))
     nested = {name for name in nested if not holds_tags(name) and key(name) != chosen}
     flat = (
         [_flattened(record, nested) for record in sound.values()] if nested else [*sound.values()]
     )
-    return Table(frame_of(flat, sound), source, reading.style(unit))
+    return Table(frame_of(flat, sound), source, context.dialect(unit))
 
 
 def _flattened(record: dict[str, Any], nested: set[str]) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """From a source's table to the rows that it adds to the taggings, interactions and items."""
 
+import re
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from taglore.data.cleaning import LINE, OPTIONAL, Part, is_given
+from taglore.errors import DataError
 from taglore.readers import services
 from taglore.readers.columns import IDS, key
-from taglore.readers.limits import LONGEST_FIELD, too_long
-from taglore.readers.reading import Reading, Table
-from taglore.readers.spread_columns import gathered
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_FIELD_BYTES, too_long
 from taglore.readers.tag_lists import split_tags, warn_of_lists
 
 _MOST_COLUMNS_SHOWN = 8
@@ -17,8 +18,11 @@ _ROWS_LOOKED_AT, _FEWEST_AGREEING = 5000, 20
 _WEB_ADDRESS = r"^\s*(?i:https?://|www\.)"
 
 
+_CLOCK = r"^\s*\d\d?:\d\d"
+
+
 @dataclass(frozen=True, eq=False)
-class Understood:
+class MappedTable:
     """A table whose columns are named for their roles."""
 
     table: Table
@@ -26,18 +30,18 @@ class Understood:
     has_unread_columns: bool
 
     @classmethod
-    def of(cls, table: Table, reading: Reading, *, explain: bool = True) -> "Understood":
-        table = table if reading.columns.named else services.translated(table, reading)
+    def of(cls, table: Table, context: ReadContext, *, explain: bool = True) -> "MappedTable":
+        table = table if context.columns.named else services.translated(table, context)
         frame = table.frame
         names = [name for name in frame.columns if name != LINE]
-        roles = reading.columns.roles(names, table.source)
-        reading.columns.note_positions(roles)
+        roles = context.columns.roles(names, table.source)
+        context.columns.note_positions(roles)
         frame, joined = gathered(frame, roles, table.source)
         if explain and not table.is_personal:
-            doubt = "" if "item" in reading.columns.named else _doubt_about_items(frame, roles)
+            doubt = "" if "item" in context.columns.named else _doubt_about_items(frame, roles)
             doubts = doubt, _doubt_about_taggers(frame, roles)
             for told in filter(None, (_explanation(roles, names, joined), *doubts)):
-                reading.report.note(f"{table.source}: {told}")
+                context.report.note(f"{table.source}: {told}")
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
         frame = frame.select(pl.col(LINE), **{r: frame.get_column(n) for r, n in roles.items()})
@@ -56,22 +60,22 @@ class Understood:
         )
         return self.table.is_personal or (are_links and "tags" in self.names)
 
-    def with_rows(self, frame: pl.DataFrame) -> "Understood":
+    def with_rows(self, frame: pl.DataFrame) -> "MappedTable":
         return replace(self, table=replace(self.table, frame=frame))
 
-    def parts(self, reading: Reading) -> list[Part]:
+    def parts(self, context: ReadContext) -> list[Part]:
         """A row that serves some table is not held against the others."""
         frame, source = self.table.frame, self.table.source
         has, tables, has_untagged = set(frame.columns), {}, False
         rates = {"user", "rating"} <= has
         if "tags" in has:
             tagged = split_tags(
-                frame, self.names["tags"], source, reading.tag_separator, reading.report
+                frame, self.names["tags"], source, context.tag_separator, context.report
             )
             tables["taggings"] = tagged
             has_untagged = tagged[LINE].n_unique() < frame[LINE].n_unique()
         elif "tag" in has:
-            warn_of_lists(frame["tag"], self.names["tag"], source, reading.report)
+            warn_of_lists(frame["tag"], self.names["tag"], source, context.report)
             tables["taggings"] = frame.filter(is_given(frame["tag"])) if rates else frame
 
         # Where some were saved without tags, saving is something that the source records.
@@ -83,7 +87,7 @@ class Understood:
         elif "user" not in has and has_untagged:
             tables["items"] = frame.join(tagged, on=LINE, how="anti", maintain_order="left")
         return [
-            Part(name, rows, source, self.table.style, has_authors=True)
+            Part(name, rows, source, self.table.dialect, has_authors=True)
             for name, rows in tables.items()
         ]
 
@@ -128,6 +132,45 @@ def _doubt_about_taggers(frame: pl.DataFrame, roles: dict[str, str]) -> str:
 
 def _check_lengths(table: Table) -> None:
     for column in table.frame.select(pl.col(pl.String)).iter_columns():
-        if (is_long := column.str.len_bytes() > LONGEST_FIELD).any():
+        if (is_long := column.str.len_bytes() > MAX_FIELD_BYTES).any():
             line = table.frame[LINE].filter(is_long)[0]
-            raise too_long(f"{table.source}, {table.style.unit} {line}")
+            raise too_long(f"{table.source}, {table.dialect.unit} {line}")
+
+
+def gathered(
+    frame: pl.DataFrame, roles: dict[str, str], source: str
+) -> tuple[pl.DataFrame, list[str]]:
+    """The frame with each role's whole value in its column, and the columns that went into them."""
+    used = []
+    if "tags" in roles and len(names := _numbered_like(roles["tags"], frame)) > 1:
+        tags = pl.concat_list(pl.lit(frame[name].cast(pl.String)) for name in names)
+        frame = frame.with_columns(tags.alias(roles["tags"]))
+        if set(frame[roles["tags"]].head(100).explode(empty_as_null=True)) - {None} <= {"0", "1"}:
+            raise DataError(f"{source}: {names[0]!r} and the like must hold tags, not 0 and 1.")
+        used += names
+    date = next((n for n, t in frame.schema.items() if key(n) == "date" and _is_flat(t)), None)
+    if date and roles.get("time", date) != date and _is_clock(frame[roles["time"]]):
+        day = frame[date].cast(pl.String, strict=False).str.strip_suffix(" 00:00:00")
+        pieces = pl.lit(day), pl.lit(frame[roles["time"]].cast(pl.String))
+        moments = pl.concat_str(pieces, separator=" ", ignore_nulls=True)
+        frame = frame.with_columns(moments.alias(roles["time"]))
+        used.append(date)
+    return frame, used
+
+
+def _numbered_like(first: str, frame: pl.DataFrame) -> list[str]:
+    """`Tag 1`, `Tag 2` and so on."""
+    stem = re.fullmatch(r"(\D+)1", key(first))
+    flat = (name for name, kind in frame.schema.items() if _is_flat(kind))
+    return [name for name in flat if stem and key(name).rstrip("0123456789") == stem[1]]
+
+
+def _is_flat(kind: pl.DataType) -> bool:
+    return kind in (pl.String, pl.Null, pl.Date) or kind.is_numeric()
+
+
+def _is_clock(times: pl.Series) -> bool:
+    if times.dtype != pl.String:
+        return times.dtype == pl.Time
+    sample = times.drop_nulls().head(100)
+    return 2 * sample.str.contains(_CLOCK).sum() > len(sample)

@@ -7,7 +7,7 @@ import polars as pl
 from taglore.data.cleaning import LINE, is_given
 from taglore.readers.bookmarks import ROOT_FOLDERS
 from taglore.readers.columns import key
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ _SERVICES = (
 )
 
 
-def translated(table: Table, reading: Reading) -> Table:
+def translated(table: Table, context: ReadContext) -> Table:
     """With the usual column names, if it is from one of the services."""
     columns = {key(column.name): column for column in table.frame.iter_columns()}
     service = next((s for s in _SERVICES if set(s.signature.split()) <= columns.keys()), None)
@@ -70,7 +70,7 @@ def translated(table: Table, reading: Reading) -> Table:
     name = next((name for name in service.tags.split() if name in columns), "")
     tags = columns.get(name, absent)
     if not tags.dtype.is_nested():
-        tags = text(name).str.split(reading.tag_separator or service.separator)
+        tags = text(name).str.split(context.tag_separator or service.separator)
         folder = pl.element().str.strip_chars()
         is_topic = ~folder.str.to_lowercase().is_in(list(ROOT_FOLDERS))
         folders = text("folder").str.split("/").list.eval(folder.filter(is_topic))
@@ -85,5 +85,5 @@ def translated(table: Table, reading: Reading) -> Table:
     )
     if texts := [pl.lit(text(name)) for name in service.texts.split()]:
         rows = rows.with_columns(text=pl.concat_str(texts, separator="\n", ignore_nulls=True))
-    reading.report.note(f"{table.source} is an export from {service.name}")
+    context.report.note(f"{table.source} is an export from {service.name}")
     return replace(table, frame=rows, is_personal=True)

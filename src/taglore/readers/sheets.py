@@ -9,10 +9,9 @@ import polars as pl
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError
 from taglore.readers.columns import NoHeaderError, NoTableError
-from taglore.readers.files import File
-from taglore.readers.grids import HEADER_WITHIN, header_among, named
-from taglore.readers.limits import MOST_SHEET_CELLS
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_SHEET_CELLS, File
+from taglore.readers.grids import MAX_HEADER_ROW, header_among, named
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
@@ -20,22 +19,22 @@ _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
 
 def recognises(file: File) -> bool:
     if file.archive is None:
-        return file.head.startswith(_OLD_EXCEL) and file.place.suffix.lower() != ".doc"
+        return file.head.startswith(_OLD_EXCEL) and file.logical_path.suffix.lower() != ".doc"
     return "xl/workbook.xml" in file.archive.namelist() or _OPEN_DOCUMENT in file.head[:200]
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     tables, failures = [], {}
     grids = _grids(file)
     for name, grid in grids.items():
         source = f"{file.name}, sheet {name}" if len(grids) > 1 else file.name
         try:
-            tables.append(_table(grid, source, reading))
+            tables.append(_table(grid, source, context))
         except NoTableError as error:
             failures[source] = error
     if not tables:
         raise next(iter(failures.values()), NoTableError(f"{file.name} is empty."))
-    reading.report.unused_files += failures
+    context.report.unused_files += failures
     yield from tables
 
 
@@ -67,26 +66,31 @@ def _check_size(file: File) -> None:
         letters = set(re.findall(rb"""\sr=["']([A-Za-z]{2,})\d""", content))
         width = max((_column_number(column) for column in letters), default=26)
         rows = set(re.findall(rb"""\sr=["'][A-Za-z]*(\d{4,12})""", content))
-        if width * max(map(int, rows), default=1000) > MOST_SHEET_CELLS:
+        if width * max(map(int, rows), default=1000) > MAX_SHEET_CELLS:
             raise DataError(
                 f"{file.name} has a sheet that spans more than the limit of "
-                f"{MOST_SHEET_CELLS:,} cells. Delete the far ones, or save it as CSV."
+                f"{MAX_SHEET_CELLS:,} cells. Delete the far ones, or save it as CSV."
             )
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**place for place, code in enumerate(letters.upper()[:9][::-1]))
+    return sum(
+        (code - 64) * 26**logical_path
+        for logical_path, code in enumerate(letters.upper()[:9][::-1])
+    )
 
 
-def _table(grid: pl.DataFrame, source: str, reading: Reading) -> Table:
-    rows = [[(cell or "").strip() for cell in row] for row in grid.head(HEADER_WITHIN).rows()]
-    found = header_among(rows, reading.columns.is_header, reading)
+def _table(grid: pl.DataFrame, source: str, context: ReadContext) -> Table:
+    rows = [[(cell or "").strip() for cell in row] for row in grid.head(MAX_HEADER_ROW).rows()]
+    found = header_among(rows, context.columns.is_header, context)
     if found is not None:
         n_above, names = found + 1, rows[found]
-    elif reading.columns.are_numbered:
+    elif context.columns.are_numbered:
         n_above, names = 0, [str(position + 1) for position in range(grid.width)]
     else:
         raise NoHeaderError(source, next((row for row in rows if any(row)), []))
     cells = grid.with_row_index(LINE, offset=1).slice(n_above)
-    style = replace(reading.style("row"), is_typed=True)  # numbers arrive with a decimal point
-    return Table(named(cells, names, source, "row", reading.report), source, style)
+    dialect = replace(
+        context.dialect("row"), is_hand_edited=True
+    )  # numbers arrive with a decimal point
+    return Table(named(cells, names, source, "row", context.report), source, dialect)

@@ -13,9 +13,9 @@ from taglore.data.frames import as_frame
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, SettingError
 from taglore.readers import sql as databases
-from taglore.readers.collecting import Collection
+from taglore.readers.collecting import Collector
+from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File, files_at, printable, unpacked
-from taglore.readers.reading import Reading, Table
 
 STDIN = "-"
 
@@ -55,12 +55,14 @@ def read(
             `Folksonomy`.
     """
     rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-    reading = Reading.checked(columns, encoding, decimal, day_first, tag_separator, user_per_file)
-    return read_with(reading, sources, sql, rules, min_rating, tagger_cap)
+    context = ReadContext.checked(
+        columns, encoding, decimal, day_first, tag_separator, user_per_file
+    )
+    return read_with(context, sources, sql, rules, min_rating, tagger_cap)
 
 
 def read_with(
-    reading: Reading,
+    context: ReadContext,
     sources: Iterable[Any],
     sql: str | Iterable[str] | None,
     rules: TagRules,
@@ -70,11 +72,11 @@ def read_with(
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
-    parts = _collected(flat, _queries(sql), reading).parts()
-    reading.columns.check_all_found()
-    data = encode(parts, rules, min_rating, tagger_cap, reading.report, stacklevel=4)
+    parts = _collected(flat, _queries(sql), context).parts()
+    context.columns.check_all_found()
+    data = encode(parts, rules, min_rating, tagger_cap, context.report, stacklevel=4)
     return wrap(
-        replace(data, read_options=reading.options(), anonymous_source=reading.anonymous_source)
+        replace(data, read_options=context.options(), anonymous_source=context.anonymous_source)
     )
 
 
@@ -85,8 +87,8 @@ def _queries(sql: str | Iterable[str] | None) -> list[str]:
     return [query for query in queries if query]
 
 
-def _collected(sources: list[Any], queries: list[str], reading: Reading) -> Collection:
-    collection, are_several = Collection(reading), len(sources) > 1
+def _collected(sources: list[Any], queries: list[str], context: ReadContext) -> Collector:
+    collector, are_several = Collector(context), len(sources) > 1
     sources = list(_once_each(sources))
     are_databases = [databases.is_database(one, has_queries=bool(queries)) for one in sources]
     if queries and not any(are_databases):
@@ -94,20 +96,20 @@ def _collected(sources: list[Any], queries: list[str], reading: Reading) -> Coll
     loose: list[File] = []  # which wait for their neighbours, as together they may be a data set
     for number, (source, is_database) in enumerate(zip(sources, are_databases, strict=True), 1):
         name, files = ("", None) if is_database else _opened(source, number * are_several)
-        if files and files[0].is_named:
+        if files and files[0].is_explicit:
             loose += files
             continue
-        collection.add_files(loose)
+        collector.add_files(loose)
         loose = []
         if files is not None:
-            collection.add_files(files, name)
+            collector.add_files(files, name)
         elif is_database:
-            for table in databases.read_tables(source, queries, reading):
-                collection.add_table(table)
+            for table in databases.read_tables(source, queries, context):
+                collector.add_table(table)
         else:
-            collection.add_table(Table(as_frame(source, name), name, reading.style("row")))
-    collection.add_files(loose)
-    return collection
+            collector.add_table(Table(as_frame(source, name), name, context.dialect("row")))
+    collector.add_files(loose)
+    return collector
 
 
 def _opened(source: Any, number: int) -> tuple[str, list[File] | None]:

@@ -12,8 +12,8 @@ import polars as pl
 from taglore import _checks
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError, SettingError, missing_extra
+from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
-from taglore.readers.reading import Reading, Table
 from taglore.readers.records import column_of
 
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
@@ -25,7 +25,7 @@ _READING_ACTIONS = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _BATCH_ROWS = 100_000
-_CURE = "Give a query with --sql 'SELECT item, tag FROM ...' (in Python, sql=)."
+_HINT = "Give a query with --sql 'SELECT item, tag FROM ...' (in Python, sql=)."
 
 
 def is_address(source: object) -> bool:
@@ -34,7 +34,7 @@ def is_address(source: object) -> bool:
 
 def is_database(source: object, *, has_queries: bool) -> bool:
     if isinstance(source, Path):
-        return has_queries and source.is_file() and is_sqlite(File.at(source, is_named=True))
+        return has_queries and source.is_file() and is_sqlite(File.at(source, is_explicit=True))
     return is_address(source)
 
 
@@ -51,11 +51,11 @@ def asking_for_query(file: File) -> str:
         file.path, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
     )
     return (
-        f"{file.name} is a SQLite database with the tables {', '.join(names['name'][:20])}. {_CURE}"
+        f"{file.name} is a SQLite database with the tables {', '.join(names['name'][:20])}. {_HINT}"
     )
 
 
-def read_tables(database: str | Path, queries: list[str], reading: Reading) -> Iterator[Table]:
+def read_tables(database: str | Path, queries: list[str], context: ReadContext) -> Iterator[Table]:
     """The address is never shown or stored, as it may hold a password."""
     if isinstance(database, str) and database.startswith(_SQLITE):
         database = Path(database.removeprefix(_SQLITE))
@@ -65,7 +65,7 @@ def read_tables(database: str | Path, queries: list[str], reading: Reading) -> I
             "postgresql:// address."
         )
     if not queries:
-        raise SettingError(f"A database is read through SQL. {_CURE}")
+        raise SettingError(f"A database is read through SQL. {_HINT}")
     for number, query in enumerate(queries, start=1):
         source = "the query" if len(queries) == 1 else f"query {number}"
         _checks.unicode("sql", query)
@@ -75,7 +75,7 @@ def read_tables(database: str | Path, queries: list[str], reading: Reading) -> I
         )
         if frame.is_empty():
             raise DataError(f"No rows came from {source}.")
-        yield Table(frame.with_row_index(LINE, offset=1), source, reading.style("row"))
+        yield Table(frame.with_row_index(LINE, offset=1), source, context.dialect("row"))
 
 
 def _from_sqlite(path: Path, query: str) -> pl.DataFrame:

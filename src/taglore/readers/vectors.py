@@ -63,12 +63,12 @@ def _lines_for(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float6
     return found, size if found else 1
 
 
-def _split(fields: list[str], size: int, place: str) -> tuple[list[str], NDArray[np.float64]]:
+def _split(fields: list[str], size: int, where: str) -> tuple[list[str], NDArray[np.float64]]:
     """A name may have spaces, so the vector is counted from the end of the line."""
     numbers = list(takewhile(math.isfinite, map(_number, reversed(fields))))
     if len(numbers) < max(size, 1):
         raise DataError(
-            f"{place}: expected a word and {size or 'some'} numbers, as in a .vec file."
+            f"{where}: expected a word and {size or 'some'} numbers, as in a .vec file."
         )
     size = size or len(numbers)
     return fields[:-size], np.flip(numbers[:size])

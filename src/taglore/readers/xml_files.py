@@ -7,38 +7,37 @@ from xml.parsers import expat
 
 from taglore.errors import DataError
 from taglore.readers.columns import NoTableError
-from taglore.readers.files import File
-from taglore.readers.limits import DEEPEST_NESTING, LONGEST_FIELD, too_deep, too_long
-from taglore.readers.reading import Reading, Table
+from taglore.readers.context import ReadContext, Table
+from taglore.readers.files import MAX_FIELD_BYTES, MAX_NESTING, File, too_deep, too_long
 from taglore.readers.records import frame_of
 
 _CHUNK = 2**22
 
 
-def recognises(glimpse: str) -> bool:
-    return re.match(r"\s*<(?:\?xml|!DOCTYPE|!--|[a-zA-Z])", glimpse) is not None
+def recognises(preview: str) -> bool:
+    return re.match(r"\s*<(?:\?xml|!DOCTYPE|!--|[a-zA-Z])", preview) is not None
 
 
-def read_tables(file: File, reading: Reading) -> Iterator[Table]:
-    if not re.search(r"<posts\b", reading.glimpse(file)):
+def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
+    if not re.search(r"<posts\b", context.preview(file)):
         raise NoTableError(
             f"{file.name} is XML or HTML, but not bookmarks, Pinboard's posts or Stack Exchange's."
         )
-    posts = list(elements(file, reading, "post"))
+    posts = list(elements(file, context, "post"))
     if not posts:
         raise NoTableError(f"{file.name} has no posts.")
     frame = frame_of([post for _, post in posts], [line for line, _ in posts])
-    yield Table(frame, file.name, reading.style())
+    yield Table(frame, file.name, context.dialect())
 
 
-def elements(file: File, reading: Reading, wanted: str) -> Iterator[tuple[int, dict[str, str]]]:
+def elements(file: File, context: ReadContext, wanted: str) -> Iterator[tuple[int, dict[str, str]]]:
     """The line and the attributes of each element of one name."""
     parser, depth = expat.ParserCreate("utf-8"), 0
     found: list[tuple[int, dict[str, str]]] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:
         nonlocal depth
-        if (depth := depth + 1) > DEEPEST_NESTING:
+        if (depth := depth + 1) > MAX_NESTING:
             raise too_deep(f"{file.name}, line {parser.CurrentLineNumber}")
         if name == wanted:
             found.append((parser.CurrentLineNumber + n_blank_lines, attributes))
@@ -54,13 +53,13 @@ def elements(file: File, reading: Reading, wanted: str) -> Iterator[tuple[int, d
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.StartDoctypeDeclHandler = refuse
-    content = reading.utf8(file)
+    content = context.utf8(file)
     first = content.find(b"<")
     n_blank_lines = content.count(b"\n", 0, first)
     try:
         for at in range(first, len(content), _CHUNK):
             parser.Parse(content[at : at + _CHUNK], at + _CHUNK >= len(content))
-            if at - first - parser.CurrentByteIndex > LONGEST_FIELD:
+            if at - first - parser.CurrentByteIndex > MAX_FIELD_BYTES:
                 raise too_long(f"{file.name}, line {parser.CurrentLineNumber}")
             yield from found
             found.clear()

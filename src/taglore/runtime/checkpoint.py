@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from taglore._version import __version__
-from taglore.data.digest import digest
+from taglore.data.encoded import digest
 from taglore.errors import ModelFileError
 from taglore.runtime.progress import log
 from taglore.storage import archive

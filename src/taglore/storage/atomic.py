@@ -33,7 +33,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         draft.replace(target)
     except OSError as error:  # as on Windows, while the target is open
-        with suppress(OSError):  # a name that `remove_drafts` spares
+        with suppress(OSError):  # a name that `remove_temp_files` spares
             draft = draft.rename(target.with_stem(f"{target.stem[:100]}-{token}"))
         raise OSError(error.errno, f"{error.strerror}. The new file is kept as {draft}") from error
 
@@ -43,7 +43,7 @@ def is_stream(path: Path) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
-def remove_drafts(path: Path) -> None:
+def remove_temp_files(path: Path) -> None:
     """Those that killed processes left. The caller holds the file's lock."""
     target = Path(os.path.realpath(path))
     for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):

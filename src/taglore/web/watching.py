@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from taglore.data.digest import digest
+from taglore.data.encoded import digest
 from taglore.errors import ModelFileError
 from taglore.lore import Lore, load, load_mapped
 from taglore.storage.atomic import replacing, stamp

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.data.lineage import forerunners
+from taglore.data.lineage import match_tokens
 from taglore.data.matrices import scaled
 from taglore.kernels.als import Floats
 from taglore.models import footprints
@@ -83,7 +83,7 @@ def _warm_phi(job: Scoring, warm_start: WarmStart[FeatureScores]) -> Floats:
     of_users = np.sqrt(weights.power(2).sum(axis=0))
     for row in phi:
         row *= np.sqrt(of_users[tags] / np.sqrt(np.bincount(tags, row**2))[tags])
-    places = forerunners(
+    places = match_tokens(
         (lineage.items[old.catalog.cell_items], lineage.tags[tags]),
         (catalog.cell_items[job.cells], catalog.tag_counts.indices[job.cells]),
     )

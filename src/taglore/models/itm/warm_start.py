@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from taglore.data.corpus import Codes, Corpus
-from taglore.data.lineage import Places, forerunners
+from taglore.data.lineage import Places, match_tokens
 from taglore.kernels.state import Labels
 from taglore.models.itm.config import Config, Side
 from taglore.models.itm.fitted import FittedTopics
@@ -41,7 +41,7 @@ def warm_chains(warm_start: WarmStart[FittedTopics], corpus: Corpus, config: Con
     """A token keeps its labels. A new one takes those of another token like it."""
     posterior, lineage = warm_start.fitted.posterior, warm_start.lineage
     old = posterior.corpus
-    places = forerunners(
+    places = match_tokens(
         (
             lineage.tags[old.tag],
             lineage.items[old.item_codes][old.item],

@@ -39,14 +39,14 @@ def recognises(folder: Folder) -> bool:
 
 
 def read_parts(folder: Folder) -> list[Part]:
-    lines = {file: read_lines(file, folder.reading) for file in _files(folder)}
+    lines = {file: read_lines(file, folder.context) for file in _files(folder)}
     headers = {file: _header(file, rows) for file, rows in lines.items()}
     folder.used |= lines.keys()
     # Label1 of one set is not Label1 of another.
     are_apart = len({tuple(header.names) for header in headers.values()}) > 1
     parts = []
     for file, header in headers.items():
-        prefix = f"{file.place.stem}:" * are_apart
+        prefix = f"{file.logical_path.stem}:" * are_apart
         attributes = _attributes(header, _labels(file, header, folder), prefix)
         body = lines[file].slice(header.last_line)
         if any(map(_ONE_FIRST.match, header.kinds)) and body["line"].str.starts_with("{").any():
@@ -58,7 +58,7 @@ def read_parts(folder: Folder) -> list[Part]:
 
 
 def _files(folder: Folder) -> list[File]:
-    return [file for file in folder.files if _START.match(folder.reading.glimpse(file))]
+    return [file for file in folder.files if _START.match(folder.context.preview(file))]
 
 
 def _unquoted(text: str) -> str:
@@ -81,13 +81,15 @@ def _labels(file: File, header: _Header, folder: Folder) -> set[str]:
     if (meka := re.search(r"-C\s+(-?[1-9]\d{0,8})", header.relation)) is not None:
         return set(names[: int(meka[1])] if int(meka[1]) > 0 else names[int(meka[1]) :])
     beside = []
-    if file.is_named and file.path is not None:
+    if file.is_explicit and file.path is not None:
         stem = glob.escape(re.split(r"[-_.]", file.path.name)[0])
-        beside = [File.at(path, is_named=False) for path in file.path.parent.glob(f"{stem}*.xml")]
+        beside = [
+            File.at(path, is_explicit=False) for path in file.path.parent.glob(f"{stem}*.xml")
+        ]
     for other in (*folder.files, *beside):
-        if re.search(r"<labels\b", folder.reading.glimpse(other)):
+        if re.search(r"<labels\b", folder.context.preview(other)):
             listed = {
-                label.get("name", "") for _, label in elements(other, folder.reading, "label")
+                label.get("name", "") for _, label in elements(other, folder.context, "label")
             }
             if listed and listed <= set(names):
                 folder.used.add(other)
@@ -97,7 +99,7 @@ def _labels(file: File, header: _Header, folder: Folder) -> set[str]:
     last = list(takewhile(is_binary, reversed(names)))
     usual = list(takewhile(_USUAL_LABEL.match, last))
     if found := usual or (last if len(binary) == len(last) < len(names) else []):
-        folder.reading.report.note(f"{file.name}: the last {len(found):,} attributes are the tags")
+        folder.context.report.note(f"{file.name}: the last {len(found):,} attributes are the tags")
         return set(found)
     raise DataError(
         f"{file.name} does not say which attributes are labels. Put Mulan's XML file beside it, "
@@ -124,10 +126,10 @@ def _attributes(header: _Header, labels: set[str], prefix: str) -> pl.DataFrame:
 
 
 def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Folder) -> list[Part]:
-    report, line = folder.reading.report, pl.col("line")
+    report, line = folder.context.report, pl.col("line")
     rows = lines.filter(line != "", ~line.str.starts_with("%"))
     rows = rows.with_columns(
-        item=f"{file.place.stem}:" + pl.int_range(1, pl.len() + 1).cast(pl.String)
+        item=f"{file.logical_path.stem}:" + pl.int_range(1, pl.len() + 1).cast(pl.String)
     )
     cells, broken = _cells(rows, len(attributes))
     report.skip(file.name, "skipped for not fitting the attributes", broken)
@@ -141,7 +143,7 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
     words = cells.filter(pl.col("role") == "word", pl.col("count") != 0)
     counts, texts = words["count"], cells.filter(role="text")
     if len(words) and ((counts > 0) & (counts % 1 == 0)).all():
-        file.allowance.spend(_BYTES_A_WORD * min(float(counts.sum()), 2**60))
+        file.budget.spend(_BYTES_A_WORD * min(float(counts.sum()), 2**60))
         repeated = words.select(LINE, text=pl.col("name").repeat_by(counts.cast(pl.UInt32)))
         texts = repeated.explode("text").group_by(LINE).agg("text")
     elif len(texts):
@@ -152,12 +154,15 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
     else:
         report.note(f"{file.name}: the features do not count words, and were left out")
         texts = texts.select(LINE)
-    style = folder.reading.style()
+    dialect = folder.context.dialect()
     taggings = tags.select(LINE, tag="name").join(
         rows[LINE, "item"], on=LINE, maintain_order="left"
     )
     items = rows[LINE, "item"].join(texts, on=LINE, how="left", maintain_order="left")
-    return [Part("taggings", taggings, file.name, style), Part("items", items, file.name, style)]
+    return [
+        Part("taggings", taggings, file.name, dialect),
+        Part("items", items, file.name, dialect),
+    ]
 
 
 def _cells(rows: pl.DataFrame, width: int) -> tuple[pl.DataFrame, pl.Series]:

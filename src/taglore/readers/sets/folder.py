@@ -8,19 +8,19 @@ import polars as pl
 from taglore.data.cleaning import LINE, Part
 from taglore.errors import DataError
 from taglore.readers.columns import NoHeaderError, key
+from taglore.readers.context import ReadContext
 from taglore.readers.delimited import read_lines, read_table
 from taglore.readers.files import File
-from taglore.readers.reading import Reading
 
 
 class Folder:
     """Files that lie together, of which it remembers those that were read."""
 
-    def __init__(self, files: Iterable[File], reading: Reading) -> None:
+    def __init__(self, files: Iterable[File], context: ReadContext) -> None:
         self.files = list(files)
-        self.reading = reading
+        self.context = context
         self.used: set[File] = set()
-        self._by_name = {file.place.name.lower(): file for file in reversed(self.files)}
+        self._by_name = {file.logical_path.name.lower(): file for file in reversed(self.files)}
 
     def first_of(self, *names: str) -> str | None:
         return next((name for name in names if name in self._by_name), None)
@@ -29,12 +29,14 @@ class Folder:
         """Whether there is such a file, with these column names near its top."""
         if name not in self._by_name:
             return False
-        top = key(self.reading.glimpse(self._by_name[name])[:1000]) if columns else ""
+        top = key(self.context.preview(self._by_name[name])[:1000]) if columns else ""
         return all(column in top for column in columns)
 
     def take(self, name: str) -> File:
         if name not in self._by_name:
-            raise DataError(f"There is no file or folder at {self.files[0].place.parent / name}.")
+            raise DataError(
+                f"There is no file or folder at {self.files[0].logical_path.parent / name}."
+            )
         self.used.add(self._by_name[name])
         return self._by_name[name]
 
@@ -46,7 +48,7 @@ class Folder:
 
         file = self.take(name)
         try:
-            frame = read_table(file, self.reading, is_header, quoted=quoted).frame
+            frame = read_table(file, self.context, is_header, quoted=quoted).frame
         except NoHeaderError:
             wanted = ", ".join(required) or "an id and a name"
             raise DataError(f"{file.name} lacks its usual header, with {wanted}.") from None
@@ -54,13 +56,13 @@ class Folder:
         return pl.DataFrame(columns | {LINE: frame[LINE]})
 
     def lines(self, name: str) -> pl.DataFrame:
-        lines = read_lines(self.take(name), self.reading)
+        lines = read_lines(self.take(name), self.context)
         if (lines["line"] == "").all():
-            self.reading.report.note(f"{name} is empty")
+            self.context.report.note(f"{name} is empty")
         return lines
 
     def part(self, table: str, rows: pl.DataFrame, source: str) -> Part:
-        return Part(table, rows, source, replace(self.reading.style(), is_typed=True))
+        return Part(table, rows, source, replace(self.context.dialect(), is_hand_edited=True))
 
     def joined(
         self, rows: pl.DataFrame, other: pl.DataFrame, source: str, lack: str
@@ -69,5 +71,5 @@ class Folder:
         on = other.columns[0]
         other = other.unique(on, keep="first")
         unknown = rows.join(other, on=on, how="anti", maintain_order="left")
-        self.reading.report.skip(source, f"skipped for {lack}", unknown[LINE])
+        self.context.report.skip(source, f"skipped for {lack}", unknown[LINE])
         return rows.join(other, on=on, maintain_order="left")

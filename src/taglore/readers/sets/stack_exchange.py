@@ -32,7 +32,7 @@ def read_parts(folder: Folder) -> list[Part]:
     if others:
         raise DataError(f"{file.name} and {others[0].name} each number their own posts. Give one.")
     folder.used.add(file)
-    rows = elements(file, folder.reading, "row")
+    rows = elements(file, folder.context, "row")
     batches: dict[str, list[pl.DataFrame]] = {kind: [] for kind in _ATTRIBUTES}
     while batch := list(islice(rows, _BATCH_ROWS)):
         for kind, attributes in _ATTRIBUTES.items():
@@ -41,17 +41,19 @@ def read_parts(folder: Folder) -> list[Part]:
                 batches[kind].append(frame_of(records, [line for line, _ in posts]))
     if not batches[_QUESTION]:
         raise DataError(f"{file.name} has no questions.")
-    questions, style = pl.concat(batches[_QUESTION]), folder.reading.style()
+    questions, dialect = pl.concat(batches[_QUESTION]), folder.context.dialect()
     taggings = questions.select(LINE, "item", "user", "time", pl.col("tag").str.extract_all(_TAG))
     tables = {"items": questions, "taggings": taggings.filter(pl.col("tag").list.len() > 0)}
     if batches[_ANSWER]:
         tables["interactions"] = pl.concat(batches[_ANSWER])
-    folder.reading.report.note(
+    folder.context.report.note(
         f"{file.name}: questions are the items, and answers the interactions"
     )
-    return [Part(name, frame, file.name, style, has_authors=True) for name, frame in tables.items()]
+    return [
+        Part(name, frame, file.name, dialect, has_authors=True) for name, frame in tables.items()
+    ]
 
 
 def _posts(folder: Folder) -> list[File]:
-    glimpses = {file: folder.reading.glimpse(file).lstrip() for file in folder.files}
-    return [file for file, start in glimpses.items() if start[:1] == "<" and _POST.search(start)]
+    previews = {file: folder.context.preview(file).lstrip() for file in folder.files}
+    return [file for file, start in previews.items() if start[:1] == "<" and _POST.search(start)]

@@ -8,8 +8,8 @@ import polars as pl
 from taglore.data.cleaning import LINE
 from taglore.data.report import ReadLog
 from taglore.readers.columns import key
-from taglore.readers.parts import Understood
-from taglore.readers.reading import Table
+from taglore.readers.context import Table
+from taglore.readers.parts import MappedTable
 
 _OF_TAGS = re.compile(r"tag|label|keyword|categor|genre")
 _OF_PEOPLE = re.compile(r"user|customer|member|people|author")
@@ -41,22 +41,22 @@ def tag_names(table: Table) -> pl.DataFrame | None:
     )
 
 
-def has_tag_ids(understood: Understood) -> bool:
-    is_plain = "tag" in understood.names and not understood.table.frame["tag"].dtype.is_nested()
-    return is_plain and key(understood.names["tag"]) == "tagid"
+def has_tag_ids(mapped: MappedTable) -> bool:
+    is_plain = "tag" in mapped.names and not mapped.table.frame["tag"].dtype.is_nested()
+    return is_plain and key(mapped.names["tag"]) == "tagid"
 
 
 def with_tag_names(
-    understood: Understood, names: pl.DataFrame, source: str, report: ReadLog
-) -> Understood:
-    table = understood.table
+    mapped: MappedTable, names: pl.DataFrame, source: str, report: ReadLog
+) -> MappedTable:
+    table = mapped.table
     rows = table.frame.with_columns(pl.col("tag").cast(pl.String).str.strip_chars())
     rows = rows.join(names.unique("tag", keep="first"), on="tag", how="left", maintain_order="left")
     is_unknown = pl.col("name").is_null() & pl.col("tag").is_not_null()
     reason = f"skipped for a tag id that {source} lacks"
-    report.skip(table.source, reason, rows.filter(is_unknown)[LINE], table.style.unit)
+    report.skip(table.source, reason, rows.filter(is_unknown)[LINE], table.dialect.unit)
     report.note(f"{table.source}: the tags' names are from {source}")
-    return understood.with_rows(rows.filter(~is_unknown).drop("tag").rename({"name": "tag"}))
+    return mapped.with_rows(rows.filter(~is_unknown).drop("tag").rename({"name": "tag"}))
 
 
 def _has_ids_and_names(table: Table) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks
-from taglore.data.cleaning import Style
+from taglore.data.cleaning import Dialect
 from taglore.data.report import ReadLog
 from taglore.errors import SettingError
 from taglore.readers.columns import ColumnChoice
-from taglore.readers.decoding import as_utf8, glimpse, is_utf8
+from taglore.readers.decoding import as_utf8, is_utf8, preview
 from taglore.readers.files import File
 
 _OPTIONS = "encoding", "decimal", "day_first", "tag_separator", "user_per_file", "owner_naming"
@@ -23,12 +23,12 @@ class Table:
 
     frame: pl.DataFrame
     source: str
-    style: Style
+    dialect: Dialect
     is_personal: bool = False  # whether it is one person's export
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """One call of `read`: the user's options, and the report so far."""
 
     columns: ColumnChoice
@@ -51,7 +51,7 @@ class Reading:
         day_first: bool | None,
         tag_separator: str | None,
         user_per_file: bool | None,
-    ) -> "Reading":
+    ) -> "ReadContext":
         _checks.one_of("user_per_file", user_per_file, (True, False, None))
         _checks.one_of("decimal", decimal, (".", ",", None))
         _checks.one_of("day_first", day_first, (True, False, None))
@@ -73,23 +73,25 @@ class Reading:
             options |= {"columns": chosen, "columns_by_position": by_position}
         return options
 
-    def remembering(self, options: Mapping[str, Any]) -> "Reading":
+    def remembering(self, options: Mapping[str, Any]) -> "ReadContext":
         """With the `options` of an earlier reading for those that were not given."""
         self.columns.remember(options.get("columns", {}), options.get("columns_by_position", ()))
         earlier: dict[str, Any] = {n: options.get(n) for n in _OPTIONS if getattr(self, n) is None}
         return replace(self, **earlier, is_encoding_remembered=self.encoding is None)
 
-    def glimpse(self, file: File) -> str:
+    def preview(self, file: File) -> str:
         """The start of a file, which is empty unless it is text."""
-        return glimpse(file.head, self._encoding_of(file.head.rpartition(b"\n")[0])) or ""
+        return preview(file.head, self._encoding_of(file.head.rpartition(b"\n")[0])) or ""
 
     def utf8(self, file: File) -> bytes:
         content = file.read()
         return as_utf8(content, file.name, self.report, self._encoding_of(content))
 
-    def style(self, unit: str = "line", *, is_typed: bool = False) -> Style:
+    def dialect(self, unit: str = "line", *, is_hand_edited: bool = False) -> Dialect:
         # Programs write a decimal point.
-        return Style(unit, is_typed, self.decimal or (None if is_typed else "."), self.day_first)
+        return Dialect(
+            unit, is_hand_edited, self.decimal or (None if is_hand_edited else "."), self.day_first
+        )
 
     def _encoding_of(self, content: bytes) -> str | None:
         """A remembered one must not garble a file that is now in UTF-8."""
