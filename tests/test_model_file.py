@@ -86,6 +86,7 @@ def test_other_files_are_refused(demo_file, write, tmp_path):
             rewritten(demo_file, tmp_path / "odd.lore", models={"itm": {}}),
             "itm/settings is missing.*damaged",
         ),
+        (rewritten(demo_file, tmp_path / "bare.lore", models={}), "models/itm is missing"),
     ]:
         with pytest.raises(ModelFileError, match=message):
             taglore.load(path)

@@ -174,10 +174,8 @@ def _models(
     """Each is trained when its turn comes, and dropped after it."""
     for name, model in rivals.items():
         if answered := _answered_by(model, holdouts):
-            runtime, label = (
-                Runtime(model.threads, model.progress),
-                f"Training {type(model).__name__:29}",
-            )
+            runtime = Runtime(model.threads, model.progress)
+            label = f"Training {type(model).__name__:29}"
             try:
                 scorers = fitted(train(copy(model), rows, runtime, label)).scorers
             except UnsupportedJobError:

@@ -35,7 +35,7 @@ class Lore:
 
     def __init__(self, trained: Trained, checkpoint: Checkpoint = NOWHERE) -> None:
         self._trained, self._catalog, self._checkpoint = trained, trained.catalog, checkpoint
-        self._file: saving.Versions = {}  # that it, or the `Lore` that it revises, was loaded from
+        self._file: saving.Versions = {}  # as last loaded or saved; its revisions share this dict
         self._is_revision = False
 
     @property
@@ -171,7 +171,7 @@ class Lore:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
         state = self._trained.state() | {"indexes": self._trained.indexes()}
-        saving.save(path, state, self._file if self._is_revision else None)
+        self._file |= saving.save(path, state, self._file if self._is_revision else {})
         self._checkpoint.remove()
 
     def __repr__(self) -> str:

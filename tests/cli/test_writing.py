@@ -98,6 +98,14 @@ def test_python_does_not_undo_a_change_that_another_program_made(model):
     lore.save(model)  # which restores the old one on purpose
 
 
+def test_two_lores_of_one_program_do_not_undo_each_other(model):
+    one, other = taglore.load(model), taglore.load(model)
+    one.forget(users="u0").save(model)
+    with pytest.raises(taglore.ModelFileError, match="changed in the meantime"):
+        other.forget(users="u1").save(model)
+    assert "u0" not in taglore.load(model).data.taggings["user"]
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

@@ -10,6 +10,9 @@ import polars as pl
 import pytest
 
 import taglore
+from taglore.signals.collaborative import PLSA
+from taglore.signals.content import TopicOverlap
+from taglore.tasks import task_named
 
 # The fronts are built on import, so this runs in a process of its own.
 PROGRAM = """
@@ -98,3 +101,13 @@ def test_a_task_answers_alike_in_python_the_command_line_and_http(found):
 def test_a_taglore_without_them_says_so(found, model):
     with pytest.raises(taglore.ModelFileError, match="has no 'basket'"):
         taglore.load(model)
+
+
+@pytest.mark.parametrize(("task", "signal"), [("recommend", TopicOverlap), ("similar", PLSA)])
+def test_any_task_may_list_a_signal_and_gets_what_that_needs(demo, monkeypatch, task, signal):
+    monkeypatch.setitem(task_named(task).variants[0].priors, signal, 0.1)
+    few = taglore.Folksonomy(demo.taggings.head(150))  # too few to validate on
+    lore = taglore.fit(few, task)
+    assert list(lore.models) == ["itm", "hybridplsa"]
+    asked = few.taggings["user" if task == "recommend" else "item"][0]
+    assert set(getattr(lore, task)(asked)["basis"]) == {"model"}

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 import taglore
 from taglore.models import LabeledLDA
-from taglore.signals.linear_svm import fit_classifiers
+from taglore.signals.svm_training import fit_classifiers
 
 ROWS = planted.texts(300)
 DATA = planted.with_texts(ROWS)

@@ -299,3 +299,11 @@ def test_as_many_tokens_are_matched_as_can_be_and_none_twice(old, new):
     found = [(place, token) for place, token in zip(places, new, strict=True) if place >= 0]
     assert all(old[place] == token for place, token in found)
     assert len(dict(found)) == len(found) == sum(min(old.count(t), new.count(t)) for t in set(new))
+
+
+def test_a_fit_that_found_no_word_to_explain_can_be_updated():
+    def collection(text):
+        return Folksonomy({"item": [1, 2], "tag": ["x", "y"]}, items={"item": [1, 2], "text": text})
+
+    lore = taglore.fit(collection(["the of", "of the"]), "explain")
+    assert lore.update(collection(["red wine", "dark beer"])).explain(1)["word"][0] == "red"

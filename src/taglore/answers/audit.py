@@ -30,12 +30,10 @@ def audit(self: Answerer, item: Names, *, on_unknown: OnUnknown = "raise") -> pl
         which is "model", or "none" where nothing bears on the tag and it scores 0.5. An item
         without tags has no rows, and nor has an unknown one under "fallback".
     """
-    catalog, scorer, strict, requests = (
-        self._catalog,
-        self._scorer("audit"),
-        is_strict(on_unknown),
-        [],
-    )
+    catalog = self._catalog
+    scorer = self._scorer("audit")
+    strict = is_strict(on_unknown)
+    requests = []
     for name in one_or_many(item).values:
         cells = catalog.cells_of_item(code := catalog.item_code(name, required=strict))
         basis = "popular" if code is None else "model"

@@ -79,11 +79,9 @@ def _checks_of(
 ) -> list[tuple[Any, ...]]:
     """A row for each answer. Its number of fans is added to its reasons."""
     (tag,) = query.tags.tolist()
-    items, fans, name = (
-        catalog.cells_of_tag(tag)[0],
-        catalog.fans_of(tag),
-        catalog.data.tags.listed[tag],
-    )
+    items = catalog.cells_of_tag(tag)[0]
+    fans = catalog.fans_of(tag)
+    name = catalog.data.tags.listed[tag]
     by_chain, popularity = scorer.score_chains(query, items), catalog.popularity[items]
     steadiness, caution = stability(by_chain, popularity), None
     if not np.ptp(by_chain):  # so it is popularity that orders them

@@ -55,10 +55,8 @@ def similar(
     queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags))
     for given in queries:
         find = options.lookup()
-        source, known = (
-            find.items([given["item"]] if tags is None else []),
-            find.tags(given["tags"]),
-        )
+        source = find.items([given["item"]] if tags is None else [])
+        known = find.tags(given["tags"])
         basis = find.basis if len(source) + len(known) else "popular"
         requests.append(options.request(given, Query(source, known, seen=source), basis))
     sources = [as_name(given["item"]) if tags is None else None for given in queries]

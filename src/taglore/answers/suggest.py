@@ -44,12 +44,10 @@ def suggest(
         where a name was passed over, or "popular" where there was no evidence. With `n=None`,
         no evidence gives one row of nulls with the basis "none".
     """
-    catalog, scorer, strict, requests = (
-        self._catalog,
-        self._scorer("suggest"),
-        is_strict(on_unknown),
-        [],
-    )
+    catalog = self._catalog
+    scorer = self._scorer("suggest")
+    strict = is_strict(on_unknown)
+    requests = []
     _checks.one_of("new_only", new_only, (True, False))
     if item is None and user is None and text is None:
         raise SettingError("suggest takes an item, a user or a text, or several of them.")

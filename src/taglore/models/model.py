@@ -88,7 +88,7 @@ class Model(ABC, Generic[Result]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
         state = {"data": self._catalog.data.state(), "models": {self._name: state_of(self)}}
-        saving.save(path, state | {"history": None, "signals": {}, "tasks": {}})
+        saving.save(path, state | {"history": None, "signals": {}, "tasks": {}}, {})
         self._checkpoint.remove()
 
     @property

@@ -37,6 +37,7 @@ class TagCosine(SparseSimilarity):
     """The cosine of the tags' TF-IDF weights."""
 
     id, label, needs = "tag_cosine", "tags", (TAGGINGS,)
+    ignores = ()
 
     @property
     def rows(self) -> csr_array:
@@ -53,6 +54,7 @@ class TopicOverlap(SparseSimilarity):
     """
 
     id, label, needs = "topic_overlap", "topics", (TAGGINGS,)
+    ignores = ()
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -75,6 +77,7 @@ class LSA(ItemSimilarity):
     """Latent semantic analysis of the tags that two or more items have: cosines, where positive."""
 
     id, label, needs = "lsa", "latent tags", (TAGGINGS,)
+    ignores = ()
 
     @classmethod
     def fit(cls, context: FitContext) -> State:

@@ -1,6 +1,7 @@
 """Similarity of items by sparse features, with inverted lists; and by the users that they share."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,8 @@ _UNSEEN_USERS, _COINCIDENCE = 3, 0.9
 
 class ItemSimilarity(Signal):
     """From 0 to 1: similarity to the query's tags, or else the mean similarity to its items."""
+
+    ignores: Collection[str] = ("tags",)
 
     def candidates(self, query: Query) -> Positions | None:
         return NONE

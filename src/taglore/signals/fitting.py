@@ -54,6 +54,7 @@ class FitContext(Context):
         self.parent = parent  # the whole data's, where this is a validation split's
         self.purpose = ""  # for the progress bars
         self._tried, self._results = set[type](), dict[Any, Any]()
+        self._shared_children: dict[Catalog, FitContext] = {}  # others go when their task is done
 
     def has_model(self, kind: type[Model[Any]]) -> bool:
         if kind not in self._tried:
@@ -68,6 +69,7 @@ class FitContext(Context):
             state = None if first_unmet(kind.needs, self.catalog) else kind.fit(self)
             if state is not None:
                 self.states[kind.id] = state
+                self.signal(kind)  # whose constructor asks for the models and signals that it reads
         return super().has_signal(kind)
 
     def cached(self, compute: Callable[["FitContext"], Value]) -> Value:
@@ -81,16 +83,18 @@ class FitContext(Context):
 
     @cached_property
     def tag_split(self) -> TagValidationSplit:
-        return TagValidationSplit(self.catalog.data, self.seed)
+        split = TagValidationSplit(self.catalog.data, self.seed)
+        self._shared_children[split.train] = self._child(split.train)
+        return split
 
     def on(self, train: Catalog) -> "FitContext":
         """The context of a validation split, whose models are smaller."""
-        is_shared = "tag_split" in vars(self) and train is self.tag_split.train
-        child = self._results.get(train) or FitContext(train, self.seed, self.runtime, parent=self)
-        if is_shared:
-            self._results[train] = child
+        child = self._shared_children.get(train) or self._child(train)
         child.purpose = self.purpose
         return child
+
+    def _child(self, train: Catalog) -> "FitContext":
+        return FitContext(train, self.seed, self.runtime, parent=self)
 
     def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
         label = f"{'Validating' if self.parent else 'Training'} {kind.__name__} ({self.purpose})"

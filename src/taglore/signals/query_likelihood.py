@@ -112,11 +112,9 @@ class UserAffinity(_LogSignal):
         """The user's own item with the most similar audience, if enough others have both."""
         if query.user is None:
             return super().reasons(query, answers)
-        catalog, audience, own = (
-            self.catalog,
-            self.catalog.audience,
-            self.catalog.items_of(query.user),
-        )
+        catalog = self.catalog
+        audience = self.catalog.audience
+        own = self.catalog.items_of(query.user)
         shared = (audience[answers] @ audience[own].T).toarray() - np.isin(answers, own)[:, None]
         shared[(answers[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
         return [

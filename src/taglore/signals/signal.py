@@ -56,8 +56,8 @@ class Context:
 
     def signal(self, kind: type[Kind]) -> Kind:
         """The one instance, which all tasks share."""
+        self.has_signal(kind)  # which fits it, in a fit
         if kind.id not in self.signals:
-            self.has_signal(kind)  # which fits it, in a fit
             self.signals[kind.id] = kind(self, self.states[kind.id])
             vars(self.signals[kind.id]).update(self._indexes.get(kind.id, {}))
         signal = self.signals[kind.id]

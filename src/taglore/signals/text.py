@@ -95,7 +95,7 @@ class LinearSVM(_TextSignal):
 
     @classmethod
     def _learned(cls, context: FitContext) -> State:
-        from taglore.signals.linear_svm import fit_classifiers
+        from taglore.signals.svm_training import fit_classifiers
 
         sizes = (marks := _examples(context.fitted(LabeledLDA))[1]).sum(axis=0)
         common = np.argsort(-sizes, kind="stable")[:_MOST_CLASSIFIED]

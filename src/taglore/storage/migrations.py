@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from taglore.errors import ModelFileError
+
 State = dict[str, Any]
 
 # Format 1 stored the names that `report` shows. The audit's are in the order of its array's rows.
@@ -121,8 +123,11 @@ def _with_matrices(value: Any) -> Any:
         starts = np.concatenate([[0], np.cumsum(value["row_lengths"], dtype=np.int64)])
         index = np.int32 if starts[-1] < 2**31 else np.int64
         arrays = value["values"], value["columns"].astype(index), starts.astype(index)
-        matrix: csr_array = csr_array(arrays, shape=(len(starts) - 1, value["n_columns"]))
-        matrix.check_format()
+        try:
+            matrix: csr_array = csr_array(arrays, shape=(len(starts) - 1, value["n_columns"]))
+            matrix.check_format()  # since SciPy's products check nothing
+        except ValueError as error:
+            raise ModelFileError(f"A matrix in the model file is damaged: {error}.") from error
         return matrix
     value.update({key: _with_matrices(child) for key, child in value.items()})
     return value

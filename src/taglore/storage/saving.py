@@ -16,8 +16,6 @@ from taglore.storage.atomic import is_stream, stamp, why_unwritable
 
 Versions = dict[str, tuple[int, ...] | None]  # by a file's real path
 
-_saved_here: Versions = {}
-
 
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
@@ -46,16 +44,14 @@ def version_of(path: str | os.PathLike[str]) -> Versions:
     return {os.path.realpath(path): found and found[::2]}
 
 
-def save(
-    path: str | os.PathLike[str], state: dict[str, Any], origin: Versions | None = None
-) -> None:
-    """`origin` is the file of which `state` is a revision, as it was when it was loaded."""
+def save(path: str | os.PathLike[str], state: dict[str, Any], origin: Versions) -> Versions:
+    """Write, unless the file is no longer the version in `origin` that `state` was made from."""
     with locked(path):
         ((name, now),) = version_of(path).items()
-        if now and now not in ((origin or {}).get(name, now), _saved_here.get(name)):
+        if now and now != origin.get(name, now):
             raise ModelFileError(
                 f"{path} was changed in the meantime, and that would be undone. Start again from "
                 "the file as it is now, or write another."
             )
         archive.write(path, state)
-        _saved_here.update(version_of(path))
+        return version_of(path)

@@ -73,11 +73,9 @@ class Blend(NamedTuple):
 
     def learned(self, examples: Iterable[Features]) -> "Blend":
         """With this blend as the prior; or this one itself, if the examples are too few."""
-        prior, metric, threshold = (
-            np.array(list(self.weights.values())),
-            self.metric,
-            self.threshold,
-        )
+        prior = np.array(list(self.weights.values()))
+        metric = self.metric
+        threshold = self.threshold
         pools, so_far, scores, n_relevant = list[_Pool](), None, [], 0
         for example in (example for example in examples if example.relevant.any()):
             # Each example is scored with weights that have seen only earlier ones.

@@ -29,10 +29,8 @@ class Explain(Task, Crediter):
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
-        self._model, self._scorer = (
-            context.fitted(LabeledLDA).words,
-            context.fitted(LabeledLDA).scorer,
-        )
+        fitted = context.fitted(LabeledLDA)
+        self._model, self._scorer = fitted.words, fitted.scorer
         self.lexicon, self.batch_size = self._model.lexicon, self._scorer.batch_size
 
     @classmethod

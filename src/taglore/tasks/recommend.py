@@ -59,7 +59,10 @@ class Recommend(Task):
         sizes = np.array([self._n_items(query) + len(query.tags) for query in batch])
         shares = (sizes - _NEWCOMERS_ITEMS) / max(self._median_size - _NEWCOMERS_ITEMS, 1)
         return [
-            {name: first[name] + share * (weight - first[name]) for name, weight in usual.items()}
+            {
+                name: (1 - share) * first.get(name, 0) + share * usual.get(name, 0)
+                for name in self.signals
+            }
             for share in shares.clip(0, 1).tolist()
         ]
 

@@ -75,13 +75,15 @@ class Similar(Task):
 
     def _new_item(self, query: Query) -> Scores:
         """Pseudo-relevance feedback: signals that cannot read tags score its nearest items."""
-        names, weights = list(self.signals), self.blends["default"].weights
-        features, column = self.features(names, Batch([query]), ALL)[0], [weights[n] for n in names]
-        by_tags = np.einsum("s,si->i", np.array(column, np.float32), features)
-        nearest = Batch(
-            [Query(top_n(by_tags, _FEEDBACK_ITEMS, by_tags > 0, self.catalog.popularity))]
-        )
-        for name, scores in zip(names, features, strict=True):
-            if not scores.any():
-                by_tags += np.float32(weights[name]) * self.signals[name].score(nearest, ALL)[0]
-        return by_tags
+        weights = self.blends["default"].weights
+
+        def blended(asked: Query, *, by_tags: bool) -> Scores:
+            total = np.zeros(len(self.catalog.data.items), np.float32)
+            for name, signal in self.signals.items():
+                if by_tags != ("tags" in signal.ignores):
+                    total += np.float32(weights[name]) * signal.score(Batch([asked]), ALL)[0]
+            return total
+
+        scores = blended(query, by_tags=True)
+        nearest = top_n(scores, _FEEDBACK_ITEMS, scores > 0, self.catalog.popularity)
+        return scores + blended(Query(nearest), by_tags=False)

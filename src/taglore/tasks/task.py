@@ -68,7 +68,7 @@ class Task(Scorer):
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """An update keeps the `previous` weights, as long as they are for the same signals."""
         for kind in cls.models:
-            context.has_model(kind)
+            context.has_model(kind)  # which trains it
         blends = {
             variant.id: Blend.fixed(priors, cls.metric, variant.threshold)
             for variant in cls.variants

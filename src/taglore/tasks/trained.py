@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -73,7 +74,7 @@ class Trained:
         cls, catalog: Catalog, names: list[str] | None, seed: int, runtime: Runtime
     ) -> "Trained":
         history = History(seed, names, catalog.data.n_rows)
-        return cls._fitted(catalog, wanted_tasks(catalog, names), history, runtime)
+        return cls._fit_tasks(catalog, wanted_tasks(catalog, names), history, runtime)
 
     def updated(self, lineage: Lineage, runtime: Runtime, *, refit: bool) -> "Trained":
         catalog, history = Catalog(lineage.new), self.history
@@ -90,10 +91,10 @@ class Trained:
         else:
             history = history._replace(n_updates=history.n_updates + 1)
             update = Update(self.context, lineage, history.n_updates)
-        if self.tasks:
+        if self.tasks or not self.models:
             names = wanted_tasks(catalog, _still_possible(history.tasks, catalog))
             previous = {} if refit else {name: task.state for name, task in self.tasks.items()}
-            return self._fitted(catalog, names, history, runtime, update, previous)
+            return self._fit_tasks(catalog, names, history, runtime, update, previous)
         ((name, model),) = self.models.items()
         how = catalog, runtime, type(model).__name__
         model = update.train(name, *how) if update else train(untrained_copy(model), *how)
@@ -152,9 +153,8 @@ class Trained:
         if indexes.get("version") != INDEX_VERSION:
             indexes = {}
         vars(catalog).update(indexes.get("catalog", {}))
-        models = {
-            name: restored(MODELS[name], catalog, one) for name, one in state["models"].items()
-        }
+        models = copy(state["models"])  # which names a missing model as the file's fault
+        models.update({name: restored(MODELS[name], catalog, one) for name, one in models.items()})
         if state["history"]:
             history = History(*(state["history"][key] for key in _HISTORY))
         else:  # a published model that saved itself
@@ -163,7 +163,7 @@ class Trained:
         return cls(context, state["tasks"], history)
 
     @classmethod
-    def _fitted(
+    def _fit_tasks(
         cls,
         catalog: Catalog,
         names: list[str],

@@ -26,10 +26,8 @@ def fit_classifiers(
 
     def fit_lanes(first: int) -> csr_array:
         wanted = by_tag[first : first + LANES].toarray().T > 0
-        signs, duals = (
-            np.full((n_rows, LANES), -1, np.float32),
-            np.zeros((n_rows, LANES), np.float32),
-        )
+        signs = np.full((n_rows, LANES), -1, np.float32)
+        duals = np.zeros((n_rows, LANES), np.float32)
         signs[:, : wanted.shape[1]][wanted] = 1
         weights = aligned_zeros(rows.shape[1] * LANES, np.float32).reshape(-1, LANES)
         for order in orders:
