@@ -1,4 +1,4 @@
-"""Checks on arguments, with messages that say what would be right."""
+"""Validation of arguments, with messages that state the accepted values."""
 
 import os
 from collections.abc import Collection
@@ -25,7 +25,7 @@ def number(name: str, value: object, *, least: float, most: float) -> float:
 
 
 def unicode(name: str, text: str) -> str:
-    """A lone surrogate is no character. It is also how Python holds a byte that is not UTF-8."""
+    """Rejects lone surrogates, which is how Python represents bytes that are not UTF-8."""
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -35,7 +35,7 @@ def unicode(name: str, text: str) -> str:
 
 
 def path(given: str | os.PathLike[str]) -> Path:
-    """A file's name may hold bytes that are not UTF-8, but no other surrogate, and no null."""
+    """Rejects a path with a null or an unencodable surrogate. Bytes that are not UTF-8 are fine."""
     with suppress(UnicodeEncodeError):
         if b"\0" not in os.fsencode(given):
             return Path(given)

@@ -1,4 +1,4 @@
-"""The failures that taglore expects. Each message is one line that names the cause."""
+"""The errors that taglore raises. Each message is one line that names the cause."""
 
 
 class TagloreError(Exception):
@@ -10,7 +10,7 @@ class DataError(TagloreError, ValueError):
 
 
 class NoRowsError(DataError):
-    """The data is sound, but there is nothing in it."""
+    """The data is well formed, but has no rows."""
 
 
 class UnknownNameError(TagloreError, LookupError):
@@ -26,7 +26,7 @@ class UnsupportedJobError(TagloreError):
 
 
 class SettingError(TagloreError, ValueError):
-    """An argument with a value that makes no sense."""
+    """An argument has an invalid value."""
 
 
 class ResourceError(TagloreError):
@@ -34,7 +34,7 @@ class ResourceError(TagloreError):
 
 
 class NotFittedError(TagloreError, AttributeError):
-    """A model was asked something before `fit`."""
+    """A model was used before `fit`."""
 
 
 def missing_extra(wanted: str, extra: str) -> SettingError:

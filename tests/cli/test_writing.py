@@ -159,5 +159,5 @@ def test_a_model_that_cannot_be_renamed_is_kept(cli, model, monkeypatch, calls):
     kept = re.search(r"Access is denied\. The new file is kept as (\S+)\.", line)[1]
     assert model.read_bytes() == before
     if "rename" not in calls:
-        cli("forget", model, "--user", "u1")  # which removes drafts
+        cli("forget", model, "--user", "u1")  # which removes temporary files
     assert "u0" not in taglore.load(kept).data.taggings["user"]

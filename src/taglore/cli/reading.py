@@ -65,6 +65,7 @@ class Data:
     def read(self, remembered: dict[str, Any] | None = None) -> "Folksonomy":
         """With a model's `remembered` options for those that are not given."""
         from taglore.data.tags import TagRules
+        from taglore.readers.columns import ColumnChoice
         from taglore.readers.context import ReadContext
         from taglore.readers.sources import read_with
 
@@ -73,7 +74,7 @@ class Data:
         merges = _pairs("--merge-tags", self.merge_tags or [])
         rules = TagRules.checked(self.fold_case, self.ignore_tags, merges, self.min_tag_count)
         how = self.encoding, self.decimal, self.day_first, self.tag_separator, self.user_per_file
-        reading = ReadContext.checked(columns, *how).remembering(remembered or {})
+        reading = ReadContext(ColumnChoice(columns), *how).remembering(remembered or {})
         return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
 
 

@@ -1,4 +1,4 @@
-"""Giving each column its type, and leaving out the rows that cannot be used."""
+"""Converting each column to its type, and dropping the rows that cannot be used."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from taglore.data.parsing import AmbiguousValueError, as_numbers, as_times, by_distinct
+from taglore.data.parsing import AmbiguousValueError, as_numbers, as_times, map_distinct
 from taglore.data.report import ReadLog
 from taglore.data.tokenizer import as_words
 from taglore.errors import DataError
@@ -31,7 +31,7 @@ class Dialect:
     """How a source writes its values."""
 
     unit: str = "row"  # what `LINE` counts
-    is_hand_edited: bool = False  # whether it has been through a keyboard or a spreadsheet
+    is_hand_edited: bool = False  # whether values may have been typed, or saved by a spreadsheet
     decimal: str | None = None
     day_first: bool | None = None
 
@@ -48,16 +48,16 @@ class Part:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        is_signed = self.has_authors and self.table == "items"
-        return REQUIRED[self.table] + OPTIONAL[self.table] + ("user",) * is_signed
+        author = ("user",) if self.has_authors and self.table == "items" else ()
+        return REQUIRED[self.table] + OPTIONAL[self.table] + author
 
 
 def clean(part: Part, report: ReadLog) -> pl.DataFrame:
-    """The part's usable rows, with only the table's own columns."""
+    """Returns the part's usable rows, with only the columns of its table."""
     rows = _Rows(part, report)
     named = [name for name in rows.columns if name in ("item", "user", "tag")]
     written = [name for name in named if rows.frame.schema[name] == pl.String]
-    rows.frame = rows.frame.cast(dict.fromkeys(written, NAMES))  # side by side, as it is slow
+    rows.frame = rows.frame.cast(dict.fromkeys(written, NAMES))  # one call casts them in parallel
     for name in rows.columns:
         if name in named:
             _clean_names(rows, name)
@@ -101,7 +101,7 @@ class _Rows:
         self.frame = self.frame.with_columns(column)
 
     def convert(self, name: str, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
-        """Parse a column, and mark the rows whose value was lost."""
+        """Parses a column in place, and returns a mask of the values that could not be parsed."""
         given, source = self.frame[name], self.part.source
         if given.dtype.is_nested() or given.dtype in (pl.Object, pl.Binary):
             raise DataError(f"{source}: column {name!r} holds {given.dtype}, not a {name}.")
@@ -110,24 +110,24 @@ class _Rows:
         except AmbiguousValueError as error:
             line = self.frame[LINE].filter(given.cast(pl.String) == error.value)[0]
             where = f"{source}, {self.part.dialect.unit} {line}"
-            raise DataError(f"{where}: the {name} {error.value!r} {error.doubt}.") from None
+            raise DataError(f"{where}: the {name} {error.value!r} {error.problem}.") from None
         self.put(parsed)
         is_lost = parsed.is_null() & given.is_not_null()
         return is_lost & is_given(given) if is_lost.any() else is_lost
 
-    def note(self, marked: pl.Series, reason: str) -> None:
-        if marked.any():
-            lines = self.frame[LINE].filter(marked).unique(maintain_order=True)
+    def note(self, mask: pl.Series, reason: str) -> None:
+        if mask.any():
+            lines = self.frame[LINE].filter(mask).unique(maintain_order=True)
             self.report.skip(self.part.source, reason, lines, self.part.dialect.unit)
 
-    def drop(self, marked: pl.Series, reason: str) -> None:
-        self.note(marked, reason)
-        if marked.any():
-            self.frame = self.frame.filter(~marked.fill_null(False))
+    def drop(self, mask: pl.Series, reason: str) -> None:
+        self.note(mask, reason)
+        if mask.any():
+            self.frame = self.frame.filter(~mask.fill_null(False))
 
 
 def is_given(column: pl.Series) -> pl.Series:
-    """Where a column is neither null, blank nor NaN."""
+    """Returns a mask of the values that are neither null, blank nor NaN."""
     if column.dtype == pl.String:
         return column.str.contains(r"\S").fill_null(False)
     if column.dtype == pl.List:
@@ -137,8 +137,9 @@ def is_given(column: pl.Series) -> pl.Series:
 
 def _clean_names(rows: _Rows, name: str) -> None:
     column, part = rows.frame[name], rows.part
-    if column.dtype.is_integer():  # which as text would take four times the memory
-        return rows.put(by_distinct(column, lambda names: names.cast(NAMES)))
+    if column.dtype.is_integer():  # casting every row to text would take four times the memory
+        rows.put(map_distinct(column, lambda names: names.cast(NAMES)))
+        return
     if column.dtype != NAMES:
         column = _as_text(column, part).cast(NAMES)
     distinct = column.unique().drop_nulls()
@@ -155,7 +156,6 @@ def _clean_names(rows: _Rows, name: str) -> None:
     if are_ids and len(rounded := names.filter(names.str.contains(_ROUNDED))):
         reason = f"skipped for an id that a spreadsheet has rounded, as in {rounded.sort()[0]}"
         rows.drop(column.is_in(rounded.cast(NAMES).implode()), reason)
-    return None
 
 
 def _without_decimals(ids: pl.Series, rows: _Rows) -> pl.Series:
@@ -167,7 +167,7 @@ def _without_decimals(ids: pl.Series, rows: _Rows) -> pl.Series:
 
 
 def _as_text(column: pl.Series, part: Part) -> pl.Series:
-    """Text as given, and null where it is blank."""
+    """Converts a column to text, with null for a blank value."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         raise DataError(f"{part.source}: column {column.name!r} holds {column.dtype}, not text.")
     if column.dtype.is_float():
@@ -187,7 +187,7 @@ def _as_text(column: pl.Series, part: Part) -> pl.Series:
 
 
 def _as_words(column: pl.Series, part: Part) -> pl.Series:
-    """Lists of words, from those or from counts of them."""
+    """Converts a column of word lists or word counts to word lists."""
     if column.dtype == pl.List(pl.String):
         return column
     try:

@@ -12,7 +12,7 @@ Codes = NDArray[np.unsignedinteger]
 
 @dataclass(frozen=True)
 class Corpus:
-    """Tokens sorted by tag, item and user, so that the order of the input's rows is of no account.
+    """Tokens sorted by tag, item and user, so that the order of the input rows does not matter.
 
     Only items and users that have tokens are numbered.
     """
@@ -51,7 +51,7 @@ def _sorted_together(columns: list[Codes], limits: tuple[int, ...]) -> list[Code
     if sum(widths) > 64:
         order = np.lexsort(columns[::-1])
         return [column[order] for column in columns]
-    # Packed into one integer they sort many times faster, and in place.
+    # Packed into one integer, the columns sort in place and many times faster.
     packed = np.zeros(len(columns[0]), np.uint64)
     for column, width in zip(columns, widths, strict=True):
         packed <<= np.uint64(width)
@@ -65,7 +65,7 @@ def _sorted_together(columns: list[Codes], limits: tuple[int, ...]) -> list[Code
 
 
 def _renumbered(codes: Codes) -> tuple[Codes, Codes]:
-    """The codes that occur, and each entry's position among them."""
+    """Returns the distinct codes, and each entry's position among them."""
     occurs = np.zeros(int(codes.max()) + 1, np.bool_)
     occurs[codes] = True
     position = np.cumsum(occurs, dtype=np.uint32) - np.uint32(1)

@@ -11,8 +11,8 @@ import polars as pl
 
 from taglore.data.folksonomy import Folksonomy
 
-# Each kind of person, and the subjects that they read, from most to least.
-_KINDS = {
+# Each persona's main and secondary subject.
+_PERSONAS = {
     "driver": ("cars", "coffee"),
     "naturalist": ("big_cats", "snakes"),
     "keeper": ("snakes", "big_cats"),
@@ -21,12 +21,12 @@ _KINDS = {
     "barista": ("coffee", "indonesia"),
     "traveller": ("indonesia", "big_cats"),
 }
-_PEOPLE_OF_A_KIND = 14
-_CHANCE_TO_SAVE = (0.7, 0.2)  # a page of one's first subject, and of one's second
-_CHANCE_TO_STRAY = 0.015
+_USERS_PER_PERSONA = 14
+_CHANCE_TO_SAVE = (0.7, 0.2)  # for a page of the main subject, and of the secondary one
+_CHANCE_TO_SAVE_OTHER = 0.015
 _CHANCE_TO_TAG = 0.85
-_CHANCE_OF_FIRST_WORD = 0.75  # of a list; later ones are rarer
-_OPENING_DAY = datetime(2024, 1, 1)
+_CHANCE_OF_FIRST_WORD = 0.75  # later words in a list are less likely
+_FIRST_DAY = datetime(2024, 1, 1)
 
 
 def demo_data() -> Folksonomy:
@@ -50,24 +50,24 @@ def demo_data() -> Folksonomy:
 def _saves(
     subjects: dict[str, Any], pages: list[dict[str, str]], random: Random
 ) -> Iterator[dict[str, Any]]:
-    for kind, favourites in _KINDS.items():
+    for kind, favourites in _PERSONAS.items():
         chances = dict(zip(favourites, _CHANCE_TO_SAVE, strict=True))
-        for number in range(1, _PEOPLE_OF_A_KIND + 1):
-            voice = "casual" if number % 2 else "expert"
+        for number in range(1, _USERS_PER_PERSONA + 1):
+            register = "casual" if number % 2 else "expert"
             for page in pages:
-                if random.random() >= chances.get(page["subject"], _CHANCE_TO_STRAY):
+                if random.random() >= chances.get(page["subject"], _CHANCE_TO_SAVE_OTHER):
                     continue
                 subject = subjects[page["subject"]]
-                words = (page["tags"].split(", "), subject["common"], subject[voice])
+                words = (page["tags"].split(", "), subject["common"], subject[register])
                 tags = [
                     word
                     for group in words
-                    for place, word in enumerate(group)
-                    if random.random() < _CHANCE_OF_FIRST_WORD / (1 + place / 2)
+                    for position, word in enumerate(group)
+                    if random.random() < _CHANCE_OF_FIRST_WORD / (1 + position / 2)
                 ]
                 yield {
                     "user": f"{kind}-{number}",
                     "item": page["item"],
                     "tag": tags if random.random() < _CHANCE_TO_TAG else [],
-                    "time": _OPENING_DAY + timedelta(days=int(365 * random.random())),
+                    "time": _FIRST_DAY + timedelta(days=int(365 * random.random())),
                 }

@@ -1,7 +1,7 @@
-"""An item's title, text and URL, and the users from whose rows they came.
+"""Items' titles, texts and URLs, and the users who wrote them.
 
-The items table keeps an item's first description. Where rows have a user, every version is kept
-with its users too, so that the ones that only a forgotten user wrote can be removed.
+The items table keeps an item's first description. If rows have a user, every version is also kept
+with its authors, so that forgetting a user can remove the versions that only they wrote.
 """
 
 import polars as pl
@@ -10,7 +10,8 @@ from taglore.data.cleaning import NAMES
 from taglore.data.report import ReadLog, Skipped
 
 
-def one_row_an_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
+def one_row_per_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
+    """Merges each item's rows, keeping the first value in each column."""
     details = rows.drop("user", strict=False)
     if not details["item"].is_duplicated().any():
         return details
@@ -26,7 +27,10 @@ def one_row_an_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
 
 
 def versions(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame | None:
-    """Each distinct description and its `user`s. One that `is_shown` has its values elsewhere."""
+    """Returns each distinct description with its authors.
+
+    The version that `is_shown` has null values here, because they are in the items table.
+    """
     if "user" not in rows or rows["user"].null_count() == len(rows):
         return None
     columns, shown = details.columns, details.with_columns(is_shown=True)
@@ -43,7 +47,7 @@ def versions(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame | None:
 
 
 def rows_of(stored: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
-    """The rows of which `versions` were made, without repeats."""
+    """Inverts `versions`, returning the original rows without duplicates."""
     stored, columns = stored.cast({"item": NAMES}), details.columns[1:]
     return (
         stored.join(details, "item", how="left", maintain_order="left")

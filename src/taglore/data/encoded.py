@@ -1,4 +1,4 @@
-"""The three tables with integer codes for names: the form that the library works on."""
+"""The three tables with names encoded as integers, which is the form that the library uses."""
 
 import hashlib
 import os
@@ -22,6 +22,7 @@ from taglore.errors import DataError, NoRowsError
 
 _RATING_SCALES = (1, 5, 10, 20, 100)
 _LIKED_SHARE_OF_SCALE = 0.8
+# The keys of `Encoded.state` that are only records, on which no model depends.
 _RECORDS = "report", "forgotten", "is_min_rating_given", "spellings", "descriptions", "read_options"
 
 
@@ -37,13 +38,13 @@ class Encoded:
     min_rating: float | None
     report: ReadLog
     tagger_cap: int | None = None
-    rare_taggings: pl.DataFrame | None = None  # as text; added rows may make their tags common
-    forgotten: frozenset[str] = frozenset()  # see `revising.mark`
+    rare_taggings: pl.DataFrame | None = None  # as text, kept in case their tags become common
+    forgotten: frozenset[str] = frozenset()  # see `revising.hashed_id`
     is_min_rating_given: bool = False
     spellings: pl.DataFrame | None = None  # see `encode_tags`; None if they are not known
     descriptions: pl.DataFrame | None = None  # see `descriptions.versions`
-    read_options: dict[str, Any] = field(default_factory=dict)  # see `Reading.options`
-    anonymous_source: str | None = None  # one whose users may have been missed; not stored
+    read_options: dict[str, Any] = field(default_factory=dict)  # see `ReadContext.options`
+    anonymous_source: str | None = None  # see `ReadContext`; it is not stored
 
     @classmethod
     def from_parts(
@@ -53,13 +54,13 @@ class Encoded:
         taggings, tags, rare, spellings = encode_tags(taggings, rules, report)
         interactions = _table("interactions", parts, report)
         described = _table("items", parts, report)
-        details = descriptions.one_row_an_item(described, report)
+        details = descriptions.one_row_per_item(described, report)
         tables = {"taggings": taggings, "interactions": interactions, "items": details}
         report.taken = {name: len(table) for name, table in tables.items()}
         if not any(report.taken.values()):
             reasons = "; ".join(map(str, report.skipped)) or "there are no rows"
-            is_sound = all(skipped.was_asked_for for skipped in report.skipped)
-            raise (NoRowsError if is_sound else DataError)(f"The data is empty: {reasons}.")
+            is_valid = all(skipped.was_asked_for for skipped in report.skipped)
+            raise (NoRowsError if is_valid else DataError)(f"The data is empty: {reasons}.")
 
         vocabularies = {
             column: Vocabulary.of(t[column] for t in tables.values() if column in t.columns)
@@ -73,19 +74,25 @@ class Encoded:
             )
             for table in tables.values()
         )
-        extras: dict[str, Any] = {
-            "rare_taggings": rare,
-            "spellings": spellings,
-            "descriptions": descriptions.versions(described, tables["items"]),
-            "is_min_rating_given": min_rating is not None,
-        }
+        is_min_rating_given = min_rating is not None
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
             min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
             liked = (ratings >= min_rating).sum() / len(ratings)
             report.notes.append(f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}")
-        items, users = vocabularies.values()
         return cls(
-            taggings, interactions, details, items, users, tags, rules, min_rating, report, **extras
+            taggings,
+            interactions,
+            details,
+            vocabularies["item"],
+            vocabularies["user"],
+            tags,
+            rules,
+            min_rating,
+            report,
+            rare_taggings=rare,
+            is_min_rating_given=is_min_rating_given,
+            spellings=spellings,
+            descriptions=descriptions.versions(described, tables["items"]),
         )
 
     def decode(self, table: pl.DataFrame) -> pl.DataFrame:
@@ -97,7 +104,7 @@ class Encoded:
         )
 
     def keeping(self, *, taggings: Any, interactions: Any) -> "Encoded":
-        """The rows that two filters keep, under the same codes."""
+        """Filters the taggings and the interactions, and keeps the same codes."""
         return replace(
             self,
             taggings=self.taggings.filter(taggings),
@@ -111,24 +118,25 @@ class Encoded:
 
     @cached_property
     def digest(self) -> str:
-        """Of all that a model could depend on."""
+        """A hash of everything that a model could depend on."""
         return digest({key: value for key, value in self.state().items() if key not in _RECORDS})
 
     @property
     def n_taggers(self) -> int:
-        """Counting all taggings without a user as one."""
+        """The number of taggers, with all anonymous taggings counting as one tagger."""
         return self.taggings["user"].n_unique() if "user" in self.taggings.columns else 1
 
     @cached_property
     def titles(self) -> pl.Series:
-        """By item code; null where none was given."""
+        """The title of each item code, or null if it has none."""
         titles = pl.Series("title", [None], pl.String).new_from_index(0, len(self.items))
         if "title" not in self.details.columns:
             return titles
         return titles.scatter(self.details["item"], self.details["title"])
 
     def tokens_by_tagging(self) -> NDArray[np.int32]:
-        return self._capped_counts if self.is_capped else damped_counts(self.taggings)
+        """Returns the number of tokens in each tagging. Stored models depend on these rules."""
+        return self._capped_counts if self.is_capped else _damped_counts(self.taggings)
 
     @property
     def is_capped(self) -> bool:
@@ -136,7 +144,7 @@ class Encoded:
 
     @cached_property
     def _capped_counts(self) -> NDArray[np.int32]:
-        return capped_counts(self.taggings, self.tagger_cap or 0)
+        return _thinned_counts(self.taggings, self.tagger_cap or 0)
 
     def state(self) -> dict[str, Any]:
         rules = self.tag_rules
@@ -209,29 +217,29 @@ def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
 
 
 def _default_min_rating(ratings: pl.Series) -> float:
-    """Four fifths of the smallest usual scale that holds the ratings."""
+    """Returns four fifths of the smallest standard scale that holds the ratings."""
     highest = float(ratings.to_numpy().max())
     scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
     return _LIKED_SHARE_OF_SCALE * scale
 
 
-def damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:
-    """1 + ⌊log₂ count⌋, and at least one."""
+def _damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:
+    """Returns 1 + ⌊log₂ count⌋ tokens for each tagging, and at least one."""
     if "count" not in taggings.columns:
         return np.ones(len(taggings), np.int32)
     _, exponent = np.frexp(taggings["count"].fill_null(1).to_numpy().astype(np.float64))
     return np.maximum(exponent, 1, dtype=np.int32)
 
 
-def capped_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
-    """The same, with about `cap` tokens for each user who would have more.
+def _thinned_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
+    """Returns the damped counts, thinned so that no user has much more than `cap` tokens.
 
-    Such a user's items take turns, each giving its commonest tag next. Every post and every tag
-    keeps one token whatever the cap, so that no item or tag drops out of the collection.
+    Tokens are allotted round-robin over a user's items, each item's most common tag first. Every
+    post and every tag keeps one token whatever the cap, so that no item or tag drops out.
     """
     tokens, turn = pl.col("tokens"), pl.col("turn")
-    in_turns = (
-        taggings.select("user", "item", "tag", tokens=damped_counts(taggings))
+    round_robin = (
+        taggings.select("user", "item", "tag", tokens=_damped_counts(taggings))
         .with_row_index()
         .sort(-pl.len().over("tag").cast(pl.Int64), "tag", "tokens")
         .with_columns(turn=pl.int_range(pl.len()).over("user", "item"))
@@ -241,7 +249,7 @@ def capped_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
     capped = pl.max_horizontal(pl.min_horizontal(tokens, room), (turn == 0).cast(pl.Int32))
     would_drop_out = (tokens.max().over("tag") == 0) & pl.col("tag").is_first_distinct()
     return (
-        in_turns.with_columns(
+        round_robin.with_columns(
             tokens=pl.when(pl.col("user").is_null()).then(tokens).otherwise(capped)
         )
         .with_columns(tokens=(tokens + would_drop_out).cast(pl.Int32))
@@ -251,7 +259,7 @@ def capped_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
 
 
 def digest(value: Any) -> str:
-    """Of nested plain values, arrays and frames. The order of a frame's rows is of no account."""
+    """Hashes nested values, arrays and frames the same in every process, ignoring row order."""
     summary = hashlib.sha256()
     for part in _byte_chunks(value):
         summary.update(part)
@@ -270,7 +278,7 @@ def _byte_chunks(value: Any) -> Iterator[Any]:
         for child in value:
             yield from _byte_chunks(child)
     elif isinstance(value, pl.DataFrame):
-        total = value.hash_rows().to_numpy().sum() if len(value) else 0  # which wraps around
+        total = value.hash_rows().to_numpy().sum() if len(value) else 0  # modulo 2**64
         yield f"{value.schema}{total};".encode()
     elif isinstance(value, np.ndarray) and value.dtype != object:
         yield f"{value.dtype}{value.shape}".encode()

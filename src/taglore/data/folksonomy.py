@@ -1,4 +1,4 @@
-"""Who tagged, saved or bought what."""
+"""`Folksonomy`, the public container for who tagged, saved or bought what."""
 
 import sys
 import warnings
@@ -88,7 +88,7 @@ def encode(
     report: ReadLog,
     stacklevel: int = 3,
 ) -> Encoded:
-    """Encode what a user gave, and warn them of any row that could not be used."""
+    """Encodes a user's data, with a warning for any rows that could not be used."""
     if min_rating is not None:
         limit = sys.float_info.max
         min_rating = _checks.number("min_rating", min_rating, least=-limit, most=limit)

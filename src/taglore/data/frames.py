@@ -1,4 +1,4 @@
-"""Other libraries' tables as Polars frames."""
+"""Converting pandas, Arrow and dict tables to Polars frames."""
 
 import sys
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ def _as_frame(table: Any, name: str) -> pl.DataFrame:
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()
-    pandas = sys.modules.get("pandas")  # whoever has such a frame has imported it
+    pandas = sys.modules.get("pandas")  # a pandas frame implies that pandas is imported
     if pandas is not None and isinstance(table, pandas.DataFrame):
         if any(table.index.names) and not set(table.index.names) & set(table.columns):
             table = table.reset_index()
@@ -32,7 +32,7 @@ def _as_frame(table: Any, name: str) -> pl.DataFrame:
         return pl.DataFrame([_from_pandas(table[column]) for column in table.columns])
     if isinstance(table, Mapping) or hasattr(table, "__arrow_c_stream__"):
         if isinstance(table, Mapping):
-            table = {key: _counted_texts(column) or column for key, column in table.items()}
+            table = {key: _word_counts(column) or column for key, column in table.items()}
         try:
             return pl.DataFrame(table, strict=False)
         except UnicodeEncodeError:
@@ -45,8 +45,8 @@ def _as_frame(table: Any, name: str) -> pl.DataFrame:
     )
 
 
-def _counted_texts(column: Any) -> list[list[dict[str, Any]] | None] | None:
-    """A list of mappings as lists of pairs. Polars would keep only the first one's keys."""
+def _word_counts(column: Any) -> list[list[dict[str, Any]] | None] | None:
+    """Converts word-count dicts to lists of pairs. Polars would keep only the first one's keys."""
     if not isinstance(column, list | tuple) or not any(isinstance(v, dict) for v in column[:100]):
         return None
     return [
@@ -59,7 +59,7 @@ def _counted_texts(column: Any) -> list[list[dict[str, Any]] | None] | None:
 
 def _from_pandas(column: Any) -> pl.Series:
     name = str(column.name)
-    if column.dtype == object and (pairs := _counted_texts(column.tolist())):
+    if column.dtype == object and (pairs := _word_counts(column.tolist())):
         return pl.Series(name, pairs)
     try:
         return pl.Series(name, pl.from_pandas(column.rename(name)))

@@ -1,4 +1,4 @@
-"""The words that a model knows, and the items' texts as counts of them."""
+"""A model's vocabulary of words, and the item × word count matrix."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,13 +16,14 @@ from taglore.data.tokenizer import normalised, words_of
 from taglore.data.vocabulary import Vocabulary
 from taglore.errors import SettingError
 
-Text = str | list[str]  # as written, or already in words
+Text = str | list[str]  # raw text, or a list of words
 
-_WORDS_IN_A_SENTENCE = 5
-_TEXTS_AT_ONCE = 5000
-_MANY_TEXTS = 1000  # from here on, a word that only one has is not worth keeping
+_MIN_SENTENCE_WORDS = 5
+_BATCH_TEXTS = 5000
+_MANY_TEXTS = 1000  # with this many, `min_df` defaults to 2
 
 
+# scikit-learn's list is unsuitable: it has "interest", "system" and "fire", which are common tags.
 _STOP_WORDS_BY_KIND = {
     "determiners": "a an the this that these those some any each every either neither both all"
     " such another other own same few many much more most no",
@@ -52,20 +53,21 @@ class Lexicon:
     def of(
         cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any, *, of_tagged: bool = True
     ) -> "Lexicon":
-        """`of_tagged` keeps to the words that some tagged item has."""
+        """Builds the lexicon. With `of_tagged`, it has only words that occur in a tagged item."""
         documents = _documents(data)
         if min_df is None:
             min_df = 1 + (documents.count() >= _MANY_TEXTS)
-        least = _checks.whole_number("min_df", min_df, least=1)
-        most = _checks.number("max_df", max_df, least=0, most=1) * documents.count()
-        unwanted = _stop_words(stop_words, as_given=documents.dtype == pl.List)
+        min_count = _checks.whole_number("min_df", min_df, least=1)
+        max_count = _checks.number("max_df", max_df, least=0, most=1) * documents.count()
+        unwanted = _stop_words(stop_words, pretokenized=documents.dtype == pl.List)
         cells = pl.concat(
-            words_of(documents.slice(start, _TEXTS_AT_ONCE))
+            words_of(documents.slice(start, _BATCH_TEXTS))
             .group_by(pl.col("text") + start, "word")
             .len()
-            for start in range(0, len(documents), _TEXTS_AT_ONCE)
+            for start in range(0, len(documents), _BATCH_TEXTS)
         )
-        is_kept = pl.len().over("word").is_between(least, most) & ~pl.col("word").is_in(unwanted)
+        is_in_range = pl.len().over("word").is_between(min_count, max_count)
+        is_kept = is_in_range & ~pl.col("word").is_in(unwanted)
         is_tagged = data.details["item"].is_in(data.taggings["item"].implode()) | (not of_tagged)
         cells = cells.with_columns(is_tagged=is_tagged.gather(cells["text"]))
         cells = cells.filter(is_kept, pl.col("is_tagged").any().over("word"))
@@ -75,7 +77,7 @@ class Lexicon:
         return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
 
     def found_in(self, texts: Sequence[Text | None], *, offsets: bool = False) -> pl.DataFrame:
-        """`words_of` the texts, with each word's `code`, or null if it is not known."""
+        """Tokenizes texts as `words_of` does, and adds each word's `code`, or null if unknown."""
         written = pl.Series([t if isinstance(t, str) else None for t in texts], dtype=pl.String)
         found = words_of(written, offsets=offsets)
         if any(isinstance(text, list) for text in texts):
@@ -85,12 +87,12 @@ class Lexicon:
         return found.with_columns(code=found["word"].cast(self._enum, strict=False).to_physical())
 
     def count(self, texts: Sequence[Text | None]) -> csr_array:
-        """[text, word]."""
+        """Returns the [text, word] counts."""
         known, shape = self.found_in(texts).drop_nulls(), (len(texts), len(self.words))
         return _matrix(known["text"], known["code"], np.ones(len(known)), shape)
 
     def count_or_own(self, texts: Sequence[Text | None], items: Sequence[int | None]) -> csr_array:
-        """The same, with the item's own words in place of a text that is None."""
+        """Returns the [text, word] counts, using the item's stored words where a text is None."""
         own = [(row, i) for row, i in enumerate(items) if i is not None and texts[row] is None]
         rows, codes = np.array(own, np.int32).reshape(-1, 2).T
         shape, ones = (len(items), self.counts.shape[0]), np.ones(len(own), np.float32)
@@ -100,7 +102,7 @@ class Lexicon:
         return csr_array(words).sorted_indices()
 
     def shares_in(self, names: pl.Series) -> csr_array:
-        """[word, name]: how much of the name the word is."""
+        """Returns a [word, name] matrix of the fraction of each name that each word makes up."""
         lengths = np.bincount(words_of(names)["text"], minlength=len(names))
         return scaled(self.count(names.to_list()), rows=1 / np.maximum(lengths, 1)).T.tocsr()
 
@@ -115,18 +117,18 @@ def has_texts(data: Encoded) -> bool:
 
 
 def items_with_text(data: Encoded) -> pl.Series:
-    """A title counts as one where titles are sentences, as bookmarks' are, and not names."""
+    """Returns the items with a text. Titles count if most are sentences, as bookmarks' are."""
     details = data.details
     has_text = details.get_column("text", default=pl.Series([None])).is_not_null()
     if "title" in details.columns and details.schema.get("text") != pl.List:
         lengths = details["title"].drop_nulls().str.count_matches(r"\p{L}{2,}")
-        if 2 * (lengths >= _WORDS_IN_A_SENTENCE).sum() > len(lengths):
+        if 2 * (lengths >= _MIN_SENTENCE_WORDS).sum() > len(lengths):
             has_text |= details["title"].is_not_null()
     return details["item"].filter(has_text)
 
 
 def text_of(data: Encoded, item: int) -> Text | None:
-    """What offsets into an item refer to: its text, or failing that its title."""
+    """Returns the item's text, or else its title. Word offsets refer to this string."""
     if "text" in data.details.columns:
         texts = data.details["text"].filter(data.details["item"] == item).drop_nulls().to_list()
         if texts:
@@ -135,7 +137,7 @@ def text_of(data: Encoded, item: int) -> Text | None:
 
 
 def _documents(data: Encoded) -> pl.Series:
-    """For each row of the items table: its text, after its title unless it is already in words."""
+    """Returns each item's title and text joined, or its text alone if that is a list of words."""
     details = data.details
     if details.schema.get("text") == pl.List:
         return details["text"]
@@ -143,15 +145,15 @@ def _documents(data: Encoded) -> pl.Series:
     return details.select(joined.replace("", None)).to_series()
 
 
-def _stop_words(setting: Any, *, as_given: bool) -> list[str]:
+def _stop_words(setting: Any, *, pretokenized: bool) -> list[str]:
     if setting is None or (isinstance(setting, str) and setting == "english"):
-        return [] if setting is None or as_given else _ENGLISH
+        return [] if setting is None or pretokenized else _ENGLISH
     is_list = isinstance(setting, Iterable) and not isinstance(setting, str)
     if not (is_list and all(isinstance(word, str) for word in setting)):
         raise SettingError(
             f"stop_words must be 'english', None or a list of words, not {setting!r:.60}."
         )
-    return [word if as_given else normalised(word) for word in setting]
+    return [word if pretokenized else normalised(word) for word in setting]
 
 
 def _matrix(rows: pl.Series, columns: pl.Series, counts: Any, shape: tuple[int, int]) -> csr_array:

@@ -1,4 +1,4 @@
-"""What became of a collection's items, users, tags and tokens in its next version."""
+"""Mapping items, users, tags and tokens from one version of a collection to the next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from taglore.data.encoded import Encoded
 from taglore.data.vocabulary import Vocabulary
 
-Places = NDArray[np.int32]  # with -1 for none
+Places = NDArray[np.int32]  # indices, with -1 for no match
 
 
 @dataclass(frozen=True)
 class Lineage:
-    """Each array gives the new code for an old one."""
+    """Two versions of the data. `items`, `users` and `tags` map old codes to new ones."""
 
     old: Encoded
     new: Encoded
@@ -37,7 +37,7 @@ class Lineage:
 
     @cached_property
     def changes(self) -> dict[str, tuple[int, int]]:
-        """How many rows came and how many went, of the taggings and of the interactions."""
+        """The number of rows added and removed, for the taggings and for the interactions."""
         codes, changes = {"item": self.items, "user": self.users, "tag": self.tags}, {}
         for table in ("taggings", "interactions"):
             old, new = (_counted_rows(data, table) for data in (self.old, self.new))
@@ -58,9 +58,9 @@ def recoded(old: Vocabulary, new: Vocabulary) -> Places:
 
 
 def match_tokens(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Places:
-    """For each new token, the place of an old one that is the same in every column.
+    """Returns, for each new token, the index of an old one that is equal in every column.
 
-    Both are in the new codes, with equal tokens side by side.
+    Both sets of columns use the new codes, and equal tokens must be adjacent.
     """
     before, after = _numbered(old), _numbered(new)
     pairs = after.join(before.with_row_index(), after.columns, how="left", maintain_order="left")
@@ -68,12 +68,12 @@ def match_tokens(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Pl
 
 
 def _numbered(columns: Sequence[NDArray[Any]]) -> pl.DataFrame:
-    """With a last column that tells equal tokens apart."""
-    places = np.arange(len(columns[0]), dtype=np.int32)
-    is_first = np.zeros(len(places), np.bool_)
+    """Adds a column that numbers the repeats of a token, so that each is matched only once."""
+    positions = np.arange(len(columns[0]), dtype=np.int32)
+    is_first = np.zeros(len(positions), np.bool_)
     for column in columns:
         is_first[1:] |= column[1:] != column[:-1]
-    repeat = places - np.maximum.accumulate(places * is_first)
+    repeat = positions - np.maximum.accumulate(positions * is_first)
     return pl.DataFrame([column.astype(np.int32, copy=False) for column in (*columns, repeat)])
 
 

@@ -1,16 +1,15 @@
 """Parsing numbers and times, as programs and people write them."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_AMBIGUOUS_NUMBER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACED_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(?:[ '’]\d{3})+(?:[.,]\d+)?$"
-_OTHER = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
 _SAMPLE = 1000
-
-
 _TIME = pl.Datetime("us")
 _COMMON_FORMATS = (
     *(f"%Y-%m-%d{t}%H:%M:%S{rest}" for t in " T" for rest in ("", "Z", "%.f", "%.fZ", "%.f%:z")),
@@ -20,7 +19,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"(?<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_CLOCK = (
+_TIME_OF_DAY = (
     r"(?:(?:t|,? +(?:at )?)(?<hour>\d\d?):(?<minute>\d\d?)(?::(?<second>\d\d?(?:[.,]\d+)?))?"
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)? ?(?:(?<ahead>[+-]\d\d):?(?<ahead_minutes>\d\d)?)?)?"
 )
@@ -29,102 +28,102 @@ _DATES = (
     rf"{_WEEKDAY}{_DAY}[ /-]?{_MONTH}[ /,-]*(?<year>\d{{4}}|\d\d)",
     rf"{_WEEKDAY}{_MONTH} ?{_DAY},? (?<year>\d{{4}})",
 )
-# Without a four-digit year, 01-02-03 has three readings, and gets none.
-_EITHER_ORDER = r"(?<day>\d\d?)(?<mark>[-/.]) ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)"
-_FIRST_OF_LAST_CENTURY = 69  # as in POSIX
+# 01-02-03 has three readings, so dashes with a two-digit year are not parsed.
+_AMBIGUOUS_DATE = r"(?<day>\d\d?)(?<mark>[-/.]) ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)"
+_PIVOT_YEAR = 69  # as in POSIX
 _SPREADSHEET_EPOCH, _JULIAN_EPOCH = 25_569, 2_440_587.5  # the day numbers of 1 January 1970
 
 
 class AmbiguousValueError(Exception):
-    """A value that can be read in two ways, with nothing in its column to choose between them."""
+    """A value has two readings, and the other values in its column do not decide between them."""
 
-    def __init__(self, value: str, doubt: str) -> None:
-        self.value, self.doubt = value, doubt
+    def __init__(self, value: str, problem: str) -> None:
+        self.value, self.problem = value, problem
 
 
-def by_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """`convert(column)`, for one that sees each value once, as text."""
+def map_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Applies `convert` to the distinct values as text, which are far fewer than the rows."""
     values = column.unique().drop_nulls()
     converted = convert(values.cast(pl.String))
     return column.replace_strict(values, converted, default=None, return_dtype=converted.dtype)
 
 
-def plain(text: pl.Series) -> pl.Series:
-    """With ordinary digits and spaces in place of full-width and no-break ones."""
+def _normalise(text: pl.Series) -> pl.Series:
+    """Replaces full-width digits and no-break spaces with ordinary ones, and strips the text."""
     return text.str.normalize("NFKC").str.strip_chars()
 
 
 def as_numbers(column: pl.Series, decimal: str | None, *, are_small: bool = False) -> pl.Series:
-    """Floats, and null where there is no finite number.
+    """Parses floats with either decimal mark, and returns null where there is no finite number.
 
-    `1,500` is read by the decimal mark that the other values show, or else by `decimal`. Among
-    numbers that `are_small`, it is one and a half.
+    `1,500` is read with the decimal mark that the other values show, or else with `decimal`. If the
+    numbers `are_small`, as ratings are, it is 1.5.
     """
     if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
         text = column.cast(pl.String, strict=False)
         column = text.cast(pl.Int64, strict=False)
         if column.null_count() > text.null_count():
             column = text.cast(pl.Float64, strict=False)
-            if column.null_count() > text.null_count() or _marks(text.head(_SAMPLE)) != ["."]:
-                column = by_distinct(
-                    text, lambda values: _parse_numbers(values, decimal, are_small)
-                )
+            has_failures = column.null_count() > text.null_count()
+            if has_failures or _evident_marks(text.head(_SAMPLE)) != ["."]:
+                parse = partial(_parse_numbers, decimal=decimal, are_small=are_small)
+                column = map_distinct(text, parse)
     numbers = column.cast(pl.Float64, strict=False)
     is_finite = numbers.is_finite()
     return numbers if is_finite.all() else numbers.set(~is_finite.fill_null(True), None)
 
 
-def _written_with(mark: str) -> str:
-    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{_OTHER[mark]}]\d{{3}})+)"
+def _number_pattern(mark: str) -> str:
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{_OTHER_MARK[mark]}]\d{{3}})+)"
     return rf"^[+-]?{whole}(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
 
 
-def _marks(text: pl.Series) -> list[str]:
-    """The decimal marks that some value can only have been written with."""
-    fits = {mark: text.str.contains(_written_with(mark)) for mark in _OTHER}
-    return [mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()]
+def _evident_marks(text: pl.Series) -> list[str]:
+    """Returns the decimal marks for which some value has no other reading."""
+    fits = {mark: text.str.contains(_number_pattern(mark)) for mark in _OTHER_MARK}
+    return [mark for mark, other in _OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()]
 
 
 def _parse_numbers(values: pl.Series, decimal: str | None, are_small: bool) -> pl.Series:
-    text = plain(values).str.replace("−", "-", literal=True)
+    text = _normalise(values).str.replace("−", "-", literal=True)
     is_spaced = text.str.contains(_SPACED_THOUSANDS)
     text = text.str.replace_all("[ '’]", "").zip_with(is_spaced, text)
     readings = {
-        mark: text.set(~text.str.contains(_written_with(mark)), None)
+        mark: text.set(~text.str.contains(_number_pattern(mark)), None)
         .str.replace_all(other, "", literal=True)
         .str.replace(mark, ".", literal=True)
         .cast(pl.Float64, strict=False)
-        for mark, other in _OTHER.items()
+        for mark, other in _OTHER_MARK.items()
     }
-    is_doubtful = text.str.contains(_EITHER_WAY)
+    is_ambiguous = text.str.contains(_AMBIGUOUS_NUMBER)
     if are_small:
         smaller = readings["."].zip_with(readings["."] < readings[","], readings[","])
-        return smaller.zip_with(is_doubtful, readings["."].fill_null(readings[","]))
-    mark = _decimal_mark(text, is_doubtful, decimal)
+        return smaller.zip_with(is_ambiguous, readings["."].fill_null(readings[","]))
+    mark = _decimal_mark(text, is_ambiguous, decimal)
     if mark is None:
-        value = values.filter(is_doubtful).sort()[0]
+        value = values.filter(is_ambiguous).sort()[0]
         raise AmbiguousValueError(
             value,
             "has either thousands or decimals. Name the decimal mark with --decimal . or "
             "--decimal , (in Python, taglore.read's decimal=)",
         )
-    return readings[mark].fill_null(readings[_OTHER[mark]])
+    return readings[mark].fill_null(readings[_OTHER_MARK[mark]])
 
 
-def _decimal_mark(text: pl.Series, is_doubtful: pl.Series, given: str | None) -> str | None:
-    marks, doubtful = _marks(text), text.filter(is_doubtful)
+def _decimal_mark(text: pl.Series, is_ambiguous: pl.Series, given: str | None) -> str | None:
+    marks, ambiguous = _evident_marks(text), text.filter(is_ambiguous)
     if len(marks) == 1:
         return marks[0]
-    if given or doubtful.is_empty():
+    if given or ambiguous.is_empty():
         return given or "."
-    # Whoever writes three as 3 does not write one and a half as 1,500.
-    between = doubtful.str.slice(-4, 1).unique()
-    is_padded = doubtful.str.ends_with("0").any() and text.str.contains(r"^[1-9]\d{0,2}$").any()
-    return _OTHER[between[0]] if is_padded and len(between) == 1 and not marks else None
+    # A source that writes 3 without decimals would not write 1.5 as 1,500.
+    between = ambiguous.str.slice(-4, 1).unique()
+    is_padded = ambiguous.str.ends_with("0").any() and text.str.contains(r"^[1-9]\d{0,2}$").any()
+    return _OTHER_MARK[between[0]] if is_padded and len(between) == 1 and not marks else None
 
 
 def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
-    """Null where there is none. `day_first` settles 01/02/2024, unless the other dates do."""
+    """Parses times as naive UTC, or null. `day_first` decides 01/02/2024 if no other date does."""
     if column.dtype in (pl.Datetime, pl.Date):
         return _in_utc(column)
     if column.dtype.is_numeric():
@@ -139,7 +138,7 @@ def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
             if times.null_count() == text.null_count() and not (times.dt.year() < 100).any():
                 return times
             break
-    return by_distinct(text, lambda values: _parse_times(values, day_first))
+    return map_distinct(text, lambda values: _parse_times(values, day_first))
 
 
 def _in_utc(times: pl.Series) -> pl.Series:
@@ -153,7 +152,7 @@ def _in_format(text: pl.Series, pattern: str) -> pl.Series:
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
-    """Dates as bare digits, a spreadsheet's or SQLite's day numbers, or Unix times in any unit."""
+    """Parses dates as bare digits, spreadsheet or Julian day numbers, or Unix times in any unit."""
     numbers = numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
     if numbers.is_between(1900, 2100).all():
         return _from_digits(numbers * 10_000 + 101)
@@ -172,11 +171,9 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
         per_second = next((unit for unit in (1.0, 1e3, 1e6) if typical < 1e11 * unit), 1e9)
     microseconds = (numbers * (1e6 / per_second)).round()
     is_far = ~microseconds.is_between(-6e16, 1e17).fill_null(True)
-    return (
-        (microseconds.set(is_far, None) if is_far.any() else microseconds)
-        .cast(pl.Int64)
-        .cast(_TIME)
-    )
+    if is_far.any():
+        microseconds = microseconds.set(is_far, None)
+    return microseconds.cast(pl.Int64).cast(_TIME)
 
 
 def _from_digits(numbers: pl.Series, pattern: str = "%Y%m%d") -> pl.Series:
@@ -184,19 +181,19 @@ def _from_digits(numbers: pl.Series, pattern: str = "%Y%m%d") -> pl.Series:
 
 
 def _parse_times(values: pl.Series, day_first: bool | None) -> pl.Series:
-    text = plain(values).str.to_lowercase()
+    text = _normalise(values).str.to_lowercase()
     times = _from_numbers(text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
-    for date in (*_DATES, _EITHER_ORDER):
+    for date in (*_DATES, _AMBIGUOUS_DATE):
         if not times.has_nulls():
             break
-        pieces = text.set(times.is_not_null(), None).str.extract_groups(f"^{date}{_CLOCK}$")
+        pieces = text.set(times.is_not_null(), None).str.extract_groups(f"^{date}{_TIME_OF_DAY}$")
         found = pieces.struct.unnest()
-        if date == _EITHER_ORDER:
+        if date == _AMBIGUOUS_DATE:
             is_short = (pl.col("mark") == "-") & (pl.col("year").str.len_bytes() == 2)
             found = found.select(pl.when(~is_short).then(pl.all()))
             if not _is_day_first(values, found, day_first):
                 found = found.rename({"day": "month", "month": "day"})
-        times = times.fill_null(_assembled(found))
+        times = times.fill_null(_from_fields(found))
     return times
 
 
@@ -207,26 +204,26 @@ def _is_day_first(values: pl.Series, found: pl.DataFrame, given: bool | None) ->
         return shows_day
     if given is not None:
         return given
-    is_doubtful = (first != second) & ((found["mark"] != ".") | shows_day)  # dots mean day first
-    if not is_doubtful.any():
+    is_ambiguous = (first != second) & ((found["mark"] != ".") | shows_day)  # dots mean day first
+    if not is_ambiguous.any():
         return True
-    doubt = (
+    problem = (
         "is among dates in both orders" if shows_day else "has either its day or its month first"
     )
     raise AmbiguousValueError(
-        values.filter(is_doubtful).sort()[0],
-        f"{doubt}. Say which with --day-first or --month-first (in Python, taglore.read's "
+        values.filter(is_ambiguous).sort()[0],
+        f"{problem}. Say which with --day-first or --month-first (in Python, taglore.read's "
         "day_first=)",
     )
 
 
-def _assembled(found: pl.DataFrame) -> pl.Series:
+def _from_fields(found: pl.DataFrame) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False)
 
     numbered = {name: str(n) for n, name in enumerate(_MONTHS, start=1)}
     year, hour, half = number("year"), number("hour").fill_null(0), pl.col("half")
-    century = pl.when(year < _FIRST_OF_LAST_CENTURY).then(2000).otherwise(1900)
+    century = pl.when(year < _PIVOT_YEAR).then(2000).otherwise(1900)
     year = pl.when(pl.col("year").str.len_bytes() == 2).then(year + century).otherwise(year)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     minute = number("minute").fill_null(0)

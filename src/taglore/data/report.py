@@ -1,10 +1,10 @@
-"""What a read took, and what it left out."""
+"""The read report, which says which rows were used and which were left out."""
 
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-_MOST_FILES_SHOWN = 20
+_MAX_FILES_SHOWN = 20
 _STORED = ("source", "reason", "rows", "first")  # of `Skipped`
 
 
@@ -46,23 +46,19 @@ class ReadReport:
             *(f"{line}." for line in (*self.notes, *self.skipped)),
         ]
         if self.unused_files:
-            shown, rest = (
-                self.unused_files[:_MOST_FILES_SHOWN],
-                self.unused_files[_MOST_FILES_SHOWN:],
-            )
-            lines.append(f"Not used: {', '.join(shown)}{f' and {len(rest):,} more' * bool(rest)}.")
+            lines.append(f"Not used: {abridged(self.unused_files, _MAX_FILES_SHOWN)}.")
         return lines
 
 
 class ReadLog(ReadReport):
-    """A report while it is written."""
+    """The report with the methods that readers use to fill it in."""
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
     def skip(self, source: str, reason: str, lines: Any, unit: str = "line") -> None:
-        """Record the rows at some line numbers, if there are any and they are not yet on record."""
+        """Records the rows at these line numbers as skipped, unless that is already recorded."""
         if len(lines):
             skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
             if skipped not in self.skipped:
@@ -83,8 +79,13 @@ class ReadLog(ReadReport):
         return cls(dict(state["taken"]), skipped, state["notes"], state["unused_files"])
 
     def copied(self) -> ReadReport:
-        """For a user, who cannot change the data's own through it."""
+        """Returns a copy, so that a user cannot change the data's own report."""
         return ReadReport(**deepcopy(vars(self)))
+
+
+def abridged(names: list[str], limit: int) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,4 +1,4 @@
-"""The next version of a collection: with other rows, with more rows, or without someone."""
+"""Making the next version of a collection, by replacing, adding or forgetting rows."""
 
 import hashlib
 import warnings
@@ -17,7 +17,7 @@ from taglore.errors import DataError, DataWarning
 
 
 def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
-    """The old version's settings hold, along with any that `given` was read with."""
+    """Replaces or adds rows. The old settings apply, along with any that `given` was read with."""
     before, after = old.tag_rules, given.tag_rules
     if after.fold_case and not before.fold_case and not given.taggings.is_empty():
         raise DataError("This model tells Rock from rock, so read the data with fold_case=False.")
@@ -42,23 +42,23 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
     if old.forgotten:
         refuse_missed_users(old, given, adding=adding)
     if not adding:
-        return _encoded(_parts(given), settings)
-    kept, added = _parts(old), _parts(given)
+        return _encode(_decode(given), settings)
+    kept, added = _decode(old), _decode(given)
     _warn_of_repeats(kept, added)
-    # An item's first description is the one that counts.
-    return _encoded(sorted(kept + added, key=lambda p: p.table != "items" or p in kept), settings)
+    # An item's first description wins, so the added descriptions go before the old ones.
+    return _encode(sorted(kept + added, key=lambda p: p.table != "items" or p in kept), settings)
 
 
 def without(old: Encoded, names: Mapping[str, Iterable[str]]) -> Encoded:
-    """Less the rows of some names, by column. These are left out of later versions too."""
-    marks = {mark(column, name) for column, own in names.items() for name in own}
+    """Removes the rows of these ids, given by column, from this version and all later ones."""
+    hashes = {hashed_id(column, name) for column, own in names.items() for name in own}
     if old.spellings is None:
-        old = _in_lower_case(old, names.get("user", ()))
-    return _encoded(_parts(old), replace(old, forgotten=old.forgotten | marks))
+        old = _lower_case_tags(old, names.get("user", ()))
+    return _encode(_decode(old), replace(old, forgotten=old.forgotten | hashes))
 
 
 def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
-    """Raises if some taggings seem to have lost the users that the model's have."""
+    """Raises if the model's taggings have users, and a user column seems missed in the new data."""
     n_before, source = n_given(old.taggings, "user"), given.anonymous_source
     if "user" in given.taggings and n_before < len(old.taggings):
         return  # the model has always had a source without users
@@ -86,18 +86,18 @@ def knows(data: Encoded, column: str, name: str) -> bool:
     rare, vocabulary = data.rare_taggings, data.users if column == "user" else data.items
     return (
         vocabulary.code(name) is not None
-        or mark(column, name) in data.forgotten
+        or hashed_id(column, name) in data.forgotten
         or (rare is not None and column in rare and name in rare[column])
     )
 
 
-def mark(column: str, name: str) -> str:
-    """What is stored of a forgotten name: enough to know it again, but not to read it."""
+def hashed_id(column: str, name: str) -> str:
+    """Hashes a forgotten id, so that it can be recognised later without being stored."""
     return hashlib.sha256(f"{column}:{name}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def _in_lower_case(data: Encoded, users: Iterable[str]) -> Encoded:
-    """The users' tags, since without `spellings` it is not known who else wrote them that way."""
+def _lower_case_tags(data: Encoded, users: Iterable[str]) -> Encoded:
+    """Lower-cases these users' tags, as without `spellings` a spelling may be theirs alone."""
     if not data.tag_rules.fold_case or "user" not in data.taggings:
         return data
     codes = [code for user in users if (code := data.users.code(user)) is not None]
@@ -107,8 +107,8 @@ def _in_lower_case(data: Encoded, users: Iterable[str]) -> Encoded:
     return replace(data, tags=TagVocabulary(pl.Series(names, dtype=pl.String), fold_case=True))
 
 
-def _parts(data: Encoded) -> list[Part]:
-    """The rows as they were written."""
+def _decode(data: Encoded) -> list[Part]:
+    """Decodes the data to rows of names, with tags in their original spellings."""
     names = {"item": data.items.names, "user": data.users.names, "tag": data.tags.names}
     tables = {"taggings": data.taggings, "interactions": data.interactions, "items": data.details}
     if (others := data.spellings) is not None and len(others):
@@ -133,9 +133,9 @@ def _parts(data: Encoded) -> list[Part]:
     return parts
 
 
-def _encoded(parts: list[Part], settings: Encoded) -> Encoded:
-    if settings.forgotten:
-        parts = [replace(part, frame=_remembered(part.frame, settings.forgotten)) for part in parts]
+def _encode(parts: list[Part], settings: Encoded) -> Encoded:
+    if forgotten := settings.forgotten:
+        parts = [replace(part, frame=_drop_forgotten(part.frame, forgotten)) for part in parts]
     if not (parts := [part for part in parts if len(part.frame)]):
         raise DataError("Without the forgotten users and items there would be no data left.")
     report, min_rating = ReadLog(), settings.min_rating if settings.is_min_rating_given else None
@@ -150,22 +150,22 @@ def _encoded(parts: list[Part], settings: Encoded) -> Encoded:
     )
 
 
-def _remembered(rows: pl.DataFrame, forgotten: frozenset[str]) -> pl.DataFrame:
+def _drop_forgotten(rows: pl.DataFrame, forgotten: frozenset[str]) -> pl.DataFrame:
     for column in {"item", "user"} & set(rows.columns):
         names = rows[column].unique().drop_nulls().to_list()
-        gone = pl.Series([name for name in names if mark(column, name) in forgotten], dtype=NAMES)
+        gone = pl.Series([n for n in names if hashed_id(column, n) in forgotten], dtype=NAMES)
         rows = rows.filter(~pl.col(column).is_in(gone.implode()).fill_null(False))
     return rows
 
 
 def _warn_of_repeats(kept: list[Part], added: list[Part]) -> None:
-    """Rows without a user are left alone: many people may well have said the same."""
+    """Warns of added rows that exist already. Anonymous ones may be from different people."""
     n_repeats = 0
     for old, new in ((a, b) for a in kept for b in added if a.table == b.table != "items"):
         if "user" in (shared := [name for name in old.frame.columns if name in new.frame]):
             on = [pl.col(n).cast(pl.Float64) if n == "count" else pl.col(n) for n in shared]
-            signed = new.frame.drop_nulls("user")
-            n_repeats += len(signed.join(old.frame, on, how="semi", nulls_equal=True))
+            with_user = new.frame.drop_nulls("user")
+            n_repeats += len(with_user.join(old.frame, on, how="semi", nulls_equal=True))
     if n_repeats:
         message = (
             f"The model already had {counted(n_repeats, 'row')} just like those added, and now "

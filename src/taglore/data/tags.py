@@ -1,4 +1,4 @@
-"""Matching spellings of tags, and tidying the vocabulary."""
+"""Normalising, merging and filtering tags, and encoding them as integers."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from taglore.errors import SettingError
 @dataclass(frozen=True)
 class TagRules:
     fold_case: bool = True
-    ignore: frozenset[str] = frozenset()  # keys
+    ignore: frozenset[str] = frozenset()  # as `tag_key` returns them
     merge: Mapping[str, str] = field(default_factory=dict)  # from a key to a spelling
     min_count: int = 1
 
@@ -47,14 +47,14 @@ class TagRules:
         )
 
     def merged(self, spelling: str) -> str:
-        """The spelling that replaces this one, after following a → b → c to its end."""
-        passed: set[str] = set()
+        """Returns the spelling that replaces this one, following chains such as a → b → c."""
+        visited: set[str] = set()
         while (key := tag_key(spelling, self.fold_case)) in self.merge:
-            if key in passed:
-                if tag_key(self.merge[key], self.fold_case) == key:  # a respelling, no more
+            if key in visited:
+                if tag_key(self.merge[key], self.fold_case) == key:  # it only changes the spelling
                     break
                 raise SettingError(f"merge_tags leads from {spelling!r} back to itself.")
-            passed.add(key)
+            visited.add(key)
             spelling = self.merge[key]
         return spelling
 
@@ -62,8 +62,10 @@ class TagRules:
 def encode_tags(
     taggings: pl.DataFrame, rules: TagRules, report: ReadLog
 ) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None, pl.DataFrame]:
-    """The taggings that the rules keep, with codes for tags; the tags; the taggings that are only
-    too rare; and the `spelling` of each kept `row` that did not write its tag as it is shown.
+    """Applies the rules and encodes the tags.
+
+    Returns the kept taggings, the vocabulary, the taggings dropped only for `min_count`, and the
+    `row` and `spelling` of each kept tagging whose spelling differs from the vocabulary's.
     """
     spellings = Vocabulary.of([taggings["tag"]])
     spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
@@ -109,9 +111,9 @@ def encode_tags(
     is_other = np.zeros(len(given), np.bool_)
     is_other[table.join(most_used, "shown", how="anti")["spelling"]] = True
     written = spelling_codes[codes.to_numpy() >= 0]
-    places = np.flatnonzero(is_other[written]).astype(np.uint32)
+    positions = np.flatnonzero(is_other[written]).astype(np.uint32)
     others = pl.DataFrame(
-        {"row": places, "spelling": pl.Series(shown, dtype=pl.String).gather(written[places])}
+        {"row": positions, "spelling": pl.Series(shown, dtype=pl.String).gather(written[positions])}
     )
     tags = TagVocabulary(most_used["shown"], rules.fold_case)
     return kept.cast({"tag": pl.UInt32}), tags, rare, others

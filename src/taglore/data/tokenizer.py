@@ -1,6 +1,6 @@
-"""Finding the words of texts, and where they stand.
+"""Splitting texts into words, with their character offsets.
 
-Polars cuts the texts into pieces, and Python looks at each distinct piece once. Stored models
+Polars splits the texts into pieces, and Python normalises each distinct piece once. Stored models
 depend on these rules staying the same.
 """
 
@@ -24,7 +24,7 @@ _APOSTROPHE = r"(?:['’]|&#39;|&#x27;|&apos;|&rsquo;)"
 _WORD = rf"[a-zA-Z]#|{_LETTERS}(?:{_APOSTROPHE}{_LETTERS})*(?:\+\+)?"
 _NAME = r"[a-zA-Z][a-zA-Z0-9:-]*"
 _MARKUP = (
-    r"<![^<>]*>"  # also what `_emptied` leaves of a script, style or comment
+    r"<![^<>]*>"  # also what `_blank_out` leaves of a script, style or comment
     # Attributes must have an assignment, so that "a<b and c>d" keeps its words.
     rf"|</?{_NAME}(?:(?:\s+{_NAME})+\s*=[^<>]*)?\s*/?>"
 )
@@ -34,18 +34,18 @@ _RUN = rf"(?:{_UNSPACED}\p{{M}}*)+"
 _TEX_COMMAND = r"\\(?:begin|end)\{[a-zA-Z*]+\}|\\[a-zA-Z]+"
 _PIECE = rf"{_MARKUP}|{_TEX_COMMAND}|{_WORD}|{_RUN}|&#?[a-zA-Z0-9]+;"
 _ELIDED = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'")  # French and Italian
-_HIGHEST_COUNT = 100_000
+_MAX_COUNT = 100_000
 _MARKS_ON_LATIN = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 
 
 def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
-    """A row a word: the position of its `text`, the `word`, and if asked its `start` and `end`.
+    """Returns a row for each `word`, with the index of its `text` and optionally its offsets.
 
-    A text that is a list is already in words, which stand as if joined by spaces.
+    A text that is a list is already tokenized, and its offsets are as if it were joined by spaces.
     """
     is_split = texts.dtype == pl.List
     pattern = rf"{_PIECE}|(?s:.)" if offsets else _PIECE  # offsets need the gaps too
-    pieces = texts if is_split else _with_blocks_emptied(texts).str.extract_all(pattern)
+    pieces = texts if is_split else _blank_out_blocks(texts).str.extract_all(pattern)
     rows = pieces.rename("piece").to_frame().with_row_index("text").explode("piece").drop_nulls()
     length = pl.col("piece").str.len_chars().cast(pl.Int64)
     if offsets:
@@ -54,18 +54,19 @@ def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
     if is_split:
         rows = rows.with_columns(word="piece", start=0, end=length).filter(length > 0)
     else:
-        rows = rows.join(_meanings(rows["piece"].unique()), on="piece", maintain_order="left_right")
+        words = _words_in_pieces(rows["piece"].unique())
+        rows = rows.join(words, on="piece", maintain_order="left_right")
     return rows.select("text", "word", *([pl.col("start", "end") + pl.col("at")] * offsets))
 
 
 def without_markup(texts: list[str]) -> list[str]:
-    """For people to read: with entities spelled out, and no markup or line breaks."""
-    bare = _with_blocks_emptied(pl.Series(texts, dtype=pl.String)).str.replace_all(_MARKUP, " ")
+    """Returns the texts for display, with entities decoded and no markup or line breaks."""
+    bare = _blank_out_blocks(pl.Series(texts, dtype=pl.String)).str.replace_all(_MARKUP, " ")
     return [re.sub(r"\s+", " ", html.unescape(text)) for text in bare]
 
 
 def as_words(text: Any) -> list[str]:
-    """From words, (word, count) pairs, or a mapping from words to counts. Raises `ValueError`."""
+    """Expands words, (word, count) pairs or a mapping to a list of words. Raises `ValueError`."""
     if isinstance(text, list) and set(map(type, text)) <= {str}:
         return text
     words = []
@@ -74,18 +75,18 @@ def as_words(text: Any) -> list[str]:
         word, count = pair if isinstance(pair, tuple) and len(pair) == 2 else (entry, 1)
         if word is None or count is None:
             continue
-        is_count = isinstance(count, Real) and 0 <= float(count) <= _HIGHEST_COUNT
+        is_count = isinstance(count, Real) and 0 <= float(count) <= _MAX_COUNT
         if not (isinstance(word, str | Integral) and is_count and count == int(float(count))):
             raise ValueError(
                 f"holds {entry!r:.60}, which is neither a word nor a word with a whole count of "
-                f"at most {_HIGHEST_COUNT:,}"
+                f"at most {_MAX_COUNT:,}"
             )
         words += [str(word)] * int(count)
     return words
 
 
 def normalised(word: str) -> str:
-    """Without case, a possessive ending, an elided article, or accents on Latin letters."""
+    """Removes case, a possessive ending, an elided article, and accents on Latin letters."""
     if not word.isascii() or "&" in word:
         word = unicodedata.normalize("NFKD", html.unescape(word)).casefold().replace("’", "'")
         word = unicodedata.normalize("NFC", _MARKS_ON_LATIN.sub("", word))
@@ -94,8 +95,8 @@ def normalised(word: str) -> str:
     return _ELIDED.sub("", word.removesuffix("'s")) if "'" in word else word
 
 
-def _meanings(pieces: pl.Series) -> pl.DataFrame:
-    """The words in each piece, with their places in it."""
+def _words_in_pieces(pieces: pl.Series) -> pl.DataFrame:
+    """Returns the words in each piece, with their offsets in it."""
     words = pieces.filter(pieces.str.contains(rf"^(?:{_WORD})$"))
     whole = pl.DataFrame(
         {
@@ -106,28 +107,28 @@ def _meanings(pieces: pl.Series) -> pl.DataFrame:
         }
     )
     runs = pieces.filter(pieces.str.contains(f"^{_UNSPACED}")).to_list()
-    pairs = [(run, normalised(run[a:b]), a, b) for run in runs for a, b in _pairs(run)]
+    pairs = [(run, normalised(run[a:b]), a, b) for run in runs for a, b in _bigrams(run)]
     return pl.concat([whole, pl.DataFrame(pairs, whole.schema, orient="row")]) if pairs else whole
 
 
-def _pairs(run: str) -> Iterator[tuple[int, int]]:
-    """Where no spaces mark the words, each two neighbouring characters stand for one."""
+def _bigrams(run: str) -> Iterator[tuple[int, int]]:
+    """Returns the spans of character bigrams, which serve as words in scripts without spaces."""
     edges = [i for i, c in enumerate(run) if not unicodedata.category(c).startswith("M")]
     edges.append(len(run))
     return zip(edges, edges[2:] or edges[1:], strict=False)
 
 
-def _with_blocks_emptied(texts: pl.Series) -> pl.Series:
+def _blank_out_blocks(texts: pl.Series) -> pl.Series:
     found = texts.str.contains(_BLOCK_START.pattern).arg_true()
     if found.is_empty():
         return texts
-    return texts.clone().scatter(found, [_emptied(text) for text in texts.gather(found)])
+    return texts.clone().scatter(found, [_blank_out(text) for text in texts.gather(found)])
 
 
-def _emptied(text: str) -> str:
-    """Makes each script, style and comment a blank tag of the same length, so that offsets hold.
+def _blank_out(text: str) -> str:
+    """Replaces each script, style and comment with a blank tag as long, to preserve offsets.
 
-    One pattern would search to the end of the text for every block that is never closed.
+    A single regex would scan to the end of the text for every block that is never closed.
     """
     parts, done, absent = [], 0, set()
     for start in _BLOCK_START.finditer(text):

@@ -20,7 +20,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, columns: Iterable[pl.Series]) -> "Vocabulary":
-        """The names in some columns, ordered by what they are and not by where they stood.
+        """Collects the names in some columns, sorted so that the order of rows does not matter.
 
         Shorter names come first, which puts numbers in their natural order.
         """
@@ -34,7 +34,7 @@ class Vocabulary:
     def encode(self, column: pl.Series) -> pl.Series:
         if not isinstance(column.dtype, pl.Categorical) or not len(self):
             return column.cast(pl.Enum(self.names)).to_physical().cast(pl.UInt32)
-        # By the categories' own numbers, which saves hashing every row's text again.
+        # Mapping the categorical's physical codes avoids hashing every row's text again.
         numbers = self.names.cast(column.dtype).to_physical().to_numpy()
         codes = np.zeros(numbers.max() + 1, np.uint32)
         codes[numbers] = np.arange(len(self))
@@ -47,7 +47,7 @@ class Vocabulary:
         return self._codes.get(self.key(name))
 
     def key(self, name: str) -> str:
-        """What must be equal for two names to be the same."""
+        """Returns the form in which names are compared."""
         return name
 
     @cached_property
@@ -61,7 +61,7 @@ class Vocabulary:
 
 
 class TagVocabulary(Vocabulary):
-    """Tags in their most used spelling, found under any spelling that matches."""
+    """Tags in their most used spelling, which can be looked up by any equivalent spelling."""
 
     def __init__(self, names: pl.Series, fold_case: bool) -> None:
         super().__init__(names)
@@ -72,7 +72,7 @@ class TagVocabulary(Vocabulary):
 
 
 def as_name(value: Any) -> str:
-    """An id or a tag as text. Nothing, such as a null in a batch, is the name that nothing has."""
+    """Converts an id or a tag to text. None becomes the empty string, which matches nothing."""
     if value is None or isinstance(value, str):
         return (value or "").encode(errors="replace").decode()  # Polars refuses a lone surrogate
     is_whole = isinstance(value, float) and value.is_integer()

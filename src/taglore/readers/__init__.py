@@ -1,4 +1,4 @@
-"""From files, folders and data frames to a `Folksonomy`: one module a format."""
+"""Reading files, folders and data frames into a `Folksonomy`, with one module for each format."""
 
 from taglore.readers.sources import read
 

@@ -15,7 +15,7 @@ from taglore.readers.records import frame_of
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
 _TAG_FIELDS = ("keywords", "keyword", "mendeley-tags", "tags")
 _TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
-_GROUP, _GUARDED_COMMA = re.compile(r"\{[^{}]*\}"), "\ufdd0"  # a code that no text may hold
+_GROUP, _PROTECTED_COMMA = re.compile(r"\{[^{}]*\}"), "\ufdd0"  # a Unicode noncharacter
 _SYMBOLS = {  # \textless and the like, which Zotero writes and pylatexenc drops
     "less": "<",
     "greater": ">",
@@ -26,7 +26,7 @@ _SYMBOLS = {  # \textless and the like, which Zotero writes and pylatexenc drops
     "braceright": r"\}",
 }
 _SYMBOL = re.compile(rf"\\text({'|'.join(_SYMBOLS)})\b")
-_BARE = re.compile(r"(?<!\\)[%&#]")  # which in LaTeX would cut or break the text
+_UNESCAPED = re.compile(r"(?<!\\)[%&#]")  # unescaped, these cut or break LaTeX text
 
 
 def recognises(preview: str) -> bool:
@@ -38,15 +38,15 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     from bibtexparser.model import Entry
     from pylatexenc.latex2text import LatexNodes2Text
 
-    for library in ("bibtexparser", "pylatexenc"):  # the report says what they would log
+    for library in ("bibtexparser", "pylatexenc"):  # the read report covers what they log
         logging.getLogger(library).addHandler(logging.NullHandler())
     parsed = parse_string(context.utf8(file).decode(), parse_stack=[])
     macros: dict[str, str] = {}
     for macro in parsed.strings:
-        macros[macro.key.lower()] = _evaluated(macro.value, macros, f"{file.name}, {macro.key:.30}")
+        macros[macro.key.lower()] = _expand(macro.value, macros, f"{file.name}, {macro.key:.30}")
     entries, broken = list(parsed.entries), []
     for block in parsed.failed_blocks:
-        if isinstance(block.ignore_error_block, Entry):  # it only repeats a key or a field
+        if isinstance(block.ignore_error_block, Entry):  # it only has a duplicate key or field
             entries.append(block.ignore_error_block)
         elif block.ignore_error_block is None:
             broken.append((block.start_line or 0) + 1)
@@ -55,10 +55,8 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         raise NoTableError(f"{file.name} has no entry that can be read.")
 
     entries.sort(key=lambda entry: entry.start_line or 0)
-    lines, decode = (
-        [(entry.start_line or 0) + 1 for entry in entries],
-        LatexNodes2Text().latex_to_text,
-    )
+    lines = [(entry.start_line or 0) + 1 for entry in entries]
+    decode = LatexNodes2Text().latex_to_text
     records, titles = [], dict[str, list[str]]()
     for line, entry in zip(lines, entries, strict=True):
         where = f"{file.name}, line {line}"
@@ -68,13 +66,13 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         works = titles.setdefault(entry.key, [])
         if (title := record["title"].casefold()) not in works:
             works.append(title)
+        record["item"] = entry.key
         if position := works.index(title):
+            record["item"] += f" ({position + 1})"
             context.report.note(
                 f"{file.name}: a key that two works share has (2) added for the second"
             )
-        records.append(
-            record | {"item": f"{entry.key} ({position + 1})" if position else entry.key}
-        )
+        records.append(record)
     yield Table(frame_of(records, lines), file.name, context.dialect(), is_personal=True)
 
 
@@ -86,29 +84,29 @@ def _record(
     where: str,
 ) -> dict[str, Any]:
     def first(*names: str) -> str:
-        values = (_evaluated(fields.get(name, ""), macros, where) for name in names)
+        values = (_expand(fields.get(name, ""), macros, where) for name in names)
         value = next(filter(None, values), "")
         steps = (1 if brace == "{" else -1 for brace in re.findall("[{}]", value))
         if max(accumulate(steps), default=0) > MAX_NESTING:
             raise too_deep(where)
         return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
 
-    keywords = _plain(_with_groups_guarded(first(*_TAG_FIELDS)), decode)
-    usual = ";" if ";" in keywords else " " if "biburl" in fields and "," not in keywords else ","
-    tags = keywords.split(separator or usual)  # BibSonomy, with its biburl, uses spaces
+    keywords = _latex_to_text(_protect_commas(first(*_TAG_FIELDS)), decode)
+    is_spaced = "biburl" in fields and "," not in keywords  # BibSonomy separates with spaces
+    tags = keywords.split(separator or (";" if ";" in keywords else " " if is_spaced else ","))
     address, doi = (re.sub(r"\\url|[\\{}]", "", first(name)).split()[:1] for name in ("url", "doi"))
     doi = [one if "://" in one else f"https://doi.org/{one}" for one in doi]
     return {
-        "title": _plain(first("title"), decode),
-        "text": _plain(first("abstract"), decode),
+        "title": _latex_to_text(first("title"), decode),
+        "text": _latex_to_text(first("abstract"), decode),
         "url": next(iter(address + doi), None),
         "time": first(*_TIME_FIELDS).strip("{}"),
-        "tags": [tag.replace(_GUARDED_COMMA, ",") for tag in tags],
+        "tags": [tag.replace(_PROTECTED_COMMA, ",") for tag in tags],
     }
 
 
-def _evaluated(value: str, macros: dict[str, str], where: str) -> str:
-    """The text of `"a" # {b} # macro`, which bibtexparser leaves as it is written."""
+def _expand(value: str, macros: dict[str, str], where: str) -> str:
+    """Expands macros and concatenation, as in `"a" # {b} # macro`. bibtexparser does not."""
     cuts, depth, is_quoted = [-1], 0, False
     for mark in re.finditer(r'\\.|[{}"#]', value):
         depth += (mark[0] == "{") - (mark[0] == "}")
@@ -125,17 +123,17 @@ def _evaluated(value: str, macros: dict[str, str], where: str) -> str:
     return text
 
 
-def _with_groups_guarded(keywords: str) -> str:
-    """`{Smith, John}` is one keyword among others. Braces around them all mean nothing."""
+def _protect_commas(keywords: str) -> str:
+    """Protects the comma in `{Smith, John}`, unless the braces enclose all the keywords."""
     if _GROUP.fullmatch(keywords.strip()):
         return keywords
-    return _GROUP.sub(lambda group: group[0].replace(",", _GUARDED_COMMA), keywords)
+    return _GROUP.sub(lambda group: group[0].replace(",", _PROTECTED_COMMA), keywords)
 
 
-def _plain(latex: str, decode: Callable[[str], str]) -> str:
+def _latex_to_text(latex: str, decode: Callable[[str], str]) -> str:
     text = re.sub("[{}]", "", latex)
     if "\\" in latex:
-        with suppress(Exception):  # it fails in many ways on broken LaTeX, which is left as written
+        with suppress(Exception):  # broken LaTeX raises many errors, and is left as written
             spelled = _SYMBOL.sub(lambda macro: _SYMBOLS[macro[1]], latex)
-            text = decode(_BARE.sub(r"\\\g<0>", spelled))
+            text = decode(_UNESCAPED.sub(r"\\\g<0>", spelled))
     return " ".join(text.split())

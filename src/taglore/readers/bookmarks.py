@@ -1,7 +1,7 @@
 """Bookmarks as HTML: Netscape's format, which browsers and most services write, and Pocket's.
 
-An HTML parser would misread these. Their addresses hold bare ampersands, as in `&copy=1`, and
-their titles bare markup.
+An HTML parser would misread these files, because their URLs contain unescaped ampersands, as in
+`&copy=1`, and their titles contain unescaped markup.
 """
 
 import html
@@ -34,18 +34,18 @@ ROOT_FOLDERS = frozenset(
     )
 )
 
-_SIGN = re.compile(
+_SIGNATURE = re.compile(
     r"(?i)<!DOCTYPE NETSCAPE-Bookmark|<DT>\s*<(?:A|H3)\b|<title>Pocket Export|<a [^<>]*time_added="
 )
 _ELEMENT = re.compile(r'(?i)<(/?(?:a|h[13]|d[ldt]|li|ul|hr|body))(\s(?:"[^"]*+"|[^<>"])*+)?>|\Z')
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _ENTITY = re.compile(r"&(?:#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{1,32});")
-_NOT_WORDS = re.compile(r"\[/?linkding-notes\]|(?i:<p>)\s*$")
-_ROOT_MARKS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
+_NOTE_MARKUP = re.compile(r"\[/?linkding-notes\]|(?i:<p>)\s*$")
+_ROOT_ATTRIBUTES = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 
 def recognises(preview: str) -> bool:
-    return preview.lstrip().startswith("<") and _SIGN.search(preview) is not None
+    return preview.lstrip().startswith("<") and _SIGNATURE.search(preview) is not None
 
 
 @dataclass
@@ -74,7 +74,7 @@ class _Bookmark:
 
 
 def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
-    found = _bookmarks(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
+    found = _parse(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
     kept = [one for one in found if not one.attributes.get("href", "").startswith("place:")]
     if not kept:
         raise NoTableError(f"{file.name} has no bookmarks.")
@@ -87,23 +87,23 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     yield Table(frame, file.name, context.dialect(), is_personal=True)
 
 
-def _bookmarks(text: str, source: str) -> list[_Bookmark]:
+def _parse(text: str, source: str) -> list[_Bookmark]:
     found: list[_Bookmark] = []
     folders: list[str | None] = []
-    heading, is_described, previous, line, counted_to = None, False, "", 1, 0
+    heading, in_description, previous, line, counted_to = None, False, "", 1, 0
     for element, following in pairwise(_ELEMENT.finditer(text)):
         name, after = element[1].lower(), text[element.end() : following.start()]
         line, counted_to = line + text.count("\n", counted_to, element.start()), element.start()
-        # A description runs on through any links in it.
-        is_described = name in ("a", "/a") if is_described else (previous, name) == ("/a", "dd")
-        if is_described and found:
-            found[-1].text.append(_unescaped(_NOT_WORDS.sub(" ", after)))
+        # A description continues past any links inside it.
+        in_description = name in ("a", "/a") if in_description else (previous, name) == ("/a", "dd")
+        if in_description and found:
+            found[-1].text.append(_unescape(_NOTE_MARKUP.sub(" ", after)))
         elif name == "a":
             path = [folder for folder in folders if folder]
-            found.append(_Bookmark(line, _attributes(element[2]), _unescaped(after), path))
+            found.append(_Bookmark(line, _attributes(element[2]), _unescape(after), path))
         elif name == "h3":
-            heading = _unescaped(after)
-            if heading.lower() in ROOT_FOLDERS or _ROOT_MARKS & _attributes(element[2]).keys():
+            heading = _unescape(after)
+            if heading.lower() in ROOT_FOLDERS or _ROOT_ATTRIBUTES & _attributes(element[2]).keys():
                 heading = None
         elif name == "dl":
             folders, heading = [*folders, heading], None
@@ -117,13 +117,12 @@ def _bookmarks(text: str, source: str) -> list[_Bookmark]:
 
 def _attributes(text: str | None) -> dict[str, str]:
     found = _ATTRIBUTE.findall(text or "")
-    return {name.lower(): _unescaped("".join(values)) for name, *values in found}
+    return {name.lower(): _unescape("".join(values)) for name, *values in found}
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     def character(entity: re.Match[str]) -> str:
-        return (
-            html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
-        )
+        name = entity[0][1:]
+        return html.unescape(entity[0]) if name[0] == "#" else html5.get(name, entity[0])
 
     return _ENTITY.sub(character, text).strip()

@@ -1,4 +1,4 @@
-"""Putting the tables of many files and frames together."""
+"""Combining the tables of many files and data frames."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,16 +8,17 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from taglore.data.cleaning import Part
+from taglore.data.report import abridged
 from taglore.errors import DataError, NoRowsError
 from taglore.readers import lookups
 from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
-from taglore.readers.formats import is_beside_the_data, tables_in
+from taglore.readers.formats import is_auxiliary, tables_in
 from taglore.readers.parts import MappedTable
 from taglore.readers.sets import SETS, Folder
 
-_DATA_ENDINGS = {
+_DATA_SUFFIXES = {
     ".csv",
     ".tsv",
     ".xlsx",
@@ -30,10 +31,8 @@ _DATA_ENDINGS = {
     ".db",
     ".sqlite",
 }
-
-
-_PIECE = re.compile(r"part_\d+")  # Pocket cuts an export into these
-_NAMINGS: dict[str, Callable[[PurePosixPath], str]] = {
+_EXPORT_PART = re.compile(r"part_\d+")  # Pocket splits an export into files with these names
+_NAMING_SCHEMES: dict[str, Callable[[PurePosixPath], str]] = {
     "stem": lambda path: path.stem,
     "folder": lambda path: path.parent.stem,
     "name": lambda path: path.name,
@@ -48,33 +47,30 @@ class Collector:
     _tables: list[tuple[MappedTable, File | None]] = field(default_factory=list)
     _tag_names: dict[str, pl.DataFrame] = field(default_factory=dict)
     _data_set: PurePosixPath | None = None
-    _without_rows: list[str] = field(default_factory=list)  # as messages
+    _header_only: list[str] = field(default_factory=list)  # the messages about header-only files
 
     def add_table(self, table: Table) -> None:
-        """One that the user gave by hand, and which must therefore serve."""
+        """Adds a data frame or a query's result. Unlike a file in a folder, it must be usable."""
         self._tables.append((MappedTable.of(table, self.context), None))
 
     def add_files(self, files: Iterable[File], container: str | None = None) -> None:
-        """Those of one folder or archive, or without a `container`, those that the user named."""
+        """Adds the files of a folder or archive, or without a `container`, those the user named."""
         files, used, failures = list(files), set[File](), {}
         by_folder: dict[PurePosixPath, list[File]] = {}
         for file in files:
             by_folder.setdefault(file.logical_path.parent, []).append(file)
-        for path, together in by_folder.items():
-            taken = self._add_data_set(path, Folder(together, self.context))
+        for path, siblings in by_folder.items():
+            taken = self._add_data_set(path, Folder(siblings, self.context))
             used |= taken
-            for file in together:
-                if (
-                    file in taken
-                    or (taken and not file.is_explicit)
-                    or is_beside_the_data(file, self.context)
-                ):
+            for file in siblings:
+                is_extra = bool(taken) and not file.is_explicit
+                if file in taken or is_extra or is_auxiliary(file, self.context):
                     continue
                 try:
                     self._add_file(file, is_alone=len(files) == 1)
                     used.add(file)
                 except HeaderOnlyError as error:
-                    self._without_rows.append(str(error))
+                    self._header_only.append(str(error))
                     self.context.report.note(str(error).removesuffix("."))
                     used.add(file)
                 except NoTableError as error:
@@ -84,7 +80,7 @@ class Collector:
         likely = [
             why
             for file, why in failures.items()
-            if file.logical_path.suffix.lower() in _DATA_ENDINGS
+            if file.logical_path.suffix.lower() in _DATA_SUFFIXES
         ]
         if container is not None and not used:
             cause = next(iter([*likely, *failures.values()]), "It has no data file.")
@@ -94,8 +90,8 @@ class Collector:
         report.unused_files += [f.name.removeprefix(start) for f in files if f not in used]
 
     def parts(self) -> list[Part]:
-        if self._without_rows and not (self._parts or self._tables):
-            raise NoRowsError(self._without_rows[0])
+        if self._header_only and not (self._parts or self._tables):
+            raise NoRowsError(self._header_only[0])
         owners = self._owners()
         parts, unused = list(self._parts), dict(self._tag_names)
         for mapped, file in self._tables:
@@ -103,7 +99,8 @@ class Collector:
                 source = min(
                     self._tag_names, key=lambda name: "tag" not in name.rpartition("/")[2].lower()
                 )
-                names, _ = self._tag_names[source], unused.pop(source, None)
+                names = self._tag_names[source]
+                unused.pop(source, None)
                 mapped = lookups.with_tag_names(mapped, names, source, self.context.report)
             if file in owners and "user" not in mapped.names:
                 rows = mapped.table.frame.with_columns(user=pl.lit(owners[file]))
@@ -115,7 +112,7 @@ class Collector:
         return parts
 
     def _may_have_users(self, mapped: MappedTable) -> bool:
-        """Whether its taggings have none, although a column or its file's name may give them."""
+        """Whether its taggings are anonymous, though a column or file name may identify users."""
         roles, context = mapped.names.keys(), self.context
         if "user" in roles or not roles & {"tag", "tags"}:
             return False
@@ -138,13 +135,12 @@ class Collector:
 
     def _add_file(self, file: File, *, is_alone: bool) -> None:
         tables, failures = list(tables_in(file, self.context)), {}
+        may_be_lookup = not is_alone or len(tables) > 1
         for table in tables:
             try:
-                if is_alone and len(tables) == 1:
-                    self._tables.append((MappedTable.of(table, self.context), file))
-                elif (names := lookups.tag_names(table)) is not None:
+                if may_be_lookup and (names := lookups.tag_names(table)) is not None:
                     self._tag_names[table.source] = names
-                elif lookups.is_about_people(table):
+                elif may_be_lookup and lookups.is_about_people(table):
                     raise NoTableError(f"{table.source} only lists users.")
                 else:
                     self._tables.append((MappedTable.of(table, self.context), file))
@@ -155,7 +151,7 @@ class Collector:
         self.context.report.unused_files += failures
 
     def _owners(self) -> dict[File | None, str]:
-        """One export alone has no user, so that renaming its file changes nothing."""
+        """Returns the user of each export. A lone export has none, so its name does not matter."""
         user_per_file = self.context.user_per_file
         files = [
             file
@@ -164,26 +160,26 @@ class Collector:
             and "user" not in table.names
             and (table.is_personal if user_per_file is None else user_per_file)
         ]
-        names, naming = owner_names(files, self.context.owner_naming)
+        names, naming = _owner_names(files, self.context.owner_naming)
         has_people = self.context.owner_naming or any("user" in t.names for t, _ in self._tables)
         if not names or (len(set(names.values())) == 1 and not (user_per_file or has_people)):
             return {}
         self.context.owner_naming = naming
         people = list(dict.fromkeys(names.values()))
-        shown = ", ".join(people[:8]) + (f" and {len(people) - 8:,} more" if people[8:] else "")
-        self.context.report.note(f"Each export is one user: {shown}")
+        self.context.report.note(f"Each export is one user: {abridged(people, 8)}")
         return dict(names.items())
 
 
-def owner_names(files: Iterable[File], first: str | None) -> tuple[dict[File, str], str]:
-    """Names by the first naming, from `first` on, that tells the files apart; and that naming."""
-    places, namings = {file: _whole(file.logical_path) for file in files}, list(_NAMINGS)
+def _owner_names(files: Iterable[File], first: str | None) -> tuple[dict[File, str], str]:
+    """Names each file's user by the first scheme, from `first` on, that tells the files apart."""
+    paths = {file: _export_path(file.logical_path) for file in files}
+    namings = list(_NAMING_SCHEMES)
     for naming in namings[namings.index(first or "stem") :]:
-        names = {file: _NAMINGS[naming](path) for file, path in places.items()}
-        if all(names.values()) and len(set(names.values())) == len(set(places.values())):
+        names = {file: _NAMING_SCHEMES[naming](path) for file, path in paths.items()}
+        if all(names.values()) and len(set(names.values())) == len(set(paths.values())):
             break
     return names, naming
 
 
-def _whole(path: PurePosixPath) -> PurePosixPath:
-    return path.parent if _PIECE.fullmatch(path.stem) else path
+def _export_path(path: PurePosixPath) -> PurePosixPath:
+    return path.parent if _EXPORT_PART.fullmatch(path.stem) else path

@@ -1,4 +1,4 @@
-"""Telling from a table's column names what it holds."""
+"""Detecting the role of each column, such as item, user or tag, from its name."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,21 +7,21 @@ from taglore import _checks
 from taglore.data.cleaning import OPTIONAL
 from taglore.errors import DataError, SettingError
 
-_THINGS = [
+_ITEM_NOUNS = [
     *("movie", "film", "artist", "track", "song", "album", "book", "paper", "article", "product"),
     *("bookmark", "resource", "document", "doc", "post", "question", "video", "photo", "image"),
     *("game", "page"),
 ]
 _PEOPLE = ["customer", "member", "tagger", "reader", "listener", "person"]
 
-# For each role, ranks of names: one of an earlier rank wins, and two of the same rank are a tie.
+# Each role's names, in tiers. An earlier tier wins, and two matches in one tier are an error.
 _NAMES: dict[str, list[list[str]]] = {
     "item": [
         ["itemid"],
         ["item"],
-        [f"{thing}id" for thing in _THINGS],
+        [f"{thing}id" for thing in _ITEM_NOUNS],
         ["sku", "isbn", "asin", "doi"],
-        _THINGS,
+        _ITEM_NOUNS,
     ],
     "user": [["userid"], ["user"], ["username", "uid"], [f"{who}id" for who in _PEOPLE], _PEOPLE],
     "tag": [["tag"], ["tagname", "tagvalue"]],
@@ -37,7 +37,7 @@ _NAMES: dict[str, list[list[str]]] = {
     "title": [
         ["title"],
         ["name"],
-        [f"{thing}{end}" for thing in ("item", *_THINGS) for end in ("title", "name")],
+        [f"{thing}{end}" for thing in ("item", *_ITEM_NOUNS) for end in ("title", "name")],
     ],
     "text": [
         ["text"],
@@ -59,16 +59,16 @@ _TAG_SYNONYMS = [
 IDS = ["id", "idoid"]  # the second is MongoDB's
 _KEYS = [["key"], ["handle"], ["slug"], ["uuid"]]
 _KNOWN = {*IDS} | {
-    name for _, ranks in (*_NAMES.items(), *_TAG_SYNONYMS) for rank in ranks for name in rank
+    name for _, tiers in (*_NAMES.items(), *_TAG_SYNONYMS) for tier in tiers for name in tier
 }
 
 
 class NoTableError(DataError):
-    """Nothing here looks like one of the three tables."""
+    """The source holds nothing that looks like taggings, interactions or items."""
 
 
 class HeaderOnlyError(NoTableError):
-    """A table as an export gives it when nothing has happened."""
+    """The table has a header and no rows, as an empty export does."""
 
 
 class NoHeaderError(NoTableError):
@@ -82,35 +82,35 @@ class NoHeaderError(NoTableError):
 
 
 class ColumnChoice:
-    """The columns that the user named, and detection for the rest."""
+    """Assigns columns to roles: those that the user named, and the rest by their names."""
 
     def __init__(self, named: Mapping[str, str | int | None] | None) -> None:
         if not isinstance(named, Mapping | None):
             raise SettingError("columns must map roles to column names, as in {'item': 'sku'}.")
         given = named or {}
         self.named = {role: str(name) for role, name in given.items() if name not in (None, "")}
-        self._unwanted = given.keys() - self.named.keys()
+        self._disabled = given.keys() - self.named.keys()
         for role in given:
             _checks.one_of("A role in columns", role, _NAMES)
         if {"tag", "tags"} <= self.named.keys():
             raise SettingError("columns can name a tag column or a tags column, but not both.")
         self._unseen = dict(self.named)
         self._remembered: set[str] = set()  # roles
-        self.by_position: set[tuple[str, str]] = set()  # a role, and the name at its number
+        self.by_position: set[tuple[str, str]] = set()  # (role, name) of those given by position
 
     @property
     def chosen(self) -> dict[str, str | None]:
-        return {**dict.fromkeys(sorted(self._unwanted)), **self.named}
+        return {**dict.fromkeys(sorted(self._disabled)), **self.named}
 
     def remember(self, chosen: Mapping[str, str | None], by_position: Iterable[list[str]]) -> None:
-        """Take an earlier choice for the roles that are open. Its columns need not be found."""
-        taken = set(self.chosen) | (
-            {"tag", "tags"} if self.named.keys() & {"tag", "tags"} else set()
-        )
+        """Fills unassigned roles from a model's stored choice. Those columns may be absent."""
+        taken = set(self.chosen)
+        if self.named.keys() & {"tag", "tags"}:
+            taken |= {"tag", "tags"}
         names = {key(name) for name in self.named.values()}
         for role, name in chosen.items():
             if role not in taken and name is None:
-                self._unwanted.add(role)
+                self._disabled.add(role)
             elif role not in taken and name and key(name) not in names:
                 self.named[role] = name
                 self._remembered.add(role)
@@ -122,7 +122,7 @@ class ColumnChoice:
 
     @property
     def are_numbered(self) -> bool:
-        """Whether they were given by position, so that a file needs no header."""
+        """Whether all the columns were given by position, so that a file needs no header."""
         return bool(self.named) and all(name.isdecimal() for name in self.named.values())
 
     def is_header(self, cells: Sequence[str]) -> bool:
@@ -130,7 +130,7 @@ class ColumnChoice:
         return len({key(cell) for cell in cells} & (_KNOWN | names)) >= 2
 
     def roles(self, names: Sequence[str], source: str) -> dict[str, str]:
-        """The name of the column in each role, if they make up any of the three tables."""
+        """Maps each role to a column's name. Raises if they form none of the three tables."""
         roles = self._roles(list(names), source)
         if "item" not in roles or not roles.keys() & {"tag", "tags", "user", *OPTIONAL["items"]}:
             raise NoHeaderError(source, names)
@@ -139,7 +139,7 @@ class ColumnChoice:
     def makes_table(self, names: Sequence[str]) -> bool:
         try:
             self.roles([name for name in names if name], "")
-        except DataError as error:  # a tie is a table's, and is raised when it is read
+        except DataError as error:  # an ambiguous header is still a header, and fails when read
             return not isinstance(error, NoTableError)
         return True
 
@@ -151,7 +151,7 @@ class ColumnChoice:
         roles = {}
         for role, wanted in self.named.items():
             found = [wanted] if wanted in names else [n for n in names if key(n) == key(wanted)]
-            if not found and role in self._remembered:  # another header may be in another order
+            if not found and role in self._remembered:  # a position does not carry over
                 found = [name for name in names if (role, name) in self.by_position]
             elif not found and wanted.isdecimal():
                 found = names[int(wanted) - 1 : int(wanted)]
@@ -159,38 +159,38 @@ class ColumnChoice:
                 roles[role] = found[0]
                 self._unseen.pop(role, None)
         free = [name for name in names if name not in roles.values()]
-        for role, ranks in (*_NAMES.items(), *_TAG_SYNONYMS):
+        for role, tiers in (*_NAMES.items(), *_TAG_SYNONYMS):
             has_tags = role in ("tag", "tags") and roles.keys() & {"tag", "tags"}
-            is_open = role not in roles and role not in self._unwanted and not has_tags
-            if is_open and (name := _best(role, ranks, free, source)):
+            is_open = role not in roles and role not in self._disabled and not has_tags
+            if is_open and (name := _best_match(role, tiers, free, source)):
                 roles[role] = name
-        if "count" in roles and "count" not in self.named and _is_of_the_item(roles):
+        if "count" in roles and "count" not in self.named and _is_item_attribute(roles):
             del roles["count"]
         if "item" not in roles:
-            # Beside a user, `id` numbers the rows; and `user, name` is a list of people.
+            # In a table with users, `id` numbers the rows, and `user, name` lists people.
             is_about_items = roles.keys() & {"tag", "tags", "rating"}
             urls, titles = _NAMES["url"], _NAMES["title"] if is_about_items else []
             keys = _KEYS if is_about_items else []
-            ranks = [*urls, *titles, IDS] if "user" in roles else [IDS, *urls, *keys, *titles]
-            if name := _best("item", ranks, free, source):
+            tiers = [*urls, *titles, IDS] if "user" in roles else [IDS, *urls, *keys, *titles]
+            if name := _best_match("item", tiers, free, source):
                 roles["item"] = name
         return roles
 
 
 def holds_tags(name: str) -> bool:
-    """Whether it is a usual name for a list of tags."""
-    return any(key(name) in rank for rank in (*_NAMES["tags"], *_TAG_SYNONYMS[0][1]))
+    """Whether this is a common name for a column with lists of tags."""
+    return any(key(name) in tier for tier in (*_NAMES["tags"], *_TAG_SYNONYMS[0][1]))
 
 
-def _is_of_the_item(roles: dict[str, str]) -> bool:
-    """In a catalogue, a weight or a quantity is the product's, and counts no taggings."""
+def _is_item_attribute(roles: dict[str, str]) -> bool:
+    """Whether the count column is a product's weight or quantity, and not a count of taggings."""
     counting = ("count", "weight", "frequency") if "tag" in roles else ("count",)
     return "user" not in roles and key(roles["count"]) not in counting
 
 
-def _best(role: str, ranks: list[list[str]], names: list[str], source: str) -> str | None:
-    for rank in ranks:
-        found = [name for name in names if key(name) in rank]
+def _best_match(role: str, tiers: list[list[str]], names: list[str], source: str) -> str | None:
+    for tier in tiers:
+        found = [name for name in names if key(name) in tier]
         if len(found) > 1:
             raise DataError(
                 f"{source}: either {found[0]!r} or {found[1]!r} could be the {role}. "
@@ -202,4 +202,5 @@ def _best(role: str, ranks: list[list[str]], names: list[str], source: str) -> s
 
 
 def key(name: object) -> str:
+    """Normalises a column name, so that case, spaces and punctuation do not matter."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()

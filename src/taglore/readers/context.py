@@ -1,4 +1,4 @@
-"""What every reader is given, and what most of them give back."""
+"""The `ReadContext` that every reader is given, and the `Table` that most of them return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ _OPTIONS = "encoding", "decimal", "day_first", "tag_separator", "user_per_file",
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows under the source's own column names, and `LINE`."""
+    """Rows under the source's own column names, with their line numbers in `LINE`."""
 
     frame: pl.DataFrame
     source: str
@@ -29,7 +29,7 @@ class Table:
 
 @dataclass
 class ReadContext:
-    """One call of `read`: the user's options, and the report so far."""
+    """The state of one call of `read`: the user's options, and the report so far."""
 
     columns: ColumnChoice
     encoding: str | None = None
@@ -38,35 +38,23 @@ class ReadContext:
     tag_separator: str | None = None
     user_per_file: bool | None = None
     report: ReadLog = field(default_factory=ReadLog)
-    owner_naming: str | None = None  # how exports were named as users, if any were
-    anonymous_source: str | None = None  # of taggings, whose users may have been missed
+    owner_naming: str | None = None  # the scheme that named users after files, if any
+    anonymous_source: str | None = None  # a source whose user column may have been missed
     is_encoding_remembered: bool = False
 
-    @classmethod
-    def checked(
-        cls,
-        columns: Mapping[str, str | int | None] | None,
-        encoding: str | None,
-        decimal: str | None,
-        day_first: bool | None,
-        tag_separator: str | None,
-        user_per_file: bool | None,
-    ) -> "ReadContext":
-        _checks.one_of("user_per_file", user_per_file, (True, False, None))
-        _checks.one_of("decimal", decimal, (".", ",", None))
-        _checks.one_of("day_first", day_first, (True, False, None))
-        if tag_separator == "" or not isinstance(tag_separator, str | None):
-            raise SettingError(f"tag_separator must be text such as ' ', not {tag_separator!r}.")
+    def __post_init__(self) -> None:
+        _checks.one_of("user_per_file", self.user_per_file, (True, False, None))
+        _checks.one_of("decimal", self.decimal, (".", ",", None))
+        _checks.one_of("day_first", self.day_first, (True, False, None))
+        if (separator := self.tag_separator) == "" or not isinstance(separator, str | None):
+            raise SettingError(f"tag_separator must be text such as ' ', not {separator!r}.")
         try:
-            b"a".decode("utf-8" if encoding is None else encoding, "replace")
+            b"a".decode("utf-8" if self.encoding is None else self.encoding, "replace")
         except (LookupError, TypeError, ValueError):
-            raise SettingError(f"There is no encoding named {encoding!r}.") from None
-        return cls(
-            ColumnChoice(columns), encoding, decimal, day_first, tag_separator, user_per_file
-        )
+            raise SettingError(f"There is no encoding named {self.encoding!r}.") from None
 
     def options(self) -> dict[str, Any]:
-        """What a model remembers. An address or a query may hold a secret, and is left out."""
+        """Returns the options that a model stores. Addresses and queries may hold secrets."""
         options = {name: value for name in _OPTIONS if (value := getattr(self, name)) is not None}
         if chosen := self.columns.chosen:
             by_position = sorted(map(list, self.columns.by_position))
@@ -74,13 +62,13 @@ class ReadContext:
         return options
 
     def remembering(self, options: Mapping[str, Any]) -> "ReadContext":
-        """With the `options` of an earlier reading for those that were not given."""
+        """Fills in the options that were not given from a model's stored `options`."""
         self.columns.remember(options.get("columns", {}), options.get("columns_by_position", ()))
         earlier: dict[str, Any] = {n: options.get(n) for n in _OPTIONS if getattr(self, n) is None}
         return replace(self, **earlier, is_encoding_remembered=self.encoding is None)
 
     def preview(self, file: File) -> str:
-        """The start of a file, which is empty unless it is text."""
+        """Returns the start of a text file, or an empty string for a binary file."""
         return preview(file.head, self._encoding_of(file.head.rpartition(b"\n")[0])) or ""
 
     def utf8(self, file: File) -> bytes:
@@ -88,12 +76,11 @@ class ReadContext:
         return as_utf8(content, file.name, self.report, self._encoding_of(content))
 
     def dialect(self, unit: str = "line", *, is_hand_edited: bool = False) -> Dialect:
-        # Programs write a decimal point.
-        return Dialect(
-            unit, is_hand_edited, self.decimal or (None if is_hand_edited else "."), self.day_first
-        )
+        # Machine-written files always use a decimal point.
+        decimal = self.decimal or (None if is_hand_edited else ".")
+        return Dialect(unit, is_hand_edited, decimal, self.day_first)
 
     def _encoding_of(self, content: bytes) -> str | None:
-        """A remembered one must not garble a file that is now in UTF-8."""
-        is_doubted = self.encoding and self.is_encoding_remembered and not content.isascii()
-        return None if is_doubted and is_utf8(content) else self.encoding
+        """Ignores a stored encoding for a file that is now in UTF-8, which it would garble."""
+        may_be_stale = self.encoding and self.is_encoding_remembered and not content.isascii()
+        return None if may_be_stale and is_utf8(content) else self.encoding

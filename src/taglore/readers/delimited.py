@@ -1,4 +1,4 @@
-"""Text files with one row a line: finding the separator and the header."""
+"""CSV, TSV and other delimited text: detecting the separator and the header."""
 
 import csv
 import itertools
@@ -12,10 +12,10 @@ from taglore.readers.cells import parse_cells
 from taglore.readers.columns import NoHeaderError, NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
-from taglore.readers.grids import MAX_HEADER_ROW, IsHeader, header_among, named
+from taglore.readers.grids import MAX_HEADER_ROW, IsHeader, apply_header, find_header
 
 _SEPARATORS = "\t,;|"
-_COLONS, _UNIT_SEPARATOR = "::", "\x1f"  # parsers take one character
+_COLONS, _UNIT_SEPARATOR = "::", "\x1f"  # the parsers need a one-character separator
 # MovieLens's `::` files have no header, and other sets have copied their layout.
 _KNOWN_LAYOUTS = {
     r"\d+::\d+::\d+(\.\d+)?::\d{9,10}": ["user", "item", "rating", "time"],
@@ -31,11 +31,11 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
 def read_table(
     file: File, context: ReadContext, is_header: IsHeader, *, quoted: bool = True
 ) -> Table:
-    """Every cell as text, from the rows below the header that are not blank."""
+    """Reads the non-blank rows below the header, with every cell as text."""
     preview = context.preview(file)
     if not preview.strip():
         raise NoTableError(f"{file.name} is empty.")
-    _layout(re.split("\r\n|\r|\n", preview), file, context, is_header)  # before reading it all
+    _layout(re.split("\r\n|\r|\n", preview), file, context, is_header)  # fails before a full read
 
     content = context.utf8(file)
     ends = [end.end() for end in itertools.islice(re.finditer(b"\n|$", content), MAX_HEADER_ROW)]
@@ -46,12 +46,12 @@ def read_table(
         body = memoryview(bytes(body).replace(_COLONS.encode(), _UNIT_SEPARATOR.encode()))
         separator, quoted = _UNIT_SEPARATOR, False
     cells = parse_cells(body, separator, len(names), quoted, file.name, n_above)
-    frame = named(cells, names, file.name, "line", context.report)
+    frame = apply_header(cells, names, file.name, "line", context.report)
     return Table(frame, file.name, context.dialect(is_hand_edited=True))
 
 
 def read_lines(file: File, context: ReadContext) -> pl.DataFrame:
-    """Each `line`, with its number."""
+    """Returns the stripped lines in a column `line`, with their numbers."""
     lines = context.utf8(file).decode().removesuffix("\n").split("\n")
     return pl.Series("line", lines).str.strip_chars().to_frame().with_row_index(LINE, offset=1)
 
@@ -59,14 +59,14 @@ def read_lines(file: File, context: ReadContext) -> pl.DataFrame:
 def _layout(
     lines: list[str], file: File, context: ReadContext, is_header: IsHeader
 ) -> tuple[int, str, list[str]]:
-    """How many lines stand above the rows, the separator, and the columns' names."""
+    """Returns the number of lines above the first row, the separator and the column names."""
     lines = lines[:MAX_HEADER_ROW]
     splits = [
         (number, separator, cells)
         for number, line in enumerate(lines, start=1)
         for separator, cells in _splits(line)
     ]
-    if (found := header_among([cells for *_, cells in splits], is_header, context)) is not None:
+    if (found := find_header([cells for *_, cells in splits], is_header, context)) is not None:
         return splits[found]
     filled = [line.strip() for line in lines[: -1 if len(lines) > 1 else 1] if line.strip()]
     if context.columns.are_numbered and filled:
@@ -80,7 +80,7 @@ def _layout(
 
 
 def _splits(line: str) -> list[tuple[str, list[str]]]:
-    """The line under each separator, those that give the most cells first."""
+    """Splits the line at each possible separator, with the longest result first."""
     splits = [(separator, _cells(line, separator)) for separator in (*_SEPARATORS, _COLONS)]
     return sorted(splits, key=lambda split: -len(split[1]))
 

@@ -1,4 +1,4 @@
-"""The files in a source, be it a folder, an archive, a stream or one plain file."""
+"""Listing and opening the files in a source: a folder, an archive, a stream or a plain file."""
 
 import bz2
 import gzip
@@ -18,28 +18,27 @@ from typing import IO, Any
 
 from taglore.errors import DataError
 
-_HEAD = 2**16  # bytes, from which a format is recognised
+# These limits are far above real use, and are stated in docs/files.md.
+MAX_FIELD_BYTES = 2**24
+MAX_NESTING = 100  # of JSON values, XML elements, bookmark folders and BibTeX braces
+MAX_ARCHIVE_DEPTH = 4
+MAX_SHEET_CELLS = 10**8
+_MIN_BUDGET = 2**29
+_MAX_RATIO = 100
+
+_HEAD_BYTES = 2**16  # enough to recognise a format
 _CHUNK = 2**24
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-_COMPRESSED_ENDINGS = (".gz", ".xz", ".bz2", ".tgz")
-_DOCUMENT_MARKS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}  # of office files
-_DAMAGE = (
+_COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".tgz")
+_DOCUMENT_MEMBERS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}  # office documents
+_READ_ERRORS = (
     *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
 )
-
-
-MAX_FIELD_BYTES = 2**24  # bytes
-MAX_NESTING = 100  # of JSON values, XML elements, bookmark folders and BibTeX braces
-MAX_ARCHIVE_DEPTH = 4  # archives within archives
-MAX_SHEET_CELLS = 10**8
-
-_FREE_BYTES = 2**29
-_MOST_GROWTH = 100
 
 
 def too_long(where: str) -> DataError:
@@ -51,36 +50,36 @@ def too_deep(where: str) -> DataError:
 
 
 class UnpackBudget:
-    """The bytes that a file, with everything inside it, may unpack to."""
+    """Limits the total size to which a file and everything inside it may be unpacked."""
 
     def __init__(self, name: str, packed_size: int) -> None:
         self._name, self._spent = name, 0
-        self._total = max(_FREE_BYTES, _MOST_GROWTH * packed_size)
+        self._total = max(_MIN_BUDGET, _MAX_RATIO * packed_size)
 
     def spend(self, n_bytes: float) -> None:
         self._spent += int(n_bytes)
         if self._spent > self._total:
             raise DataError(
-                f"{self._name} unpacks to more than the limit, which is {_FREE_BYTES >> 20} MiB or "
-                f"{_MOST_GROWTH} times its size. If you trust it, unpack it or save it as CSV."
+                f"{self._name} unpacks to more than the limit, which is {_MIN_BUDGET >> 20} MiB or "
+                f"{_MAX_RATIO} times its size. If you trust it, unpack it or save it as CSV."
             )
 
 
 @dataclass(frozen=True, eq=False)
 class File:
-    """Bytes with a name, which are read when they are first needed."""
+    """A named source of bytes, which is read only when needed."""
 
     name: str  # for messages
     opener: Callable[[], IO[bytes]]
     budget: UnpackBudget
-    is_explicit: bool  # by the user, rather than found in a folder or an archive
+    is_explicit: bool  # whether the user named it, as opposed to its folder or archive
     is_compressed: bool = False
     path: Path | None = field(default=None, kw_only=True)  # if it lies in a folder on disk
 
     @classmethod
     def at(cls, path: Path, *, is_explicit: bool) -> "File":
         name = printable(str(path))
-        with _guarded(name):
+        with _as_data_error(name):
             if not path.is_file():  # a pipe can be read only once
                 return cls.of(name, path.read_bytes())
             budget = UnpackBudget(name, path.stat().st_size)
@@ -92,21 +91,17 @@ class File:
 
     @property
     def logical_path(self) -> PurePosixPath:
-        """Its folder and its name, without an ending such as `.gz`."""
-        logical_path = PurePosixPath(self.name.replace(os.sep, "/"))
-        return (
-            logical_path.with_suffix("")
-            if logical_path.suffix.lower() in _COMPRESSED_ENDINGS
-            else logical_path
-        )
+        """The path without a compression suffix such as `.gz`."""
+        path = PurePosixPath(self.name.replace(os.sep, "/"))
+        return path.with_suffix("") if path.suffix.lower() in _COMPRESSED_SUFFIXES else path
 
     @cached_property
     def head(self) -> bytes:
-        with _guarded(self.name), self.opener() as stream:
-            return stream.read(_HEAD)
+        with _as_data_error(self.name), self.opener() as stream:
+            return stream.read(_HEAD_BYTES)
 
     def read(self) -> bytes:
-        with _guarded(self.name), self.opener() as stream:
+        with _as_data_error(self.name), self.opener() as stream:
             if not self.is_compressed:
                 return stream.read()
             chunks = []
@@ -119,14 +114,14 @@ class File:
     def archive(self) -> zipfile.ZipFile | None:
         if not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return None
-        with _guarded(self.name):
+        with _as_data_error(self.name):
             archive = zipfile.ZipFile(io.BytesIO(self.read()))
-        # `zipfile` never gives more than an entry declares.
+        # `zipfile` never returns more bytes than an entry declares.
         self.budget.spend(sum(entry.file_size for entry in archive.infolist()))
         return archive
 
     def members(self, pattern: str) -> list["File"]:
-        """The files in a zip whose names match."""
+        """Returns the members of a zip file whose names match the pattern."""
         if (archive := self.archive) is None:
             return []
         return [
@@ -143,7 +138,7 @@ def files_at(path: Path) -> Iterator[File]:
     if not path.is_dir():
         yield from unpacked(File.at(path, is_explicit=True))
         return
-    with _guarded(str(path)):
+    with _as_data_error(str(path)):
         found = sorted(walk(path))
     for one in found:
         yield from unpacked(File.at(one, is_explicit=False))
@@ -151,7 +146,7 @@ def files_at(path: Path) -> Iterator[File]:
 
 def unpacked(file: File, depth: int = 0) -> Iterator[File]:
     # A model file is a zip, but its tables are not meant to be read as data.
-    if file.logical_path.suffix == ".lore" or (inner := _inside(file)) is None:
+    if file.logical_path.suffix == ".lore" or (inner := _contents(file)) is None:
         yield file
     elif depth == MAX_ARCHIVE_DEPTH:
         raise DataError(f"{file.name} is packed deeper than the limit of {depth} archives.")
@@ -161,21 +156,22 @@ def unpacked(file: File, depth: int = 0) -> Iterator[File]:
 
 
 def printable(name: str) -> str:
-    """A file's name may hold bytes that are no characters."""
+    """Replaces any bytes in a file name that are not valid UTF-8."""
     return name.encode(errors="replace").decode()
 
 
-def _inside(file: File) -> list[File] | None:
-    for mark, decompress in _COMPRESSIONS.items():
-        if file.head.startswith(mark):
-            opener = partial(_decompressed, decompress, file.read())
+def _contents(file: File) -> list[File] | None:
+    """Returns the contents of a compressed file or an archive, or None for any other file."""
+    for magic, decompress in _COMPRESSIONS.items():
+        if file.head.startswith(magic):
+            opener = partial(_open_compressed, decompress, file.read())
             return [replace(file, opener=opener, is_compressed=True)]
     if file.head[257:263] in (b"ustar\0", b"ustar "):
-        with _guarded(file.name):
+        with _as_data_error(file.name):
             tar = tarfile.TarFile(fileobj=io.BytesIO(file.read()))
             plain = [entry for entry in tar if entry.isfile() and not entry.issparse()]
         members = [file.member(entry.name, partial(tar.extractfile, entry)) for entry in plain]
-    elif (archive := file.archive) and not _DOCUMENT_MARKS & set(archive.namelist()):
+    elif (archive := file.archive) and not _DOCUMENT_MEMBERS & set(archive.namelist()):
         if any(entry.flag_bits & 1 for entry in archive.infolist()):
             raise DataError(f"{file.name} is locked with a password. Unpack it first.")
         members = file.members(".*[^/]")
@@ -186,7 +182,7 @@ def _inside(file: File) -> list[File] | None:
     return sorted(shown, key=paths.__getitem__)
 
 
-def _decompressed(decompress: Callable[[Any], Any], content: bytes) -> IO[bytes]:
+def _open_compressed(decompress: Callable[[Any], Any], content: bytes) -> IO[bytes]:
     return decompress(io.BytesIO(content))
 
 
@@ -205,13 +201,13 @@ def _is_hidden(name: str) -> bool:
 
 
 @contextmanager
-def _guarded(name: str) -> Iterator[None]:
+def _as_data_error(name: str) -> Iterator[None]:
     try:
         yield
     except DataError:
         raise
     except FileNotFoundError:
         raise DataError(f"There is no file or folder at {name}.") from None
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({str(error).rstrip('.')})"
         raise DataError(f"Cannot read {name}: {cause}.") from None

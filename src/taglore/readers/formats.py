@@ -1,4 +1,4 @@
-"""Recognising a file's format by its content."""
+"""Recognising a file's format by its content. Parquet, which Polars parses, is also read here."""
 
 import io
 import re
@@ -8,42 +8,32 @@ import polars as pl
 
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError
-from taglore.readers import (
-    bibtex,
-    bookmarks,
-    delimited,
-    json_files,
-    sheets,
-    sql,
-    xml_files,
-)
+from taglore.readers import bibtex, bookmarks, delimited, json_files, sheets, sql, xml_files
 from taglore.readers.columns import NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.decoding import preview
 from taglore.readers.files import File
 
 _TEXT_FORMATS = (bookmarks, xml_files, json_files, bibtex)  # anything else is taken as delimited
-_NOT_OPENED = {
+_UNSUPPORTED = {
     b"7z\xbc\xaf": "a 7z archive. Unpack it first",
     b"Rar!\x1a": "a RAR archive. Unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
     b"%PDF-": "a PDF. Export the data as CSV",
 }
-_PROSE = re.compile(r"(?i)(readme|licen[cs]e|copying|changelog)\b|.*\.(md|rst|py|js|ipynb)$")
-_ANSWERS = re.compile(r'query,rank,|\[\s*\{"query": \d')
-
-
-_BYTES_A_ROW = 8
+_DOCS_OR_CODE = re.compile(r"(?i)(readme|licen[cs]e|copying|changelog)\b|.*\.(md|rst|py|js|ipynb)$")
+_OWN_OUTPUT = re.compile(r'query,rank,|\[\s*\{"query": \d')
+_PARQUET_BYTES_PER_ROW = 8
 
 
 def tables_in(file: File, context: ReadContext) -> Iterator[Table]:
-    """Raises `NoTableError` for a file that holds none."""
+    """Reads the tables in a file, and raises `NoTableError` if it holds none."""
     if file.logical_path.suffix == ".lore":
         raise NoTableError(f"{file.name} is a model, not data. taglore.load opens it.")
     if sql.is_sqlite(file):
-        raise NoTableError(sql.asking_for_query(file))
-    for mark, what in _NOT_OPENED.items():
-        if file.head.startswith(mark):
+        raise NoTableError(sql.query_needed_message(file))
+    for magic, what in _UNSUPPORTED.items():
+        if file.head.startswith(magic):
             raise NoTableError(f"{file.name} is {what}.")
     if file.head.startswith(b"PAR1"):
         return _read_parquet(file, context)
@@ -55,17 +45,18 @@ def tables_in(file: File, context: ReadContext) -> Iterator[Table]:
     return reader.read_tables(file, context)
 
 
-def is_beside_the_data(file: File, context: ReadContext) -> bool:
-    """Whether it is the kind of file that lies in a data folder, and may look like data."""
+def is_auxiliary(file: File, context: ReadContext) -> bool:
+    """Whether a file in a folder is documentation, code or taglore's own output, and not data."""
     if file.is_explicit:
         return False
-    return bool(_PROSE.match(file.logical_path.name) or _ANSWERS.match(context.preview(file)))
+    name = file.logical_path.name
+    return bool(_DOCS_OR_CODE.match(name) or _OWN_OUTPUT.match(context.preview(file)))
 
 
 def _read_parquet(file: File, context: ReadContext) -> Iterator[Table]:
     try:
         rows = pl.scan_parquet(io.BytesIO(file.read()))
-        file.budget.spend(_BYTES_A_ROW * rows.select(pl.len()).collect().item())
+        file.budget.spend(_PARQUET_BYTES_PER_ROW * rows.select(pl.len()).collect().item())
         frame = rows.drop(LINE, strict=False).with_row_index(LINE, offset=1).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")

@@ -1,4 +1,4 @@
-"""What delimited files and sheets share: a header somewhere near the top, and rows below it."""
+"""Finding the header and the data rows in a grid of cells, for delimited files and sheets."""
 
 import math
 import re
@@ -15,24 +15,24 @@ from taglore.readers.context import ReadContext
 
 IsHeader = Callable[[Sequence[str]], bool]
 
-MAX_HEADER_ROW = 30  # rows
+MAX_HEADER_ROW = 30
 
 _TOTALS = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum)\s*:?\s*")
 
 
-def header_among(rows: list[list[str]], is_header: IsHeader, context: ReadContext) -> int | None:
-    """A line such as `Date,User` above the table may look like one, but will not make a table."""
+def find_header(rows: list[list[str]], is_header: IsHeader, context: ReadContext) -> int | None:
+    """Returns the header's index. A complete header beats a preamble such as `Date,User`."""
     likely = [number for number, cells in enumerate(rows) if is_header(cells)]
     usable = (number for number in likely if context.columns.makes_table(rows[number]))
     return next(usable, likely[0] if likely else None)
 
 
-def named(
+def apply_header(
     cells: pl.DataFrame, names: list[str], source: str, unit: str, report: ReadLog
 ) -> pl.DataFrame:
-    """`LINE` and then a column of text for each name, and perhaps more, as a table."""
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise DataError(f"{source} has two columns named {twice[0]!r}.")
+    """Names the columns, and drops blank rows, overlong rows, repeated headers and totals."""
+    if duplicates := [name for name in names if name and names.count(name) > 1]:
+        raise DataError(f"{source} has two columns named {duplicates[0]!r}.")
     columns = [pl.col(name) for name in cells.columns if name != LINE]
     is_filled = [column.str.contains(r"\S").fill_null(False) for column in columns]
     # The first cell rules out nearly every row, at little cost.
@@ -62,7 +62,7 @@ def named(
 
 
 def _ends_in_totals(cells: pl.DataFrame) -> bool:
-    """Whether the last row says so, and some number in it is the sum of those above."""
+    """Whether the last row is labelled as a total, and holds the sum of some column."""
     if len(cells) < 3 or not any(_TOTALS.fullmatch(cell or "") for cell in cells.row(-1)):
         return False
     columns = (as_numbers(column, ".") for column in cells.iter_columns())

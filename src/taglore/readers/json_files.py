@@ -13,7 +13,7 @@ from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of
 
-_PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # not allowed, but the error should be JSON's
+_PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # invalid, but best reported as a JSON error
 _START = re.compile(_PREAMBLE + r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 # Numbers stay text, so that no id loses a digit. pandas writes 7 as 7.0 in a column with a gap.
@@ -33,13 +33,9 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     content = context.utf8(file)
     text = content.decode()
     first, _, rest = text.lstrip().partition("\n")
-    if (
-        rest.strip()
-        and first.lstrip().startswith("{")
-        and first.rstrip().endswith("}")
-        and rest.lstrip()[0] not in ",}"
-    ):
-        yield _table(_lines(text, file.name), file.name, "line", context)
+    is_one_object = first.startswith("{") and first.rstrip().endswith("}")
+    if is_one_object and rest.strip() and rest.lstrip()[0] not in ",}":
+        yield _table(_parse_lines(text, file.name), file.name, "line", context)
         return
     _check_depth(content, file.name)
     try:
@@ -64,8 +60,8 @@ def _check_depth(content: bytes, where: str) -> None:
         raise too_deep(where)
 
 
-def _lines(text: str, source: str) -> dict[int, Any]:
-    """By line number. One that does not parse is None."""
+def _parse_lines(text: str, source: str) -> dict[int, Any]:
+    """Parses JSON Lines into records by line number, with None for an invalid line."""
     records = {}
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
@@ -79,7 +75,7 @@ def _lines(text: str, source: str) -> dict[int, Any]:
 
 
 def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
-    """The tables in a document, in any of the shapes that APIs and pandas write."""
+    """Finds the tables in a document, in any of the shapes that APIs and pandas write."""
     if not isinstance(value, dict):
         return {"": value} if any(isinstance(one, dict) for one in value) else {}
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -91,17 +87,10 @@ def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
         for name, one in value.items()
         if isinstance(one, list) and one and isinstance(one[0], dict)
     }
-    if (
-        context.columns.is_header(list(value)[:100])
-        and len(value) <= 100
-        and len(inner) < len(value)
-    ):
+    if len(inner) < len(value) <= 100 and context.columns.is_header(list(value)):
         if kinds == {list} and len(set(map(len, value.values()))) == 1:
-            return {
-                "": [
-                    dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)
-                ]
-            }
+            tuples = zip(*value.values(), strict=True)
+            return {"": [dict(zip(value, row, strict=True)) for row in tuples]}
         if kinds == {dict}:
             rows_by_label = dict.fromkeys(label for column in value.values() for label in column)
             return {"": [{n: c.get(label) for n, c in value.items()} for label in rows_by_label]}
@@ -120,18 +109,16 @@ def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
 def _table(records: dict[int, Any], source: str, unit: str, context: ReadContext) -> Table:
     broken = [number for number, record in records.items() if not isinstance(record, dict)]
     context.report.skip(source, "skipped for not being a JSON object", broken, unit)
-    sound = {number: record for number, record in records.items() if isinstance(record, dict)}
-    nested = {name for r in sound.values() for name, v in r.items() if isinstance(v, dict)}
+    objects = {number: record for number, record in records.items() if isinstance(record, dict)}
+    nested = {name for r in objects.values() for name, v in r.items() if isinstance(v, dict)}
     chosen = key(context.columns.named.get("tags", "tags"))
     nested = {name for name in nested if not holds_tags(name) and key(name) != chosen}
-    flat = (
-        [_flattened(record, nested) for record in sound.values()] if nested else [*sound.values()]
-    )
-    return Table(frame_of(flat, sound), source, context.dialect(unit))
+    flat = [_flatten(record, nested) if nested else record for record in objects.values()]
+    return Table(frame_of(flat, objects), source, context.dialect(unit))
 
 
-def _flattened(record: dict[str, Any], nested: set[str]) -> dict[str, Any]:
-    """With `user.id` for the id in the object `user`."""
+def _flatten(record: dict[str, Any], nested: set[str]) -> dict[str, Any]:
+    """Flattens nested objects, so that the `id` inside `user` becomes `user.id`."""
     flat: dict[str, Any] = {}
     for name, value in record.items():
         if name in nested and isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""Tables that only give names to the ids of tags or users, as a database's export has them."""
+"""Lookup tables, which map tag or user ids to names, as in the export of a database."""
 
 import re
 from pathlib import PurePosixPath
@@ -11,18 +11,18 @@ from taglore.readers.columns import key
 from taglore.readers.context import Table
 from taglore.readers.parts import MappedTable
 
-_OF_TAGS = re.compile(r"tag|label|keyword|categor|genre")
-_OF_PEOPLE = re.compile(r"user|customer|member|people|author")
-_LISTING = re.compile(r"tags|keywords|url|link|href|(?:item|product|post|book|movie)id")
+_TAG_TABLE = re.compile(r"tag|label|keyword|categor|genre")
+_USER_TABLE = re.compile(r"user|customer|member|people|author")
+_ITEM_COLUMN = re.compile(r"tags|keywords|url|link|href|(?:item|product|post|book|movie)id")
 
 
 def is_about_people(table: Table) -> bool:
-    """Whether its `id` and `name` are of users, and must not pass for an item's."""
-    return _has_ids_and_names(table) and _OF_PEOPLE.search(_subject(table)) is not None
+    """Whether the table lists users, whose `id` and `name` must not be taken for an item's."""
+    return _has_ids_and_names(table) and _USER_TABLE.search(_table_name(table)) is not None
 
 
 def tag_names(table: Table) -> pl.DataFrame | None:
-    """`tag` and `name`, if that is what the table holds."""
+    """Returns the columns `tag` (the id) and `name`, or None if this is not a table of tags."""
     columns = {key(column.name): column for column in table.frame.iter_columns()}
     names = [
         columns[n]
@@ -30,7 +30,7 @@ def tag_names(table: Table) -> pl.DataFrame | None:
         if n in columns
     ]
     is_by_name = "tagid" in columns and len(columns.keys() - {key(LINE), "slug", "count"}) == 2
-    is_by_file = _has_ids_and_names(table) and _OF_TAGS.search(_subject(table))
+    is_by_file = _has_ids_and_names(table) and _TAG_TABLE.search(_table_name(table))
     if not names or not (is_by_name or is_by_file):
         return None
     ids = columns["tagid" if is_by_name else "id"]
@@ -62,9 +62,9 @@ def with_tag_names(
 def _has_ids_and_names(table: Table) -> bool:
     keys = set(map(key, table.frame.columns))
     has_names = bool(keys & {"name", "title", "label", "value", "username"})
-    return "id" in keys and has_names and not any(map(_LISTING.fullmatch, keys))
+    return "id" in keys and has_names and not any(map(_ITEM_COLUMN.fullmatch, keys))
 
 
-def _subject(table: Table) -> str:
-    """The name of its file, or of its sheet."""
+def _table_name(table: Table) -> str:
+    """Returns the name of the table's file or sheet."""
     return PurePosixPath(table.source).name.lower().rpartition(", ")[2]

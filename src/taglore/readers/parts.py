@@ -1,4 +1,4 @@
-"""From a source's table to the rows that it adds to the taggings, interactions and items."""
+"""Mapping a source's columns to roles, and its rows to taggings, interactions and items."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,20 +13,18 @@ from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_FIELD_BYTES, too_long
 from taglore.readers.tag_lists import split_tags, warn_of_lists
 
-_MOST_COLUMNS_SHOWN = 8
-_ROWS_LOOKED_AT, _FEWEST_AGREEING = 5000, 20
-_WEB_ADDRESS = r"^\s*(?i:https?://|www\.)"
-
-
-_CLOCK = r"^\s*\d\d?:\d\d"
+_MAX_COLUMNS_SHOWN = 8
+_SAMPLE_ROWS, _MIN_SHARED_ITEMS = 5000, 20
+_URL = r"^\s*(?i:https?://|www\.)"
+_TIME_OF_DAY = r"^\s*\d\d?:\d\d"
 
 
 @dataclass(frozen=True, eq=False)
 class MappedTable:
-    """A table whose columns are named for their roles."""
+    """A table whose columns have been renamed to their roles."""
 
     table: Table
-    names: dict[str, str]  # by role, what the source calls each
+    names: dict[str, str]  # the source's name for each role
     has_unread_columns: bool
 
     @classmethod
@@ -36,12 +34,12 @@ class MappedTable:
         names = [name for name in frame.columns if name != LINE]
         roles = context.columns.roles(names, table.source)
         context.columns.note_positions(roles)
-        frame, joined = gathered(frame, roles, table.source)
+        frame, joined = _merge_columns(frame, roles, table.source)
         if explain and not table.is_personal:
-            doubt = "" if "item" in context.columns.named else _doubt_about_items(frame, roles)
-            doubts = doubt, _doubt_about_taggers(frame, roles)
-            for told in filter(None, (_explanation(roles, names, joined), *doubts)):
-                context.report.note(f"{table.source}: {told}")
+            warning = "" if "item" in context.columns.named else _item_warning(frame, roles)
+            warnings = warning, _tagger_warning(frame, roles)
+            for note in filter(None, (_explanation(roles, names, joined), *warnings)):
+                context.report.note(f"{table.source}: {note}")
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
         frame = frame.select(pl.col(LINE), **{r: frame.get_column(n) for r, n in roles.items()})
@@ -51,40 +49,36 @@ class MappedTable:
 
     @property
     def is_personal(self) -> bool:
-        """Whether it is an export of one person's, or looks like one: tagged web addresses."""
+        """Whether it is one person's export, or looks like one because its items are URLs."""
         if "user" in self.names:
             return False
         items = self.table.frame["item"].head(100)
-        are_links = items.dtype == pl.String and 2 * items.str.contains(_WEB_ADDRESS).sum() > len(
-            items
-        )
-        return self.table.is_personal or (are_links and "tags" in self.names)
+        n_links = items.str.contains(_URL).sum() if items.dtype == pl.String else 0
+        return self.table.is_personal or (2 * n_links > len(items) and "tags" in self.names)
 
     def with_rows(self, frame: pl.DataFrame) -> "MappedTable":
         return replace(self, table=replace(self.table, frame=frame))
 
     def parts(self, context: ReadContext) -> list[Part]:
-        """A row that serves some table is not held against the others."""
+        """Splits the rows among the tables. A row that one uses is not skipped by the others."""
         frame, source = self.table.frame, self.table.source
-        has, tables, has_untagged = set(frame.columns), {}, False
-        rates = {"user", "rating"} <= has
-        if "tags" in has:
-            tagged = split_tags(
-                frame, self.names["tags"], source, context.tag_separator, context.report
-            )
+        roles, tables, has_untagged = set(frame.columns), {}, False
+        has_ratings = {"user", "rating"} <= roles
+        if "tags" in roles:
+            tagged = split_tags(frame, self.names["tags"], source, context)
             tables["taggings"] = tagged
             has_untagged = tagged[LINE].n_unique() < frame[LINE].n_unique()
-        elif "tag" in has:
+        elif "tag" in roles:
             warn_of_lists(frame["tag"], self.names["tag"], source, context.report)
-            tables["taggings"] = frame.filter(is_given(frame["tag"])) if rates else frame
+            tables["taggings"] = frame.filter(is_given(frame["tag"])) if has_ratings else frame
 
-        # Where some were saved without tags, saving is something that the source records.
-        if rates or ("user" in has and (has_untagged or not tables)):
+        # If some rows have no tags, the source records saves, which are interactions.
+        if has_ratings or ("user" in roles and (has_untagged or not tables)):
             tables["interactions"] = frame
-        if has & set(OPTIONAL["items"]):
+        if roles & set(OPTIONAL["items"]):
             is_counted = bool(tables) and not has_untagged
             tables["items"] = frame.filter(is_given(frame["item"])) if is_counted else frame
-        elif "user" not in has and has_untagged:
+        elif "user" not in roles and has_untagged:
             tables["items"] = frame.join(tagged, on=LINE, how="anti", maintain_order="left")
         return [
             Part(name, rows, source, self.table.dialect, has_authors=True)
@@ -95,14 +89,14 @@ class MappedTable:
 def _explanation(roles: dict[str, str], names: list[str], joined: list[str]) -> str:
     guessed = [f"{name!r} is the {role}" for role, name in roles.items() if key(name) != role]
     unused = [repr(name[:30]) for name in names if name not in (*roles.values(), *joined)]
-    if len(unused) > _MOST_COLUMNS_SHOWN:
-        unused[_MOST_COLUMNS_SHOWN:] = ["..."]
-    told = [", ".join(guessed), f"left out: {', '.join(unused)}" * bool(unused)]
-    return "; ".join(filter(None, told))
+    if len(unused) > _MAX_COLUMNS_SHOWN:
+        unused[_MAX_COLUMNS_SHOWN:] = ["..."]
+    remarks = [", ".join(guessed), f"left out: {', '.join(unused)}" * bool(unused)]
+    return "; ".join(filter(None, remarks))
 
 
-def _doubt_about_items(frame: pl.DataFrame, roles: dict[str, str]) -> str:
-    """In a catalogue, which should have one row an item."""
+def _item_warning(frame: pl.DataFrame, roles: dict[str, str]) -> str:
+    """Returns a warning if a catalogue's item column seems to merge or lose items."""
     name = roles["item"]
     if "user" in roles or "tags" not in roles or frame.schema[name] != pl.String:
         return ""
@@ -114,15 +108,15 @@ def _doubt_about_items(frame: pl.DataFrame, roles: dict[str, str]) -> str:
     return ""
 
 
-def _doubt_about_taggers(frame: pl.DataFrame, roles: dict[str, str]) -> str:
-    """A catalogue that was joined to ratings or orders makes a tagger of every customer."""
+def _tagger_warning(frame: pl.DataFrame, roles: dict[str, str]) -> str:
+    """Returns a warning if a catalogue's tags seem to have been joined to ratings or orders."""
     if not {"user", "tags"} <= set(roles):
         return ""
     rows = pl.DataFrame(
-        {role: frame[roles[role]].head(_ROWS_LOOKED_AT) for role in ("item", "user", "tags")}
+        {role: frame[roles[role]].head(_SAMPLE_ROWS) for role in ("item", "user", "tags")}
     )
     shared = rows.group_by("item").n_unique().filter(pl.col("user") > 1)
-    if len(shared) < _FEWEST_AGREEING or (shared["tags"] > 1).any():
+    if len(shared) < _MIN_SHARED_ITEMS or (shared["tags"] > 1).any():
         return ""
     return (
         f"an item's {roles['tags']!r} are the same for every user, and count as each one's "
@@ -137,10 +131,10 @@ def _check_lengths(table: Table) -> None:
             raise too_long(f"{table.source}, {table.dialect.unit} {line}")
 
 
-def gathered(
+def _merge_columns(
     frame: pl.DataFrame, roles: dict[str, str], source: str
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The frame with each role's whole value in its column, and the columns that went into them."""
+    """Merges `Tag 1`, `Tag 2`... and a date with a time of day. Also returns the columns used."""
     used = []
     if "tags" in roles and len(names := _numbered_like(roles["tags"], frame)) > 1:
         tags = pl.concat_list(pl.lit(frame[name].cast(pl.String)) for name in names)
@@ -148,8 +142,8 @@ def gathered(
         if set(frame[roles["tags"]].head(100).explode(empty_as_null=True)) - {None} <= {"0", "1"}:
             raise DataError(f"{source}: {names[0]!r} and the like must hold tags, not 0 and 1.")
         used += names
-    date = next((n for n, t in frame.schema.items() if key(n) == "date" and _is_flat(t)), None)
-    if date and roles.get("time", date) != date and _is_clock(frame[roles["time"]]):
+    date = next((n for n, t in frame.schema.items() if key(n) == "date" and _is_scalar(t)), None)
+    if date and roles.get("time", date) != date and _is_time_of_day(frame[roles["time"]]):
         day = frame[date].cast(pl.String, strict=False).str.strip_suffix(" 00:00:00")
         pieces = pl.lit(day), pl.lit(frame[roles["time"]].cast(pl.String))
         moments = pl.concat_str(pieces, separator=" ", ignore_nulls=True)
@@ -159,18 +153,18 @@ def gathered(
 
 
 def _numbered_like(first: str, frame: pl.DataFrame) -> list[str]:
-    """`Tag 1`, `Tag 2` and so on."""
+    """Returns the columns in the same numbered series as `first`, such as `Tag 1` and `Tag 2`."""
     stem = re.fullmatch(r"(\D+)1", key(first))
-    flat = (name for name, kind in frame.schema.items() if _is_flat(kind))
+    flat = (name for name, kind in frame.schema.items() if _is_scalar(kind))
     return [name for name in flat if stem and key(name).rstrip("0123456789") == stem[1]]
 
 
-def _is_flat(kind: pl.DataType) -> bool:
+def _is_scalar(kind: pl.DataType) -> bool:
     return kind in (pl.String, pl.Null, pl.Date) or kind.is_numeric()
 
 
-def _is_clock(times: pl.Series) -> bool:
+def _is_time_of_day(times: pl.Series) -> bool:
     if times.dtype != pl.String:
         return times.dtype == pl.Time
     sample = times.drop_nulls().head(100)
-    return 2 * sample.str.contains(_CLOCK).sum() > len(sample)
+    return 2 * sample.str.contains(_TIME_OF_DAY).sum() > len(sample)

@@ -1,4 +1,4 @@
-"""Python's values, as JSON, XML and databases give them, in a frame of text."""
+"""Converting Python values from JSON, XML and databases to frames of text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ def frame_of(records: Sequence[Mapping[str, Any]], lines: Iterable[int]) -> pl.D
 
 
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
-    """Text, or lists of it. An object in a list is taken for a tag, perhaps with a count."""
+    """Returns a column of text or of lists. An object in a list is a tag, perhaps with a count."""
     name, kinds = _text(name) or "", set(map(type, values))
     if not kinds & {list, dict}:
         if kinds <= {str, type(None)}:
@@ -29,15 +29,15 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
             except UnicodeEncodeError:
                 pass
         return pl.Series(name, [_text(value) for value in values], pl.String)
-    lists = [_listed(value) for value in values]
+    lists = [_tags_and_counts(value) for value in values]
     if any(count is not None for pairs in lists for _, count in pairs):
         objects = [[{"tag": tag, "count": count} for tag, count in pairs] for pairs in lists]
         return pl.Series(name, objects, _COUNTED_TAGS)
     return pl.Series(name, [[tag for tag, _ in pairs] for pairs in lists], pl.List(pl.String))
 
 
-def _listed(value: Any) -> list[tuple[str | None, str | None]]:
-    if isinstance(value, dict):  # from each tag to its count, or to its details
+def _tags_and_counts(value: Any) -> list[tuple[str | None, str | None]]:
+    if isinstance(value, dict):  # it maps each tag to its count or its details
         return [(_text(tag), _count(about)) for tag, about in value.items()]
     if isinstance(value, list):
         return [_tag_and_count(entry) for entry in value]
@@ -46,11 +46,7 @@ def _listed(value: Any) -> list[tuple[str | None, str | None]]:
 
 def _tag_and_count(entry: Any) -> tuple[str | None, str | None]:
     if isinstance(entry, list):
-        return (
-            (_text(entry[0]), _count(entry[-1]) if len(entry) == 2 else None)
-            if entry
-            else (None, None)
-        )
+        return _text(entry[0]) if entry else None, _count(entry[1]) if len(entry) == 2 else None
     if not isinstance(entry, dict):
         return _text(entry), None
     fields = {key(name): value for name, value in entry.items()}
@@ -64,7 +60,7 @@ def _count(value: Any) -> str | None:
 
 
 def _text(value: Any) -> str | None:
-    """JSON can spell half a character, which UTF-8 cannot hold."""
+    """Converts a value to text, replacing lone surrogates, which JSON allows and UTF-8 does not."""
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""Services whose exports are tables, but with names and habits of their own."""
+"""Exports of bookmark and reference services, which have their own columns and separators."""
 
 from dataclasses import dataclass, replace
 
@@ -13,40 +13,30 @@ from taglore.readers.context import ReadContext, Table
 @dataclass(frozen=True)
 class _Service:
     name: str
-    signature: str  # columns that together tell it from other tables
+    signature: str  # the columns that identify its exports
     separator: str
-    url: str
-    title: str
     time: str
     texts: str = ""
-    item: str = ""  # if it is not the url
+    url: str = "url"
+    title: str = "title"
+    item: str = ""  # by default the URL
     tags: str = "tags tag"
 
 
 _SERVICES = (
-    _Service(
-        "Pinboard", "href description extended", " ", "href", "description", "time", "extended"
+    *(
+        _Service("Pinboard", signature, " ", "time", "extended", url="href", title="description")
+        for signature in ("href description extended", "href description hash")
     ),
-    _Service("Pinboard", "href description hash", " ", "href", "description", "time", "extended"),
-    _Service("Pocket", "url title timeadded tags status", "|", "url", "title", "timeadded"),
+    _Service("Pocket", "url title timeadded tags status", "|", "timeadded"),
     _Service(
-        "Raindrop",
-        "url title folder tags created",
-        ",",
-        "url",
-        "title",
-        "created",
-        "description note excerpt",
+        "Raindrop", "url title folder tags created", ",", "created", "description note excerpt"
     ),
-    _Service(
-        "Delicious", "url title tags others owner", ",", "url", "title", "created", "description"
-    ),
+    _Service("Delicious", "url title tags others owner", ",", "created", "description"),
     _Service(
         "Zotero",
         "key itemtype manualtags",
         ";",
-        "url",
-        "title",
         "dateadded",
         "abstractnote",
         item="key",
@@ -56,7 +46,7 @@ _SERVICES = (
 
 
 def translated(table: Table, context: ReadContext) -> Table:
-    """With the usual column names, if it is from one of the services."""
+    """Converts a known service's export to the standard columns. Other tables are unchanged."""
     columns = {key(column.name): column for column in table.frame.iter_columns()}
     service = next((s for s in _SERVICES if set(s.signature.split()) <= columns.keys()), None)
     if service is None or columns.keys() & {"user", "userid", "username"}:

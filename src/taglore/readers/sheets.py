@@ -11,7 +11,7 @@ from taglore.errors import DataError
 from taglore.readers.columns import NoHeaderError, NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_SHEET_CELLS, File
-from taglore.readers.grids import MAX_HEADER_ROW, header_among, named
+from taglore.readers.grids import MAX_HEADER_ROW, apply_header, find_header
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
@@ -60,7 +60,7 @@ def _grids(file: File) -> dict[str, pl.DataFrame]:
 
 
 def _check_size(file: File) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell could take all the memory."""
+    """Refuses a huge sheet. It loads as a full rectangle, so one far cell could exhaust memory."""
     for sheet in file.members(r"xl/.*sheets/[^/]*\.xml"):
         content = sheet.read()
         letters = set(re.findall(rb"""\sr=["']([A-Za-z]{2,})\d""", content))
@@ -74,15 +74,12 @@ def _check_size(file: File) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum(
-        (code - 64) * 26**logical_path
-        for logical_path, code in enumerate(letters.upper()[:9][::-1])
-    )
+    return sum((code - 64) * 26**power for power, code in enumerate(letters.upper()[:9][::-1]))
 
 
 def _table(grid: pl.DataFrame, source: str, context: ReadContext) -> Table:
     rows = [[(cell or "").strip() for cell in row] for row in grid.head(MAX_HEADER_ROW).rows()]
-    found = header_among(rows, context.columns.is_header, context)
+    found = find_header(rows, context.columns.is_header, context)
     if found is not None:
         n_above, names = found + 1, rows[found]
     elif context.columns.are_numbered:
@@ -90,7 +87,6 @@ def _table(grid: pl.DataFrame, source: str, context: ReadContext) -> Table:
     else:
         raise NoHeaderError(source, next((row for row in rows if any(row)), []))
     cells = grid.with_row_index(LINE, offset=1).slice(n_above)
-    dialect = replace(
-        context.dialect("row"), is_hand_edited=True
-    )  # numbers arrive with a decimal point
-    return Table(named(cells, names, source, "row", context.report), source, dialect)
+    # Unlike in a CSV file, numbers arrive with a decimal point whatever the locale.
+    dialect = replace(context.dialect("row"), is_hand_edited=True)
+    return Table(apply_header(cells, names, source, "row", context.report), source, dialect)

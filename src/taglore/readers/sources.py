@@ -1,4 +1,4 @@
-"""`read`: from whatever was given to one collection."""
+"""`read`, which opens sources of every kind and combines them into one `Folksonomy`."""
 
 import os
 import sys
@@ -14,6 +14,7 @@ from taglore.data.tags import TagRules
 from taglore.errors import DataError, SettingError
 from taglore.readers import sql as databases
 from taglore.readers.collecting import Collector
+from taglore.readers.columns import ColumnChoice
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File, files_at, printable, unpacked
 
@@ -38,7 +39,7 @@ def read(
 ) -> Folksonomy:
     """Read files, folders, archives, databases and data frames as one collection.
 
-    A format is recognised by its content, and columns by their usual names. Where something is
+    A format is recognised by its content, and columns by their common names. Where something is
     ambiguous, the error names the argument that settles it.
 
     Args:
@@ -55,8 +56,8 @@ def read(
             `Folksonomy`.
     """
     rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
-    context = ReadContext.checked(
-        columns, encoding, decimal, day_first, tag_separator, user_per_file
+    context = ReadContext(
+        ColumnChoice(columns), encoding, decimal, day_first, tag_separator, user_per_file
     )
     return read_with(context, sources, sql, rules, min_rating, tagger_cap)
 
@@ -72,7 +73,7 @@ def read_with(
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
-    parts = _collected(flat, _queries(sql), context).parts()
+    parts = _collect(flat, _queries(sql), context).parts()
     context.columns.check_all_found()
     data = encode(parts, rules, min_rating, tagger_cap, context.report, stacklevel=4)
     return wrap(
@@ -87,20 +88,20 @@ def _queries(sql: str | Iterable[str] | None) -> list[str]:
     return [query for query in queries if query]
 
 
-def _collected(sources: list[Any], queries: list[str], context: ReadContext) -> Collector:
+def _collect(sources: list[Any], queries: list[str], context: ReadContext) -> Collector:
     collector, are_several = Collector(context), len(sources) > 1
-    sources = list(_once_each(sources))
+    sources = list(_distinct(sources))
     are_databases = [databases.is_database(one, has_queries=bool(queries)) for one in sources]
     if queries and not any(are_databases):
         raise SettingError("A query needs a SQLite file or a postgresql:// address to run on.")
-    loose: list[File] = []  # which wait for their neighbours, as together they may be a data set
+    pending: list[File] = []  # consecutive files are added together, as they may form a data set
     for number, (source, is_database) in enumerate(zip(sources, are_databases, strict=True), 1):
-        name, files = ("", None) if is_database else _opened(source, number * are_several)
+        name, files = ("", None) if is_database else _open(source, number * are_several)
         if files and files[0].is_explicit:
-            loose += files
+            pending += files
             continue
-        collector.add_files(loose)
-        loose = []
+        collector.add_files(pending)
+        pending = []
         if files is not None:
             collector.add_files(files, name)
         elif is_database:
@@ -108,12 +109,12 @@ def _collected(sources: list[Any], queries: list[str], context: ReadContext) -> 
                 collector.add_table(table)
         else:
             collector.add_table(Table(as_frame(source, name), name, context.dialect("row")))
-    collector.add_files(loose)
+    collector.add_files(pending)
     return collector
 
 
-def _opened(source: Any, number: int) -> tuple[str, list[File] | None]:
-    """Its name in messages, and its files unless it is a data frame."""
+def _open(source: Any, number: int) -> tuple[str, list[File] | None]:
+    """Returns a source's name for messages, and its files, or None for a data frame."""
     if isinstance(source, Path):
         return printable(str(source)), list(files_at(source))
     if source is STDIN:
@@ -131,8 +132,8 @@ def _opened(source: Any, number: int) -> tuple[str, list[File] | None]:
     return name, list(unpacked(File.of(name, content)))
 
 
-def _once_each(sources: list[Any]) -> Iterable[Any]:
-    """With paths as `Path`. One that is given twice must not count its rows twice."""
+def _distinct(sources: list[Any]) -> Iterable[Any]:
+    """Converts paths to `Path` and drops repeated ones, whose rows would count twice."""
     seen = set()
     for source in sources:
         if isinstance(source, str) and source == STDIN:

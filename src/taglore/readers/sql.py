@@ -1,4 +1,4 @@
-"""Queries on SQLite and PostgreSQL, which can only read."""
+"""Read-only queries on SQLite and PostgreSQL."""
 
 import re
 import sqlite3
@@ -42,21 +42,18 @@ def is_sqlite(file: File) -> bool:
     return file.head.startswith(b"SQLite format 3\0")
 
 
-def asking_for_query(file: File) -> str:
+def query_needed_message(file: File) -> str:
     if file.path is None or file.is_compressed:
         return (
             f"{file.name} is a SQLite database. Save it as a plain file, and query it with --sql."
         )
-    names = _from_sqlite(
-        file.path, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-    )
-    return (
-        f"{file.name} is a SQLite database with the tables {', '.join(names['name'][:20])}. {_HINT}"
-    )
+    query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    tables = ", ".join(_from_sqlite(file.path, query)["name"][:20])
+    return f"{file.name} is a SQLite database with the tables {tables}. {_HINT}"
 
 
 def read_tables(database: str | Path, queries: list[str], context: ReadContext) -> Iterator[Table]:
-    """The address is never shown or stored, as it may hold a password."""
+    """Runs each query. The address is never shown or stored, as it may hold a password."""
     if isinstance(database, str) and database.startswith(_SQLITE):
         database = Path(database.removeprefix(_SQLITE))
     if isinstance(database, str) and not _POSTGRES.match(database):
@@ -69,10 +66,10 @@ def read_tables(database: str | Path, queries: list[str], context: ReadContext) 
     for number, query in enumerate(queries, start=1):
         source = "the query" if len(queries) == 1 else f"query {number}"
         _checks.unicode("sql", query)
-        is_file = isinstance(database, Path)
-        frame = (
-            _from_sqlite(Path(database), query) if is_file else _from_postgres(str(database), query)
-        )
+        if isinstance(database, Path):
+            frame = _from_sqlite(database, query)
+        else:
+            frame = _from_postgres(database, query)
         if frame.is_empty():
             raise DataError(f"No rows came from {source}.")
         yield Table(frame.with_row_index(LINE, offset=1), source, context.dialect("row"))
@@ -89,7 +86,7 @@ def _from_sqlite(path: Path, query: str) -> pl.DataFrame:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
             connection.set_authorizer(authorize)
-            return _fetched(connection.execute(query))
+            return _fetch_all(connection.execute(query))
     except (sqlite3.Error, ValueError) as error:
         if isinstance(error, DataError):
             raise
@@ -108,8 +105,8 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
         settings |= conninfo_to_dict(_POSTGRES.sub("postgresql://", address, count=1))
         host, port = (str(settings.get(name, "")) for name in ("host", "port"))
         if "@" in host or not re.fullmatch(r"[\d,]*", port):
-            raise psycopg.ProgrammingError  # part of the password has passed for these
-    except (psycopg.Error, UnicodeError):  # whose message would quote the address
+            raise psycopg.ProgrammingError  # part of the password was parsed as the host or port
+    except (psycopg.Error, UnicodeError):  # their messages would quote the address
         raise DataError(
             "The address is not like postgresql://USER:PASSWORD@HOST:PORT/NAME. In a password, "
             "write @ as %40, / as %2F and % as %25."
@@ -117,21 +114,21 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
     try:
         with psycopg.connect(**settings) as connection:
             connection.read_only = True
-            with connection.cursor("taglore") as cursor:  # on the server, and only for one SELECT
-                return _fetched(cursor.execute(query.encode()))
+            with connection.cursor("taglore") as cursor:  # server-side, so it runs only one SELECT
+                return _fetch_all(cursor.execute(query.encode()))
     except psycopg.Error as error:
         raise DataError(f"The query on PostgreSQL failed: {_first_line(error)}.") from None
 
 
-def _fetched(cursor: Any) -> pl.DataFrame:
+def _fetch_all(cursor: Any) -> pl.DataFrame:
     names = [column[0] for column in cursor.description or ()]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise DataError(f"The query gives two columns named {twice[0]!r}. Rename one with AS.")
+    if duplicates := [name for name in names if names.count(name) > 1]:
+        raise DataError(f"The query gives two columns named {duplicates[0]!r}. Rename one with AS.")
     batches = []
     while rows := cursor.fetchmany(_BATCH_ROWS):
         columns = zip(names, zip(*rows, strict=True), strict=True)
         batch = [column_of(name, values) for name, values in columns]
-        # A batch without values says nothing of its column's type.
+        # An all-null batch must not decide its column's type.
         batches.append(
             pl.DataFrame([c.cast(pl.Null) if c.null_count() == len(c) else c for c in batch])
         )

@@ -1,4 +1,4 @@
-"""Several tags in one cell."""
+"""Splitting cells that hold several tags."""
 
 import polars as pl
 
@@ -6,27 +6,26 @@ from taglore.data.cleaning import LINE, is_given
 from taglore.data.report import ReadLog
 from taglore.errors import DataError
 from taglore.readers.columns import key
+from taglore.readers.context import ReadContext
 
-TAG_FIELDS = ("tag", "name", "tagname", "label", "title", "term", "value", "slug")  # of an object
+TAG_FIELDS = ("tag", "name", "tagname", "label", "title", "term", "value", "slug")  # in objects
 
-_SEPARATORS = "|;,\n"  # the one in the most cells is used; of equals, the first
-_NO_TAG = "(no genres listed)"  # MovieLens's way of saying so
-_NO_LIST = ("nan", "NaN", "NULL", "null", "None", "NA", "\\N")  # as programs write a missing one
+_SEPARATORS = "|;,\n"  # the one in the most cells wins, and the first breaks a tie
+_NO_TAG = "(no genres listed)"  # MovieLens's placeholder
+_NULLS = ("nan", "NaN", "NULL", "null", "None", "NA", "\\N")  # spellings of a missing value
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-# What most of the cells look like, and what a tag in one looks like.
+# For each notation, a pattern for the whole cell and a pattern for one tag in it.
 _NOTATIONS = {
     "<a><b>": (r"^(?:<[^<>]+>\s*)+$", r"[^<>]+"),
     "#a #b": (r"^(?:#[^\s#,;|][^\s,;|]*[\s,;]*)+$", r"[^\s#,;][^\s,;]*"),
     "[a, b]": (r"(?s)^(?:\[.*\]|\{.*\})$", rf"{_QUOTED}|[^,\s][^,]*"),
 }
-_SPACED_SHARE = 1 / 3
+_MAX_SHARE_WITH_SPACES = 1 / 3
 
 
-def split_tags(
-    frame: pl.DataFrame, name: str, where: str, separator: str | None, report: ReadLog
-) -> pl.DataFrame:
-    """A row for each `tag` in the `tags` column, which the source calls `name`."""
-    tags = frame["tags"]
+def split_tags(frame: pl.DataFrame, name: str, where: str, context: ReadContext) -> pl.DataFrame:
+    """Returns a row for each `tag` in the `tags` column, which the source calls `name`."""
+    tags, separator, report = frame["tags"], context.tag_separator, context.report
     if not tags.dtype.is_nested():
         text = tags.cast(pl.String, strict=False).str.strip_chars()
         tags = text.str.split(separator) if separator else _split(text, name, where, report)
@@ -42,7 +41,7 @@ def split_tags(
 
 
 def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadLog) -> None:
-    """A column of single tags is never split, since a tag may hold any character."""
+    """Notes if single tags look like lists. They are not split, as a tag may hold any character."""
     if tags.dtype == pl.String and len(sample := tags.head(1000).drop_nulls()) > 2:
         for separator in _SEPARATORS:
             if 3 * sample.str.contains(separator, literal=True).sum() > len(sample):
@@ -55,17 +54,18 @@ def warn_of_lists(tags: pl.Series, name: str, where: str, report: ReadLog) -> No
 def _split(text: pl.Series, name: str, where: str, report: ReadLog) -> pl.Series:
     cells = text.filter(is_given(text) & (text != _NO_TAG))
     sample = cells.gather_every(len(cells) // 1000 + 1)
-    sample = sample.filter(~sample.is_in(_NO_LIST))
+    sample = sample.filter(~sample.is_in(_NULLS))
     for notation, (whole, one) in _NOTATIONS.items():
         if 2 * sample.str.contains(whole).sum() >= len(sample) > 0:
             report.note(f"{where}: {name!r} holds lists written as {notation}")
             lists = _bracketed(text, one) if notation == "[a, b]" else text.str.extract_all(one)
-            plain = text.set(text.is_in(_NO_LIST), None).str.extract_all(f"[^{_SEPARATORS}]+")
+            plain = text.set(text.is_in(_NULLS), None).str.extract_all(f"[^{_SEPARATORS}]+")
             return lists.zip_with(text.str.contains(whole).fill_null(False), plain)
     uses = {s: cells.str.contains(s, literal=True).sum() for s in _SEPARATORS}
     separator = max(_SEPARATORS, key=lambda s: uses[s])
     spaced = cells.filter(cells.str.contains(" ", literal=True))
-    if not uses[separator] and key(name) == "tags" and len(spaced) > _SPACED_SHARE * len(cells):
+    has_many_spaces = len(spaced) > _MAX_SHARE_WITH_SPACES * len(cells)
+    if has_many_spaces and not uses[separator] and key(name) == "tags":
         raise DataError(
             f"{where}: {spaced[0][:60]!r} in {name!r} is either several tags or one. Say which "
             "with --tag-separator ' ' or --tag-separator , (in Python, tag_separator=)."
@@ -79,7 +79,7 @@ def _split(text: pl.Series, name: str, where: str, report: ReadLog) -> pl.Series
 
 
 def _bracketed(text: pl.Series, one: str) -> pl.Series:
-    """Lists as JSON, Python and PostgreSQL print them."""
+    """Parses lists as JSON, Python and PostgreSQL print them."""
     tag = pl.element().str.strip_chars()
     as_json = '"' + tag.str.slice(1).str.head(-1).str.replace_all(r"\\'", "'") + '"'
     unescaped = as_json.str.json_path_match("$").fill_null(as_json.str.slice(1).str.head(-1))

@@ -12,28 +12,28 @@ from numpy.typing import NDArray
 
 from taglore.errors import DataError, missing_extra
 
-_BETWEEN_WORDS = re.compile(r"[\s_/-]+")
+_WORD_SEPARATOR = re.compile(r"[\s_/-]+")
 _MODEL_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILE_ENDINGS = (".vec", ".gz", ".txt", ".bin")
-_NETWORKS = ("onnx/model.onnx", "model.onnx")
-_MOST_TOKENS = 64
+_FILE_SUFFIXES = (".vec", ".gz", ".txt", ".bin")
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx")
+_MAX_TOKENS = 64
 
 
 def read_vectors(source: str, tags: list[str]) -> NDArray[np.float64]:
-    """A row a tag, of zeros where nothing is known of it."""
+    """Returns a vector for each tag, which is zero for an unknown tag."""
     path = Path(source)
     if path.is_file():
         return _from_file(path, tags)
-    if path.is_dir() or (_MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_ENDINGS)):
-        return _from_model(source, [" ".join(_BETWEEN_WORDS.split(tag)) for tag in tags])
+    if path.is_dir() or (_MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_SUFFIXES)):
+        return _from_model(source, [" ".join(_WORD_SEPARATOR.split(tag)) for tag in tags])
     raise DataError(f"There is no file of vectors at {source}, and it is no model's OWNER/NAME.")
 
 
 def _from_file(path: Path, tags: list[str]) -> NDArray[np.float64]:
     """A tag that is not in the file gets the sum of its words that are."""
-    parts = [(tag.lower(), _BETWEEN_WORDS.split(tag.lower())) for tag in tags]
+    parts = [(tag.lower(), _WORD_SEPARATOR.split(tag.lower())) for tag in tags]
     try:
-        found, size = _lines_for(path, {word for whole, words in parts for word in (whole, *words)})
+        found, size = _scan(path, {word for whole, words in parts for word in (whole, *words)})
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"Cannot read the vectors in {path}: {error}.") from None
     rows = np.zeros((len(tags), size))
@@ -43,8 +43,11 @@ def _from_file(path: Path, tags: list[str]) -> NDArray[np.float64]:
     return rows
 
 
-def _lines_for(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
-    """Such files have millions of lines, the commonest spelling first, so few are parsed."""
+def _scan(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
+    """Returns the vectors of `names` and their size, parsing few of the millions of lines.
+
+    The first spelling of a name is used, because these files list the most frequent first.
+    """
     found: dict[str, NDArray[np.float64]] = {}
     size, first_words = 0, {name.partition(" ")[0] for name in names}
     opener = gzip.open if path.suffix == ".gz" else open
@@ -64,7 +67,7 @@ def _lines_for(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float6
 
 
 def _split(fields: list[str], size: int, where: str) -> tuple[list[str], NDArray[np.float64]]:
-    """A name may have spaces, so the vector is counted from the end of the line."""
+    """Splits a name from its vector, counting from the end because a name may have spaces."""
     numbers = list(takewhile(math.isfinite, map(_number, reversed(fields))))
     if len(numbers) < max(size, 1):
         raise DataError(
@@ -82,14 +85,13 @@ def _number(field: str) -> float:
 
 
 def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
-    """The mean of a text's token states, as sentence-transformers pools them."""
+    """Embeds each text by mean pooling of its token states, as sentence-transformers does."""
     try:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        network, vocabulary = (
-            _file_of(source, *names) for names in (_NETWORKS, ["tokenizer.json"])
-        )
+        network = _model_file(source, *_ONNX_FILES)
+        vocabulary = _model_file(source, "tokenizer.json")
     except ImportError:
         raise missing_extra("An embedding model", "embeddings") from None
     options = onnxruntime.SessionOptions()
@@ -98,7 +100,7 @@ def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
         session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         tokenizer, rows = Tokenizer.from_file(vocabulary).compile(), []
         for text in texts:
-            ids = np.array([tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS]], np.int64)
+            ids = np.array([tokenizer.encode(text, padding=None).ids[:_MAX_TOKENS]], np.int64)
             inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
             states = session.run(None, {one.name: inputs[one.name] for one in session.get_inputs()})
             rows.append(states[0].reshape(-1, states[0].shape[-1]).mean(axis=0))
@@ -107,8 +109,8 @@ def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
     return np.array(rows, np.float64)
 
 
-def _file_of(source: str, *names: str) -> str:
-    """The first that the model has."""
+def _model_file(source: str, *names: str) -> str:
+    """Returns the path of the first of these files that the model has, downloading if needed."""
     if Path(source).is_dir():
         if paths := [path for name in names if (path := Path(source, name)).is_file()]:
             return str(paths[0])

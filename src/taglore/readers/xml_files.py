@@ -1,4 +1,4 @@
-"""XML whose elements are rows, with their values in attributes, as Pinboard's."""
+"""XML in which each element is a row with its values in attributes, such as Pinboard's."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
 
 
 def elements(file: File, context: ReadContext, wanted: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line and the attributes of each element of one name."""
+    """Yields the line number and the attributes of each element with the `wanted` name."""
     parser, depth = expat.ParserCreate("utf-8"), 0
     found: list[tuple[int, dict[str, str]]] = []
 

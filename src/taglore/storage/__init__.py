@@ -1,1 +1,1 @@
-"""The model file."""
+"""Reading, writing and locking model files and checkpoints."""

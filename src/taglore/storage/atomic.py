@@ -1,4 +1,4 @@
-"""Replacing a file in one step, so that a failure leaves the old one as it was."""
+"""Replacing a file atomically, so that a failure leaves the old file intact."""
 
 import glob
 import os
@@ -12,47 +12,47 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` if the block ends well. Raises `OSError`."""
+    """Yields a temporary file that replaces `path` if the block succeeds. Raises `OSError`."""
     if is_stream(path):
         with path.open("wb") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))
     token = secrets.token_hex(4)
-    draft = target.with_name(f".{target.name[:100]}.{token}.part")
+    temp = target.with_name(f".{target.name[:100]}.{token}.part")
     try:
-        with draft.open("xb") as file:
+        with temp.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temp)
             yield file
             file.flush()
             os.fsync(file.fileno())
     except BaseException:
-        draft.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
         raise
     try:
-        draft.replace(target)
+        temp.replace(target)
     except OSError as error:  # as on Windows, while the target is open
-        with suppress(OSError):  # a name that `remove_temp_files` spares
-            draft = draft.rename(target.with_stem(f"{target.stem[:100]}-{token}"))
-        raise OSError(error.errno, f"{error.strerror}. The new file is kept as {draft}") from error
+        with suppress(OSError):  # rename it, so that `remove_temp_files` does not delete it
+            temp = temp.rename(target.with_stem(f"{target.stem[:100]}-{token}"))
+        raise OSError(error.errno, f"{error.strerror}. The new file is kept as {temp}") from error
 
 
 def is_stream(path: Path) -> bool:
-    """Such as /dev/stdout, which is written to and not replaced."""
+    """Whether the path is a device or a pipe, such as /dev/stdout, which cannot be replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
 
 
 def remove_temp_files(path: Path) -> None:
-    """Those that killed processes left. The caller holds the file's lock."""
+    """Removes the temporary files of killed processes. The caller must hold the file's lock."""
     target = Path(os.path.realpath(path))
-    for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):
+    for temp in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):
         with suppress(OSError):
-            draft.unlink()
+            temp.unlink()
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
-    """What changes when a file does, starting with the time of that in nanoseconds."""
+    """Returns a file's mtime in nanoseconds, ctime, size and inode, to detect any change."""
     try:
         found = path.stat()
     except OSError:
@@ -61,7 +61,7 @@ def stamp(path: Path) -> tuple[int, ...] | None:
 
 
 def why_unwritable(path: Path) -> str | None:
-    """What would stop `replacing`, so that it can be said before a long computation."""
+    """Returns why `replacing` would fail, so that it can be reported before a long run."""
     if os.path.isdir(path):
         return "it is a folder"
     if is_stream(path):

@@ -1,6 +1,6 @@
-"""A checkpoint's folder. Each run has a folder of its own within, so it cannot spoil another's.
+"""The layout of a checkpoint folder, in which each run has its own subfolder.
 
-Those are hidden, or they would be read as data where a model is kept beside its data.
+The subfolders are hidden, so that they are not read as data if a model is kept beside its data.
 """
 
 import re
@@ -22,7 +22,7 @@ def digests_of(run: Path) -> list[str]:
 
 
 def runs_in(folder: Path, since: float = 0) -> list[Path]:
-    """Those that have something to go on from, and were in use since a time."""
+    """Returns the runs that have saved state, and were modified at or after `since`."""
     runs = (run for run in _runs(folder) if any(run.glob(f"*{SUFFIX}")))
     return [run for run in runs if run.stat().st_mtime >= since]
 
@@ -30,7 +30,7 @@ def runs_in(folder: Path, since: float = 0) -> list[Path]:
 def remove_runs(folder: Path, only: Path | None = None) -> None:
     for run in [only] if only else _runs(folder):
         shutil.rmtree(run, ignore_errors=True)
-    with suppress(OSError):  # it holds other things
+    with suppress(OSError):  # the folder is not empty
         folder.rmdir()
 
 

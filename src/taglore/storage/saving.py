@@ -1,4 +1,4 @@
-"""Saving a model so that no other writer's change is lost. Readers need none of this."""
+"""Saving a model under a lock, so that no other writer's change is lost. Reading needs no lock."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ Versions = dict[str, tuple[int, ...] | None]  # by a file's real path
 
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Hold the lock of a model file, waiting for it if need be. One thread may nest this."""
+    """Holds a model file's lock, waiting for it if need be. It is re-entrant within a thread."""
     if cause := why_unwritable(_checks.path(path)):
         raise ModelFileError(f"Cannot write {path}: {cause}.")
     with ExitStack() as stack:
@@ -39,7 +39,7 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def version_of(path: str | os.PathLike[str]) -> Versions:
-    """The time and size of a file. A change of its permissions or links alters neither."""
+    """Returns a file's mtime and size, which a change of permissions or links does not alter."""
     found = stamp(_checks.path(path))
     return {os.path.realpath(path): found and found[::2]}
 

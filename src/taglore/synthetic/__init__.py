@@ -1,4 +1,4 @@
-"""Generated collections whose truth is known, and measures of how well a model finds it."""
+"""Generated data with known parameters, and metrics of how well a model recovers them."""
 
 from taglore.synthetic.bookmarking import Bookmarks, bookmarks, deviation
 from taglore.synthetic.purchasing import Purchases, contaminated, hit_rate, ndcg, purchases

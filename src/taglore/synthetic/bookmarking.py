@@ -1,4 +1,4 @@
-"""The ITM paper's collections, whose true topics are known, and its measure of finding them."""
+"""The synthetic data of the ITM paper, and its metric of topic recovery."""
 
 from dataclasses import dataclass
 
@@ -11,16 +11,16 @@ from taglore.data.folksonomy import Folksonomy
 from taglore.errors import SettingError
 
 _GROUPS = 5
-_MOST_BORROWED = 2  # topics, from other groups
+_MAX_EXTRA_TOPICS = 2  # from other groups
 _FAVOURED, _UNFAVOURED = 5.0, 0.05  # Dirichlet parameters, which the paper does not give
 _THRESHOLD = 1.5  # times the mean match
-_DRAWS_A_POST = 7
-_SMALLEST_SPREAD, _LARGEST_SPREAD = 1e-4, 1e4
+_DRAWS_PER_POST = 7
+_MIN_SPREAD, _MAX_SPREAD = 1e-4, 1e4
 
 
 @dataclass(frozen=True, eq=False)
 class Bookmarks:
-    """A generated collection, and the truth about it."""
+    """A generated collection, with the true topics of its items."""
 
     data: Folksonomy
     item_topics: NDArray[np.float64]  # φ of the items that got tags, as in a model's `items_`
@@ -49,13 +49,13 @@ def bookmarks(
             one topic, and at 1 for many.
     """
     for name, spread in (("ambiguity", ambiguity), ("interest_spread", interest_spread)):
-        _checks.number(name, spread, least=_SMALLEST_SPREAD, most=_LARGEST_SPREAD)
+        _checks.number(name, spread, least=_MIN_SPREAD, most=_MAX_SPREAD)
     for name, size in (("n_items", n_items), ("n_users", n_users), ("n_tags", n_tags)):
         _checks.whole_number(name, size, least=1)
     _checks.whole_number("n_topics", n_topics, least=_GROUPS)
     random = np.random.default_rng(_checks.whole_number("seed", seed, least=0))
 
-    item_topics = _grouped_mixes(n_items, n_topics, random)  # φ
+    item_topics = _item_topics(n_items, n_topics, random)  # φ
     user_topics = random.dirichlet([interest_spread] * n_topics, n_users)  # ψ
     topic_tags = random.dirichlet([ambiguity] * n_tags, n_topics)  # θ
     match = item_topics @ user_topics.T
@@ -66,18 +66,18 @@ def bookmarks(
             "lower it, or add users."
         )
     preferences = item_topics[items] * user_topics[users] / match[items, users, None]
-    draws = random.multinomial(_DRAWS_A_POST, preferences)
+    draws = random.multinomial(_DRAWS_PER_POST, preferences)
     posts, topics = (cells.repeat(draws[draws > 0]) for cells in np.nonzero(draws))
     tags = np.empty_like(topics)
-    for topic, chances in enumerate(topic_tags):
-        tags[topics == topic] = random.choice(n_tags, np.count_nonzero(topics == topic), p=chances)
+    for topic, theta in enumerate(topic_tags):
+        tags[topics == topic] = random.choice(n_tags, np.count_nonzero(topics == topic), p=theta)
     posts, tags = np.divmod(np.unique(posts * n_tags + tags), n_tags)
     taggings = {"item": items[posts], "user": users[posts], "tag": tags}
     return Bookmarks(Folksonomy(taggings), item_topics[np.unique(items)])
 
 
 def deviation(learned: ArrayLike, actual: ArrayLike) -> float:
-    """Δ (the paper's equation 7): how far two tables of [item, topic] disagree on what is alike.
+    """Δ (the paper's equation 7): how much two [item, topic] tables differ in item distances.
 
     It is the sum, over all pairs of items, of the difference between their Jensen-Shannon
     divergences in bits. The tables need the same items, and may differ in their topics.
@@ -86,20 +86,20 @@ def deviation(learned: ArrayLike, actual: ArrayLike) -> float:
     if len(learned) != len(actual):
         raise SettingError(f"learned has {len(learned)} rows, but actual has {len(actual)}.")
     differences = (
-        np.abs(_from_later_rows(learned, row) - _from_later_rows(actual, row)).sum()
+        np.abs(_js_divergences(learned, row) - _js_divergences(actual, row)).sum()
         for row in range(len(actual))
     )
     return float(sum(differences))
 
 
-def _grouped_mixes(n_items: int, n_topics: int, random: np.random.Generator) -> NDArray[np.float64]:
-    mixes = []
+def _item_topics(n_items: int, n_topics: int, random: np.random.Generator) -> NDArray[np.float64]:
+    mixtures = []
     for number, group in enumerate(np.array_split(np.arange(n_items), _GROUPS)):
         is_favoured = np.arange(n_topics) % _GROUPS == number
         others = random.permutation(np.flatnonzero(~is_favoured))
-        is_favoured[others[: random.integers(_MOST_BORROWED + 1)]] = True
-        mixes.append(random.dirichlet(np.where(is_favoured, _FAVOURED, _UNFAVOURED), len(group)))
-    return np.concatenate(mixes)
+        is_favoured[others[: random.integers(_MAX_EXTRA_TOPICS + 1)]] = True
+        mixtures.append(random.dirichlet(np.where(is_favoured, _FAVOURED, _UNFAVOURED), len(group)))
+    return np.concatenate(mixtures)
 
 
 def _distributions(name: str, table: ArrayLike) -> NDArray[np.float64]:
@@ -113,6 +113,7 @@ def _distributions(name: str, table: ArrayLike) -> NDArray[np.float64]:
     return rows
 
 
-def _from_later_rows(mixes: NDArray[np.float64], row: int) -> NDArray[np.float64]:
-    own, later = mixes[row], mixes[row + 1 :]
+def _js_divergences(mixtures: NDArray[np.float64], row: int) -> NDArray[np.float64]:
+    """Returns the Jensen-Shannon divergence, in bits, between one row and each later row."""
+    own, later = mixtures[row], mixtures[row + 1 :]
     return (entr((own + later) / 2) - (entr(own) + entr(later)) / 2).sum(axis=1) / np.log(2)

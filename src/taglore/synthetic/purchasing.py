@@ -1,4 +1,4 @@
-"""The feature scoring paper's collections, whose true scores are known, and its measures."""
+"""The synthetic data of the feature scoring paper, and its ranking metrics."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,7 +18,7 @@ _CONCENTRATION = 0.5  # D2's α and β
 
 @dataclass(frozen=True, eq=False)
 class Purchases:
-    """A generated collection, and the truth about it."""
+    """A generated collection, with the true scores of its items for each tag."""
 
     data: Folksonomy
     tag_items: Table  # Φ, shaped like a model's `tag_items_`
@@ -67,7 +67,7 @@ def purchases(
 
 
 def contaminated(data: Folksonomy, false_tags: int, *, seed: int = 0) -> Folksonomy:
-    """Each tagged item gains so many tags that it lacked, drawn by how many items have them."""
+    """Adds `false_tags` new tags to each tagged item, drawn in proportion to their item counts."""
     encoded, count = unwrap(data), _checks.whole_number("false_tags", false_tags, least=0)
     random = np.random.default_rng(_checks.whole_number("seed", seed, least=0))
     items = encoded.taggings["item"].unique().sort().to_numpy()
@@ -79,24 +79,24 @@ def hit_rate(learned: Any, actual: Any, *, n: int = 10) -> float:
 
     Both are tables such as [tag, item], dense or sparse. True scores of 0 are never in a top n.
     """
-    found, ideal, truth = _tops(learned, actual, n)
-    is_wanted = np.zeros(truth.shape, np.bool_)
-    np.put_along_axis(is_wanted, ideal, True, axis=1)
-    is_wanted &= truth > 0
-    hits = np.take_along_axis(is_wanted, found, axis=1).sum(axis=1)
-    return float(np.mean(hits / is_wanted.sum(axis=1)))
+    found, ideal, truth = _top_columns(learned, actual, n)
+    is_relevant = np.zeros(truth.shape, np.bool_)
+    np.put_along_axis(is_relevant, ideal, True, axis=1)
+    is_relevant &= truth > 0
+    hits = np.take_along_axis(is_relevant, found, axis=1).sum(axis=1)
+    return float(np.mean(hits / is_relevant.sum(axis=1)))
 
 
 def ndcg(learned: Any, actual: Any, *, n: int = 10) -> float:
     """nDCG@n (equation 16), with the true scores as relevance, averaged over the rows."""
-    *tops, truth = _tops(learned, actual, n)
+    *tops, truth = _top_columns(learned, actual, n)
     discounts = np.log2(np.arange(tops[0].shape[1]) + 2)
     found, ideal = ((2 ** np.take_along_axis(truth, top, axis=1) - 1) / discounts for top in tops)
     return float(np.mean(found.sum(axis=1) / ideal.sum(axis=1)))
 
 
-def _tops(learned: Any, actual: Any, n: int) -> tuple[NDArray[Any], ...]:
-    """Each table's best columns, and the truth, for the rows that have any."""
+def _top_columns(learned: Any, actual: Any, n: int) -> tuple[NDArray[Any], ...]:
+    """Returns the top n columns of both tables, and the true scores, for rows with any above 0."""
     count, scores, truth = _checks.whole_number("n", n, least=1), _table(learned), _table(actual)
     if scores.shape != truth.shape or not (truth > 0).any():
         raise SettingError(

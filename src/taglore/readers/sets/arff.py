@@ -14,16 +14,16 @@ from taglore.readers.files import File
 from taglore.readers.sets.folder import Folder
 from taglore.readers.xml_files import elements
 
-_NAME = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _START = re.compile(r"(?i)(?:\s*+%[^\n\r]*+)*+\s*@relation\s")
-_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_NAME}|[^\s{{]+)\s*(.*)")
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
 _BINARY = re.compile(r"""\{\s*['"]?[01]['"]?\s*,\s*['"]?[01]['"]?\s*\}""")
 _ONE_FIRST = re.compile(r"""\{\s*['"]?1['"]?\s*,\s*['"]?0['"]?\s*\}""")
-_CELL = rf"""(?:{_NAME}|[^,'"])+"""
+_CELL = rf"""(?:{_QUOTED}|[^,'"])+"""
 _TAG_PREFIX = "TAG_"
-_USUAL_LABEL = re.compile(r"(?i)tag_|label|class")
+_LABEL_LIKE = re.compile(r"(?i)tag_|label|class")
 _NUMBERED = re.compile(r"(?i)(?:att|attr|feature|label|class)_?\d+")
-_BYTES_A_WORD = 16
+_BYTES_PER_WORD = 16
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ def read_parts(folder: Folder) -> list[Part]:
     headers = {file: _header(file, rows) for file, rows in lines.items()}
     folder.used |= lines.keys()
     # Label1 of one set is not Label1 of another.
-    are_apart = len({tuple(header.names) for header in headers.values()}) > 1
+    needs_prefix = len({tuple(header.names) for header in headers.values()}) > 1
     parts = []
     for file, header in headers.items():
-        prefix = f"{file.logical_path.stem}:" * are_apart
+        prefix = f"{file.logical_path.stem}:" * needs_prefix
         attributes = _attributes(header, _labels(file, header, folder), prefix)
         body = lines[file].slice(header.last_line)
         if any(map(_ONE_FIRST.match, header.kinds)) and body["line"].str.starts_with("{").any():
@@ -62,7 +62,7 @@ def _files(folder: Folder) -> list[File]:
 
 
 def _unquoted(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_NAME, text) else text
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text) else text
 
 
 def _header(file: File, lines: pl.DataFrame) -> _Header:
@@ -76,17 +76,17 @@ def _header(file: File, lines: pl.DataFrame) -> _Header:
 
 
 def _labels(file: File, header: _Header, folder: Folder) -> set[str]:
-    """By MEKA's -C, by Mulan's XML file, by their usual names, or as the binary ones at the end."""
+    """Finds the labels from MEKA's -C, Mulan's XML file, or the trailing binary attributes."""
     names = header.names
     if (meka := re.search(r"-C\s+(-?[1-9]\d{0,8})", header.relation)) is not None:
         return set(names[: int(meka[1])] if int(meka[1]) > 0 else names[int(meka[1]) :])
-    beside = []
+    siblings = []
     if file.is_explicit and file.path is not None:
         stem = glob.escape(re.split(r"[-_.]", file.path.name)[0])
-        beside = [
+        siblings = [
             File.at(path, is_explicit=False) for path in file.path.parent.glob(f"{stem}*.xml")
         ]
-    for other in (*folder.files, *beside):
+    for other in (*folder.files, *siblings):
         if re.search(r"<labels\b", folder.context.preview(other)):
             listed = {
                 label.get("name", "") for _, label in elements(other, folder.context, "label")
@@ -97,8 +97,8 @@ def _labels(file: File, header: _Header, folder: Folder) -> set[str]:
     binary = [name for name, kind in zip(names, header.kinds, strict=True) if _BINARY.match(kind)]
     is_binary = set(binary).__contains__
     last = list(takewhile(is_binary, reversed(names)))
-    usual = list(takewhile(_USUAL_LABEL.match, last))
-    if found := usual or (last if len(binary) == len(last) < len(names) else []):
+    label_like = list(takewhile(_LABEL_LIKE.match, last))
+    if found := label_like or (last if len(binary) == len(last) < len(names) else []):
         folder.context.report.note(f"{file.name}: the last {len(found):,} attributes are the tags")
         return set(found)
     raise DataError(
@@ -108,7 +108,7 @@ def _labels(file: File, header: _Header, folder: Folder) -> set[str]:
 
 
 def _attributes(header: _Header, labels: set[str], prefix: str) -> pl.DataFrame:
-    """A row for each, with its `name` as a tag or a word, and its `role`."""
+    """Returns each attribute's position (`at`), its `name` as a tag or word, and its `role`."""
     has_prefix = all(label.startswith(_TAG_PREFIX) for label in labels)
     rows = []
     for name, kind in zip(header.names, header.kinds, strict=True):
@@ -120,9 +120,8 @@ def _attributes(header: _Header, labels: set[str], prefix: str) -> pl.DataFrame:
         else:
             role = "text" if kind.lower().startswith("string") else "other"
         rows.append((prefix + name if _NUMBERED.fullmatch(name) else name, role))
-    return pl.DataFrame(rows, {"name": pl.String, "role": pl.String}, orient="row").with_row_index(
-        "at"
-    )
+    schema = {"name": pl.String, "role": pl.String}
+    return pl.DataFrame(rows, schema, orient="row").with_row_index("at")
 
 
 def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Folder) -> list[Part]:
@@ -143,7 +142,7 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
     words = cells.filter(pl.col("role") == "word", pl.col("count") != 0)
     counts, texts = words["count"], cells.filter(role="text")
     if len(words) and ((counts > 0) & (counts % 1 == 0)).all():
-        file.budget.spend(_BYTES_A_WORD * min(float(counts.sum()), 2**60))
+        file.budget.spend(_BYTES_PER_WORD * min(float(counts.sum()), 2**60))
         repeated = words.select(LINE, text=pl.col("name").repeat_by(counts.cast(pl.UInt32)))
         texts = repeated.explode("text").group_by(LINE).agg("text")
     elif len(texts):
@@ -155,10 +154,9 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
         report.note(f"{file.name}: the features do not count words, and were left out")
         texts = texts.select(LINE)
     dialect = folder.context.dialect()
-    taggings = tags.select(LINE, tag="name").join(
-        rows[LINE, "item"], on=LINE, maintain_order="left"
-    )
-    items = rows[LINE, "item"].join(texts, on=LINE, how="left", maintain_order="left")
+    ids = rows[LINE, "item"]
+    taggings = tags.select(LINE, tag="name").join(ids, on=LINE, maintain_order="left")
+    items = ids.join(texts, on=LINE, how="left", maintain_order="left")
     return [
         Part("taggings", taggings, file.name, dialect),
         Part("items", items, file.name, dialect),
@@ -166,11 +164,11 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
 
 
 def _cells(rows: pl.DataFrame, width: int) -> tuple[pl.DataFrame, pl.Series]:
-    """The place (`at`) and `value` of each cell that is not 0, and the lines that are broken."""
+    """Returns the position (`at`) and `value` of each non-zero cell, and the malformed lines."""
     line, cell = pl.col("line"), pl.col("cell")
     is_sparse = line.str.starts_with("{")
     sparse = rows.filter(is_sparse)
-    inner = line.str.extract(rf"""^\{{((?:{_NAME}|[^}}'"])*)\}}""")
+    inner = line.str.extract(rf"""^\{{((?:{_QUOTED}|[^}}'"])*)\}}""")
     pairs = sparse.select(LINE, cell=inner.fill_null("?").str.extract_all(_CELL)).explode("cell")
     pairs = pairs.with_columns(cell.str.strip_chars()).filter(cell != "")
     pairs = pairs.select(

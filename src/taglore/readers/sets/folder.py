@@ -1,4 +1,4 @@
-"""What the readers of published data sets share."""
+"""`Folder`, which gives the readers of published data sets their files by name."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from taglore.readers.files import File
 
 
 class Folder:
-    """Files that lie together, of which it remembers those that were read."""
+    """The files of one folder, with a record of which have been read."""
 
     def __init__(self, files: Iterable[File], context: ReadContext) -> None:
         self.files = list(files)
@@ -34,14 +34,13 @@ class Folder:
 
     def take(self, name: str) -> File:
         if name not in self._by_name:
-            raise DataError(
-                f"There is no file or folder at {self.files[0].logical_path.parent / name}."
-            )
+            path = self.files[0].logical_path.parent / name
+            raise DataError(f"There is no file or folder at {path}.")
         self.used.add(self._by_name[name])
         return self._by_name[name]
 
     def table(self, name: str, *required: str, quoted: bool = True) -> pl.DataFrame:
-        """One file, whose header has the `required` names, which are in lower case and bare."""
+        """Reads a file whose header has the `required` names. All names are normalised by `key`."""
 
         def is_header(cells: Sequence[str]) -> bool:
             return len(cells) > 1 and set(required) <= set(map(key, cells))
@@ -65,11 +64,11 @@ class Folder:
         return Part(table, rows, source, replace(self.context.dialect(), is_hand_edited=True))
 
     def joined(
-        self, rows: pl.DataFrame, other: pl.DataFrame, source: str, lack: str
+        self, rows: pl.DataFrame, other: pl.DataFrame, source: str, reason: str
     ) -> pl.DataFrame:
-        """With the second of `other`'s two columns, found by its first."""
+        """Joins `other` on its first column, and skips and reports the rows without a match."""
         on = other.columns[0]
         other = other.unique(on, keep="first")
         unknown = rows.join(other, on=on, how="anti", maintain_order="left")
-        self.context.report.skip(source, f"skipped for {lack}", unknown[LINE])
+        self.context.report.skip(source, f"skipped for {reason}", unknown[LINE])
         return rows.join(other, on=on, maintain_order="left")

@@ -1,4 +1,4 @@
-"""A site's Posts.xml. A question is an item, which its asker tags and its answerers choose."""
+"""Stack Exchange's Posts.xml. Questions are items that askers tag, and answers are interactions."""
 
 import re
 from itertools import islice

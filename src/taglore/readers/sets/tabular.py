@@ -1,7 +1,5 @@
 """Readers for the folders of MovieLens, HetRec 2011, CiteULike and goodbooks-10k."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
@@ -9,9 +7,10 @@ from taglore.readers.delimited import read_tables
 from taglore.readers.parts import MappedTable
 from taglore.readers.sets.folder import Folder
 
-_SAVES, _ITEM_TAGS, _TAG_NAMES = "users.dat", "item-tag.dat", "tags.dat"
-
-
+# What each HetRec edition calls an item, and the stem of its file of interactions.
+_HETREC_EDITIONS = {"artist": "user_artists", "bookmark": None, "movie": "user_ratedmovies"}
+_DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_SAVES, _ITEM_TAGS, _TAG_NAMES = "users.dat", "item-tag.dat", "tags.dat"  # CiteULike
 _BOOKS, _SHELVES, _NAMES, _RATINGS = "books.csv", "book_tags.csv", "tags.csv", "ratings.csv"
 
 
@@ -23,6 +22,7 @@ def is_movielens(folder: Folder) -> bool:
 
 
 def read_movielens(folder: Folder) -> list[Part]:
+    """Reads the movies, tags and ratings as ordinary tables, and ignores the other files."""
     names = (
         folder.first_of(f"{stem}.csv", f"{stem}.dat") for stem in ("movies", "tags", "ratings")
     )
@@ -34,71 +34,41 @@ def read_movielens(folder: Folder) -> list[Part]:
     ]
 
 
-@dataclass(frozen=True)
-class _Edition:
-    thing: str  # what it calls an item
-    interactions: str | None
-
-    @property
-    def taggings(self) -> str:
-        return f"user_tagged{self.thing}s"
-
-
-_EDITIONS = (
-    _Edition("artist", "user_artists"),
-    _Edition("bookmark", None),
-    _Edition("movie", "user_ratedmovies"),
-)
-_CLOCK = ("year", "month", "day", "hour", "minute", "second")
-
-
 def is_hetrec(folder: Folder) -> bool:
-    return _edition(folder) is not None
+    return any(_hetrec_file(folder, f"user_tagged{noun}s") for noun in _HETREC_EDITIONS)
 
 
 def read_hetrec(folder: Folder) -> list[Part]:
-    edition = _edition(folder)
-    assert edition is not None
-    item = f"{edition.thing}id"
+    """Reads the Last.fm, Delicious or MovieLens edition."""
+    files = ((noun, _hetrec_file(folder, f"user_tagged{noun}s")) for noun in _HETREC_EDITIONS)
+    noun, taggings = next((noun, name) for noun, name in files if name)
+    item = f"{noun}id"
     roles = {item: "item", "userid": "user", "weight": "count", "timestamp": "time"}
-    parts = []
-    if name := folder.first_of(*_file_names(edition.taggings)):
-        rows = folder.table(name, "userid", item, "tagid", quoted=False).rename(roles, strict=False)
-        rows = folder.joined(rows, _tag_names(folder), name, "a tag id that tags.dat lacks")
-        parts.append(folder.part("taggings", _with_time(rows), name))
-    if edition.interactions and (name := folder.first_of(*_file_names(edition.interactions))):
+    rows = folder.table(taggings, "userid", item, "tagid", quoted=False).rename(roles, strict=False)
+    tags = folder.table("tags.dat", quoted=False).drop(LINE).select(tagid=pl.nth(0), tag=pl.nth(-1))
+    rows = folder.joined(rows, tags, taggings, "a tag id that tags.dat lacks")
+    parts = [folder.part("taggings", _with_time(rows), taggings)]
+    if (stem := _HETREC_EDITIONS[noun]) and (name := _hetrec_file(folder, stem)):
         rows = folder.table(name, "userid", item, quoted=False).rename(roles, strict=False)
         parts.append(folder.part("interactions", _with_time(rows), name))
-    if name := folder.first_of(f"{edition.thing}s.dat"):
+    if name := folder.first_of(f"{noun}s.dat"):
         rows = folder.table(name, "id", quoted=False)
         rows = rows.rename({"id": "item", "name": "title"}, strict=False)
         parts.append(folder.part("items", rows, name))
     return parts
 
 
-def _file_names(stem: str) -> tuple[str, str]:
-    return f"{stem}-timestamps.dat", f"{stem}.dat"
-
-
-def _edition(folder: Folder) -> _Edition | None:
-    for edition in _EDITIONS:
-        if folder.first_of(*_file_names(edition.taggings)):
-            return edition
-    return None
-
-
-def _tag_names(folder: Folder) -> pl.DataFrame:
-    names = folder.table("tags.dat", quoted=False).drop(LINE)
-    return names.select(tagid=pl.nth(0), tag=pl.nth(-1))
+def _hetrec_file(folder: Folder, stem: str) -> str | None:
+    return folder.first_of(f"{stem}-timestamps.dat", f"{stem}.dat")
 
 
 def _with_time(rows: pl.DataFrame) -> pl.DataFrame:
-    """The columns that hold a date's parts, as one ISO 8601 time."""
+    """Joins the columns that hold the parts of a date into one ISO 8601 time."""
     rows = rows.rename(lambda name: name.removeprefix("date"))
-    if not set(_CLOCK[:3]) <= set(rows.columns):
+    if not set(_DATE_PARTS[:3]) <= set(rows.columns):
         return rows
     pieces = [
-        pl.col(name).str.zfill(2) if name in rows.columns else pl.lit("00") for name in _CLOCK
+        pl.col(name).str.zfill(2) if name in rows.columns else pl.lit("00") for name in _DATE_PARTS
     ]
     return rows.with_columns(time=pl.format("{}-{}-{} {}:{}:{}", *pieces))
 
@@ -108,26 +78,27 @@ def is_citeulike(folder: Folder) -> bool:
 
 
 def read_citeulike(folder: Folder) -> list[Part]:
+    """Reads Wang, Chen and Li's files. A line is `count id id ...`, and its number is its id."""
     names = folder.lines(_TAG_NAMES).select(tagid=pl.col(LINE).cast(pl.Int64) - 1, tag="line")
-    taggings = _lists(folder, _ITEM_TAGS, "item", "tagid")
+    taggings = _id_lists(folder, _ITEM_TAGS, "item", "tagid")
     taggings = folder.joined(taggings, names, _ITEM_TAGS, f"a tag id that {_TAG_NAMES} lacks")
     return [
         folder.part("taggings", taggings, _ITEM_TAGS),
-        folder.part("interactions", _lists(folder, _SAVES, "user", "item"), _SAVES),
+        folder.part("interactions", _id_lists(folder, _SAVES, "user", "item"), _SAVES),
     ]
 
 
-def _lists(folder: Folder, name: str, owner: str, member: str) -> pl.DataFrame:
-    """A row for each id in each line."""
+def _id_lists(folder: Folder, name: str, owner: str, member: str) -> pl.DataFrame:
+    """Returns a row for each id on each line."""
     numbers = pl.col("line").str.extract_all(r"\S+").cast(pl.List(pl.Int64), strict=False)
     lines = folder.lines(name).select(LINE, numbers=numbers)
     numbers = pl.col("numbers")
     lines = lines.filter(numbers.list.len() > 0)
-    is_sound = (numbers.list.first() == numbers.list.len() - 1) & ~numbers.list.contains(None)
-    broken = lines.filter(~is_sound.fill_null(False))[LINE]
+    is_valid = (numbers.list.first() == numbers.list.len() - 1) & ~numbers.list.contains(None)
+    broken = lines.filter(~is_valid.fill_null(False))[LINE]
     folder.context.report.skip(name, "skipped for not being a count and then that many ids", broken)
     columns = {owner: pl.col(LINE) - 1, member: numbers.list.slice(1)}
-    return lines.filter(is_sound, numbers.list.len() > 1).select(LINE, **columns).explode(member)
+    return lines.filter(is_valid, numbers.list.len() > 1).select(LINE, **columns).explode(member)
 
 
 def is_goodbooks(folder: Folder) -> bool:
@@ -135,6 +106,7 @@ def is_goodbooks(folder: Folder) -> bool:
 
 
 def read_goodbooks(folder: Folder) -> list[Part]:
+    """Reads Zygmunt Zając's files, in which shelves and ratings use different ids for a book."""
     books = folder.table(_BOOKS, "bookid", "title")
     if "id" in books.columns and "goodreadsbookid" not in books.columns:  # the first edition
         books = books.rename({"id": "bookid", "bookid": "goodreadsbookid"})
