@@ -9,8 +9,8 @@ import numpy as np
 
 from taglore.data.corpus import Corpus
 from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.models.itm.dirichlet import Symmetric
 from taglore.models.itm.gibbs import Chain, GibbsSampler
-from taglore.models.itm.priors import Symmetric
 from taglore.runtime.executor import Threads
 
 

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import taglore
 from taglore.models import LabeledLDA
-from taglore.models.labeled_lda import inference
+from taglore.models.labeled_lda import fitted
 
 TRAINERS = {
     "default": lambda data, **how: taglore.fit(data, ["suggest", "explain"], **how),
@@ -103,19 +103,19 @@ def test_a_long_batch_is_the_same_in_parts(name, monkeypatch):
 def test_texts_are_answered_the_same_in_blocks(name, ask, words_at_once, monkeypatch):
     asked = {"item": [1, 2, 3], "text": [" ".join(NEW["text"][:20]), None, NEW["text"][0]]}
     whole = ask(trained(name), **asked)
-    monkeypatch.setattr(inference, "_CELLS_AT_ONCE", 1)
-    monkeypatch.setattr(inference, "_FEWEST_WORDS_AT_ONCE", words_at_once)
+    monkeypatch.setattr(fitted, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(fitted, "_FEWEST_WORDS_AT_ONCE", words_at_once)
     assert_frame_equal(ask(trained(name), **asked), whole, rel_tol=1e-9, abs_tol=1e-12)
 
 
 def test_a_longer_text_is_explained_in_blocks_of_the_same_size(name, monkeypatch):
-    model, beside_ordinary, sizes = trained(name), inference.TagWords.beside_ordinary, []
+    model, normalised, sizes = trained(name), fitted.TagWords.normalised, []
 
     def recorded(self, words, weights):
         sizes[-1].append(weights.size)
-        return beside_ordinary(self, words, weights)
+        return normalised(self, words, weights)
 
-    monkeypatch.setattr(inference.TagWords, "beside_ordinary", recorded)
+    monkeypatch.setattr(fitted.TagWords, "normalised", recorded)
     for n_words in 100_000, 200_000:
         sizes.append([])
         answer = model.explain(text="t1w1 " * n_words, tags=[f"t{tag}" for tag in range(6)])

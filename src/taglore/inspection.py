@@ -103,7 +103,7 @@ def _compare_tags(
 def _log_chance(model: FittedTopics, post: Post) -> float:
     mixes = model.posterior.topics.of_code(post.item)
     assert mixes is not None  # or the post would not be answerable
-    chances = np.einsum("cz,czt->t", mixes, model.theta.chances(post.tags, post.user))
+    chances = np.einsum("cz,czt->t", mixes, model.posterior.theta(post.tags, post.user))
     return float(np.log(chances / len(mixes)).mean())
 
 

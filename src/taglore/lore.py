@@ -22,7 +22,7 @@ from taglore.errors import SettingError, UnsupportedJobError
 from taglore.models import CPFSM, ITM
 from taglore.models.itm.models import TopicModel
 from taglore.ranking.scorer import Scorer
-from taglore.runtime.checkpoint import NOWHERE, Checkpoint
+from taglore.runtime.checkpoint import NO_CHECKPOINT, Checkpoint
 from taglore.runtime.runtime import Runtime
 from taglore.storage import archive, saving
 from taglore.storage.migrations import migrated
@@ -33,7 +33,7 @@ from taglore.tasks.trained import Trained, unmet_needs, wanted_tasks
 class Lore:
     """What was learned from a collection. `fit` and `load` make one."""
 
-    def __init__(self, trained: Trained, checkpoint: Checkpoint = NOWHERE) -> None:
+    def __init__(self, trained: Trained, checkpoint: Checkpoint = NO_CHECKPOINT) -> None:
         self._trained, self._catalog, self._checkpoint = trained, trained.catalog, checkpoint
         self._file: saving.Versions = {}  # as last loaded or saved; its revisions share this dict
         self._is_revision = False
@@ -183,7 +183,7 @@ class Lore:
             earlier = self._trained.state() | {"data": self._catalog.data.digest}
             return {"the model that is updated": earlier, "refit": refit}
 
-        with runtime.extended(data, settings, **how) as runtime:
+        with runtime.with_options(data, settings, **how) as runtime:
             lineage = Lineage(self._catalog.data, data)
             lore = Lore(self._trained.updated(lineage, runtime, refit=refit), runtime.checkpoint)
         lore._file, lore._is_revision = self._file, True
@@ -227,7 +227,7 @@ def fit(
     catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
     names = None if jobs is None else wanted_tasks(catalog, jobs)
-    with runtime.extended(
+    with runtime.with_options(
         catalog.data,
         lambda: {"model": "the default", "seed": seed, "jobs": names and ",".join(names)},
         cluster=cluster,

@@ -10,9 +10,9 @@ import pytest
 
 ANNOUNCING_SWEEPS = """
 from taglore.cli import main
-from taglore.runtime.progress import Silent
+from taglore.runtime.progress import Progress
 
-Silent.advance = lambda self: print("swept", flush=True)
+Progress.advance = lambda self: print("swept", flush=True)
 main()
 """
 
@@ -99,7 +99,7 @@ def test_a_closed_pipe_is_no_traceback(demo_file):
 
 def test_kernels_work_where_they_cannot_be_cached():
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    script = "from taglore.kernels.tallies import deal; print(type(deal._cache).__name__)"
+    script = "from taglore.kernels.tallies import tally_pairs as k; print(type(k._cache).__name__)"
     finished = subprocess.run(
         [sys.executable, "-c", script], env=os.environ | nowhere, capture_output=True, text=True
     )

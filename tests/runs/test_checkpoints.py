@@ -29,7 +29,7 @@ class Breaker:
         monkeypatch.setattr(loop.Run, "_sweep", counted)
         monkeypatch.setattr(os, "fsync", lambda _: None)
         # Seven is out of step with measuring, averaging and every phase.
-        is_due = property(lambda place: place.shelf is not None and self.n_sweeps % 7 == 0)
+        is_due = property(lambda place: place.store is not None and self.n_sweeps % 7 == 0)
         monkeypatch.setattr(checkpoint.Checkpoint, "is_due", is_due)
 
     def after(self, n_sweeps, train):

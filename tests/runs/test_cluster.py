@@ -94,7 +94,7 @@ def test_the_default_fit_is_too(demo, demo_file, farm, tmp_path):
 def test_a_client_may_reach_its_workers_through_the_scheduler(demo, farm, tmp_path, monkeypatch):
     model = ITM(n_sweeps=10)
     with Client(farm.address, direct_to_workers=False, set_as_default=False) as client:
-        monkeypatch.setattr(workers.Workers, "_call_the_roll", lambda _: None)
+        monkeypatch.setattr(workers.Workers, "_check_alive", lambda _: None)
         assert saved(model.fit(demo, cluster=client), tmp_path) == saved(model.fit(demo), tmp_path)
 
 
@@ -167,13 +167,13 @@ def test_a_run_that_keeps_losing_workers_gives_up(farm, demo, monkeypatch):
         raise workers.WorkerLostError("somewhere")
 
     monkeypatch.setattr(workers.Workers, "hold", lose)
-    monkeypatch.setattr(cluster, "_MOST_FRUITLESS_ATTEMPTS", 2)
+    monkeypatch.setattr(cluster, "_MOST_FAILED_ATTEMPTS", 2)
     with pytest.raises(taglore.ResourceError, match="lost 2 times in a row"):
         LDA().fit(demo, cluster=farm.client)
 
 
 def test_a_cluster_without_workers_says_how_to_start_one(farm, demo, monkeypatch):
-    monkeypatch.setattr(cluster, "roll_of", lambda _: {})
+    monkeypatch.setattr(cluster, "live_workers", lambda _: {})
     monkeypatch.setattr(cluster, "_FIRST_WORKER", 0)
     with pytest.raises(taglore.ResourceError, match=f"`dask worker {farm.address}`"):
         LDA().fit(demo, cluster=farm.client)

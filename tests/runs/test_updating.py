@@ -104,7 +104,7 @@ def test_tokens_start_with_the_labels_that_they_had(name, demo, alone, monkeypat
     monkeypatch.setattr("taglore.models.itm.shard.resample", lambda _, v: (v.by_group, v.totals))
     monkeypatch.setattr("taglore.kernels.masked.sweep", lambda *_: None)
     monkeypatch.setattr("taglore.kernels.masked.sweep_mixed", lambda *_: None)
-    monkeypatch.setattr("taglore.models.itm.growth.GrowingSampler.split_and_merge", lambda *_: None)
+    monkeypatch.setattr("taglore.models.itm.hdp.GrowingSampler.split_and_merge", lambda *_: None)
     updated = grown(lore).forget(users="driver-1")
     before, after = (one.models[name.lower()].assignments(1) for one in (lore, updated))
     if name.startswith("HDP"):  # whose topics are numbered by size

@@ -7,7 +7,7 @@ from scipy.stats import invwishart, ks_2samp
 from threadpoolctl import threadpool_limits
 
 from taglore.kernels.logistic import polya_gamma
-from taglore.models.fsm.logistic_normal import LogisticNormal, NormalInverseWishart
+from taglore.models.fsm.cpfsm import LogisticNormal, NormalInverseWishart
 
 SIMILARITY = np.array([[1, 0.6, 0], [0.6, 1, -0.3], [0, -0.3, 1]])
 
@@ -38,11 +38,11 @@ def test_redrawing_on_data_from_the_model_keeps_the_prior():
     for covariance in invwishart(3 + 1 + 6, 6 * SIMILARITY).rvs(6000, random):
         noise = random.standard_normal((4, 3)) @ np.linalg.cholesky(covariance).T
         forward.append(summary(noise[0], covariance, noise[0] + noise[1:]))
-    tastes = LogisticNormal(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
+    normal = LogisticNormal(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
     with threadpool_limits(1):
         for _ in range(20_000):
-            tastes.redraw(random.multinomial(sizes, softmax(tastes.logits, axis=1)) * 1.0, random)
-            chained.append(summary(tastes.mean, tastes.covariance(), tastes.logits))
+            normal.redraw(random.multinomial(sizes, softmax(normal.logits, axis=1)) * 1.0, random)
+            chained.append(summary(normal.mean, normal.covariance(), normal.logits))
     batches = np.reshape(chained, (40, 500, -1)).mean(axis=1)
     errors = np.sqrt(batches.var(axis=0) / len(batches) + np.var(forward, axis=0) / len(forward))
     assert np.abs((batches.mean(axis=0) - np.mean(forward, axis=0)) / errors).max() < 4

@@ -5,7 +5,7 @@ import pytest
 from reference import Elsewhere
 from scipy.sparse import csr_array
 
-from taglore.models.fsm.als import Factorization, Factorizer
+from taglore.models.fsm.ffsm import Factorization, Factorizer
 
 MISSING, RIDGE = 0.2, 0.05
 

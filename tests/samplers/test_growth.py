@@ -12,12 +12,12 @@ from reference import assert_same_distribution
 from scipy.special import logsumexp
 from scipy.stats import chisquare, kstest
 
-from taglore.kernels.crf_tables import seat
+from taglore.kernels.hdp import draw_tables
 from taglore.models.itm import dirichlet, split_merge
+from taglore.models.itm.dirichlet import Hierarchical
 from taglore.models.itm.gibbs import Chain
-from taglore.models.itm.growth import GrowingSampler
+from taglore.models.itm.hdp import GrowingSampler
 from taglore.models.itm.layout import Plan
-from taglore.models.itm.priors import Hierarchical
 from taglore.runtime.executor import Threads
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
@@ -102,7 +102,7 @@ def test_table_counts_follow_their_exact_distribution(n_tokens, prior):
     by_group[11] = n_tokens
     drawn = []
     for key in np.random.SeedSequence(0).generate_state(20_000, np.uint64):
-        seat(by_group, priors, key, n_tables := np.zeros(16, np.int64))
+        draw_tables(by_group, priors, key, n_tables := np.zeros(16, np.int64))
         drawn.append(n_tables[11])
     exact = [stirling(n_tokens, m) * prior**m for m in range(1, n_tokens + 1)]
     expected = np.array(exact) / rising(prior, n_tokens) * len(drawn)

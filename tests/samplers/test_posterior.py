@@ -10,9 +10,9 @@ from scipy.special import softmax
 from scipy.stats import kstest
 
 from taglore.models.itm import dirichlet
+from taglore.models.itm.dirichlet import Symmetric
 from taglore.models.itm.gibbs import Chain
 from taglore.models.itm.layout import Plan
-from taglore.models.itm.priors import Symmetric
 
 DENSE = Plan(shards=1, streams=1, sparse_from=np.inf)
 SPARSE = Plan(shards=1, streams=1, sparse_from=1)

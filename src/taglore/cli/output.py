@@ -87,7 +87,7 @@ class Output:
                 from taglore.runtime.cluster import connected
 
                 cluster = stack.enter_context(connected(self._cluster))
-                answers = stack.enter_context(closing(cluster.spread(ask, batches)))
+                answers = stack.enter_context(closing(cluster.map(ask, batches)))
             self._write(parts(), table)
 
     def _write(self, parts: Iterable[pl.DataFrame], table: Table) -> None:

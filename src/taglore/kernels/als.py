@@ -1,21 +1,18 @@
 """Element-wise ALS (He et al.) for FFSM, on sparse non-negative factors.
 
-The users' Θ and the items' Φ are alike here: each is a *side*, whose *cells* are the tags that a
-row may use. A *pair* is a user and an item that they chose. A *link* joins a user's cell to the
-item's cell for the same tag, through their pair. Tags are numbered from the commonest.
+Θ and Φ are treated alike: each is a *side*, whose *cells* are the (row, tag) entries that may be
+non-zero. A *pair* is an observed (user, item). A *link* joins a user's cell to an item's cell for
+the same tag, through their pair. Tags are numbered by frequency, the commonest first.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
 from taglore.kernels.simd import LANES
-
-Indices = NDArray[np.uint32]
-Floats = NDArray[np.float32]
+from taglore.kernels.state import Floats, Indices
 
 
 class Side(NamedTuple):
@@ -27,10 +24,10 @@ class Side(NamedTuple):
 
 
 class Gram(NamedTuple):
-    """Σ over rows of the product of two tags' values, where some item has both.
+    """A side's Gram matrix, restricted to pairs of tags that share an item.
 
-    It is CSR, with each product under the rarer tag. That keeps every row short: a rare tag meets
-    few others, and few are commoner than a common one.
+    It is the lower triangle in CSR form, so each product is in the rarer tag's row. That keeps all
+    rows short: a rare tag co-occurs with few others, and a common tag has few commoner ones.
     """
 
     starts: Indices
@@ -51,10 +48,10 @@ def descend(
     dense: Floats,
     pulls: Floats,
 ) -> None:
-    """Equation 7 or 8 for each cell, clipped at once. `gram` is the other side's.
+    """Update each cell by equation 7 or 8, clipping it at zero. `gram` is the other side's.
 
-    `residuals` [pair] is Y − (1 − w₀) ΘΦ, and is kept so. `dense` [tag] is zeros, before and
-    after. `pulls` [tag] is scratch space, for what rarer tags add to each slope.
+    `residuals` [pair] is kept equal to Y − (1 − w₀) ΘΦ. `dense` [tag] is zero on entry and on
+    exit. `pulls` [tag] is scratch space for the rarer tags' terms of each gradient.
     """
     extra_weight = np.float32(1) - missing_weight
     for row in range(len(side.starts) - 1):
@@ -89,7 +86,7 @@ def descend(
 
 @kernel
 def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
-    """`dense` [tag] is zeros, before and after."""
+    """Compute the Gram matrix of `values`. `dense` [tag] is zero on entry and on exit."""
     gram.values[:] = 0
     for row in range(len(side.starts) - 1):
         cells = range(side.starts[row], side.starts[row + 1])

@@ -1,4 +1,4 @@
-"""The two ways in which this package compiles a function."""
+"""The decorators that compile kernels and their inlined helpers with Numba."""
 
 import zlib
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What each of an item's tags says of its others, going by the rest of the items."""
+"""Leave-one-out log lifts between the tags of each item."""
 
 import math
 
@@ -6,32 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taglore.kernels.compiling import kernel
+from taglore.kernels.state import Doubles
 
 Indices = NDArray[np.int64]
-Doubles = NDArray[np.float64]
 Rows = tuple[Indices, Indices, Doubles]  # a CSR matrix's starts, columns and values
 
 
 @kernel
 def add_log_lifts(
-    by_item: Rows, by_tag: Rows, usual: Doubles, doubt: float, counts: Doubles, sums: Doubles
+    by_item: Rows, by_tag: Rows, base_rates: Doubles, prior: float, counts: Doubles, sums: Doubles
 ) -> None:
-    """To `sums` [cell]: for each other tag of the item, how many more of its items have this one
-    than the `usual` share would give. Tags count by their values. `counts` [tag] is zeros.
+    """Add to `sums` [cell] the log lift of the cell's tag given each other tag of its item.
+
+    The lift is the weighted co-occurrences on other items over those that `base_rates` predicts,
+    both smoothed by `prior`. `counts` [tag] is zero on entry and on exit.
     """
-    (starts, tags, trusts), (tag_starts, items, weights) = by_item, by_tag
-    for voter in range(len(tag_starts) - 1):
-        places, size = range(tag_starts[voter], tag_starts[voter + 1]), 0.0
+    (starts, tags, values), (tag_starts, items, weights) = by_item, by_tag
+    for given in range(len(tag_starts) - 1):
+        places, size = range(tag_starts[given], tag_starts[given + 1]), 0.0
         for place in places:
             size += weights[place]
             for cell in range(starts[items[place]], starts[items[place] + 1]):
-                counts[tags[cell]] += weights[place] * trusts[cell]
+                counts[tags[cell]] += weights[place] * values[cell]
         for place in places:
             for cell in range(starts[items[place]], starts[items[place] + 1]):
-                if tags[cell] != voter:
-                    seen = counts[tags[cell]] - weights[place] * trusts[cell]
-                    expected = (size - weights[place]) * usual[tags[cell]]
-                    sums[cell] += weights[place] * math.log((seen + doubt) / (expected + doubt))
+                if tags[cell] != given:
+                    seen = counts[tags[cell]] - weights[place] * values[cell]
+                    expected = (size - weights[place]) * base_rates[tags[cell]]
+                    sums[cell] += weights[place] * math.log((seen + prior) / (expected + prior))
         for place in places:
             for cell in range(starts[items[place]], starts[items[place] + 1]):
                 counts[tags[cell]] = 0

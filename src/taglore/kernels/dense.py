@@ -1,7 +1,7 @@
 """The collapsed Gibbs step over all labels: equations 1 and 2 of Plangprasopchok and Lerman.
 
 One draw is a long chain of dependent instructions, so up to `LANES` tokens, each from a stream of
-its own, are drawn side by side. With one stream this is the exact chain.
+its own, are drawn in parallel. With one stream this is the exact chain.
 """
 
 from typing import Any
@@ -83,7 +83,7 @@ def count(
     tables: Tables,
     priors: Priors,
 ) -> tuple[Any, Any]:
-    """Put a token in under `label` (+1), or take it out (-1). Returns its tag count and total."""
+    """Add (+1) or remove (-1) a token under `label`. Returns the new tag count and total."""
     with_tag = tables.by_tag[at(tag_row + label)] + np.int8(change)
     total = tables.totals[at(context_row + label)] + change
     tables.by_group[at(group_row + label)] += change
@@ -122,7 +122,7 @@ def weigh(
 
 @inlined
 def draw(running: Floats, width: int, keys: Keys, first_token: int) -> Any:
-    """A label for every stream at once, without a branch: first its lane, then its row."""
+    """Draw a label for every stream at once, without a branch: first its lane, then its row."""
     last_row = (width - LANES) * LANES
     total = splat(0)
     for lane in range(LANES):

@@ -1,7 +1,7 @@
 """Linear SVMs for eight tags at once, by dual coordinate descent (Hsieh et al.).
 
-It is LIBLINEAR's method for the squared hinge loss. That library trains one tag at a time, and its
-one global random state would make the result depend on the threads.
+This is LIBLINEAR's method for the squared hinge loss. That library trains one tag at a time, and
+its global random state would make the result depend on the threads.
 """
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from taglore.kernels.compiling import kernel
 from taglore.kernels.simd import LANES, differing, load, splat, store, where_at_most
+from taglore.kernels.state import Floats
 
-Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
 
 

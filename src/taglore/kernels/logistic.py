@@ -1,13 +1,11 @@
-"""Logistic-normal mixes, redrawn with Pólya-Gamma variables (Polson, Scott and Windle)."""
+"""Gibbs updates of logistic-normal logits by Pólya-Gamma augmentation (Polson et al.)."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from taglore.kernels.compiling import inlined, kernel
-
-Doubles = NDArray[np.float64]
+from taglore.kernels.state import Doubles
 
 _LEAST_TILT, _LEAST_REST, _NEGLIGIBLE = 1e-6, 1e-6, 1e-12
 
@@ -33,15 +31,15 @@ def redraw_logits(
             n_tokens, total = n_tokens + counts[user, tag], total + weights[tag]
         for tag in range(n_tags):
             rest = total - weights[tag]
-            if rest < _LEAST_REST * total:  # the difference has lost its digits
+            if rest < _LEAST_REST * total:  # the subtraction has lost its precision
                 weights[tag] = 0
                 rest = weights.sum()
-            zeta, sharpness = math.log(rest), precision[tag, tag]
+            zeta, own_precision = math.log(rest), precision[tag, tag]
             omega = polya_gamma(int(n_tokens), own[tag] - zeta, random)
-            from_prior = sharpness * own[tag] - pulls[tag]
+            from_prior = own_precision * own[tag] - pulls[tag]
             from_data = counts[user, tag] - n_tokens / 2 + omega * zeta
-            noise = random.standard_normal() * math.sqrt(sharpness + omega)
-            drawn = (from_prior + from_data + noise) / (sharpness + omega)
+            noise = random.standard_normal() * math.sqrt(own_precision + omega)
+            drawn = (from_prior + from_data + noise) / (own_precision + omega)
             _add(pulls, precision[tag], drawn - own[tag])
             own[tag], weights[tag] = drawn, math.exp(drawn)
             total = rest + weights[tag]
@@ -52,8 +50,8 @@ def polya_gamma(n: int, tilt: float, random: np.random.Generator) -> float:
     """An exact draw from PG(n, tilt), as a sum of a few parts.
 
     The first term of the density's series is an inverse Gaussian that bounds it, and is accepted
-    with the chance (1 + e^−|tilt|)^−n. Parts are as large as keeps that near a half. Most tags are
-    a small share of a mix, so one part mostly does, even for a busy user.
+    with probability (1 + e^−|tilt|)^−n. Parts are sized to keep that near a half. Most tags have a
+    large |tilt|, so one part is usually enough, even for a user with many tokens.
     """
     tilt = max(abs(tilt), _LEAST_TILT)
     most, total = max(int(min(0.7 * math.exp(tilt), n)), 1), 0.0
@@ -75,7 +73,7 @@ def _inverse_gaussian(mean: float, shape: float, random: np.random.Generator) ->
 
 @inlined
 def _is_accepted(n: int, x: float, uniform: float) -> bool:
-    """Against Σ (−1)^m C(m + n − 1, m) (1 + 2m/n) exp(−2m(m + n)/x), which it stops early."""
+    """Compare with Σ (−1)^m C(m + n − 1, m) (1 + 2m/n) exp(−2m(m + n)/x), stopping early."""
     if x > 30 + 4 * n:  # where the sum is slow, and below e^−35
         return False
     total, binomial, term, m = 1.0, 1.0, 1.0, 0

@@ -1,8 +1,8 @@
 """Collapsed Gibbs sampling where each token may take only its owner's few labels.
 
-Tokens are visited a *group* at a time, and only that group's counts by label ever exist. In Labeled
-LDA a text owns its tokens and a word groups them; in PFSM an item owns and a user groups. A *slot*
-is one label of one owner.
+In Labeled LDA a token's *owner* is its text and its *group* is its word. In PFSM they are its item
+and its user. A *slot* is one allowed label of one owner. Tokens are visited a group at a time, so
+only the current group's counts by label are held.
 """
 
 from typing import NamedTuple
@@ -12,44 +12,43 @@ from numpy.typing import NDArray
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
+from taglore.kernels.state import Floats, Indices
 
-Indices = NDArray[np.uint32]
-Floats = NDArray[np.float32]
 Tallies = NDArray[np.int32]
 
-_CACHED_SLOTS = 50_000  # with more, each token would wait for memory
+_CACHED_SLOTS = 50_000  # more than this miss the cache, and are prefetched
 _AHEAD = 8  # tokens
 
 
 class Layout(NamedTuple):
-    """What no sweep changes. Tokens that have no choice are only counted, as `settled`."""
+    """The constant arrays. Tokens with one allowed label are never drawn, and are `fixed`."""
 
     group_starts: Indices  # into the tokens
     owners: Indices  # [token]
     slot_starts: Indices  # [owner]
     slot_labels: Indices
     slot_priors: Floats
-    settled_starts: Indices  # [group]
-    settled_labels: Indices
-    settled_counts: Tallies
+    fixed_starts: Indices  # [group]
+    fixed_labels: Indices
+    fixed_counts: Tallies
     group_priors: Floats  # [label]
     total_priors: Floats  # [label]: the sum of the prior over its distribution
 
 
 class Counts(NamedTuple):
-    slots: Indices  # [token]: the one that it has
+    slots: Indices  # [token]: its current slot
     by_slot: Tallies
     totals: Tallies  # [label]
-    by_label: Tallies  # of the current group, and else zeros
+    by_label: Tallies  # the current group's counts; zero between groups
     running: Floats  # scratch space
 
 
 class Mixes(NamedTuple):
-    """CPFSM's Θ. Labels without a column of their own share the last, which PFSM divides."""
+    """CPFSM's Θ. Uncorrelated labels share the last column, which is divided as in PFSM."""
 
     shares: Floats  # [group, column]
     columns: Indices  # [label]
-    rest_prior: np.float32  # the sum of the group priors of those that share
+    rest_prior: np.float32  # the sum of the group priors of the labels in the last column
 
 
 @kernel
@@ -73,14 +72,14 @@ def sweep(layout: Layout, counts: Counts, uniforms: Floats) -> None:
 
 @kernel
 def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) -> None:
-    """The same, by CPFSM's equation 12."""
+    """Redraw each token's slot by CPFSM's equation 12."""
     labels, rest = layout.slot_labels, mixes.shares.shape[1] - 1
     for group in range(len(layout.group_starts) - 1):
         start, end = layout.group_starts[group], layout.group_starts[group + 1]
         shares, n_in_rest = mixes.shares[group], 0
-        for cell in range(layout.settled_starts[group], layout.settled_starts[group + 1]):
-            is_in_rest = mixes.columns[layout.settled_labels[cell]] == rest
-            n_in_rest += is_in_rest * layout.settled_counts[cell]
+        for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
+            is_in_rest = mixes.columns[layout.fixed_labels[cell]] == rest
+            n_in_rest += is_in_rest * layout.fixed_counts[cell]
         for token in range(start, end):
             n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
         _enter(layout, counts, group)
@@ -102,12 +101,12 @@ def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) 
 
 @kernel
 def tally(layout: Layout, counts: Counts, starts: Indices, labels: Indices, sums: Tallies) -> None:
-    """The counts by group and label, settled ones included, as a CSR matrix."""
+    """The counts by group and label, fixed ones included, as a CSR matrix."""
     filled = 0
     for group in range(len(layout.group_starts) - 1):
         _enter(layout, counts, group)
-        for cell in range(layout.settled_starts[group], layout.settled_starts[group + 1]):
-            filled = _take(counts, layout.settled_labels[cell], labels, sums, filled)
+        for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
+            filled = _take(counts, layout.fixed_labels[cell], labels, sums, filled)
         for token in range(layout.group_starts[group], layout.group_starts[group + 1]):
             filled = _take(counts, layout.slot_labels[counts.slots[token]], labels, sums, filled)
         starts[group + 1] = filled
@@ -160,7 +159,7 @@ def _draw(
     chosen = first
     for place in range(np.uint32(beyond - first - np.uint32(1))):
         chosen = np.uint32(chosen + (counts.running[place] <= target))
-    if chosen != held:  # most stay, and then the next token need not wait for this one
+    if chosen != held:  # most tokens stay, and then the next need not wait for these writes
         counts.slots[token] = chosen
         _move(layout, counts, held, -1)
         _move(layout, counts, chosen, 1)
@@ -168,8 +167,8 @@ def _draw(
 
 @inlined
 def _enter(layout: Layout, counts: Counts, group: int) -> None:
-    for cell in range(layout.settled_starts[group], layout.settled_starts[group + 1]):
-        counts.by_label[layout.settled_labels[cell]] = layout.settled_counts[cell]
+    for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
+        counts.by_label[layout.fixed_labels[cell]] = layout.fixed_counts[cell]
     for token in range(layout.group_starts[group], layout.group_starts[group + 1]):
         counts.by_label[layout.slot_labels[counts.slots[token]]] += 1
 
@@ -180,8 +179,8 @@ def _leave(layout: Layout, counts: Counts, group: int) -> None:
     if len(counts.by_label) < 8 * (beyond - first):
         counts.by_label[:] = 0
         return
-    for cell in range(layout.settled_starts[group], layout.settled_starts[group + 1]):
-        counts.by_label[layout.settled_labels[cell]] = 0
+    for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
+        counts.by_label[layout.fixed_labels[cell]] = 0
     for token in range(first, beyond):
         counts.by_label[layout.slot_labels[counts.slots[token]]] = 0
 
@@ -196,7 +195,7 @@ def _move(layout: Layout, counts: Counts, slot: np.uint32, change: int) -> None:
 
 @inlined
 def _take(counts: Counts, label: np.uint32, labels: Indices, sums: Tallies, filled: int) -> int:
-    """Writes the next cell, which counts only the first time that its label is met."""
+    """Write the label's count to the next cell, and advance only on its first occurrence."""
     labels[filled], sums[filled] = label, counts.by_label[label]
     counts.by_label[label] = 0
     return filled + int(sums[filled] > 0)

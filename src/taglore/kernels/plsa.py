@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from taglore.kernels.compiling import inlined, kernel
 from taglore.kernels.simd import LANES, load, opaque, prefetch, splat, store, total, where_at_most
-
-Floats = NDArray[np.float32]
+from taglore.kernels.state import Floats
 
 _FLOOR = 1e-12  # unused topics decay geometrically, and denormal numbers are very slow
 _LOOK_AHEAD = 8  # cells
@@ -25,13 +24,13 @@ def reestimate(
     topic_scale: Floats,
     expected: Floats,
     topic_totals: Floats,
-    chances: Floats,
+    probs: Floats,
     scratch: Floats,
 ) -> None:
-    """The `expected` weight of each row in each topic, for some rows of a CSR matrix.
+    """Compute each row's `expected` count in each topic, for some rows of a CSR matrix.
 
     A cell's posterior is own[row] * topic_scale * other[column], over its sum, which goes to
-    `chances`. The first two factors are the same along a row, so only the third is added up.
+    `probs`. The first two factors are the same along a row, so only the third is added up.
     """
     width = own.shape[1]
     zero, floor = splat(np.float32(0)), splat(np.float32(_FLOOR))
@@ -45,7 +44,7 @@ def reestimate(
         last = starts[row + 1] - 1
         # Four cells at a time, so that one's sum need not wait for another's.
         for first in range(starts[row], last + 1, 4):
-            _fetch_soon(other, columns, first)
+            _prefetch_rows(other, columns, first)
             a, b = columns[first] * width, columns[min(first + 1, last)] * width
             c, d = columns[min(first + 2, last)] * width, columns[min(first + 3, last)] * width
             of_a = of_b = of_c = of_d = zero
@@ -54,10 +53,10 @@ def reestimate(
                 factor = load(scaled, k)
                 of_a, of_b = of_a + factor * load(other, a + k), of_b + factor * load(other, b + k)
                 of_c, of_d = of_c + factor * load(other, c + k), of_d + factor * load(other, d + k)
-            of_a = _ratio(weights, chances, first, last, of_a)
-            of_b = _ratio(weights, chances, first + 1, last, of_b)
-            of_c = _ratio(weights, chances, first + 2, last, of_c)
-            of_d = _ratio(weights, chances, first + 3, last, of_d)
+            of_a = _ratio(weights, probs, first, last, of_a)
+            of_b = _ratio(weights, probs, first + 1, last, of_b)
+            of_c = _ratio(weights, probs, first + 2, last, of_c)
+            of_d = _ratio(weights, probs, first + 3, last, of_d)
             for k in range(0, width, LANES):
                 k = opaque(k)
                 grown = load(sums, k) + of_a * load(other, a + k) + of_b * load(other, b + k)
@@ -70,15 +69,15 @@ def reestimate(
 
 
 @inlined
-def _ratio(weights: Floats, chances: Floats, cell: int, last: int, terms: Any) -> Any:
-    """The cell's weight over its chance, in every lane, or 0 beyond the `last` of the row."""
+def _ratio(weights: Floats, probs: Floats, cell: int, last: int, terms: Any) -> Any:
+    """The cell's weight over its probability in every lane, or 0 past the row's `last` cell."""
     within = min(cell, last)
-    chances[within] = total(terms)
-    return splat(np.float32(cell <= last) * weights[within] / chances[within])
+    probs[within] = total(terms)
+    return splat(np.float32(cell <= last) * weights[within] / probs[within])
 
 
 @inlined
-def _fetch_soon(other: Floats, columns: NDArray[np.int32], first: int) -> None:
+def _prefetch_rows(other: Floats, columns: NDArray[np.int32], first: int) -> None:
     width = other.shape[1]
     for cell in range(first + _LOOK_AHEAD, min(first + _LOOK_AHEAD + 4, len(columns))):
         for k in range(0, width, _FLOATS_IN_A_LINE):

@@ -198,8 +198,8 @@ def prefetch_each(_: Any, array: Any, offsets: Any, shift: Any) -> Any:
 def opaque(_: Any, value: Any) -> Any:
     """`value`, hidden from the optimiser.
 
-    On a loop's counter this stops LLVM from unrolling it. For the few turns that a row takes, the
-    set-up of an unrolled loop costs more than the loop.
+    On a loop counter this stops LLVM from unrolling the loop. A row takes so few iterations that
+    an unrolled loop's set-up would cost more than the loop.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -1,14 +1,14 @@
-"""The same Gibbs step for one context and frequent tags, visiting only the topics in use.
+"""The sparse Gibbs step, for frequent tags when there is one context.
 
-A tag soon settles in a few topics. The conditional splits into a part for those, and a small part
-that smoothing gives to all (Yao, Mimno and McCallum's SparseLDA):
+A tag's tokens soon concentrate in a few topics. The conditional splits into a part for those, and
+a small smoothing part for all topics (Yao, Mimno and McCallum's SparseLDA):
 
     (n[item, k] + α[k]) · n[tag, k] / (n[k] + Vη)   +   (n[item, k] + α[k]) · η / (n[k] + Vη)
 
 The second part sums to at most (n[item] + Σα) · η / (min n[k] + Vη). A draw is made against that
-bound, and only when it lands there is the part worked out; landing in the bound's slack means
-drawing afresh. This is rejection sampling, so with one stream the chain is exact. Here each lane
-is a token.
+bound, and the part is computed only when the draw lands in it. A draw in the bound's slack is
+redrawn. This is rejection sampling, so with one stream the chain is exact. Each SIMD lane is a
+token.
 """
 
 from typing import Any
@@ -23,10 +23,10 @@ from taglore.kernels.simd import LANES, gather, load, splat
 from taglore.kernels.state import Floats, Keys, Labels, Panels, Priors, Scratch, Tables, Tokens, at
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_CELLS_A_LINE, _WIDEST_PREFETCH = 32, 512  # of a wider row, too little is read
+_CELLS_A_LINE, _WIDEST_PREFETCH = 32, 512  # too little of a wider row is read to be worth it
 _SMOOTHING = 65535  # stands for the second part in a list of labels
-_EMPTY_WORD = 0  # a borrowed row of `by_tag`, all zeros between panels
-# A label's terms lie side by side as floats, which leaves the registers for eight items' rows.
+_EMPTY_WORD = 0  # a scratch row of `by_tag`, which is zero between panels
+# A label's terms are adjacent floats, which leaves the registers free for eight items' rows.
 _LABEL, _PRIOR, _WITH_TAG, _TOTAL = range(4)
 
 
@@ -47,7 +47,7 @@ def resample_sparsely(
     `smoothed_sizes` is n[item] + Σα for each of the block's rows.
     """
     width, used = len(priors.label), scratch.used
-    smallest = np.float32(np.inf)  # no more than any label's total, less a token
+    smallest = np.float32(np.inf)  # a lower bound on any label's total minus one
     for k in range(width):
         if priors.label[k] > 0:
             smallest = min(smallest, np.float32(tables.totals[k]) - _ONE)
@@ -124,7 +124,7 @@ def _count(
 def _weigh_used(
     tokens: Tokens, batch: int, n_used: int, tables: Tables, priors: Priors, scratch: Scratch
 ) -> Any:
-    """Store running sums of the first part, each token less itself, and return their totals."""
+    """Store the first part's running sums, excluding each token itself, and return the totals."""
     labels = load(tokens.label, batch)
     groups = simd.row_starts(tokens.group, batch, len(priors.label))
     terms, total = scratch.terms, splat(0)

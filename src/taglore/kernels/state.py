@@ -1,4 +1,4 @@
-"""What the Gibbs kernels read and write.
+"""The kernels' array types, and the state of the ITM Gibbs kernels.
 
 One sampler draws both of ITM's hidden variables. It resamples each token's *label*, given the
 token's *group* and its *context*:
@@ -20,6 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.uint32]
 Counts = NDArray[Any]  # the fastest type that holds them exactly
 Labels = NDArray[np.uint16]
 Rows = NDArray[np.uint32]
@@ -46,7 +48,7 @@ class Panels(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """The counts in the conditional. They hold every token but those being drawn."""
+    """The counts in the conditional. They exclude the tokens that are being drawn."""
 
     by_group: Counts
     by_tag: Counts

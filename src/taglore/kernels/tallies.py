@@ -1,12 +1,19 @@
-"""Counting around a Gibbs pass: filling the tables, and summarising them for the likelihood."""
+"""Kernels on count tables: tallies, histograms, load balancing and compression."""
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import kernel
 from taglore.kernels.dense import tally_panel
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Counts, Labels, Offsets, Panels, Rows, Tokens, at
+
+Bytes = NDArray[np.uint8]
+Bits = NDArray[np.uint64]
+
+LARGE = 255
 
 
 @kernel
@@ -46,7 +53,7 @@ def histogram_of_cells(table: Counts, histogram: Offsets) -> None:
 def histogram_of_borrowed_cells(
     tokens: Tokens, panels: Panels, by_tag: Counts, width: int, histogram: Offsets
 ) -> None:
-    """The same for the panels whose tag counts exist only while they are visited."""
+    """Do the same for the panels whose tag counts exist only while they are visited."""
     for panel in range(len(panels.kept)):
         if panels.kept[panel]:
             continue
@@ -58,12 +65,47 @@ def histogram_of_borrowed_cells(
 
 
 @kernel
-def deal(sizes: Offsets, loads: Offsets, hands: Offsets) -> None:
-    """Give each of `sizes` in turn to the hand with the least load."""
-    for card in range(len(sizes)):
+def assign_greedily(order: Offsets, sizes: Offsets, loads: Offsets, parts: Bytes) -> None:
+    """Assign each of `sizes`, in `order`, to the part with the least load so far."""
+    for index in order:
         lightest = 0
-        for hand in range(len(loads)):
-            if loads[hand] < loads[lightest]:
-                lightest = hand
-        hands[card] = lightest
-        loads[lightest] += sizes[card]
+        for part in range(len(loads)):
+            if loads[part] < loads[lightest]:
+                lightest = part
+        parts[index] = lightest
+        loads[lightest] += sizes[index]
+
+
+@kernel
+def gather_filled(cells: Counts, filled: Bits, small: Bytes, large: Counts) -> int:
+    """Pack the cells that `filled` marks as a byte each, and list those of 255 or more.
+
+    Returns the number of large counts.
+    """
+    n_small = n_large = 0
+    for word in range(len(filled)):
+        bits = filled[word]
+        while bits:
+            count = cells[at(64 * word + np.int64(trailing_zeros(bits)))]
+            bits &= bits - np.uint64(1)
+            small[at(n_small)] = min(count, LARGE)
+            n_small += 1
+            if count >= LARGE:
+                large[at(n_large)] = count
+                n_large += 1
+    return n_large
+
+
+@kernel
+def scatter_filled(cells: Counts, filled: Bits, small: Bytes, large: Counts) -> None:
+    n_small = n_large = 0
+    for word in range(len(filled)):
+        bits = filled[word]
+        while bits:
+            cell = at(64 * word + np.int64(trailing_zeros(bits)))
+            bits &= bits - np.uint64(1)
+            cells[cell] = count = small[at(n_small)]
+            n_small += 1
+            if count == LARGE:
+                cells[cell] = large[at(n_large)]
+                n_large += 1

@@ -1,7 +1,6 @@
-"""The sampler for LDA with a mask. Each chain is one shard and one stream, so it is exact."""
+"""Gibbs sampling for masked LDA (Labeled LDA, PFSM). A chain is one shard, so it is exact."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +12,17 @@ from taglore.data.matrices import scaled
 from taglore.kernels import masked
 from taglore.kernels.masked import Counts, Layout
 from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Executor
-from taglore.runtime.streams import Purpose, stream
+from taglore.runtime.executor import Executor, Purpose, stream
 
 
 class Masked(NamedTuple):
-    """Some tokens, and the priors on their labels. An owner with tokens has at least one label."""
+    """A masked LDA problem, in the terms of `kernels/masked.py`. Tokens need an allowed label."""
 
     tokens: csr_array  # [owner, group]
     slot_priors: csr_array  # [owner, label], for the labels allowed
     group_priors: NDArray[np.floating]  # [label]
     total_priors: NDArray[np.floating]  # [label]
-    log_mix_sizes: float  # the part of the log joint that no label affects
+    log_mix_sizes: float  # the constant term of the log joint
 
     @classmethod
     def texts(cls, words: csr_array, alpha: csr_array, eta: float) -> "Masked":
@@ -42,7 +40,7 @@ class Masked(NamedTuple):
 
 
 class MaskedSampler:
-    """`first` is shaped like `labels()`. A token whose label is not allowed starts at random."""
+    """`first` gives initial `labels()`. A token whose label is not allowed starts at random."""
 
     def __init__(
         self,
@@ -53,14 +51,14 @@ class MaskedSampler:
         seed: int,
         first: NDArray[np.int32] | None = None,
     ) -> None:
-        self._problem, self._executor, self._n_chains, self._n_kept = problem, executor, chains, 0
+        self._problem, self._executor, self._n_chains, self.n_kept = problem, executor, chains, 0
         layout = _layout(problem)
         n_slots = np.diff(layout.slot_starts)
-        settled = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
+        fixed = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
         wanted = [None] * chains if first is None else first[:, self._is_drawn()]
         randoms = (stream(seed, Purpose.DRAWS, number) for number in range(chains))
         starts = zip(randoms, wanted, strict=True)
-        executor.hold([Chain.started(layout, settled, *start) for start in starts])
+        executor.hold([Chain(layout, fixed, *start) for start in starts])
 
     def sweep(self, number: int) -> None:
         self.each(_sweep)
@@ -70,22 +68,22 @@ class MaskedSampler:
 
     def keep(self) -> None:
         self.each(_keep)
-        self._n_kept += 1
+        self.n_kept += 1
 
     def mean_counts(self) -> csr_array:
-        """[group, label], over the states kept and the chains, which all mean a label alike."""
-        first, *others = self.each(_kept_by_group)
+        """Mean counts [group, label] over kept states and chains, whose labels are aligned."""
+        first, *others = self.each(getattr, "kept_by_group")
         total = csr_array(sum(others, first)).astype(np.float32)
         total.sort_indices()
-        total.data /= np.float32(self._n_kept * self._n_chains)
+        total.data /= np.float32(self.n_kept * self._n_chains)
         return total
 
     def mean_slot_counts(self) -> NDArray[np.float32]:
         """[chain, slot], over the states kept."""
-        return (np.stack(self.each(_kept_by_slot)) / self._n_kept).astype(np.float32)
+        return (np.stack(self.each(getattr, "kept_by_slot")) / self.n_kept).astype(np.float32)
 
     def labels(self) -> NDArray[np.int32]:
-        """[chain, token] as they are now, with the tokens in order of owner and then of group."""
+        """The current labels [chain, token], with tokens ordered by owner and then by group."""
         priors, n_tokens = self._problem.slot_priors, self._problem.tokens.sum(axis=1).astype(int)
         firsts = priors.indices[np.repeat(priors.indptr[:-1], n_tokens)].astype(np.int32)
         labels = np.tile(firsts, (self._n_chains, 1))
@@ -93,11 +91,11 @@ class MaskedSampler:
         return labels
 
     def state(self) -> State:
-        return {"chains": self.each(_state), "n_kept": self._n_kept}
+        return {"chains": self.each(_state), "n_kept": self.n_kept}
 
     def restore(self, state: State) -> None:
         self.each_with(_restore, state["chains"])
-        self._n_kept = state["n_kept"]
+        self.n_kept = state["n_kept"]
 
     def each(self, step: Callable[["Chain", Any], Any], message: Any = None) -> list[Any]:
         return self.each_with(step, [message] * self._n_chains)
@@ -106,49 +104,45 @@ class MaskedSampler:
         return self._executor.map(step, messages)
 
     def _is_drawn(self) -> NDArray[np.bool_]:
-        """[token]: whether it has a choice of labels."""
+        """Whether each token has more than one allowed label."""
         n_tokens = self._problem.tokens.sum(axis=1).astype(int)
         return np.repeat(np.diff(self._problem.slot_priors.indptr) > 1, n_tokens)
 
 
-@dataclass
 class Chain:
-    layout: Layout
-    counts: Counts
-    random: np.random.Generator
-    kept_by_slot: NDArray[np.int64]
-    kept_by_group: csr_array | None = None
-    extension: Any = None  # the state of a sampler that builds on this one
+    """One chain's state, which is a shard. `wanted` has initial labels for the drawn tokens."""
 
-    @classmethod
-    def started(
-        cls,
+    def __init__(
+        self,
         layout: Layout,
-        settled: NDArray[Any],
+        fixed: NDArray[Any],
         random: np.random.Generator,
         wanted: NDArray[np.int32] | None,
-    ) -> "Chain":
+    ) -> None:
         n_slots, n_labels = np.diff(layout.slot_starts), len(layout.total_priors)
         choices = random.integers(n_slots[layout.owners], dtype=np.uint32)
         slots = layout.slot_starts[layout.owners] + choices
         if wanted is not None:
             _move_to_labels(slots, layout, wanted)
-        by_slot = np.bincount(slots, minlength=len(settled)) + settled
-        counts = Counts(
+        by_slot = np.bincount(slots, minlength=len(fixed)) + fixed
+        self.layout, self.random = layout, random
+        self.counts = Counts(
             slots=slots,
             by_slot=by_slot.astype(np.int32),
             totals=np.bincount(layout.slot_labels, by_slot, n_labels).astype(np.int32),
             by_label=np.zeros(n_labels, np.int32),
             running=np.zeros(n_slots.max(), np.float32),
         )
-        return cls(layout, counts, random, np.zeros(len(settled), np.int64))
+        self.kept_by_slot = np.zeros(len(fixed), np.int64)
+        self.kept_by_group: csr_array | None = None
+        self.extension: Any = None  # CPFSM's additional state
 
     def uniforms(self) -> NDArray[np.float32]:
         return self.random.random(len(self.layout.owners), np.float32)
 
     def by_group(self) -> csr_array:
         layout = self.layout
-        most = len(layout.owners) + len(layout.settled_labels)
+        most = len(layout.owners) + len(layout.fixed_labels)
         starts, labels = np.zeros_like(layout.group_starts), np.empty(most, np.uint32)
         sums = np.empty(most, np.int32)
         masked.tally(layout, self.counts, starts, labels, sums)
@@ -163,6 +157,11 @@ class Chain:
         return in_slots - log_rising(layout.total_priors, counts.totals)
 
 
+def peak_bytes(n_tokens: float, n_slots: int, chains: int) -> float:
+    """Estimate the memory that sampling adds."""
+    return n_tokens * (30 + 27 * chains) + n_slots * 40 * chains
+
+
 def log_rising(priors: ArrayLike, counts: NDArray[Any]) -> float:
     """Σ log Γ(prior + count) − log Γ(prior)."""
     bases = np.asarray(priors, np.float64)
@@ -172,8 +171,8 @@ def log_rising(priors: ArrayLike, counts: NDArray[Any]) -> float:
 def _layout(problem: Masked) -> Layout:
     tokens, priors = problem.tokens, problem.slot_priors
     n_slots, marks = np.diff(priors.indptr), (priors > 0).astype(np.float32)
-    settled = csr_array(scaled(tokens, rows=n_slots == 1).T @ marks).sorted_indices()
-    # Owners with equally many labels come together, so that the loop over them is predictable.
+    fixed = csr_array(scaled(tokens, rows=n_slots == 1).T @ marks).sorted_indices()
+    # Sort owners by their number of labels, which helps branch prediction in the kernel.
     order = np.flatnonzero(n_slots > 1)
     order = order[np.argsort(n_slots[order], kind="stable")]
     by_group = tokens[order].T.tocsr()
@@ -184,16 +183,16 @@ def _layout(problem: Masked) -> Layout:
         priors.indptr.astype(np.uint32),
         priors.indices.astype(np.uint32),
         priors.data.astype(np.float32),
-        settled.indptr.astype(np.uint32),
-        settled.indices.astype(np.uint32),
-        settled.data.astype(np.int32),
+        fixed.indptr.astype(np.uint32),
+        fixed.indices.astype(np.uint32),
+        fixed.data.astype(np.int32),
         problem.group_priors.astype(np.float32),
         problem.total_priors.astype(np.float32),
     )
 
 
 def _move_to_labels(slots: NDArray[np.uint32], layout: Layout, wanted: NDArray[np.int32]) -> None:
-    """`wanted` is in order of owner, and may name labels that the owner lacks, or -1."""
+    """Set the slots from `wanted`, which is ordered by owner. Skip -1 and disallowed labels."""
     n_slots, width = np.diff(layout.slot_starts), len(layout.total_priors) + 1
     keys = np.repeat(np.arange(len(n_slots)), n_slots) * width + layout.slot_labels
     by_key, by_owner = np.argsort(keys, kind="stable"), np.argsort(layout.owners, kind="stable")
@@ -226,7 +225,7 @@ def _log_joint(chain: Chain, _: None) -> float:
     cells, priors = chain.by_group(), chain.layout.group_priors.astype(np.float64)
     if np.ptp(priors):
         return chain.log_of_slots() + log_rising(priors[cells.indices], cells.data)
-    n_cells = np.bincount(cells.data)  # with each count, which saves most of the work
+    n_cells = np.bincount(cells.data)  # a symmetric prior needs only the histogram of counts
     by_count = gammaln(priors[0] + np.arange(len(n_cells))) - gammaln(priors[0])
     return chain.log_of_slots() + float(np.sum(n_cells * by_count))
 
@@ -235,14 +234,6 @@ def _keep(chain: Chain, _: None) -> None:
     before = chain.kept_by_group
     chain.kept_by_group = chain.by_group() if before is None else before + chain.by_group()
     chain.kept_by_slot += chain.counts.by_slot
-
-
-def _kept_by_group(chain: Chain, _: None) -> csr_array | None:
-    return chain.kept_by_group
-
-
-def _kept_by_slot(chain: Chain, _: None) -> NDArray[np.int64]:
-    return chain.kept_by_slot
 
 
 def _labels(chain: Chain, _: None) -> NDArray[np.uint32]:

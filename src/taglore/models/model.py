@@ -17,20 +17,20 @@ from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.errors import NotFittedError
 from taglore.models.training import Settings, TrainingInput, WarmStart
 from taglore.ranking.scorer import Scorer
-from taglore.runtime.checkpoint import NOWHERE
+from taglore.runtime.checkpoint import NO_CHECKPOINT
 from taglore.runtime.runtime import Runtime
 from taglore.storage import saving
 
 
 class Fitted(Protocol):
-    """What training a model gives."""
+    """A trained model's parameters and scorers."""
 
     @property
     def catalog(self) -> Catalog: ...
 
     @property
     def scorers(self) -> Mapping[str, Scorer]:
-        """By task."""
+        """The scorer for each task that the model supports."""
 
     @property
     def trace(self) -> pl.DataFrame: ...
@@ -39,7 +39,7 @@ class Fitted(Protocol):
     def converged(self) -> bool | None: ...
 
     def state(self) -> dict[str, Any]:
-        """What is stored."""
+        """Return what the model file stores."""
 
 
 Result = TypeVar("Result", bound=Fitted)
@@ -60,7 +60,7 @@ class Model(ABC, Generic[Result]):
     def __post_init__(self) -> None:
         self._result: Result | None = None
         self._settings: dict[str, Any] = {}  # as they were in training
-        self._checkpoint = NOWHERE
+        self._checkpoint = NO_CHECKPOINT
 
     def fit(
         self,
@@ -73,7 +73,7 @@ class Model(ABC, Generic[Result]):
     ) -> Self:
         """Train from the start. The other arguments are those of `taglore.fit`."""
         catalog = Catalog(unwrap(data))
-        with Runtime(self.threads, self.progress).extended(
+        with Runtime(self.threads, self.progress).with_options(
             catalog.data,
             lambda: {"model": self._name, **self._identity()},
             cluster=cluster,
@@ -131,10 +131,10 @@ class Model(ABC, Generic[Result]):
         return {name: getattr(self, name) for name in names if name not in ("threads", "progress")}
 
     def _identity(self) -> dict[str, Any]:
-        """What tells this run from another on the same data."""
+        """The settings that identify this run in a checkpoint."""
         return self._given_settings()
 
-    def _lasting_settings(self) -> dict[str, Any]:
+    def _update_settings(self) -> dict[str, Any]:
         return self._settings
 
     @abstractmethod
@@ -166,9 +166,9 @@ def train(
     warm_start: WarmStart[Any] | None = None,
     like: Fitted | None = None,
 ) -> Kind:
-    """Train it in place, or take the result from the checkpoint."""
+    """Train the model in place, or restore its finished result from the checkpoint."""
     settings, checkpoint = settings_of(model), runtime.checkpoint
-    if checkpoint.shelf:
+    if checkpoint.store:
         checkpoint = checkpoint.within(model._name, model._identity(), catalog.data.digest)
     if (state := checkpoint.get()) is not None:
         model._result, model._settings = model._restore(catalog, state), state["settings"]
@@ -181,8 +181,8 @@ def train(
 
 
 def untrained_copy(model: Kind) -> Kind:
-    """With the settings that it was trained with, for the next version of its data."""
-    return type(model)(**model._lasting_settings())
+    """Copy the settings that the model was trained with, for training on updated data."""
+    return type(model)(**model._update_settings())
 
 
 def state_of(model: Model[Any]) -> dict[str, Any]:

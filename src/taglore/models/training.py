@@ -1,4 +1,4 @@
-"""What a model's training is given: its checked settings and, in an update, a warm start."""
+"""The inputs of training: checked settings, the runtime and, in an update, a warm start."""
 
 import math
 from collections.abc import Callable
@@ -13,18 +13,17 @@ from taglore import _checks
 from taglore.data.catalog import Catalog
 from taglore.data.lineage import Lineage, Places, match_tokens
 from taglore.errors import SettingError
+from taglore.runtime.executor import Purpose, seeds
 from taglore.runtime.runtime import Attempt, Runtime
-from taglore.runtime.streams import Purpose, seeds
 
-SMALLEST_PRIOR, LARGEST_PRIOR = 1e-9, 1e6  # products of such stay well inside float32
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-9, 1e6  # products of priors stay well inside float32
 MOST_LABELS = 4096  # topics, or interests
+COMPILED_CODE_BYTES = 50e6
+LESS_DATA = "less data (min_tag_count, tagger_cap)"
 
+_LEAST_BURN_IN, _BURN_IN_IF_ALL_CHANGED = 5, 100  # sweeps of an update
 
 Fitted = TypeVar("Fitted")
-
-_FEWEST_SETTLING, _SETTLING_IF_ALL_CHANGED = 5, 100  # sweeps
-
-
 Outcome = TypeVar("Outcome")
 
 
@@ -64,16 +63,16 @@ class Settings:
         _checks.one_of(name, self.values[name], (True, False))
         return bool(self.values[name])
 
-    def phase(self, name: str, usual: int, tenths: int) -> int:
-        """Its sweeps. Unasked, it takes at most so many `tenths` of `n_sweeps`."""
+    def phase(self, name: str, default: int, tenths: int) -> int:
+        """The sweeps of a phase. By default it takes at most `tenths` / 10 of `n_sweeps`."""
         if name not in self.values:
             return 0
         least = int(name == "average_last")
         if self.n_sweeps is not None:
-            usual = max(min(usual, tenths * self.n_sweeps // 10), least)
-        return self.whole(name, usual, least=least)
+            default = max(min(default, tenths * self.n_sweeps // 10), least)
+        return self.whole(name, default, least=least)
 
-    def check_room(self, **phases: int) -> None:
+    def check_fits(self, **phases: int) -> None:
         if self.n_sweeps is not None and sum(phases.values()) > self.n_sweeps:
             listed = " and ".join(f"{name}={sweeps}" for name, sweeps in phases.items() if sweeps)
             raise SettingError(f"n_sweeps={self.n_sweeps} leaves no room for {listed}.")
@@ -85,18 +84,18 @@ class WarmStart(Generic[Fitted]):
     lineage: Lineage
     n_updates: int  # this one included
 
-    def seed(self, usual: int) -> int:
-        """Each update has its own, or the chain would be pushed the same way every night."""
-        return int(seeds(usual, Purpose.UPDATING, self.n_updates).generate_state(1)[0])
+    def seed(self, default: int) -> int:
+        """Derive a seed for this update, or every update would repeat the same random numbers."""
+        return int(seeds(default, Purpose.UPDATING, self.n_updates).generate_state(1)[0])
 
     @property
-    def settling_sweeps(self) -> int:
-        return _FEWEST_SETTLING + math.ceil(_SETTLING_IF_ALL_CHANGED * self.lineage.share_changed)
+    def burn_in(self) -> int:
+        return _LEAST_BURN_IN + math.ceil(_BURN_IN_IF_ALL_CHANGED * self.lineage.share_changed)
 
-    def schedule(self, usually_averaged: int, fraction: int) -> tuple[int, int]:
-        """The sweeps in all, and those averaged, which are the usual ones over `fraction`."""
-        n_averaged = math.ceil(usually_averaged / fraction)
-        return self.settling_sweeps + n_averaged, n_averaged
+    def schedule(self, average_last: int, fraction: int) -> tuple[int, int]:
+        """The update's total sweeps and its averaged sweeps, `average_last` / `fraction`."""
+        n_averaged = math.ceil(average_last / fraction)
+        return self.burn_in + n_averaged, n_averaged
 
 
 def carried_labels(
@@ -105,9 +104,9 @@ def carried_labels(
     new: csr_array,
     codes: tuple[Places, Places, Places],
 ) -> NDArray[np.int32]:
-    """[chain, token] for the counts in `new`, with -1 for a token that is new.
+    """Map the old tokens' labels [chain, token] to the tokens of `new`. A new token gets -1.
 
-    `codes` are the new ones of the old rows, columns and labels.
+    `codes` maps the old rows, columns and labels to their new codes.
     """
     *of_cells, of_labels = codes
     before = [new_codes[own] for new_codes, own in zip(of_cells, tokens_of(old), strict=True)]
@@ -116,7 +115,7 @@ def carried_labels(
 
 
 def tokens_of(counts: csr_array) -> list[NDArray[np.integer]]:
-    """The row and the column of each."""
+    """Expand a count matrix into each token's row and column."""
     cells = counts.tocoo()
     return [np.repeat(codes, cells.data.astype(np.int64)) for codes in cells.coords]
 
@@ -128,12 +127,17 @@ class TrainingInput(Generic[Fitted]):
     runtime: Runtime
     label: str  # of the progress bar
     warm_start: WarmStart[Fitted] | None = None  # in an update
-    like: Fitted | None = None  # another model, whose priors or words save finding them again
+    like: Fitted | None = None  # another trained model, whose priors or vocabulary are reused
 
     @property
     def seed(self) -> int:
         return self.warm_start.seed(self.settings.seed) if self.warm_start else self.settings.seed
 
-    def train(self, footprint: tuple[float, str], phases: Callable[[Attempt], Outcome]) -> Outcome:
-        self.runtime.reserve(*footprint)
+    def train(self, phases: Callable[[Attempt], Outcome], n_bytes: float, lower: str) -> Outcome:
+        """Run `phases` if `n_bytes` more fit in memory, or else advise using `lower` settings.
+
+        Each model's estimate follows the arrays that it holds at its peak, with factors fitted to
+        measurements. `python -m benchmarks estimates` compares the two.
+        """
+        self.runtime.reserve(COMPILED_CODE_BYTES + n_bytes, f"Use {lower}, or {LESS_DATA}")
         return self.runtime.train(self.label, phases)

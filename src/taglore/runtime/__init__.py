@@ -1,1 +1,1 @@
-"""What runs any model's training: the sweep loop, executors, checkpoints, progress and memory."""
+"""The training runtime: the sweep loop, executors, checkpoints, progress and memory checks."""

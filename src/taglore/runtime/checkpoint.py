@@ -1,4 +1,4 @@
-"""What a run has done so far, kept so that it need not be done again."""
+"""Checkpoints: saved training states, from which an interrupted run resumes."""
 
 import copy
 import json
@@ -23,17 +23,17 @@ from taglore.storage.checkpoint_folder import SUFFIX, digests_of, remove_runs, r
 
 State = dict[str, Any]
 
-ROWS = "the rows"  # in the identity of the data
+ROWS = "the rows"  # the key of the data's digest in a run's identity
 LEAST_INTERVAL = 10.0  # seconds
 WORK_PER_SAVE = 30  # so that saving takes a thirtieth of a run at most
 
-_KINDS = "data", "settings", "versions of taglore or its libraries"  # of difference between runs
+_KINDS = "data", "settings", "versions of taglore or its libraries"  # how two runs can differ
 _IDENTITY = "identity.json"
 _LIBRARIES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
 
 
-class Shelf:
-    """States by name, in memory."""
+class MemoryStore:
+    """Saved states by name, kept in memory so that a run can survive a lost worker."""
 
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
@@ -46,8 +46,8 @@ class Shelf:
         self._states[name] = copy.deepcopy(state)
 
 
-class Folder(Shelf):
-    """States in files."""
+class Folder(MemoryStore):
+    """Saved states in files, in a subfolder that is named by the run's identity."""
 
     def __init__(self, path: Path, data: State, settings: State, *, resume: bool) -> None:
         super().__init__()
@@ -63,7 +63,7 @@ class Folder(Shelf):
         self._has_failed, runs = False, runs_in(path)
         if self._own in runs:
             with suppress(OSError):
-                self._own.touch()  # by which it is known as this run's
+                self._own.touch()  # the time marks it as the current run's
             log.info("Going on from the checkpoint in %s.", path)
         elif runs and resume:
             raise ModelFileError(
@@ -85,15 +85,15 @@ class Folder(Shelf):
             return None
 
     def put(self, name: str, state: State) -> None:
-        """A failure leaves the earlier state, and does not end the run."""
+        """A failed write keeps the previous state, and does not stop training."""
         try:
             self._own.mkdir(parents=True, exist_ok=True)
             if not (identity := self._own / _IDENTITY).exists():
                 with replacing(identity) as file:
                     file.write(json.dumps(self._identity).encode())
             archive.write(self._own / f"{name}{SUFFIX}", {"state": state})
-            for spent in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
-                spent.unlink(missing_ok=True)
+            for stale in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
+                stale.unlink(missing_ok=True)
         except (OSError, ModelFileError) as error:
             if not self._has_failed:
                 cause = getattr(error.__cause__ or error, "strerror", error)
@@ -108,7 +108,7 @@ class Folder(Shelf):
         remove_runs(self._own.parent, only=self._own)
 
     def _difference(self, runs: list[Path]) -> str:
-        """From the run that is most like this one."""
+        """Describe how this run differs from the most similar saved run."""
         fewest: list[str] = min(map(self._differences, runs), key=len)
         return " and ".join(fewest)
 
@@ -124,61 +124,61 @@ class Folder(Shelf):
 
 
 def _brief(value: Any) -> str:
-    """A plain value as it is written, and any other as # and its digest."""
+    """Format a scalar as it is, and any other value as # and its digest."""
     is_plain = value is None or isinstance(value, str | Real)
     return str(value) if is_plain else f"#{digest(value)}"
 
 
 def _changes(then: dict[str, str], now: dict[str, str]) -> str:
     changed = [name for name in now if then.get(name, now[name]) != now[name]]
-    # Another model has other settings, and a setting of the data alters the rows.
+    # Report only the cause: a model changes the settings, and a data setting changes the rows.
     changed = ["model"] if "model" in changed else [n for n in changed if n != ROWS] or changed
-    told = [
+    described = [
         name
         if "#" in then[name] + now[name]
         else f"{name} was {then[name]}, and is now {now[name]}"
         for name in changed
     ]
-    return f" ({'; '.join(told)})" if told else ""
+    return f" ({'; '.join(described)})" if described else ""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A place for one state, with further places within it. Without a shelf it keeps nothing."""
+    """A named slot for one state, with nested slots `within` it. It needs a store to save."""
 
-    shelf: Shelf | None = None
+    store: MemoryStore | None = None
     name: str = "run"
 
     def within(self, *identity: Any) -> Self:
-        return type(self)(self.shelf, f"{self.name}-{digest(identity)}") if self.shelf else self
+        return type(self)(self.store, f"{self.name}-{digest(identity)}") if self.store else self
 
     @property
     def is_due(self) -> bool:
-        return self.shelf is not None and time.monotonic() >= self.shelf.next_due
+        return self.store is not None and time.monotonic() >= self.store.next_due
 
     def get(self) -> State | None:
-        return self.shelf.get(self.name) if self.shelf else None
+        return self.store.get(self.name) if self.store else None
 
     def put(self, state: Callable[[], State]) -> None:
-        """It takes the place of all that is within."""
-        if self.shelf:
+        """Save a state, which supersedes those of the nested slots."""
+        if self.store:
             started = time.monotonic()
-            self.shelf.put(self.name, state())
+            self.store.put(self.name, state())
             now = time.monotonic()
-            self.shelf.n_saved += 1
-            self.shelf.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))
+            self.store.n_saved += 1
+            self.store.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))
 
     def once(self, compute: Callable[[], Any]) -> Any:
-        """What `compute` gave the first time."""
+        """Return the saved result of `compute`, or else compute and save it."""
         if (state := self.get()) is None:
             state = {"value": compute()}
             self.put(state.copy)
         return state["value"]
 
     def remove(self) -> None:
-        """Of the whole run, once its result is safe."""
-        if isinstance(self.shelf, Folder):
-            self.shelf.remove()
+        """Delete the whole run's files, once its result is saved."""
+        if isinstance(self.store, Folder):
+            self.store.remove()
 
 
-NOWHERE = Checkpoint()
+NO_CHECKPOINT = Checkpoint()

@@ -1,4 +1,4 @@
-"""A Dask cluster: connecting to it, and getting work done on it although workers come and go."""
+"""Connecting to a Dask cluster, and retrying work when a worker is lost."""
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,31 +13,33 @@ try:
 except ImportError:
     raise missing_extra("A cluster", "cluster") from None
 
-from taglore.runtime.workers import WorkerLostError, Workers, roll_of
+from taglore.runtime.workers import WorkerLostError, Workers, live_workers
 
 Result = TypeVar("Result")
 
-_CONNECTING, _FIRST_WORKER, _NEXT_WORKER = 10, 60, 600  # seconds to wait
-_MOST_FRUITLESS_ATTEMPTS = 8
+_CONNECT_TIMEOUT, _FIRST_WORKER, _NEXT_WORKER = 10, 60, 600  # seconds to wait
+_MOST_FAILED_ATTEMPTS = 8
 
 
 class Cluster:
     def __init__(self, client: Any) -> None:
-        self._client, self._patience = client, _FIRST_WORKER
+        self._client, self._timeout = client, _FIRST_WORKER
         self.bytes_moved = 0
 
-    def persist(self, work: Callable[[Workers], Result], headway: Callable[[], int]) -> Result:
-        """`work` with the workers that there are, and again whenever one of them is lost."""
-        for workers in self._attempts(headway):
-            with self._surviving(workers):
+    def run_with_retries(
+        self, work: Callable[[Workers], Result], work_done: Callable[[], int]
+    ) -> Result:
+        """Run `work`, again after each lost worker. `work_done` shows whether retries advance."""
+        for workers in self._attempts(work_done):
+            with self._recovering(workers):
                 return work(workers)
-        raise AssertionError("the attempts never end but by an error")
+        raise AssertionError("_attempts raises before it is exhausted")
 
-    def spread(self, task: Callable[[Any], Result], arguments: Sequence[Any]) -> Generator[Result]:
-        """`map`. The task, which may be large, is sent to each worker once."""
+    def map(self, task: Callable[[Any], Result], arguments: Sequence[Any]) -> Generator[Result]:
+        """Yield `task(argument)` in order. The task may be large, so each worker gets it once."""
         waiting = list(arguments)
         for workers in self._attempts(waiting.__len__):
-            with self._surviving(workers):
+            with self._recovering(workers):
                 workers.hold([task] * workers.n_threads)
                 while waiting:
                     results = workers.map(_call, waiting[: workers.n_threads])
@@ -45,49 +47,49 @@ class Cluster:
                     yield from results
                 return
 
-    def _attempts(self, headway: Callable[[], int]) -> Iterator[Workers]:
-        n_fruitless = 0
-        while n_fruitless < _MOST_FRUITLESS_ATTEMPTS:
-            before = headway()
+    def _attempts(self, work_done: Callable[[], int]) -> Iterator[Workers]:
+        n_failed = 0
+        while n_failed < _MOST_FAILED_ATTEMPTS:
+            before = work_done()
             yield Workers(self._client, self._await_workers())
-            n_fruitless = n_fruitless + 1 if headway() == before else 0
+            n_failed = n_failed + 1 if work_done() == before else 0
         raise ResourceError(
-            f"Workers were lost {n_fruitless} times in a row before any work could be kept. "
+            f"Workers were lost {n_failed} times in a row before any work could be saved. "
             "Their logs say why; most often they need more memory."
         )
 
     @contextmanager
-    def _surviving(self, workers: Workers) -> Iterator[None]:
+    def _recovering(self, workers: Workers) -> Iterator[None]:
         try:
             yield
         except WorkerLostError as loss:
-            log.warning("Lost the worker at %s. The work goes on without it.", loss)
+            log.warning("Lost the worker at %s. Continuing without it.", loss)
             time.sleep(0.5)  # for the scheduler to notice too
         finally:
             self.bytes_moved += workers.bytes_moved
             workers.release()
 
     def _await_workers(self) -> dict[str, Any]:
-        deadline, has_said = time.monotonic() + self._patience, False
-        while not (workers := roll_of(self._client)):
+        deadline, has_warned = time.monotonic() + self._timeout, False
+        while not (workers := live_workers(self._client)):
             if workers is None:
                 raise ResourceError("The connection to the cluster's scheduler is lost.")
             if time.monotonic() > deadline:
                 raise ResourceError(
-                    f"The cluster has had no workers for {self._patience} s. Start some with "
+                    f"The cluster has had no workers for {self._timeout} s. Start some with "
                     f"`dask worker {self._client.scheduler.address}`."
                 )
-            if not has_said:
+            if not has_warned:
                 log.warning("Waiting for the cluster to have a worker.")
-            has_said = True
+            has_warned = True
             time.sleep(0.2)
-        self._patience = _NEXT_WORKER
+        self._timeout = _NEXT_WORKER
         return workers
 
 
 @contextmanager
 def connected(cluster: Any) -> Iterator[Cluster]:
-    """From a `Client`, which is left open, or from a scheduler's address or a cluster object."""
+    """Connect to an address or a cluster object. A `Client` is used as it is, and left open."""
     if isinstance(cluster, Client):
         if cluster.asynchronous:
             raise SettingError("cluster must not be an asynchronous Client; give its address.")
@@ -99,7 +101,7 @@ def connected(cluster: Any) -> Iterator[Cluster]:
             f"cluster must be a Dask Client or an address such as tcp://host:8786, not {cluster!r}."
         )
     try:
-        client: Any = Client(cluster, timeout=_CONNECTING, set_as_default=False)
+        client: Any = Client(cluster, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ResourceError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
     try:

@@ -1,9 +1,12 @@
-"""Where shards live and steps run."""
+"""Executors, which hold shards and run steps on them, and the seeded random streams."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from enum import IntEnum
 from typing import Any, Protocol, TypeVar
+
+import numpy as np
 
 from taglore import _checks
 
@@ -13,19 +16,19 @@ Result = TypeVar("Result")
 class Executor(Protocol):
     """Holds shards, and runs a step on each.
 
-    A step is a module-level function of a shard and a message. It may change its shard, and
-    returns everything else that it changed, so shards could as well live in other processes.
+    A step is a module-level function of a shard and a message. It may change its shard, but must
+    return anything else that it changes, because shards may live in other processes.
     """
 
     def hold(self, shards: Sequence[Any]) -> None:
-        """Take over these shards, in place of any held before."""
+        """Store these shards, replacing any that were held before."""
 
     def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
-        """`step(shard, message)` for each shard, in shard order."""
+        """Return `step(shard, message)` for each shard, in shard order."""
 
 
 class Threads:
-    """An executor in this process. The calling thread works too, which saves it a wake-up."""
+    """A thread-pool executor. The calling thread also runs steps, which saves a wake-up."""
 
     def __init__(self, threads: int | None) -> None:
         self._count = thread_count(threads)
@@ -69,7 +72,7 @@ class Threads:
 def in_threads(
     function: Callable[[Any], Result], arguments: Iterable[Any], threads: int | None
 ) -> Iterator[Result]:
-    """`map`, with only as many results waiting as there are threads."""
+    """A lazy, ordered `map` that buffers only about as many results as there are threads."""
     count = thread_count(threads)
     with ThreadPoolExecutor(count, thread_name_prefix="taglore") as pool:
         waiting: deque[Future[Result]] = deque()
@@ -82,9 +85,31 @@ def in_threads(
 
 
 def thread_count(threads: int | None) -> int:
-    """The threads asked for, or else one for each core that the process or its container has."""
+    """Return `threads`, or by default the cores available to the process or its container."""
     if threads is not None:
         return _checks.whole_number("threads", threads, least=1)
-    from joblib import cpu_count  # slow to import, and a single question has no need of it
+    from joblib import cpu_count  # slow to import, and one query does not need it
 
     return cpu_count()
+
+
+class Purpose(IntEnum):
+    """What a random stream is for. The values are part of the seed, so they must not change."""
+
+    DRAWS = 1
+    PRIORS = 2
+    INITIAL_TOPICS = 3
+    INITIAL_INTERESTS = 4
+    WEIGHTS = 5
+    SPLIT_MERGE = 6
+    HOLDOUT = 7
+    UPDATING = 8
+
+
+def seeds(seed: int, purpose: Purpose, *position: int) -> np.random.SeedSequence:
+    """`position` is the chain, and the sweep if there is one. It is never a thread."""
+    return np.random.SeedSequence([seed, purpose, *position])
+
+
+def stream(seed: int, purpose: Purpose, *position: int) -> np.random.Generator:
+    return np.random.default_rng(seeds(seed, purpose, *position))

@@ -1,4 +1,4 @@
-"""How much memory there is, and refusing a run that needs more."""
+"""Measuring free memory, and refusing a run that needs more."""
 
 import math
 import re
@@ -11,8 +11,8 @@ from taglore.runtime.progress import log
 
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+) *([kmgt]?)(i?)b?")
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-# By controller, which the second version of control groups leaves unnamed: the files of the limit
-# and of the usage, and the lines of memory.stat that count the page cache.
+# By controller (unnamed in cgroup v2): the limit's file, the usage's file, and a pattern for the
+# lines of memory.stat that count the page cache.
 _CGROUP_FILES = {
     "": ("memory.max", "memory.current", r"^(?:in)?active_file (\d+)"),
     "memory": (
@@ -24,7 +24,7 @@ _CGROUP_FILES = {
 
 
 def checked_limit(limit: object) -> float | None:
-    """In bytes, from a number of them or from text such as "8 GB"."""
+    """Parse a limit in bytes from a number, or from text such as "8 GB"."""
     if limit is None:
         return None
     if isinstance(limit, Real) and not isinstance(limit, bool) and float(limit) > 0:
@@ -37,8 +37,8 @@ def checked_limit(limit: object) -> float | None:
     raise SettingError(f"memory_limit must be a size such as '8GB', or 'none', not {limit!r}.")
 
 
-def reserve(n_bytes: float, limit: float | None, cure: str) -> None:
-    """Say what this process will need with `n_bytes` more, or refuse if there is no room."""
+def reserve(n_bytes: float, limit: float | None, advice: str) -> None:
+    """Log the process's peak with `n_bytes` more, or raise if that exceeds the limit."""
     import psutil
 
     held = psutil.Process().memory_info().rss
@@ -50,13 +50,13 @@ def reserve(n_bytes: float, limit: float | None, cure: str) -> None:
         room, bound, override = limit, f"the limit is {as_size(limit)}", ""
     if need > room:
         raise ResourceError(
-            f"Training needs about {as_size(need)} of memory, and {bound}. {cure}{override}."
+            f"Training needs about {as_size(need)} of memory, and {bound}. {advice}{override}."
         )
     log.info("Training needs about %s of memory.", as_size(need))
 
 
 def free_in_container() -> float:
-    """The least that any of this process's control groups has left, counting page cache as free."""
+    """The least free memory among the process's cgroups, counting page cache as free."""
     free, lines = [math.inf], []
     with suppress(OSError):
         lines = _OWN_CGROUPS.read_text().splitlines()

@@ -1,4 +1,4 @@
-"""Where training runs, and what it has to work with. None of it alters the result."""
+"""Training resources: threads or a cluster, a checkpoint and a memory limit."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from taglore import _checks
 from taglore.data.encoded import Encoded
 from taglore.errors import SettingError
 from taglore.runtime import memory
-from taglore.runtime.checkpoint import NOWHERE, ROWS, Checkpoint, Folder, Shelf
+from taglore.runtime.checkpoint import NO_CHECKPOINT, ROWS, Checkpoint, Folder, MemoryStore
 from taglore.runtime.executor import Executor, Threads
 from taglore.runtime.loop import MEASURE_EVERY, Run
 from taglore.runtime.progress import Progress, progress_bar
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at training a model. The next, if it takes one, finds the same checkpoint."""
+    """One attempt at training a model. A retry gets a new executor and the same checkpoint."""
 
     executor: Executor
     bar: Progress
@@ -35,19 +35,21 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Runtime:
+    """Where and how training runs. No field changes the trained model."""
+
     threads: int | None = None
     progress: bool | None = None
     cluster: "Cluster | None" = None
-    checkpoint: Checkpoint = NOWHERE
+    checkpoint: Checkpoint = NO_CHECKPOINT
     memory_limit: float | None = None
-    is_reserved: bool = True  # whether memory has been seen to
+    memory_checked: bool = True  # False while the peak memory still has to be checked
 
     def __post_init__(self) -> None:
         if self.threads is not None:
             _checks.whole_number("threads", self.threads, least=1)
 
     @contextmanager
-    def extended(
+    def with_options(
         self,
         data: Encoded,
         settings: Callable[[], dict[str, Any]],
@@ -57,36 +59,36 @@ class Runtime:
         resume: bool = False,
         memory_limit: int | str | None = None,
     ) -> Iterator["Runtime"]:
-        """With a user's further arguments, for the run that `data` and `settings` tell apart."""
+        """Apply `fit`'s options. `data` and `settings` identify the run in a checkpoint."""
         _checks.one_of("resume", resume, (True, False))
-        limit, place = memory.checked_limit(memory_limit), NOWHERE
+        limit, saved = memory.checked_limit(memory_limit), NO_CHECKPOINT
         if isinstance(checkpoint, str | os.PathLike):
             folder = _checks.path(checkpoint)
-            place = Checkpoint(Folder(folder, _identity(data), settings(), resume=resume))
+            saved = Checkpoint(Folder(folder, _identity(data), settings(), resume=resume))
         elif checkpoint is not None:
             raise SettingError(f"checkpoint must be the path of a folder, not {checkpoint!r}.")
         elif resume:
-            raise SettingError("resume needs the checkpoint to go on from.")
+            raise SettingError("resume needs the checkpoint to continue from.")
         with ExitStack() as stack:
             if cluster is not None:
                 from taglore.runtime.cluster import connected
 
                 cluster = stack.enter_context(connected(cluster))
             yield replace(
-                self, cluster=cluster, checkpoint=place, memory_limit=limit, is_reserved=False
+                self, cluster=cluster, checkpoint=saved, memory_limit=limit, memory_checked=False
             )
 
-    def reserve(self, n_bytes: float, cure: str) -> "Runtime":
-        """Refuse work that cannot fit in memory. Its parts, given the result, do not ask again."""
-        if not self.is_reserved:
-            memory.reserve(n_bytes, self.memory_limit, cure)
-        return replace(self, is_reserved=True)
+    def reserve(self, n_bytes: float, advice: str) -> "Runtime":
+        """Refuse work that cannot fit in memory. The returned runtime skips further checks."""
+        if not self.memory_checked:
+            memory.reserve(n_bytes, self.memory_limit, advice)
+        return replace(self, memory_checked=True)
 
     def train(self, label: str, phases: Callable[[Attempt], Result]) -> Result:
         """Run a model's phases, and run them again from the checkpoint if a worker is lost."""
         checkpoint = self.checkpoint
-        if self.cluster is not None and checkpoint.shelf is None:
-            checkpoint = Checkpoint(Shelf())
+        if self.cluster is not None and checkpoint.store is None:
+            checkpoint = Checkpoint(MemoryStore())
 
         def attempt(executor: Executor) -> Result:
             with progress_bar(label, self.progress) as bar:
@@ -95,13 +97,13 @@ class Runtime:
         if self.cluster is None:
             with Threads(self.threads) as threads:
                 return attempt(threads)
-        shelf = checkpoint.shelf
-        assert shelf is not None
-        return self.cluster.persist(attempt, lambda: shelf.n_saved)
+        store = checkpoint.store
+        assert store is not None
+        return self.cluster.run_with_retries(attempt, lambda: store.n_saved)
 
 
 def _identity(data: Encoded) -> dict[str, Any]:
-    """The data's digest, beside the settings that alter it, so that a difference can be named."""
+    """The data's digest and the settings that affect it, so that a mismatch can name a setting."""
     rules = data.tag_rules
     return {
         ROWS: [data.digest],

@@ -66,7 +66,7 @@ class TopicOverlap(SparseSimilarity):
         return _root_shares(topics.summed_counts, topics.codes, len(self.catalog.data.items))
 
     def to_tags(self, tags: Positions, candidates: Positions) -> Scores:
-        roots = _root_shares(self._itm.theta.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
+        roots = _root_shares(self._itm.posterior.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
         return self.products(row_of(roots, 0), candidates)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:

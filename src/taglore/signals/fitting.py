@@ -13,7 +13,7 @@ from taglore.errors import UnsupportedJobError
 from taglore.evaluation.holdouts import TagValidationSplit, ValidationSplits
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Fitted, Model, fitted, name_of, train, untrained_copy
-from taglore.models.plsa.fitted import usual_topics
+from taglore.models.plsa.fitted import default_topics
 from taglore.models.training import WarmStart
 from taglore.runtime.runtime import Runtime
 from taglore.signals.signal import Context, Signal
@@ -118,7 +118,7 @@ def _itm(catalog: Catalog, is_validation: bool) -> ITM:
 
 
 def _plsa(catalog: Catalog, is_validation: bool) -> HybridPLSA:
-    return HybridPLSA(n_topics=usual_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
+    return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
 
 
 def _pfsm(catalog: Catalog, is_validation: bool) -> PFSM:

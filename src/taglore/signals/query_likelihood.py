@@ -9,8 +9,7 @@ import numpy as np
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, USERS, Need
 from taglore.models import ITM
-from taglore.models.itm.fitted import FittedTopics
-from taglore.models.itm.search import log_match
+from taglore.models.itm.fitted import FittedTopics, log_match
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
 from taglore.signals.signal import Context, Signal, State
 
@@ -134,7 +133,7 @@ def _matches(itm: FittedTopics, batch: Batch) -> list[_Match | None]:
     smoothing = np.float32(sizes.sum() / np.count_nonzero(sizes))
 
     def match(query: Query) -> _Match:
-        uses, by_topics = catalog.uses(query.tags), itm.search.chances(query)
+        uses, by_topics = catalog.uses(query.tags), itm.search.probs(query)
         overall = catalog.tag_sizes[query.tags] / sizes.sum()
         lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
         relevance = np.exp(np.minimum(np.einsum("it->i", np.log(lifts)) / len(query.tags), 0))

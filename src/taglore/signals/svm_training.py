@@ -7,8 +7,7 @@ from scipy.sparse import csr_array
 from taglore.data.matrices import narrowed
 from taglore.kernels.linear_svm import descend
 from taglore.kernels.simd import LANES, aligned_zeros
-from taglore.runtime.executor import in_threads
-from taglore.runtime.streams import Purpose, stream
+from taglore.runtime.executor import Purpose, in_threads, stream
 
 _PASSES = 15
 _LEAST_WEIGHT, _MOST_WEIGHTS = 0.01, 5000  # that are kept, for each tag

@@ -12,7 +12,7 @@ from taglore.answers.explain import Chances, Crediter, Document, explain, snippe
 from taglore.data.matrices import Positions, Scores, shares
 from taglore.data.needs import TAGGED_TEXTS
 from taglore.models import LabeledLDA
-from taglore.models.labeled_lda.inference import blocks_of, cells_of, tabulated
+from taglore.models.labeled_lda.fitted import blocks_of, cells_of, tabulated
 from taglore.ranking.scorer import Batch, Candidates
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, State
@@ -51,7 +51,7 @@ class Explain(Task, Crediter):
         for block in blocks_of(len(words), len(document.tags)):
             start = max(block.start - reach, 0)  # no word further away affects the block
             weights = _in_context(chances_of(words[start : block.stop + reach]), mix)
-            yield self._model.beside_ordinary(
+            yield self._model.normalised(
                 words[block], weights[block.start - start : block.stop - start]
             )
 
@@ -61,7 +61,7 @@ class Explain(Task, Crediter):
         others = cells_of(counts, words, tags) - np.outer(document.trained[words], document.is_own)
         lengths = totals[tags] - len(document.words) * document.is_own
         return (
-            _OF_TOPIC * self._model.chances_of(document, words)
+            _OF_TOPIC * self._model.word_probs(document, words)
             + _OF_TEXTS * self._model.smoothed(words, np.maximum(others, 0), np.maximum(lengths, 0))
             + _OF_NAME * cells_of(self._in_names, words, tags)
         )

@@ -16,7 +16,7 @@ from taglore.data.lexicon import has_texts
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
-from taglore.models import ITM, MODELS, HybridPLSA, footprints
+from taglore.models import ITM, MODELS, HybridPLSA
 from taglore.models.itm.config import Config
 from taglore.models.itm.models import TopicModel
 from taglore.models.model import (
@@ -28,6 +28,7 @@ from taglore.models.model import (
     train,
     untrained_copy,
 )
+from taglore.models.training import COMPILED_CODE_BYTES, LESS_DATA
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
@@ -241,8 +242,8 @@ def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
         n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
     if len(data.taggings) and any(ITM in task_named(name).models for name in names):
         config = Config.checked(settings_of(DEFAULT_MODELS[ITM](catalog, False)), data)
-        n_bytes += footprints.of_topic_model(data, config).n_bytes
-    return runtime.reserve(n_bytes, f"Name fewer jobs, or use {footprints.LESS_DATA}")
+        n_bytes += COMPILED_CODE_BYTES + config.peak_bytes(data)
+    return runtime.reserve(n_bytes, f"Name fewer jobs, or use {LESS_DATA}")
 
 
 def _still_possible(names: list[str] | None, catalog: Catalog) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""What FFSM, PFSM and CPFSM all learn. A *cell* is one tag of one item, as in `Catalog`."""
+"""A trained FFSM, PFSM or CPFSM. A *cell* is one tag of one item, as in `Catalog`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,10 +26,10 @@ _STORED_CORRELATIONS = ("tags", "learned", "prior", "is_prior_given")
 class FeatureScores:
     catalog: Catalog
     credits: Scores  # [chain, cell]: how many of the item's interactions the tag accounts for
-    cell_priors: Scores  # which added to those give Φ, up to a factor for each tag
+    cell_priors: Scores  # [cell]: Φ ∝ credits + cell_priors, normalised for each tag
     user_weights: csr_array  # [user, tag]
-    tag_priors: Scores  # which added to those give Θ, up to a factor for each user
-    chosen: dict[str, float]  # the settings that were left to held-out data
+    tag_priors: Scores  # [tag]: Θ ∝ user_weights + tag_priors, normalised for each user
+    chosen: dict[str, float]  # the settings that were tuned on held-out data
     trace: pl.DataFrame
     converged: bool | None
     token_tags: NDArray[np.int32] | None = None  # [chain, token], in order of item and then of user
@@ -54,12 +54,12 @@ class FeatureScores:
             self.user_weights[users].toarray() + self.tag_priors.astype(np.float64)
         )
 
-    def chances(self, users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.float64]:
+    def probs(self, users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.float64]:
         """P(item | user) = Σ ΘΦ, for each pair."""
         marks = self.catalog.tag_marks
         phi = csr_array((self.by_cell().mean(axis=0), marks.indices, marks.indptr), marks.shape)
         weights = self.user_weights
-        # Only the tags in use, or a famous item's thousands would be repeated for each user.
+        # Drop unused tags, or a popular item's thousands of tags would be repeated for each user.
         used = scaled(phi, columns=weights.sum(axis=0) > 0)
         used.eliminate_zeros()
         rows = used[items].tocoo()
@@ -99,6 +99,6 @@ class QualityScorer(DenseScorer):
 
 
 def shares_by_tag(weights: NDArray[np.floating], tags: NDArray[np.integer]) -> NDArray[np.float64]:
-    """Each cell's share of its tag's weight, or an even one if the tag has none."""
+    """Normalise the cells' weights within each tag, uniformly if they are all zero."""
     weights = np.where(np.bincount(tags, weights)[tags] > 0, weights, 1)
     return weights / np.bincount(tags, weights)[tags]

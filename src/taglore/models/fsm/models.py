@@ -23,7 +23,7 @@ from taglore.ranking.rank import top_n
 
 @dataclass(kw_only=True, eq=False)
 class ScoringModel(Model[FeatureScores]):
-    """The score of `best` is Φ. `audit` goes by a tag's share of its item's interactions."""
+    """The score of `best` is Φ. `audit` scores a tag by its share of the item's interactions."""
 
     max_item_tags: int | None = None
     chains: int = 4
@@ -86,8 +86,8 @@ class FFSM(ScoringModel):
         missing_weight: w₀, above 0 and up to 1.
         regularization: λ. Either is chosen on held-out interactions if it is left out.
         max_item_tags: let only this many of each item's tags, the most used on it, score above 0.
-        n_sweeps: the exact number of passes over both factors; by default until the fit is level.
-        tolerance: level is when ten sweeps lower the objective by less than this share.
+        n_sweeps: the exact number of passes over both factors; by default until convergence.
+        tolerance: converged means that ten sweeps lower the objective by less than this share.
         chains: random starts, whose answers are averaged and compared. Each uses one thread.
         seed, threads, progress: as for `LDA`.
     """
@@ -98,7 +98,7 @@ class FFSM(ScoringModel):
     regularization: float | None = None
 
     def _train(self, inputs: TrainingInput[FeatureScores]) -> FeatureScores:
-        from taglore.models.fsm.ffsm_training import fit_ffsm
+        from taglore.models.fsm.ffsm import fit_ffsm
 
         return fit_ffsm(inputs)
 
@@ -136,7 +136,7 @@ class PFSM(ScoringModel):
         return catalog.data.decode(tokens).with_columns(topic=tokens["tag"])
 
     def _train(self, inputs: TrainingInput[FeatureScores]) -> FeatureScores:
-        from taglore.models.fsm.pfsm_training import fit_pfsm
+        from taglore.models.fsm.pfsm import fit_pfsm
 
         return fit_pfsm(inputs)
 
@@ -182,7 +182,7 @@ class CPFSM(PFSM):
 
     @property
     def correlations_(self) -> NDArray[np.float64]:
-        """Among those, of η less its weighted mean: a softmax says nothing of that mean."""
+        """Their correlations, of η minus its weighted mean, which a softmax cannot identify."""
         return self._correlations.learned.copy()
 
     @property
@@ -200,15 +200,15 @@ class CPFSM(PFSM):
             identity["vectors"] = os.path.getsize(self.vectors), os.path.getmtime(self.vectors)
         return identity
 
-    def _lasting_settings(self) -> dict[str, Any]:
+    def _update_settings(self) -> dict[str, Any]:
         if not self._correlations.is_prior_given:
             return self._settings
         return self._settings | {"similarity": (self.correlated_tags_, self._correlations.prior)}
 
     def _train(self, inputs: TrainingInput[FeatureScores]) -> FeatureScores:
-        from taglore.models.fsm.pfsm_training import fit_cpfsm
+        from taglore.models.fsm.cpfsm import fit_cpfsm
 
         scores = fit_cpfsm(inputs)
-        # The model file has the prior itself, and no path of the machine that made it.
+        # The model file stores the prior matrix, and never a local path.
         inputs.settings.values.update(vectors=None, similarity=None)
         return scores

@@ -1,8 +1,7 @@
-"""What training FFSM, PFSM and CPFSM share."""
+"""What training FFSM, PFSM and CPFSM share: the data, and tuning on held-out interactions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,112 +9,92 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from taglore.data import needs
-from taglore.data.catalog import Catalog
-from taglore.data.matrices import Positions
 from taglore.errors import UnsupportedJobError
 from taglore.evaluation import metrics
 from taglore.models.fsm.fitted import FeatureScores
-from taglore.models.training import TrainingInput, WarmStart
+from taglore.models.training import TrainingInput
 from taglore.runtime.checkpoint import Checkpoint
+from taglore.runtime.executor import Purpose, stream
 from taglore.runtime.loop import Run
-from taglore.runtime.streams import Purpose, stream
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.1, 100, 5000
-_MOST_ASKED, _STEP = 1000, 3.0
-_BY_POPULARITY = 0.1  # of a held-out chance, so that one impossible pair does not decide all
+_MOST_TUNING_USERS, _STEP = 1000, 3.0
+_BY_POPULARITY = 0.1  # mixed into held-out probabilities, so that one zero does not dominate
 
 
-@dataclass(frozen=True, eq=False)
-class Scoring:
-    """The data and the settings that all three models have."""
+class Config:
+    """The training data and the checked settings that all three models share."""
 
-    catalog: Catalog
-    choices: csr_array  # Y, [item, user]
-    cells: Positions  # those that are modelled
-    n_sweeps: int | None
-    tolerance: float
-    chains: int
-    seed: int
-    warm_start: WarmStart[FeatureScores] | None
-
-    @classmethod
-    def checked(cls, inputs: TrainingInput[FeatureScores]) -> "Scoring":
+    def __init__(self, inputs: TrainingInput[FeatureScores]) -> None:
         catalog, settings = inputs.catalog, inputs.settings
         if not catalog.tagged_choices.nnz:
             raise UnsupportedJobError(
                 f"Scoring tags needs {needs.CHOICES.description}; this data has none."
             )
-        return cls(
-            catalog,
-            catalog.tagged_choices,
-            catalog.leading_cells(settings.whole("max_item_tags", len(catalog.data.tags), least=1)),
-            settings.n_sweeps,
-            settings.tolerance,
-            settings.chains,
-            inputs.seed,
-            inputs.warm_start,
-        )
-
-    @cached_property
-    def uses(self) -> csr_array:
-        """[item, tag], for the cells that are modelled."""
-        counts = self.catalog.tag_counts
-        starts = self.cells.searchsorted(counts.indptr)
-        return csr_array(
-            (counts.data[self.cells], counts.indices[self.cells], starts), counts.shape
-        )
-
-    @cached_property
-    def marks(self) -> csr_array:
-        """T."""
-        return self.uses.sign()
+        max_item_tags = settings.whole("max_item_tags", len(catalog.data.tags), least=1)
+        self.n_sweeps, self.tolerance = settings.n_sweeps, settings.tolerance
+        self.chains, self.seed = settings.chains, inputs.seed
+        self.catalog, self.warm_start = catalog, inputs.warm_start
+        self.choices = catalog.tagged_choices  # Y, [item, user]
+        self.cells = cells = catalog.leading_cells(max_item_tags)  # those that are modelled
+        counts, starts = catalog.tag_counts, cells.searchsorted(catalog.tag_counts.indptr)
+        self.uses = csr_array((counts.data[cells], counts.indices[cells], starts), counts.shape)
+        self.marks = self.uses.sign()  # T, [item, tag]
 
     def tuned(
         self,
-        usual: metrics.Settings,
+        default: metrics.Settings,
         highest: dict[str, float],
         trials: Callable[[csr_array], Callable[[metrics.Settings], FeatureScores]],
         checkpoint: Checkpoint,
     ) -> metrics.Settings:
-        """The settings that `highest` names, by how well some users' held-out items are guessed.
+        """Tune the settings that `highest` bounds, by the likelihood of held-out interactions.
 
-        An update keeps those that were chosen before.
+        An update reuses the values that were chosen before.
         """
         if self.warm_start:
-            return usual._replace(**self.warm_start.fitted.chosen)
+            return default._replace(**self.warm_start.fitted.chosen)
 
         def limited(settings: metrics.Settings) -> metrics.Settings:
             return settings._replace(**{n: min(getattr(settings, n), highest[n]) for n in highest})
 
-        pairs, random = self.choices.tocoo(), stream(self.seed, Purpose.HOLDING_OUT)
-        is_asked = np.isin(pairs.col, random.permutation(np.unique(pairs.col))[:_MOST_ASKED])
-        # An item's only user may have given it all its tags, which would give the pair away.
-        shared = np.flatnonzero(is_asked & (np.diff(self.choices.indptr)[pairs.row] > 1))
+        pairs, random = self.choices.tocoo(), stream(self.seed, Purpose.HOLDOUT)
+        is_sampled = np.isin(
+            pairs.col, random.permutation(np.unique(pairs.col))[:_MOST_TUNING_USERS]
+        )
+        # An item's only user may have given it all its tags, which would leak the held-out pair.
+        shared = np.flatnonzero(is_sampled & (np.diff(self.choices.indptr)[pairs.row] > 1))
         held = random.permutation(shared)[: min(int(_HELD_OUT_SHARE * len(shared)), _MOST_HELD_OUT)]
         if len(held) < _FEWEST_HELD_OUT or not highest:
-            return limited(usual)
+            return limited(default)
         rest = self.choices.copy()
         rest.data[held] = 0
-        is_held, items, users = (rest.data == 0)[is_asked], pairs.row[is_asked], pairs.col[is_asked]
+        is_held, items, users = (
+            (rest.data == 0)[is_sampled],
+            pairs.row[is_sampled],
+            pairs.col[is_sampled],
+        )
         rest.eliminate_zeros()
         trial, sizes = trials(rest), rest.sum(axis=1) + 1
         popular = _BY_POPULARITY * sizes[items[is_held]] / sizes.sum()
 
         def outcomes(settings: metrics.Settings) -> list[float]:
-            """Among unseen items, or the model that says least about a user would win."""
-            chances = trial(limited(settings)).chances(users, items)
-            unseen = np.maximum(1 - np.bincount(users, chances * ~is_held), 1e-3)
-            return np.log(chances[is_held] / unseen[users[is_held]] + popular).tolist()
+            """Normalise over unseen items, or the least personalised model would win."""
+            probs = trial(limited(settings)).probs(users, items)
+            unseen = np.maximum(1 - np.bincount(users, probs * ~is_held), 1e-3)
+            return np.log(probs[is_held] / unseen[users[is_held]] + popular).tolist()
 
         def kept_outcomes(settings: metrics.Settings) -> list[float]:
             return checkpoint.within("trial", settings).once(lambda: outcomes(settings))
 
-        return limited(metrics.climb(limited(usual), dict.fromkeys(highest, _STEP), kept_outcomes))
+        return limited(
+            metrics.climb(limited(default), dict.fromkeys(highest, _STEP), kept_outcomes)
+        )
 
     def scores(
         self, credits: Any, cell_priors: Any, user_weights: csr_array, tag_priors: Any
     ) -> FeatureScores:
-        """From the first two for the modelled cells alone."""
+        """Build the result. `credits` and `cell_priors` cover only the modelled cells."""
         spread = np.zeros((len(credits) + 1, self.catalog.tag_counts.nnz), np.float32)
         spread[:-1, self.cells], spread[-1, self.cells] = credits, cell_priors
         of_users = user_weights, np.asarray(tag_priors, np.float32)
@@ -128,5 +107,4 @@ def finished(
     scores: FeatureScores, run: Run, converged: bool | None, used: Any, given: dict[str, float]
 ) -> FeatureScores:
     chosen = {name: value for name, value in used._asdict().items() if name not in given}
-    trace = pl.DataFrame(run.trace).sort("chain", "sweep")
-    return replace(scores, chosen=chosen, trace=trace, converged=converged)
+    return replace(scores, chosen=chosen, trace=run.trace_frame(), converged=converged)

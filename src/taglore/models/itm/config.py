@@ -1,25 +1,27 @@
-"""A topic model's settings, checked and with the gaps filled in."""
+"""A topic model's checked settings, their defaults, and the memory that they need."""
 
 import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from taglore.data.encoded import Encoded
 from taglore.errors import SettingError
 from taglore.models.training import MOST_LABELS, Settings
 
-# Each phase's usual sweeps, and the most tenths of `n_sweeps` that it takes unasked.
+# Each phase's default sweeps, and the most tenths of `n_sweeps` that it takes by default.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
 _GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
-MOST_USUAL_TOPICS, _MOST_USUAL_INTERESTS = 128, 8
+MOST_DEFAULT_TOPICS, _MOST_DEFAULT_INTERESTS = 128, 8
 
 
 @dataclass(frozen=True)
 class Side:
-    """The topics, or the interests."""
+    """The settings of one latent variable: the topics or the interests."""
 
-    n_labels: int  # with growth, at the start
+    n_labels: int  # for HDP, the initial number
     cap: int
-    prior: float  # α or β; with growth, μ
+    prior: float  # α or β; for HDP, the concentration μ
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Growth:
 
 @dataclass(frozen=True)
 class Config:
-    sides: tuple[Side, ...]  # without interests where there can be only one
+    sides: tuple[Side, ...]  # topics, then interests unless there can be only one
     growth: Growth | None
     eta: float
     learn_priors: bool
@@ -45,13 +47,13 @@ class Config:
 
     @classmethod
     def checked(cls, given: Settings, data: Encoded) -> "Config":
-        """From a model's settings. Which of them it has tells what it is."""
+        """Check a model's settings. Their names tell whether it has interests or an HDP prior."""
         n_tokens = int(data.tokens_by_tagging().sum())
-        sides = [_side(given, "topics", "alpha", usual_count(n_tokens, MOST_USUAL_TOPICS))]
+        sides = [_side(given, "topics", "alpha", default_count(n_tokens, MOST_DEFAULT_TOPICS))]
         if "n_interests" in given.values:
             several = data.n_taggers > 1
-            usual = usual_count(data.n_taggers, _MOST_USUAL_INTERESTS) if several else 1
-            interests = _side(given, "interests", "beta", usual)
+            default = default_count(data.n_taggers, _MOST_DEFAULT_INTERESTS) if several else 1
+            interests = _side(given, "interests", "beta", default)
             if interests.n_labels > 1 or (several and interests.cap > 1):
                 sides.append(interests)
         growth = None
@@ -59,12 +61,12 @@ class Config:
             growth = Growth(given.prior("gamma"), given.flag("freeze"), given.flag("split_merge"))
 
         phases = {
-            name: given.phase(name, *usual)
-            for name, usual in (_GROWING_PHASES if growth else _FINITE_PHASES).items()
+            name: given.phase(name, *default)
+            for name, default in (_GROWING_PHASES if growth else _FINITE_PHASES).items()
         }
         if len(sides) == 1:
             phases["warm_sweeps"] = 0
-        given.check_room(**phases)
+        given.check_fits(**phases)
         return cls(
             sides=tuple(sides),
             growth=growth,
@@ -77,16 +79,29 @@ class Config:
             seed=given.seed,
         )
 
+    def peak_bytes(self, data: Encoded) -> float:
+        """Estimate the memory that training adds."""
+        n_tokens, n_sides = float(data.tokens_by_tagging().sum()), len(self.sides)
+        n_groups = data.taggings["item"].n_unique(), data.n_taggers
+        widths = [min(side.cap, 2 * side.n_labels + 16) for side in self.sides]  # caps are rare
+        by_group = sum(n * width for n, width in zip(n_groups, widths, strict=False))
+        # Only a tag with a token for every four cells keeps a table of its own.
+        cells = np.prod(widths, dtype=np.float64)
+        uses = np.bincount(data.taggings["tag"].to_numpy(), data.tokens_by_tagging())
+        by_tag = cells * (np.count_nonzero(4 * uses >= cells) + 32) * n_sides
+        shared, own = ((22, 8), (36, 22))[n_sides - 1]
+        return shared * n_tokens + self.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
 
-def _side(given: Settings, noun: str, prior: str, usual: int) -> Side:
+
+def _side(given: Settings, noun: str, prior: str, default: int) -> Side:
     grows = f"max_{noun}" in given.values
     cap = given.whole(f"max_{noun}", least=1, most=MOST_LABELS) if grows else MOST_LABELS
-    n_labels = given.whole(f"n_{noun}", min(usual, cap), least=1, most=MOST_LABELS)
+    n_labels = given.whole(f"n_{noun}", min(default, cap), least=1, most=MOST_LABELS)
     if n_labels > cap:
         raise SettingError(f"n_{noun}={n_labels} is the start, and is above max_{noun}={cap}.")
     return Side(n_labels, cap if grows else n_labels, given.prior(prior))
 
 
-def usual_count(size: int, most: int) -> int:
+def default_count(size: int, most: int) -> int:
     """Components grow with the square root of the data: 6 for 1,000, and 63 for 100,000."""
     return min(max(round(math.sqrt(size) / 5), 2), most)

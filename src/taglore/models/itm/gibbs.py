@@ -13,12 +13,11 @@ from taglore.kernels.simd import LANES, aligned_zeros
 from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
 from taglore.kernels.tallies import tally_pairs
 from taglore.models.itm import dirichlet, shard
+from taglore.models.itm.dirichlet import GroupCounts, Hierarchical, LabelPrior, Symmetric
 from taglore.models.itm.layout import Blocks, Plan, plan_route, split_tags
-from taglore.models.itm.priors import GroupCounts, Hierarchical, LabelPrior, Symmetric
 from taglore.models.itm.shard import INTERESTS, TOPICS, Pass, Shard, Visit
 from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Executor
-from taglore.runtime.streams import Purpose, seeds, stream
+from taglore.runtime.executor import Executor, Purpose, seeds, stream
 
 
 @dataclass
@@ -39,12 +38,12 @@ class Chain:
 
 
 class _Side:
-    """What a pass needs to know of its groups: the items, or the users."""
+    """The groups of one pass (items or users), and their partition into blocks."""
 
     def __init__(self, groups: Codes, n_labels: int, n_blocks: int) -> None:
         sizes = np.bincount(groups)
         self.groups = groups
-        self.blocks = Blocks.deal(sizes, n_blocks)
+        self.blocks = Blocks.balanced(sizes, n_blocks)
         self.block_sizes = self.blocks.sizes.astype(np.float32)
         self.size_histogram = dirichlet.histogram(sizes)
         self.largest = int(sizes.max())
@@ -65,7 +64,7 @@ class _Side:
 
 
 class GibbsSampler:
-    """Runs chains in step. It keeps their sufficient statistics; the shards keep the labels."""
+    """Runs chains in lockstep. It holds their sufficient statistics; shards hold the labels."""
 
     def __init__(
         self,
@@ -114,7 +113,7 @@ class GibbsSampler:
         return rows
 
     def keep(self) -> None:
-        """Add the present counts by item and by user to those that are averaged."""
+        """Add the current counts by item and by user to the posterior sums."""
         if not self._sums:
             self._sums = [[np.zeros(t.shape, np.uint32) for t in of] for of in self._by_group]
         for sums, tables in zip(self._sums, self._by_group, strict=True):
@@ -152,7 +151,7 @@ class GibbsSampler:
         self._sums, self.n_kept = state["sums"], state["n_kept"]
 
     def _lay_out(self, chains: Sequence[Chain]) -> None:
-        """Count the chains' states, and hand their tokens to the executor."""
+        """Rebuild the count tables from the chains' labels, and send the shards to the executor."""
         corpus = self._corpus
         self._sides = [
             _Side(groups, prior.n_labels, self._plan.shards)
@@ -167,7 +166,7 @@ class GibbsSampler:
             for chain in chains
         ]
         self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
-        self._positions: list[Rows] = []  # where the corpus has each token of a shard
+        self._positions: list[Rows] = []  # each shard's tokens, as indices into the corpus
         by_shard = [
             self._build_shards(tags, chains)
             for tags in split_tags(self._tag_sizes, self._plan.shards)
@@ -262,7 +261,7 @@ class GibbsSampler:
             views[chain] += (totals - visit.totals).reshape(-1, side.width)[:, : side.n_labels]
 
     def _summaries(self) -> list[tuple[list[GroupCounts], dirichlet.CountSummary]]:
-        """For each chain, its counts by item and (for ITM) by user; and its counts by tag."""
+        """For each chain, summarise its counts by item, by user (for ITM) and by tag."""
         n_shards = self._plan.shards
         largest = max(int(self._tag_sizes.max()), *(side.largest for side in self._sides))
         messages = [

@@ -1,9 +1,9 @@
-"""How tokens are cut into shards and ordered. It depends on the data alone, never on threads.
+"""How tokens are partitioned into shards and ordered. It depends on the data, never on threads.
 
-Tags are dealt to shards, and groups (items, or users) to as many blocks. In each round of a pass
-every shard works on a different block, so no two share a row of counts (Yan, Xu and Qi's
-partition). Within a shard, tokens are visited a panel of tags at a time, so that the
-tag × interest × topic table never exists whole.
+Tags are partitioned into shards, and groups (items or users) into as many blocks. In each round of
+a pass every shard works on a different block, so no two share a row of counts (Yan, Xu and Qi).
+Within a shard, tokens are visited a *panel* of a few tags at a time, so the full
+tag × interest × topic table is never held in memory.
 """
 
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from numpy.typing import NDArray
 from taglore.data.corpus import Codes
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Offsets, Panels, Rows
-from taglore.kernels.tallies import deal
+from taglore.kernels.tallies import assign_greedily
 
 PANEL_TAGS = 16
 SPARE_TOKENS = 2 * LANES
 
-_EXACT_BELOW = 20_000  # tokens; on little data stale counts would show, and speed does not matter
-_KEPT_CELLS_PER_TOKEN = 4  # what a panel may spend on not being recounted in every round
+_EXACT_BELOW = 20_000  # tokens; stale counts would bias small data, where speed does not matter
+_KEPT_CELLS_PER_TOKEN = 4  # a panel whose table is this small keeps it between rounds
 
 
 @dataclass(frozen=True)
 class Plan:
     shards: int
-    streams: int  # tokens drawn side by side
+    streams: int  # tokens drawn in parallel, one a SIMD lane
     sparse_from: float  # tokens that a tag needs for the sparse kernel
 
     @classmethod
@@ -40,15 +40,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Blocks:
-    """Groups dealt to blocks with equal numbers of tokens, and padded to equal numbers of rows."""
+    """Groups partitioned into blocks of about equal tokens, padded to equal numbers of rows."""
 
     block: NDArray[np.uint8]  # of each group
     row: Rows  # of each group, within its block
     sizes: Offsets  # [block, row]: tokens
 
     @classmethod
-    def deal(cls, group_sizes: Offsets, n_blocks: int) -> "Blocks":
-        block = _deal_evenly(group_sizes, n_blocks)
+    def balanced(cls, group_sizes: Offsets, n_blocks: int) -> "Blocks":
+        block = _partition(group_sizes, n_blocks)
         row = np.empty(len(block), np.uint32)
         for number in range(n_blocks):
             members = block == number
@@ -60,7 +60,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Route:
-    """One shard's way through its tokens in one pass."""
+    """The order and indexing of one shard's tokens in one pass."""
 
     group: Rows
     word: Rows  # each token's row of `by_tag` in context 0
@@ -71,7 +71,7 @@ class Route:
 
 def split_tags(tag_sizes: Offsets, n_shards: int) -> list[Offsets]:
     """Each shard's tags, the most used first."""
-    shard = _deal_evenly(tag_sizes, n_shards)
+    shard = _partition(tag_sizes, n_shards)
     by_size = _largest_first(tag_sizes)
     by_size = by_size[tag_sizes[by_size] > 0]
     return [by_size[shard[by_size] == number] for number in range(n_shards)]
@@ -87,7 +87,7 @@ def plan_route(
     n_contexts: int,
     width: int,
 ) -> tuple[Route, Rows]:
-    """The route through one shard's tokens, given sorted by tag, and the order of visiting them."""
+    """Return the route for a shard's tokens, which come sorted by tag, and their permutation."""
     tag_sizes = np.bincount(tags, minlength=1)
     n_sparse = int((tag_sizes[shard_tags] >= plan.sparse_from).sum()) if n_contexts == 1 else 0
     rank = np.arange(len(shard_tags))
@@ -121,8 +121,8 @@ def plan_route(
 def _interleave(edges: Offsets, streams: int) -> Rows:
     """Cut each run into streams and take a token from each in turn.
 
-    Tokens that share a tag and an item are neighbours, so they fall in one stream and are not
-    drawn side by side.
+    Tokens that share a tag and an item are adjacent, so they fall in one stream and are not drawn
+    in parallel from stale counts.
     """
     lengths = np.diff(edges)
     start = np.repeat(edges[:-1].astype(np.uint32), lengths)
@@ -139,10 +139,8 @@ def _largest_first(sizes: Offsets) -> Offsets:
     return shuffled[np.argsort(-sizes[shuffled], kind="stable")]
 
 
-def _deal_evenly(sizes: Offsets, n_hands: int) -> NDArray[np.uint8]:
-    by_size = _largest_first(sizes)
-    dealt = np.empty(len(sizes), np.int64)
-    deal(sizes[by_size], np.zeros(n_hands, np.int64), dealt)
-    hands = np.empty(len(sizes), np.uint8)
-    hands[by_size] = dealt
-    return hands
+def _partition(sizes: Offsets, n_parts: int) -> NDArray[np.uint8]:
+    """Assign each size to a part, balancing the parts' totals."""
+    parts = np.empty(len(sizes), np.uint8)
+    assign_greedily(_largest_first(sizes), sizes, np.zeros(n_parts, np.int64), parts)
+    return parts

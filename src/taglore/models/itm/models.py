@@ -17,6 +17,7 @@ from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.models.itm.config import Config
 from taglore.models.itm.fitted import FittedTopics, interest_table, topic_table
 from taglore.models.itm.posterior import Posterior
+from taglore.models.itm.senses import sense_table
 from taglore.models.model import Model
 from taglore.models.training import TrainingInput
 
@@ -37,7 +38,7 @@ class TopicModel(Model[FittedTopics]):
 
     def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
         """The distinct meanings of a tag; see `Lore.senses`."""
-        return self._fitted.senses.answer(tag, n, on_unknown)
+        return sense_table(self._posterior, self._catalog, tag, n, on_unknown)
 
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
@@ -159,7 +160,7 @@ class ITM(TopicModel):
     warm_sweeps: int | None = None
 
     def interests(self, n: int = 10) -> pl.DataFrame:
-        """How each interest words each topic: its `share` of the topic, and its top `tags`."""
+        """How each interest tags each topic: its `share` of the topic, and its top `tags`."""
         return interest_table(self._posterior, _checks.whole_number("n", n, least=1))
 
     @property
@@ -198,12 +199,12 @@ class HDP(TopicModel):
 
     Args:
         n_topics: how many to start from.
-        max_topics: none is born beyond this number.
+        max_topics: the most topics that there can be.
         alpha: μ, a total over all topics. Small values give an item few topics.
         gamma: γ. Large values give the collection many topics.
-        grow_sweeps: how long topics may be born; by default 500 sweeps, or two fifths of
+        grow_sweeps: how long new topics may appear; by default 500 sweeps, or two fifths of
             `n_sweeps` if that is less.
-        freeze: with False, topics are born to the very end, as in plain HDP. The averaged sweeps
+        freeze: with False, new topics appear until the end, as in plain HDP. The averaged sweeps
             have room for at least eight more than they begin with.
         split_merge: whether growing also splits and merges whole topics. Without it the number
             found stays near the start for thousands of sweeps.
@@ -232,7 +233,7 @@ class HDPITM(HDP, ITM):
 
     Args:
         n_interests: how many to start from.
-        max_interests: none is born beyond this number.
+        max_interests: the most interests that there can be.
         beta: μ_x, a total over all interests.
         warm_sweeps: how many of the sweeps are HDP's, before `grow_sweeps` begin; by default 100,
             or a fifth of `n_sweeps` if that is less.

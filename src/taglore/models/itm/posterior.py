@@ -1,4 +1,4 @@
-"""What training a topic model leaves behind."""
+"""A topic model's posterior samples, and the distributions φ, ψ and θ that they give."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +11,19 @@ from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
+from taglore.data.matrices import shares
 from taglore.ranking.scorer import Reason
 
+Probs = NDArray[np.float64]
+
+_FOLD_IN_ROUNDS = 15
 _STORED = ("codes", "summed_counts", "n_summed", "priors", "labels")
+_STORED_PLAIN = ("tag_priors", "trace", "converged")
 
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
-    """Topics by item, or interests by user, for each chain."""
+    """Each chain's topic counts by item, or its interest counts by user."""
 
     codes: Codes  # of the items, or users, that have rows
     summed_counts: NDArray[np.unsignedinteger]  # [chain, row, label], over the averaged states
@@ -48,7 +53,7 @@ class Mixtures:
         return self.summed_counts[chain, :, : self.n_labels(chain)]
 
     def sparse_counts(self, chain: int, n_codes: int) -> csr_array:
-        """[code, label], with the padding."""
+        """Summed counts as [code, label], including the padding labels."""
         counts = self.summed_counts[chain]
         cells = np.flatnonzero(counts > 0)
         rows, labels = np.divmod(cells, counts.shape[1])
@@ -90,6 +95,12 @@ class Posterior:
     def n_chains(self) -> int:
         return len(self.tag_priors)
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of chains, interests and topics, including the padding."""
+        n_interests = self.interests.priors.shape[1] if self.interests else 1
+        return self.n_chains, n_interests, self.topics.priors.shape[1]
+
     def last(self, column: str) -> float:
         """The first chain's last entry in the trace."""
         return float(self.trace.filter(chain=0)[column][-1])
@@ -97,6 +108,55 @@ class Posterior:
     @cached_property
     def corpus(self) -> Corpus:
         return Corpus.of(self.data)
+
+    def tokens_of(self, tag: int) -> slice:
+        tags = self.corpus.tag
+        return slice(*np.searchsorted(tags, np.array([tag, tag + 1], tags.dtype)))
+
+    def joint_labels(self, chain: int, tokens: slice = slice(None)) -> NDArray[np.integer]:
+        """Each token's (interest, topic) in the last sweep, as a flat index."""
+        topics = self.topics.labels[chain, tokens]
+        if self.interests is None:
+            return topics
+        return topics + self.interests.labels[chain, tokens] * np.intp(self.shape[2])
+
+    def theta(self, tags: NDArray[np.integer], user: int | None = None) -> Probs:
+        """p(tag | topic) as [chain, topic, tag], under the user's ψ or pooled over interests."""
+        psi = self.interests.of_code(user) if self.interests and user is not None else None
+        counts = np.stack([self._tally(self.tokens_of(tag)) for tag in tags], axis=-1)
+        totals, eta = self._totals[..., None], self.tag_priors[:, None, None, None]
+        if psi is None:
+            counts, totals = counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
+            psi = np.ones((self.n_chains, 1))
+        by_interest = (counts + eta) / (totals + eta * self.corpus.n_tags)
+        return np.einsum("cx,cxzt->czt", psi, by_interest)
+
+    def fold_in(self, tags: NDArray[np.integer]) -> Probs:
+        """A new item's expected counts [chain, topic], by Asuncion et al.'s CVB0 with θ fixed.
+
+        Unlike sampling, it always gives the same result for the same tags.
+        """
+        priors, (tags, uses) = self.topics.priors, np.unique(tags, return_counts=True)
+        theta = np.moveaxis(self.theta(tags), -1, 0)
+        beliefs = shares(theta * priors)
+        counts = np.einsum("t,tcz->cz", uses, beliefs)
+        for _ in range(_FOLD_IN_ROUNDS):
+            for tag, belief in enumerate(beliefs):
+                updated = shares(theta[tag] * (np.maximum(counts - belief, 0) + priors))
+                counts += uses[tag] * (updated - belief)
+                belief[:] = updated
+        return np.maximum(counts, 0)
+
+    @cached_property
+    def _totals(self) -> NDArray[np.int64]:
+        return self._tally(slice(None))
+
+    def _tally(self, tokens: slice) -> NDArray[np.int64]:
+        """Count some tokens by [chain, interest, topic]."""
+        n_chains, n_interests, n_topics = self.shape
+        labels = (self.joint_labels(chain, tokens) for chain in range(n_chains))
+        counts = [np.bincount(own, minlength=n_interests * n_topics) for own in labels]
+        return np.reshape(counts, self.shape)
 
     def tokens(self, chain: int) -> pl.DataFrame:
         """A row a token: codes for its item, tag and user, and its topic and interest."""
@@ -119,7 +179,7 @@ class Posterior:
         return ranked.group_by(by).agg(tokens=pl.col("len").sum(), tags=pl.col("tag").head(n))
 
     def largest_topic(self, weights: NDArray[Any]) -> list[Reason]:
-        """The first chain's topic with the most weight as a reason, if any has some."""
+        """Name the first chain's heaviest topic as a reason, unless all weights are zero."""
         if weights[topic := int(weights.argmax())] == 0:
             return []
         return [Reason("topic", str(topic), f"topic {topic} ({self._names.get(topic, '')})")]
@@ -130,21 +190,12 @@ class Posterior:
         return dict(zip(table["topic"], table["tags"].list.join(", "), strict=True))
 
     def state(self) -> dict[str, Any]:
-        return {
-            "topics": self.topics.state(),
-            "interests": self.interests.state() if self.interests else None,
-            "tag_priors": self.tag_priors,
-            "trace": self.trace,
-            "converged": self.converged,
-        }
+        interests = self.interests.state() if self.interests else None
+        plain = {key: getattr(self, key) for key in _STORED_PLAIN}
+        return {"topics": self.topics.state(), "interests": interests, **plain}
 
     @classmethod
     def from_state(cls, data: Encoded, state: dict[str, Any]) -> "Posterior":
-        return cls(
-            data,
-            Mixtures.from_state(state["topics"]),
-            Mixtures.from_state(state["interests"]) if state["interests"] else None,
-            state["tag_priors"],
-            state["trace"],
-            state["converged"],
-        )
+        topics = Mixtures.from_state(state["topics"])
+        interests = Mixtures.from_state(state["interests"]) if state["interests"] else None
+        return cls(data, topics, interests, *(state[key] for key in _STORED_PLAIN))

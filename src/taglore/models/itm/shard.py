@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taglore.kernels import tallies
-from taglore.kernels.crf_tables import seat
 from taglore.kernels.dense import resample_densely
+from taglore.kernels.hdp import draw_tables
 from taglore.kernels.simd import LANES, aligned_zeros
 from taglore.kernels.sparse import resample_sparsely
 from taglore.kernels.state import (
@@ -33,16 +33,16 @@ _EXACT_IN_FLOAT32 = 2**24
 
 
 class Pass:
-    """A shard's tokens as one pass sees them."""
+    """A shard's tokens and tag counts, ordered for the topic pass or the interest pass."""
 
     def __init__(
         self, route: Route, partner: Rows | None, labels: Labels, n_contexts: int, width: int
     ) -> None:
         self.panels, self.n_sparse_panels = route.panels, route.n_sparse_panels
-        self.partner = partner  # where the other pass, if there is one, has each token
+        self.partner = partner  # each token's index in the other pass, if there is one
         self.n_contexts, self.width = n_contexts, width
         label = np.pad(labels, (0, SPARE_TOKENS))
-        word = route.word if partner is None else route.word.copy()  # chains share what is fixed
+        word = route.word if partner is None else route.word.copy()  # shared unless it is updated
         self.tokens = Tokens(route.group, word, np.zeros_like(label), label)
         count_type = np.float32 if len(labels) < _EXACT_IN_FLOAT32 else np.uint32
         self.by_tag = aligned_zeros(route.n_tag_slots * n_contexts * width, count_type)
@@ -73,7 +73,7 @@ class Shard:
 
 
 class Visit(NamedTuple):
-    """What a shard is sent for one round."""
+    """The message that a shard receives for one round."""
 
     pass_number: int
     is_first_round: bool
@@ -103,12 +103,12 @@ def resample(shard: Shard, visit: Visit) -> tuple[Counts, NDArray[np.uint32]]:
 
 
 def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> list[Histogram]:
-    """How many cells hold each count: in each block that was sent, and last in the shard's tags."""
+    """Histograms of the counts in each block that was sent, and last of the shard's tag counts."""
     blocks, largest = message
     histograms = np.zeros((len(blocks) + 1, largest + 1), np.int64)
     for block, histogram in zip(blocks, histograms, strict=False):
         tallies.histogram_of_cells(block, histogram)
-    last = shard.passes[-1]  # whose tables the sweep has just left current
+    last = shard.passes[-1]  # the sweep has just left its tables up to date
     borrowed = PANEL_TAGS * last.n_contexts * last.width
     tallies.histogram_of_cells(last.by_tag[borrowed:], histograms[-1])
     tallies.histogram_of_borrowed_cells(
@@ -118,10 +118,10 @@ def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> list[His
 
 
 def count_tables(_: Shard, message: tuple[Counts, Floats, np.uint64]) -> Offsets:
-    """A draw of how many tables serve each label, in one block of groups."""
+    """Draw each label's number of CRF tables in one block of groups."""
     by_group, priors, key = message
     n_tables = np.zeros(len(priors), np.int64)
-    seat(by_group, priors, key, n_tables)
+    draw_tables(by_group, priors, key, n_tables)
     return n_tables
 
 

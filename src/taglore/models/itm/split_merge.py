@@ -1,9 +1,9 @@
-"""Splitting and merging whole components, which moves of one token take thousands of sweeps to do.
+"""Split and merge moves for HDP, which single-token updates would take thousands of sweeps to make.
 
-A trial asks whether some tokens are likelier under two components than under one. As in Jain and
-Neal's sampler, the sum over all ways to divide them is estimated from one division: its probability
-over that of the Gibbs scan that drew it. Here the likelier answer always wins. So this is a search
-for a good state to go on from, and no step of the Markov chain.
+A trial compares the likelihood of some tokens under two components and under one. As in Jain and
+Neal's sampler, the sum over all partitions is estimated from one: its probability over that of the
+restricted Gibbs scan that drew it. The likelier outcome is always accepted, so this is a greedy
+search for a good state, and not a Metropolis-Hastings step.
 """
 
 from dataclasses import replace
@@ -13,21 +13,21 @@ from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.matrices import unit_rows
-from taglore.kernels.split_merge import Division, Halves, redivide, take_apart, tally
+from taglore.kernels.hdp import Halves, Partition, log_split_ratio, restricted_scan, tally
 from taglore.kernels.state import Labels, Rows
+from taglore.models.itm.dirichlet import Hierarchical
 from taglore.models.itm.gibbs import Chain
-from taglore.models.itm.priors import Hierarchical
 
-_FEWEST_TOKENS = 20  # smaller components come and go by themselves
-# The least priors on labels and on tags, for each scan of a trial. A split starts at random, and
-# needs flat priors at first, or each group and tag would keep the half that it got first.
+_FEWEST_TOKENS = 20  # ordinary sweeps create and remove smaller components
+# Floors on the label and tag priors for each scan. A split starts at random and anneals from flat
+# priors, or each group and tag would stay in the half that it was first given.
 _SPLIT_SCANS = (*((least, 0.3 * least) for least in np.geomspace(1, 0.01, 16)), *[(0, 0)] * 3)
 _MERGE_SCANS = ((0, 0),)
 _TOKENS_AT_ONCE = 2**18
 
 
 class SplitMerge:
-    """One chain's topics, or its interests, with all else held still."""
+    """Splits and merges one chain's topics or its interests, with everything else fixed."""
 
     def __init__(
         self, corpus: Corpus, chain: Chain, side: int, random: np.random.Generator
@@ -47,7 +47,7 @@ class SplitMerge:
     def split_and_merge(
         self, labels: Labels, prior: Hierarchical, cap: int
     ) -> tuple[Labels, Hierarchical]:
-        """Make each merge and split that pays. A component takes part in one at most."""
+        """Apply the moves that raise the posterior. A component takes part in at most one."""
         labels, weights, sizes = labels.copy(), list(prior.weights), np.bincount(labels)
         members = np.split(np.argsort(labels, kind="stable").astype(np.uint32), sizes.cumsum()[:-1])
         untouched = set(np.flatnonzero(sizes >= _FEWEST_TOKENS).tolist())
@@ -84,20 +84,22 @@ class SplitMerge:
     def log_odds(
         self, tokens: Rows, halves: Halves, mass: float, scans: tuple[tuple[float, float], ...]
     ) -> float:
-        """Of two components that share a prior `mass`, to one. The scans redraw `halves`."""
+        """Log odds of two components sharing a prior `mass` against one. Redraws `halves`."""
         rows = np.stack([codes[tokens] for codes in self._columns], axis=1, dtype=np.uint32)
         rows += self._first_rows[:-1].astype(np.uint32)
-        division = Division(rows, halves, self._counts)
-        tally(division)
+        partition = Partition(rows, halves, self._counts)
+        tally(partition)
         keys = self._random.bit_generator.random_raw(len(scans))
         for (least, least_eta), key in zip(scans, keys, strict=True):
             share = (np.count_nonzero(halves) + 1) / (len(halves) + 2)
             priors = float(max(mass * (1 - share), least)), float(max(mass * share, least))
-            log_chance = redivide(division, priors, max(self._eta, least_eta), self._eta_total, key)
-        return take_apart(division, priors, self._eta, self._eta_total) - log_chance
+            log_prob = restricted_scan(
+                partition, priors, max(self._eta, least_eta), self._eta_total, key
+            )
+        return log_split_ratio(partition, priors, self._eta, self._eta_total) - log_prob
 
     def _likely_pairs(self, labels: Labels, among: list[int]) -> list[tuple[int, int]]:
-        """Each component with the nearest by tags, and with the nearest by groups."""
+        """Pair each component with its nearest neighbour by tags, and with that by groups."""
         pairs = set()
         for columns in (self._tags, self._groups) if len(among) > 1 else ():
             counts = csr_array((np.ones(len(labels), np.float32), (labels, columns)))[among]
@@ -110,7 +112,7 @@ class SplitMerge:
 
 
 def _numbered_pairs(tags: Codes, contexts: Labels) -> Rows:
-    """A number for each pair that occurs. A slice at a time, which tokens sorted by tag allow."""
+    """Number the distinct (tag, context) pairs. Tokens are sorted by tag, so slices suffice."""
     numbers, n_pairs = np.empty(len(tags), np.uint32), 0
     starts = np.unique(np.searchsorted(tags, tags[::_TOKENS_AT_ONCE]))
     for start, end in zip(starts, [*starts[1:], len(tags)], strict=True):

@@ -26,8 +26,8 @@ class LabeledLDA(Model[FittedWords]):
         θ[text] ~ Dirichlet(α), over its own tags        tag  ~ θ[text]
         β[tag]  ~ Dirichlet(η)                           word ~ β[tag]
 
-    The score of `suggest` is the share of a text that the tag wrote. `audit` goes by the tag's
-    share of its item's words, of which an even one scores 0.5.
+    The score of `suggest` is the tag's share of the text, θ. `audit` scores a tag by its share of
+    the item's words, and an even share scores 0.5.
 
     Args:
         alpha: α, for each tag.
@@ -74,7 +74,7 @@ class LabeledLDA(Model[FittedWords]):
 
     @property
     def n_topics_(self) -> int:
-        """A topic is a place in `tags_`, and any background comes last."""
+        """Topics are in the order of `tags_`, and any background topic comes last."""
         return self._fitted.words.counts.shape[1]
 
     @property
@@ -96,7 +96,7 @@ class LabeledLDA(Model[FittedWords]):
         return self._fitted.words.threshold
 
     def _given_settings(self) -> dict[str, Any]:
-        if isinstance(self.stop_words, Iterator):  # which can be read only once
+        if isinstance(self.stop_words, Iterator):  # an iterator can be read only once
             self.stop_words = list(self.stop_words)
         settings = super()._given_settings()
         if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -14,26 +13,27 @@ from taglore.data.lineage import recoded
 from taglore.data.matrices import scaled, slices
 from taglore.errors import UnsupportedJobError
 from taglore.evaluation.metrics import best_cutoff
-from taglore.models import footprints
-from taglore.models.labeled_lda.fitted import FittedWords, has_words_and_tags, topic_priors
-from taglore.models.labeled_lda.inference import TagWords
-from taglore.models.masked_gibbs import Masked, MaskedSampler
+from taglore.models.labeled_lda.fitted import (
+    FittedWords,
+    TagWords,
+    has_words_and_tags,
+    topic_priors,
+)
+from taglore.models.masked_gibbs import Masked, MaskedSampler, peak_bytes
 from taglore.models.training import TrainingInput, WarmStart, carried_labels
-from taglore.runtime.executor import Executor
+from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.loop import Run
-from taglore.runtime.progress import Silent
 from taglore.runtime.runtime import Attempt
-from taglore.runtime.streams import Purpose, stream
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 30, 500
 _TRIAL_SWEEPS = 15
-_USUAL_THRESHOLD = 0.15
+_DEFAULT_THRESHOLD = 0.15
 
 
 def fit_tag_words(inputs: TrainingInput[FittedWords], lexicon: Lexicon) -> FittedWords:
     catalog, settings, warm_start = inputs.catalog, inputs.settings, inputs.warm_start
     n_sweeps, tolerance, chains = settings.n_sweeps, settings.tolerance, settings.chains
-    settings.check_room(average_last=(n_averaged := settings.phase("average_last", 100, 2)))
+    settings.check_fits(average_last=(n_averaged := settings.phase("average_last", 100, 2)))
     threshold = None if settings.values["threshold"] is None else settings.share("threshold")
     marks, usable = catalog.tag_marks, has_words_and_tags(catalog, lexicon)
     if not usable.any():
@@ -58,14 +58,11 @@ def fit_tag_words(inputs: TrainingInput[FittedWords], lexicon: Lexicon) -> Fitte
         run, sampler = attempt.run(), training.sampler(usable, attempt.executor, chains, first)
         converged = run.finish(sampler, n_sweeps, n_averaged, tolerance)
         model = replace(training.model(usable, sampler), threshold=cutoff)
-        trace = pl.DataFrame(run.trace).sort("chain", "sweep")
-        return FittedWords(
-            catalog, model, sampler.labels(), training.credits(usable, sampler), trace, converged
-        )
+        credits = training.credits(usable, sampler)
+        return FittedWords(catalog, model, sampler.labels(), credits, run.trace_frame(), converged)
 
-    return inputs.train(
-        footprints.of_masked(float(lexicon.counts.sum()), marks.nnz, chains), phases
-    )
+    n_bytes = peak_bytes(float(lexicon.counts.sum()), marks.nnz, chains)
+    return inputs.train(phases, n_bytes, "fewer chains")
 
 
 def _warm_topics(
@@ -102,10 +99,10 @@ class _Training:
     def model(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> TagWords:
         n_texts = scaled(self.marks, rows=items).sum(axis=0)
         counts = sampler.mean_counts()
-        return TagWords(self.lexicon, counts, n_texts, self.alpha, self.eta, _USUAL_THRESHOLD)
+        return TagWords(self.lexicon, counts, n_texts, self.alpha, self.eta, _DEFAULT_THRESHOLD)
 
     def credits(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> NDArray[np.float32]:
-        """[cell]: the mean number of the item's words that the tag has."""
+        """For each (item, tag) cell, the posterior mean of the words assigned to the tag."""
         slots = topic_priors(self.marks[items], self.has_background).indices
         credits = np.zeros(self.marks.nnz, np.float32)
         counts = sampler.mean_slot_counts().mean(axis=0)[slots < self.marks.shape[1]]
@@ -115,14 +112,14 @@ class _Training:
     def learned_threshold(
         self, usable: NDArray[np.bool_], executor: Executor, batch_size: int
     ) -> float:
-        """The one with the best micro-F1, on some texts that a short run has not seen."""
+        """The threshold with the best micro-F1 on texts that a short run holds out."""
         n_held = min(int(_HELD_OUT_SHARE * usable.sum()), _MOST_HELD_OUT)
         if n_held < _FEWEST_HELD_OUT:
-            return _USUAL_THRESHOLD
-        held = stream(self.seed, Purpose.HOLDING_OUT).permutation(np.flatnonzero(usable))[:n_held]
+            return _DEFAULT_THRESHOLD
+        held = stream(self.seed, Purpose.HOLDOUT).permutation(np.flatnonzero(usable))[:n_held]
         rest = usable & ~np.isin(np.arange(len(usable)), held)
         sampler = self.sampler(rest, executor, chains=1)
-        Run(Silent()).finish(sampler, _TRIAL_SWEEPS, n_averaged=1, tolerance=0)
+        Run().finish(sampler, _TRIAL_SWEEPS, n_averaged=1, tolerance=0)
         model, scores, truth = self.model(rest, sampler), [], []
         for items in slices(held, batch_size):
             mixes = model.mixes(self.lexicon.counts[items])

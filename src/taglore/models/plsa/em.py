@@ -1,7 +1,7 @@
-"""One run of EM for hybrid PLSA, over blocks of rows on an executor.
+"""EM for hybrid PLSA (equations 4 to 6), over blocks of rows on an executor.
 
-A *context* is a user or a tag: what an item was observed with. The state is the M step's sums
-before they are normalised, for items and for contexts, and one kernel updates both.
+A *context* is a user or a tag that an item was observed with. The state is the M step's
+unnormalised sums for items and for contexts, and one kernel updates both.
 """
 
 from itertools import pairwise
@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.kernels.plsa import Floats, reestimate
+from taglore.kernels.plsa import reestimate
 from taglore.kernels.simd import LANES, aligned_zeros
+from taglore.kernels.state import Floats
 from taglore.runtime.checkpoint import State
 from taglore.runtime.executor import Executor
 
@@ -20,7 +21,7 @@ _CELLS_IN_A_BLOCK, _MOST_BLOCKS = 2**15, 32
 
 
 class Expected(NamedTuple):
-    """Expected counts. Topics are padded to whole vectors, and the padding has no share."""
+    """Expected counts. Topics are padded to whole SIMD vectors, and the padding has no mass."""
 
     items: Floats  # [item, topic], which is P(i|z) times the topic's total
     contexts: Floats  # [context, topic], which is P(z|c) times the context's count
@@ -28,9 +29,9 @@ class Expected(NamedTuple):
 
 
 class AspectEM:
-    """For `counts` [item, context], of which each context's weigh `context_weights` in P(i|z).
+    """EM on `counts` [item, context], where each context has a weight in P(i|z).
 
-    Once started it is a `Sampler` for the training loop. Each sweep overwrites `expected`.
+    After `start` it is a `Sampler` for the training loop. Each sweep overwrites `expected`.
     """
 
     def __init__(
@@ -49,7 +50,7 @@ class AspectEM:
         self._log_sizes = float(np.sum(context_weights * sizes * np.log(sizes + (sizes == 0))))
 
     def start(self, random: np.random.Generator, first: list[Floats] | None = None) -> None:
-        """From noise, which `first` scales: a factor for each cell of the items and contexts."""
+        """Initialise at random. `first` scales the noise, for each item and context cell."""
         items, contexts = (_matrix(n_rows, self._width) for n_rows in self._shape)
         for matrix in (items, contexts):
             np.subtract(1, random.random(dtype=np.float32, out=matrix), out=matrix)
@@ -67,8 +68,8 @@ class AspectEM:
         self._look_ahead()
 
     def measure(self, number: int) -> list[dict[str, float]]:
-        log_chances = sum(result.log_chances for result in self._next)
-        return [{"log_likelihood": log_chances - self._log_sizes}]
+        log_prob = sum(result.log_prob for result in self._next)
+        return [{"log_likelihood": log_prob - self._log_sizes}]
 
     def keep(self) -> None:
         """Only the last state counts."""
@@ -82,7 +83,7 @@ class AspectEM:
         self._look_ahead()
 
     def _look_ahead(self) -> None:
-        """A state's likelihood is a by-product of working out the next."""
+        """Compute the next state now, because that also yields this state's likelihood."""
         self._next = self._executor.map(_reestimated, [self.expected] * self._n_blocks)
 
     def _rescale(self, topic_totals: NDArray[np.floating]) -> None:
@@ -93,16 +94,16 @@ class AspectEM:
 class _Result(NamedTuple):
     expected: Floats
     topic_totals: Floats
-    log_chances: float
+    log_prob: float
 
 
 class _Block:
-    """Some consecutive items, or contexts, with their cells."""
+    """A shard: consecutive items or contexts, with their non-zero cells."""
 
     def __init__(self, matrix: csr_array, rows: slice, width: int, *, of_items: bool) -> None:
         self.rows, self.of_items, cells = rows, of_items, matrix[rows]
         self.starts, self.columns = cells.indptr.astype(np.int32), cells.indices.astype(np.int32)
-        self.weights, self.chances = cells.data, np.empty_like(cells.data)
+        self.weights, self.probs = cells.data, np.empty_like(cells.data)
         self.expected = _matrix(cells.shape[0], width)
 
 
@@ -122,8 +123,8 @@ def _reestimated(block: _Block, state: Expected) -> _Result:
     totals, scratch = np.empty_like(state.topic_scale), _matrix(2, own.shape[1])
     cells = block.starts, block.columns, block.weights
     factors = own[block.rows], other, state.topic_scale
-    reestimate(*cells, *factors, block.expected, totals, block.chances, scratch)
+    reestimate(*cells, *factors, block.expected, totals, block.probs, scratch)
     if not block.of_items:
         return _Result(block.expected, totals, 0.0)
-    terms = block.weights * np.log(block.chances)
+    terms = block.weights * np.log(block.probs)
     return _Result(block.expected, totals, float(terms.sum(dtype=np.float64)))

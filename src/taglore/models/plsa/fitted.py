@@ -10,28 +10,38 @@ from scipy.sparse import csr_array
 
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores, scaled, shares
-from taglore.models.itm.config import usual_count
+from taglore.models.itm.config import default_count
 from taglore.ranking.rank import top_n
 from taglore.ranking.reasons import leading_causes, matching_tags
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
 
 Mixes = NDArray[np.floating]  # [..., chain, topic]
 
-
 _FOLD_IN_SWEEPS = 20
-_LEAST_CHANCE = 1e-12
+_LEAST_PROB = 1e-12
 _STORED = ("item_chances", "context_topics", "topic_shares", "trace", "converged")
 
 
-@dataclass(frozen=True, eq=False)
-class Aspects:
+def default_topics(catalog: Catalog, most: int) -> int:
+    """Small collections get more topics than LDA's default, or distinct subjects would merge."""
+    by_size = default_count(catalog.audience.nnz + catalog.tag_counts.nnz, most)
+    return max(by_size, min(10, len(catalog.data.items) // 3))
+
+
+@dataclass(eq=False)
+class FittedPLSA:
     """The columns of the matrices are the topics of each chain in turn."""
 
+    catalog: Catalog
     item_chances: csr_array  # P(i|z): [item, topic]
     context_topics: csr_array  # P(z|u) for each user, and then P(z|t) for each tag
     topic_shares: Mixes  # P(z)
     trace: pl.DataFrame
     converged: bool | None
+
+    @property
+    def scorers(self) -> dict[str, DenseScorer]:
+        return {"recommend": AspectRecommender(self), "search": AspectSearch(self)}
 
     def of_items(self, items: Positions) -> Mixes:
         return self.item_chances[items].toarray().reshape(len(items), *self.topic_shares.shape)
@@ -40,41 +50,44 @@ class Aspects:
         rows = self.context_topics[contexts].toarray()
         return rows.reshape(len(contexts), *self.topic_shares.shape)
 
-    def chances(self, mixes: Mixes) -> Scores:
+    def of_tags(self, tags: Positions) -> Mixes:
+        return self.of_contexts(len(self.catalog.data.users) + tags)
+
+    def probs(self, mixes: Mixes) -> Scores:
         """Σ P(i|z) P(z|·), averaged over the chains: [mix, item]."""
         columns = mixes.reshape(len(mixes), -1).T / np.float32(len(self.topic_shares))
         return np.minimum((self.item_chances @ columns).T, 1, order="C")
 
-    def state(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in _STORED}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Aspects":
-        return cls(*(state[key] for key in _STORED))
-
-
-def usual_topics(catalog: Catalog, most: int) -> int:
-    """Small collections get more than the samplers give them, lest subjects be lumped."""
-    by_size = usual_count(catalog.audience.nnz + catalog.tag_counts.nnz, most)
-    return max(by_size, min(10, len(catalog.data.items) // 3))
-
-
-class FittedAspects:
-    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
-        self.aspects, self.catalog = aspects, catalog
-        self.trace, self.converged = aspects.trace, aspects.converged
-        self.scorers = {
-            "recommend": AspectRecommender(aspects, catalog),
-            "search": AspectSearch(aspects, catalog),
-        }
-
     def item_topics(self) -> csr_array:
         """[item, topic]: the first chain's P(i, z)."""
-        shares = self.aspects.topic_shares[0]
-        return scaled(self.aspects.item_chances[:, : len(shares)], columns=shares)
+        shares = self.topic_shares[0]
+        return scaled(self.item_chances[:, : len(shares)], columns=shares)
+
+    def topic_table(self, n: int) -> pl.DataFrame:
+        data, sizes = self.catalog.data, self.topic_shares[0].astype(np.float64)
+
+        def tops(weights: csr_array) -> list[Positions]:
+            columns = (column.toarray() for column in weights.T.tocsr()[: len(sizes)])
+            return [top_n(column, n, column > 0, column) for column in columns]
+
+        items = tops(self.item_chances)
+        tags = tops(scaled(self.context_topics[len(data.users) :], rows=self.catalog.tag_sizes))
+        return pl.DataFrame(
+            {
+                "topic": np.arange(len(sizes)),
+                "share": sizes / sizes.sum(),
+                "tags": [data.tags.names.gather(codes) for codes in tags],
+                "items": [data.items.names.gather(codes) for codes in items],
+                "titles": [data.titles.gather(codes) for codes in items],
+            }
+        )
 
     def state(self) -> dict[str, Any]:
-        return {"aspects": self.aspects.state()}
+        return {"aspects": {key: getattr(self, key) for key in _STORED}}
+
+    @classmethod
+    def from_state(cls, catalog: Catalog, state: dict[str, Any]) -> "FittedPLSA":
+        return cls(catalog, *(state["aspects"][key] for key in _STORED))
 
 
 class AspectRecommender(DenseScorer):
@@ -82,26 +95,29 @@ class AspectRecommender(DenseScorer):
 
     batch_size = 16
 
-    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
-        self._aspects, self._catalog = aspects, catalog
+    def __init__(self, model: FittedPLSA) -> None:
+        self._aspects, self._catalog = model, model.catalog
 
     def score_all(self, batch: Batch) -> Scores:
-        return self._aspects.chances(np.stack([self._mix(query) for query in batch]))
+        return self._aspects.probs(np.stack([self._mix(query) for query in batch]))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        """P(z|u) is a sum over the user's items and tags, so each has its exact part in a score."""
+        """P(z|u) is a sum over the user's items and tags, so a score decomposes over them."""
         own, strengths = self._liked(query)
         posteriors = shares(self._aspects.of_items(own) * self._mix(query))
-        parts = np.concatenate([strengths * posteriors, self._of_tags(query)])
+        parts = np.concatenate([strengths * posteriors, self._aspects.of_tags(query.tags)])
         links = np.einsum("icz,pcz->ip", self._aspects.of_items(answers), parts)
         return leading_causes(self._catalog, answers, own, query.tags, links)
 
     def _mix(self, query: Query) -> Mixes:
         if query.user is not None and not len(query.items) + len(query.tags):
             return self._aspects.of_contexts(np.array([query.user]))[0]
-        # EM on the one new row, with P(i|z) held still. A tag counts as much as an item.
+        # Fold in by EM on the new row with P(i|z) fixed. A tag counts as much as an item.
         own, strengths = self._liked(query)
-        of_items, of_tags = self._aspects.of_items(own), self._of_tags(query).sum(axis=0)
+        of_items, of_tags = (
+            self._aspects.of_items(own),
+            self._aspects.of_tags(query.tags).sum(axis=0),
+        )
         mix = np.ones_like(of_tags)
         for _ in range(_FOLD_IN_SWEEPS if len(own) else 1):
             mix = shares((strengths * shares(of_items * mix)).sum(axis=0) + of_tags)
@@ -111,46 +127,23 @@ class AspectRecommender(DenseScorer):
         items, strengths = query.liked(self._catalog.preferences)
         return items, strengths[:, None, None]
 
-    def _of_tags(self, query: Query) -> Mixes:
-        return self._aspects.of_contexts(len(self._catalog.data.users) + query.tags)
-
 
 class AspectSearch(DenseScorer):
-    """Equation 2, as a geometric mean over the tags. A user leans each towards their own topics."""
+    """Equation 2, as a geometric mean over the tags. A user's lift reweights each P(z|t)."""
 
-    def __init__(self, aspects: Aspects, catalog: Catalog) -> None:
-        self._aspects, self._catalog = aspects, catalog
+    def __init__(self, model: FittedPLSA) -> None:
+        self._aspects, self._catalog = model, model.catalog
 
     def score_all(self, batch: Batch) -> Scores:
         return np.stack([self._score(query) for query in batch])
 
     def _score(self, query: Query) -> Scores:
         aspects = self._aspects
-        mixes = aspects.of_contexts(len(self._catalog.data.users) + query.tags)
+        mixes = aspects.of_tags(query.tags)
         if query.user is not None:
             own = aspects.of_contexts(np.array([query.user]))
-            mixes = shares(mixes * (1 + own / np.maximum(aspects.topic_shares, _LEAST_CHANCE)))
-        return np.exp(np.log(np.maximum(aspects.chances(mixes), _LEAST_CHANCE)).mean(axis=0))
+            mixes = shares(mixes * (1 + own / np.maximum(aspects.topic_shares, _LEAST_PROB)))
+        return np.exp(np.log(np.maximum(aspects.probs(mixes), _LEAST_PROB)).mean(axis=0))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         return matching_tags(self._catalog, query, answers)
-
-
-def topic_table(aspects: Aspects, catalog: Catalog, n: int) -> pl.DataFrame:
-    data, sizes = catalog.data, aspects.topic_shares[0].astype(np.float64)
-
-    def tops(weights: csr_array) -> list[Positions]:
-        columns = (column.toarray() for column in weights.T.tocsr()[: len(sizes)])
-        return [top_n(column, n, column > 0, column) for column in columns]
-
-    items = tops(aspects.item_chances)
-    tags = tops(scaled(aspects.context_topics[len(data.users) :], rows=catalog.tag_sizes))
-    return pl.DataFrame(
-        {
-            "topic": np.arange(len(sizes)),
-            "share": sizes / sizes.sum(),
-            "tags": [data.tags.names.gather(codes) for codes in tags],
-            "items": [data.items.names.gather(codes) for codes in items],
-            "titles": [data.titles.gather(codes) for codes in items],
-        }
-    )

@@ -13,12 +13,12 @@ from taglore.answers import items
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import shares_or_even
 from taglore.models.model import Model
-from taglore.models.plsa.fitted import Aspects, FittedAspects, topic_table
+from taglore.models.plsa.fitted import FittedPLSA
 from taglore.models.training import TrainingInput
 
 
 @dataclass(kw_only=True, eq=False)
-class HybridPLSA(Model[FittedAspects]):
+class HybridPLSA(Model[FittedPLSA]):
     """Two aspect models that share P(item | topic), trained by EM to maximise
 
         α Σ f(i, u) log P(i|u)  +  (1 − α) Σ f(i, t) log P(i|t)
@@ -49,8 +49,7 @@ class HybridPLSA(Model[FittedAspects]):
 
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
-        count = _checks.whole_number("n", n, least=1)
-        return topic_table(self._fitted.aspects, self._catalog, count)
+        return self._fitted.topic_table(_checks.whole_number("n", n, least=1))
 
     @property
     def users_(self) -> list[str]:
@@ -58,38 +57,38 @@ class HybridPLSA(Model[FittedAspects]):
 
     @property
     def n_topics_(self) -> int:
-        return int(self._fitted.aspects.topic_shares.shape[1])
+        return int(self._fitted.topic_shares.shape[1])
 
     @property
     def topic_items_(self) -> NDArray[np.float64]:
         """P(i|z), [topic, item]. This and the other distributions are the first chain's."""
-        return shares_or_even(self._first_chain(self._fitted.aspects.item_chances).T)
+        return shares_or_even(self._first_chain(self._fitted.item_chances).T)
 
     @property
     def item_topics_(self) -> NDArray[np.float64]:
-        """P(z|i), [item, topic]. Here and below, a row that nothing bears on is uniform."""
-        aspects = self._fitted.aspects
-        return shares_or_even(self._first_chain(aspects.item_chances) * aspects.topic_shares[0])
+        """P(z|i), [item, topic]. Here and below, a row without any data is uniform."""
+        fitted = self._fitted
+        return shares_or_even(self._first_chain(fitted.item_chances) * fitted.topic_shares[0])
 
     @property
     def user_topics_(self) -> NDArray[np.float64]:
         """P(z|u), [user, topic]."""
-        contexts = self._fitted.aspects.context_topics
+        contexts = self._fitted.context_topics
         return shares_or_even(self._first_chain(contexts[: len(self.users_)]))
 
     @property
     def tag_topics_(self) -> NDArray[np.float64]:
         """P(z|t), [tag, topic]."""
-        contexts = self._fitted.aspects.context_topics
+        contexts = self._fitted.context_topics
         return shares_or_even(self._first_chain(contexts[len(self.users_) :]))
 
     def _first_chain(self, matrix: csr_array) -> NDArray[np.float64]:
         return matrix[:, : self.n_topics_].toarray().astype(np.float64)
 
-    def _train(self, inputs: TrainingInput[FittedAspects]) -> FittedAspects:
-        from taglore.models.plsa.training import fit_aspects
+    def _train(self, inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
+        from taglore.models.plsa.training import fit_plsa
 
-        return FittedAspects(fit_aspects(inputs), inputs.catalog)
+        return fit_plsa(inputs)
 
-    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedAspects:
-        return FittedAspects(Aspects.from_state(state["aspects"]), catalog)
+    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedPLSA:
+        return FittedPLSA.from_state(catalog, state)

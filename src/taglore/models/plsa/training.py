@@ -1,4 +1,4 @@
-"""Training hybrid PLSA: what it observes, when it stops, and what is kept."""
+"""Training hybrid PLSA: the observations, early stopping, warm starts and pruning."""
 
 import math
 from collections.abc import Callable
@@ -13,26 +13,24 @@ from scipy.sparse import csr_array
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import scaled
 from taglore.errors import UnsupportedJobError
-from taglore.kernels.plsa import Floats
-from taglore.models import footprints
-from taglore.models.itm.config import MOST_USUAL_TOPICS
+from taglore.kernels.state import Floats
+from taglore.models.itm.config import MOST_DEFAULT_TOPICS
 from taglore.models.plsa.em import AspectEM, Expected
-from taglore.models.plsa.fitted import Aspects, FittedAspects, usual_topics
+from taglore.models.plsa.fitted import FittedPLSA, default_topics
 from taglore.models.training import MOST_LABELS, TrainingInput, WarmStart
-from taglore.runtime.executor import Executor
+from taglore.runtime.executor import Purpose, stream
 from taglore.runtime.runtime import Attempt
-from taglore.runtime.streams import Purpose, stream
 
 SWEEP_LIMIT = 500
 
 _HELD_OUT_SHARE = 0.1
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 500, 20_000
-# One sweep gives about popularity, and on sparse data the score dips before topics take shape.
+# One sweep gives roughly popularity, and on sparse data the score dips before topics form.
 _FEWEST_SWEEPS, _PATIENCE = 30, 10
 _LEAST_WEIGHT = 1e-6
 _NEGLIGIBLE = 1e-3  # of one observation
-# EM overfits if it goes on for ever, so an update loosens what was learned, and relearns it.
-_LOOSENING, _RELEARNING_SHARE = 0.9, 0.5
+# EM overfits if it runs on, so an update shrinks the parameters towards uniform and retrains.
+_SHRINKAGE, _RETRAINING_SHARE = 0.9, 0.5
 
 
 @dataclass(frozen=True)
@@ -45,27 +43,24 @@ class _Observations:
         tables = catalog.preferences.T, catalog.tag_counts
         shares = [share and max(share, _LEAST_WEIGHT) for share in (alpha, 1 - alpha)]
         weights = np.repeat(np.array(shares, np.float32), [t.shape[1] for t in tables])
-        return cls(csr_array(sparse.hstack(tables, format="csr")), weights).explicable()
+        return cls(csr_array(sparse.hstack(tables, format="csr")), weights).supported()
 
-    def explicable(self) -> "_Observations":
-        """At either end of α, an item seen only in the other table has P(i|z) = 0."""
+    def supported(self) -> "_Observations":
+        """Drop items with no weight: at α = 0 or 1, those only in the other table have P = 0."""
         counts = scaled(self.counts, rows=self.counts @ self.weights > 0)
         counts.eliminate_zeros()
         return _Observations(counts, self.weights)
 
-    def em(self, n_topics: int, executor: Executor) -> AspectEM:
-        return AspectEM(self.counts, self.weights, n_topics, executor)
 
-
-def fit_aspects(inputs: TrainingInput[FittedAspects]) -> Aspects:
+def fit_plsa(inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
     catalog, settings, warm_start = inputs.catalog, inputs.settings, inputs.warm_start
     alpha, tolerance, chains = settings.share("alpha"), settings.tolerance, settings.chains
-    usual = usual_topics(catalog, MOST_USUAL_TOPICS)
-    n_topics = settings.whole("n_topics", usual, least=1, most=MOST_LABELS)
+    default = default_topics(catalog, MOST_DEFAULT_TOPICS)
+    n_topics = settings.whole("n_topics", default, least=1, most=MOST_LABELS)
     n_sweeps, seed = settings.n_sweeps, inputs.seed
     if warm_start:
-        n_topics = warm_start.fitted.aspects.topic_shares.shape[1]
-        n_sweeps = math.ceil(_RELEARNING_SHARE * (n_sweeps or _FEWEST_SWEEPS))
+        n_topics = warm_start.fitted.topic_shares.shape[1]
+        n_sweeps = math.ceil(_RETRAINING_SHARE * (n_sweeps or _FEWEST_SWEEPS))
     observed = _Observations.of(catalog, alpha)
     if not observed.counts.nnz:
         wanted = {0.0: "taggings", 1.0: "users who liked or tagged items"}.get(
@@ -75,15 +70,16 @@ def fit_aspects(inputs: TrainingInput[FittedAspects]) -> Aspects:
             f"HybridPLSA with alpha={alpha:g} needs {wanted}; this data has none."
         )
 
-    def phases(attempt: Attempt) -> Aspects:
+    def phases(attempt: Attempt) -> FittedPLSA:
         length, n_spent = n_sweeps, 0
         if length is None:
-            length, n_spent = _when_to_stop(observed, n_topics, seed, tolerance, attempt)
+            length, n_spent = _early_stopping(observed, n_topics, seed, tolerance, attempt)
         attempt.bar.expect(n_spent + chains * length)
-        em, trace, kept = observed.em(n_topics, attempt.executor), [], []
+        em = AspectEM(observed.counts, observed.weights, n_topics, attempt.executor)
+        trace, kept = [], []
         for chain in range(chains):
-            first = _loosened(warm_start, chain) if warm_start else None
-            em.start(stream(seed, Purpose.FIRST_TOPICS, chain), first)
+            first = _warm_parameters(warm_start, chain) if warm_start else None
+            em.start(stream(seed, Purpose.INITIAL_TOPICS, chain), first)
             run = attempt.run(chain, measure_every=1)
             run.advance(em, length)
             if chain < chains - 1:
@@ -91,7 +87,8 @@ def fit_aspects(inputs: TrainingInput[FittedAspects]) -> Aspects:
             trace += [row | {"chain": chain} for row in run.trace]
             kept.append(_distributions(em.expected, n_topics, observed))
         items, contexts, shares = zip(*kept, strict=True)
-        return Aspects(
+        return FittedPLSA(
+            catalog,
             csr_array(sparse.hstack(items, format="csr")),
             csr_array(sparse.hstack(contexts, format="csr")),
             np.stack(shares),
@@ -99,12 +96,14 @@ def fit_aspects(inputs: TrainingInput[FittedAspects]) -> Aspects:
             n_spent < SWEEP_LIMIT if n_sweeps is None else None,
         )
 
-    return inputs.train(footprints.of_aspects(catalog, n_topics), phases)
+    n_rows = len(catalog.data.items) + len(catalog.data.users) + len(catalog.data.tags)
+    n_cells = catalog.audience.nnz + catalog.tag_counts.nnz
+    return inputs.train(phases, 100 * n_cells + 10 * n_rows * n_topics, "fewer topics")
 
 
-def _loosened(warm_start: WarmStart[FittedAspects], chain: int) -> list[Floats]:
-    """P(z|i) and P(z|context) in the new codes, most of the way back to even."""
-    aspects, lineage = warm_start.fitted.aspects, warm_start.lineage
+def _warm_parameters(warm_start: WarmStart[FittedPLSA], chain: int) -> list[Floats]:
+    """The previous P(z|i) and P(z|context) in the new codes, shrunk towards uniform."""
+    aspects, lineage = warm_start.fitted, warm_start.lineage
     n_topics = aspects.topic_shares.shape[1]
     own, new = slice(chain * n_topics, (chain + 1) * n_topics), lineage.new
     tags = np.where(lineage.tags < 0, -1, len(new.users) + lineage.tags)
@@ -117,23 +116,23 @@ def _loosened(warm_start: WarmStart[FittedAspects], chain: int) -> list[Floats]:
             len(new.users) + len(new.tags),
         ),
     )
-    loosened = []
+    shrunk = []
     for weights, codes, n_rows in sides:
-        mixes = np.zeros((n_rows + 1, n_topics), np.float32)  # the last takes those that are gone
+        mixes = np.zeros((n_rows + 1, n_topics), np.float32)  # the last row takes removed codes
         mixes[codes] = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
-        loosened.append((1 - _LOOSENING) * mixes[:-1] + _LOOSENING / n_topics)
-    return loosened
+        shrunk.append((1 - _SHRINKAGE) * mixes[:-1] + _SHRINKAGE / n_topics)
+    return shrunk
 
 
-def _when_to_stop(
+def _early_stopping(
     observed: _Observations, n_topics: int, seed: int, tolerance: float, attempt: Attempt
 ) -> list[int]:
-    """The best sweep of a trial run, and how many were run to find it."""
+    """Early stopping: return a validation run's best sweep, and how many sweeps it ran."""
 
     def trial() -> list[int]:
-        random = stream(seed, Purpose.HOLDING_OUT)
+        random = stream(seed, Purpose.HOLDOUT)
         trained, score = _trial(observed, random)
-        em = _Judged(trained.counts, trained.weights, n_topics, attempt.executor)
+        em = _ValidatedEM(trained.counts, trained.weights, n_topics, attempt.executor)
         em.score, run = score, attempt.run("trial", measure_every=1)
         em.start(random)
         while run.sweeps_done < SWEEP_LIMIT:
@@ -148,7 +147,9 @@ def _when_to_stop(
     return attempt.checkpoint.within("length").once(trial)
 
 
-class _Judged(AspectEM):
+class _ValidatedEM(AspectEM):
+    """EM whose trace records a validation score."""
+
     score: Callable[[Expected, float], float]
 
     def measure(self, number: int) -> list[dict[str, float]]:
@@ -159,27 +160,27 @@ class _Judged(AspectEM):
 def _trial(
     observed: _Observations, random: np.random.Generator
 ) -> tuple[_Observations, Callable[[Expected, float], float]]:
-    """Most of the cells, and what gives the mean log chance of the others.
+    """Split off validation cells. Return the rest, and a function for the mean held-out log P.
 
-    Where too few can be held out, it is that of all the cells, from their log-likelihood.
+    If too few cells can be held out, it scores the training log-likelihood of all the cells.
     """
     rest, cells = observed.counts.copy(), observed.counts.tocoo()
     is_held = random.random(rest.nnz) < min(_HELD_OUT_SHARE, _MOST_HELD_OUT / rest.nnz)
     rest.data[is_held] = 0
-    trained = _Observations(rest, observed.weights).explicable()
+    trained = _Observations(rest, observed.weights).supported()
     item_sizes, context_sizes = trained.counts @ trained.weights, trained.counts.sum(axis=0)
     weights = cells.data * observed.weights[cells.col]
-    judged = is_held & (weights * item_sizes[cells.row] * context_sizes[cells.col] > 0)
-    if judged.sum() < _FEWEST_HELD_OUT:
+    is_scored = is_held & (weights * item_sizes[cells.row] * context_sizes[cells.col] > 0)
+    if is_scored.sum() < _FEWEST_HELD_OUT:
         return observed, lambda _, log_likelihood: log_likelihood / float(weights.sum())
-    items, contexts = cells.row[judged], cells.col[judged]
-    # EM drives most chances to zero, and ranking forgives that as a bare logarithm does not.
+    items, contexts = cells.row[is_scored], cells.col[is_scored]
+    # Mix in popularity: EM drives most probabilities to 0, which hurts log P more than ranking.
     by_popularity = item_sizes[items] / item_sizes.sum()
 
     def score(state: Expected, _: float) -> float:
         factors = state.items[items] * state.topic_scale, state.contexts[contexts]
-        chances = np.einsum("cz,cz->c", *factors) / context_sizes[contexts]
-        return float(np.average(np.log((chances + by_popularity) / 2), weights=weights[judged]))
+        probs = np.einsum("cz,cz->c", *factors) / context_sizes[contexts]
+        return float(np.average(np.log((probs + by_popularity) / 2), weights=weights[is_scored]))
 
     return trained, score
 
@@ -187,7 +188,7 @@ def _trial(
 def _distributions(
     state: Expected, n_topics: int, observed: _Observations
 ) -> tuple[csr_array, csr_array, Floats]:
-    """P(i|z), P(z|context) and P(z), less the negligible counts, which are nearly all of them."""
+    """P(i|z), P(z|context) and P(z), pruned of negligible counts, which are nearly all."""
 
     def pruned(expected: Floats, unit: float) -> csr_array:
         counts = expected[:, :n_topics]

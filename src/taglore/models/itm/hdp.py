@@ -1,4 +1,4 @@
-"""Gibbs sampling for HDP and HDPITM, whose components are born and retired."""
+"""Direct-assignment Gibbs sampling for HDP and HDPITM, whose number of components varies."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,21 +10,20 @@ from taglore.data.corpus import Corpus
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Labels, Offsets
 from taglore.models.itm import shard
+from taglore.models.itm.dirichlet import GroupCounts, Hierarchical
 from taglore.models.itm.gibbs import Chain, GibbsSampler
-from taglore.models.itm.priors import GroupCounts, Hierarchical
 from taglore.models.itm.split_merge import SplitMerge
-from taglore.runtime.executor import Executor
+from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.loop import MEASURE_EVERY
-from taglore.runtime.streams import Purpose, stream
 
 _FEWEST_SPARE_SLOTS = LANES
 _TRACED = (("n_topics", "gamma"), ("n_interests", "interest_gamma"))
 
 
 class GrowingSampler(GibbsSampler):
-    """The finite sampler, with new global weights before each sweep and spare slots to grow into.
+    """The finite sampler, with spare label slots and new global weights before each sweep.
 
-    All shards see the same slots, so components that two of them open in one slot are one.
+    All shards share the slots, so components that two shards create in one slot are merged.
     """
 
     def __init__(
@@ -40,24 +39,24 @@ class GrowingSampler(GibbsSampler):
         super().__init__(corpus, self._with_slots(chains), executor, **options)
 
     def freeze(self) -> None:
-        """From now on components may be retired, but none is born."""
+        """Stop creating components. Empty ones are still removed."""
         self._births = False
         self._lay_out_again(self.chains())
 
     def split_and_merge(self, number: int) -> None:
-        """Split and merge components where that pays, before sweep `number`."""
+        """Apply split and merge moves before sweep `number`."""
         chains = self.chains()
         self._executor.hold([])
         for index, chain in enumerate(chains):
-            random = stream(self._seed, Purpose.REGROUPING, index, number)
+            random = stream(self._seed, Purpose.SPLIT_MERGE, index, number)
             for side, prior in enumerate(self._hierarchies(index)):
-                regrouping = SplitMerge(self._corpus, chain, side, random)
-                regrouped = regrouping.split_and_merge(chain.labels[side], prior, self._caps[side])
-                chain.labels[side], chain.label_priors[side] = regrouped
+                moves = SplitMerge(self._corpus, chain, side, random)
+                moved = moves.split_and_merge(chain.labels[side], prior, self._caps[side])
+                chain.labels[side], chain.label_priors[side] = moved
         self._lay_out_again(chains)
 
     def sweep(self, number: int) -> None:
-        if self._is_ill_fitted() and not self.n_kept:  # averaging needs labels to stay put
+        if self._needs_resizing() and not self.n_kept:  # averaging needs stable labels
             self._lay_out_again(self.chains())
         self._redraw_weights(number)
         super().sweep(number)
@@ -70,22 +69,22 @@ class GrowingSampler(GibbsSampler):
         return rows
 
     def _learn(self, chain: int, counts: list[GroupCounts], random: np.random.Generator) -> None:
-        """Nothing: the concentrations are drawn with the weights, from the same tables."""
+        """Do nothing: μ and γ are resampled with the weights, from the same CRF tables."""
 
     def _redraw_weights(self, number: int) -> None:
         randoms = [
             stream(self._seed, Purpose.WEIGHTS, chain, number) for chain in range(self.n_chains)
         ]
         for side, groups in enumerate(self._sides):
-            for chain, n_tables in enumerate(self._seat(side, randoms)):
+            for chain, n_tables in enumerate(self._draw_tables(side, randoms)):
                 prior, random = self._hierarchies(chain)[side], randoms[chain]
                 if self._learn_priors and number % MEASURE_EVERY == 0:
                     prior = prior.with_concentrations(n_tables, groups.size_histogram, random)
                 prior = prior.with_weights(n_tables, random, births=self._births)
                 self._label_priors[chain][side] = prior
 
-    def _seat(self, side: int, randoms: list[np.random.Generator]) -> Offsets:
-        """[chain, label]: a draw of how many tables serve it."""
+    def _draw_tables(self, side: int, randoms: list[np.random.Generator]) -> Offsets:
+        """Draw the number of CRF tables, [chain, label]."""
         messages = [
             (block, self._padded_prior(chain, side), key)
             for chain, random in enumerate(randoms)
@@ -105,7 +104,7 @@ class GrowingSampler(GibbsSampler):
     def _n_used(self, chain: int, side: int) -> int:
         return int(np.count_nonzero(self._totals[chain].any(axis=side)))
 
-    def _is_ill_fitted(self) -> bool:
+    def _needs_resizing(self) -> bool:
         for side, groups in enumerate(self._sides):
             n_used = max(self._n_used(chain, side) for chain in range(self.n_chains))
             fewest = min(n_used + _FEWEST_SPARE_SLOTS * self._births, self._caps[side])
@@ -122,7 +121,7 @@ class GrowingSampler(GibbsSampler):
         self._lay_out(self._with_slots(chains))
 
     def _with_slots(self, chains: Sequence[Chain]) -> list[Chain]:
-        """The same states, with the used labels first and room after them."""
+        """Renumber the chains so that used labels come first, followed by spare slots."""
         resized = [Chain([], [], chain.tag_prior) for chain in chains]
         for side in range(len(chains[0].labels)):
             orders = [used_labels(chain.labels[side]) for chain in chains]
@@ -142,7 +141,7 @@ def used_labels(labels: Labels) -> Offsets:
 
 
 def renumbered(labels: Labels, order: Offsets) -> Labels:
-    """Each label's position in `order`."""
+    """Replace each label by its position in `order`."""
     position = np.zeros(order.max() + 1, labels.dtype)
     position[order] = np.arange(len(order))
     return position[labels]

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from taglore.runtime.serialization import parcel_of
+from taglore.runtime.workers import serialize
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
@@ -12,9 +12,9 @@ def test_counts_arrive_whole_in_far_fewer_bytes(dtype, shape):
     values = [0] * 50 + [1, 2, 254, 255, 256, np.iinfo(dtype).max]
     counts = np.random.default_rng(0).choice(values, shape).astype(dtype)
     counts.flat[-1] = 300
-    parcel = parcel_of([counts, counts.T])
-    first, second = pickle.loads(parcel)
+    payload = serialize([counts, counts.T])
+    first, second = pickle.loads(payload)
     np.testing.assert_array_equal(first, counts, strict=True)
     np.testing.assert_array_equal(second, counts.T, strict=True)
     assert first.flags.writeable
-    assert len(parcel) < counts.nbytes / 2
+    assert len(payload) < counts.nbytes / 2
