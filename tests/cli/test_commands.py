@@ -39,7 +39,12 @@ def test_the_demo_says_it_is_made_up_and_what_to_try(cli, tmp_path):
 def test_fit_reports_on_stderr(cli, write, tmp_path):
     printed = cli("fit", write("item,tag\n1,a\n2,a\n3,\n"), "-o", tmp_path / "m.lore")
     assert printed.out == ""
-    for expected in ("Read 2 taggings", "no tag, first at line 4", "usual weights serve", "Try: "):
+    for expected in (
+        "Read 2 taggings",
+        "no tag, first at line 4",
+        "prior weights are used",
+        "Try: ",
+    ):
         assert printed.err.count(expected) == 1
 
 

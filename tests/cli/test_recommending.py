@@ -29,7 +29,7 @@ def test_popular_items_are_called_so(cli, demo_file):
     assert cli("recommend", demo_file).out.startswith("The popular items")
     assert "Nearest: 'driver-1'" in cli("recommend", demo_file, "drivr-1", status=2).err
     printed = cli("recommend", demo_file, "drivr-1", "--on-unknown", "fallback").out
-    assert printed.startswith("There is nothing to go by for user drivr-1")
+    assert printed.startswith("Nothing is known about user drivr-1")
 
 
 @pytest.mark.parametrize("form", ["table", "csv", "json"])

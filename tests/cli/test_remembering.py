@@ -141,3 +141,13 @@ def test_a_job_is_not_lost(run, write):
     command = "update m.lore tags.csv likes.csv --min-rating 6"
     assert "does not support recommend" in refused(run, command)
     run(f"{command} -o m.lore")
+
+
+def test_an_update_reports_only_the_rating_threshold_that_it_uses(run, write):
+    write("item,tag\ni1,x\ni2,x\n", "tags.csv")
+    write("user,item,rating\nu,i1,5\nv,i2,3\n", "likes.csv")
+    run("fit tags.csv likes.csv -o m.lore --job similar --min-rating 3")
+    lines = run("update m.lore tags.csv likes.csv").splitlines()
+    assert [line for line in lines if "count as likes" in line] == [
+        "Ratings of 3 or more count as likes: 100%."
+    ]

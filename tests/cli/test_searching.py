@@ -23,7 +23,7 @@ def test_search_takes_its_tags_as_one_query(cli, demo_file, demo_lore):
 
 def test_fallbacks_are_called_so(cli, demo_file):
     command = ("search", demo_file, "--on-unknown", "fallback")
-    assert "passing over what is unknown" in cli(*command, "java", "zzz").out
+    assert "ignoring unknown names" in cli(*command, "java", "zzz").out
     assert "these are the popular" in cli(*command, "zzz").out
     assert "No such tag" in cli("senses", *command[1:], "zzz").out
 

@@ -21,7 +21,7 @@ TOKEN = 'open;"sesame'
 )
 def test_which_hosts_are_admitted(host, locally, widely):
     local, wide = (Access(address, hosts=("Mine.example",)) for address in ("127.0.0.1", "0.0.0.0"))
-    assert (local.admits_host(host), wide.admits_host(host)) == (locally, widely)
+    assert (local.allows_host(host), wide.allows_host(host)) == (locally, widely)
 
 
 @pytest.mark.parametrize("path", ["/", "/api/v1/health", "/static/style.css"])

@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 import taglore
-from taglore.web.watching import ModelFile
+from taglore.web.live_model import LiveModel
 
 
 def get(address, path):
@@ -75,7 +75,7 @@ def test_the_demo_serves_and_a_taken_port_is_one_line(running, cli, demo_file):
 def test_workers_share_a_copy_that_outlives_an_overwritten_file(demo, demo_file, tmp_path, caplog):
     path, shared = shutil.copy(demo_file, tmp_path / "live.lore"), tmp_path / "shared"
     shared.mkdir()
-    workers = [ModelFile(path, shared) for _ in range(2)]
+    workers = [LiveModel(path, shared) for _ in range(2)]
     assert [copy.read_bytes() for copy in shared.glob("*.lore")] == [demo_file.read_bytes()]
     before = workers[0].site.lore.similar("cars-1")
     path.write_bytes(demo_file.read_bytes()[:9000])

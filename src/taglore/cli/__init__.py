@@ -1,4 +1,4 @@
-"""The `taglore` command: a thin front over `Lore`."""
+"""The `taglore` command, a thin layer over `Lore`."""
 
 from taglore.cli.main import main
 

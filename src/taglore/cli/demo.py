@@ -1,4 +1,4 @@
-"""`taglore demo`: a tour of the made-up collection."""
+"""`taglore demo` trains on the made-up collection, and prints a tour of its answers."""
 
 import shlex
 import shutil
@@ -10,9 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from taglore.cli import tables, text_tables
-from taglore.cli.naming import ItemNames
-from taglore.cli.overwriting import check_model_destination
-from taglore.cli.subjects import Subjects
+from taglore.cli.output import check_model_destination
+from taglore.cli.subjects import ItemNames, Subjects
 from taglore.cli.terminal import note
 from taglore.data.demo import demo_data
 from taglore.lore import Lore, fit
@@ -52,25 +51,25 @@ def show_demo(lore: Lore, output: Path | None) -> None:
         found = lore.search("jaguar", user=user, n=3)
         _section(f"{who} searches.", tables.search_lines(found, [["jaguar"]], user))
     _section(
-        "It recommends, even to someone who has only just arrived.",
+        "It recommends, even to a new user.",
         tables.recommend_lines(lore.recommend(tags="espresso", n=3), ["espresso"]),
     )
-    asked = Subjects(names, [None], [_NEW_TEXT])
+    subjects = Subjects(names, [None], [_NEW_TEXT])
     _section(
         "It suggests tags for a new text.",
-        text_tables.suggest_lines(asked, None, lore.suggest(text=_NEW_TEXT, n=3)),
+        text_tables.suggest_lines(subjects, None, lore.suggest(text=_NEW_TEXT, n=3)),
     )
-    asked = Subjects(names, [_EXPLAINED], [None])
+    subjects = Subjects(names, [_EXPLAINED], [None])
     _section(
         "It shows which words earned a tag.",
         text_tables.explain_lines(
-            asked, lore.explain(_EXPLAINED, tags="wildlife"), in_colour=False
+            subjects, lore.explain(_EXPLAINED, tags="wildlife"), in_colour=False
         ),
     )
     topics = lore.topics(5).sort("share", descending=True)
     topics = topics.with_columns(pl.col("items", "titles").list.head(2))
     _section(
-        "Nobody told it the subjects. These are the largest that it found.",
+        "It finds topics without supervision. These are the largest.",
         tables.topic_lines(topics.head(3)),
     )
     _section(

@@ -1,4 +1,4 @@
-"""Training, for `taglore fit`, `inspect` and `evaluate`."""
+"""Runs `taglore fit` and `taglore evaluate`, and prints their summaries."""
 
 import shlex
 import time
@@ -10,9 +10,8 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks
-from taglore.cli.layout import aligned
 from taglore.cli.long_runs import noting_warnings
-from taglore.cli.terminal import note
+from taglore.cli.terminal import aligned, note
 from taglore.comparison import evaluate
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
@@ -25,35 +24,23 @@ from taglore.models.training import MOST_LABELS
 
 Trainer = Callable[..., Lore | Model[Any]]
 
-_HIGHEST_COUNTS = {
+_MAXIMUMS = {
     **dict.fromkeys(("n_topics", "n_interests", "max_topics", "max_interests"), MOST_LABELS),
     **dict.fromkeys(("n_sweeps", "chains")),
 }
 
 
-def run_settings(seed: int, threads: int | None) -> dict[str, Any]:
-    _checks.whole_number("--seed", seed, least=0)
-    return {"seed": seed, "threads": checked_threads(threads)}
-
-
-def checked_threads(threads: int | None) -> int | None:
-    return None if threads is None else _checks.whole_number("--threads", threads, least=1)
-
-
 def trainer(
-    model: str | None,
-    jobs: list[str] | None,
-    options: dict[str, Any],
-    how: dict[str, Any],
+    model: str | None, jobs: list[str] | None, options: dict[str, Any], **how: Any
 ) -> Trainer:
-    """What the options ask for, checked before any data is read."""
+    """Check the options before any data is read, and return the function that trains."""
     if model and jobs:
         raise SettingError("Give --job or --model, not both: a published model has its own jobs.")
     settings = {name: value for name, value in options.items() if value is not None}
     for name, value in settings.items():
         option = f"--{name.replace('_', '-')}"
-        if name in _HIGHEST_COUNTS:
-            _checks.whole_number(option, value, least=1, most=_HIGHEST_COUNTS[name])
+        if name in _MAXIMUMS:
+            _checks.whole_number(option, value, least=1, most=_MAXIMUMS[name])
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
             raise SettingError(f"{option} is a setting of --model {' or '.join(owners)}.")
     if model is None:
@@ -74,12 +61,12 @@ def evaluated(
 
 
 def _names(texts: list[str] | None) -> list[str] | None:
-    """Of jobs or models, which may also be joined by commas."""
+    """Names of jobs or models may be repeated or joined by commas."""
     return [name.strip().lower() for text in texts for name in text.split(",")] if texts else None
 
 
 def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
-    # The report comes before the wait, unless training may yet refuse the data in one line.
+    # Training may reject data without taggings, and that error should be the only line printed.
     has_taggings = data.report.taken["taggings"] > 0
     if has_taggings:
         note(*data.report.lines())
@@ -92,29 +79,26 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     note(*(_describe_blends(trained) if isinstance(trained, Lore) else _describe_run(trained)))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
     jobs = [*trained_of(trained).tasks] if isinstance(trained, Lore) else dir(trained)
-    if "similar" in jobs:
-        note(f"Try: {shlex.join(['taglore', 'similar', str(path), _best_known_item(data)])}")
-    if "explain" in jobs:
-        note(f"Try: {shlex.join(['taglore', 'explain', str(path), _best_known_item(data)])}")
+    for job in "similar", "explain":
+        if job in jobs:
+            note(f"Try: {shlex.join(['taglore', job, str(path), _most_used_item(data)])}")
     if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
         note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
 
 def _describe_blends(lore: Lore) -> Iterator[str]:
-    rows, fixed = [], []
+    rows, unlearned = [], []
     for (job, metric), parts in lore.report().group_by("job", "metric", maintain_order=True):
         scores = dict(parts.select("part", "score").iter_rows())
         if scores["blend"] is None:
-            fixed.append(job)
+            unlearned.append(job)
         else:
-            rows.append(
-                [f"  {job}", metric, *(f"{scores[part]:.3f}" for part in ("blend", "baseline"))]
-            )
+            rows.append([f"  {job}", metric, f"{scores['blend']:.3f}", f"{scores['baseline']:.3f}"])
     if rows:
         yield "On held-out data:"
         yield from aligned([["  job", "metric", "score", "popularity"], *rows])
-    if fixed:
-        yield f"Too little data to tune on, so the usual weights serve for: {', '.join(fixed)}."
+    if unlearned:
+        yield f"Too little data to tune on, so prior weights are used for: {', '.join(unlearned)}."
 
 
 def _describe_run(model: Any) -> Iterator[str]:
@@ -139,11 +123,11 @@ def _describe_run(model: Any) -> Iterator[str]:
             yield f"The {noun}s grew to their cap, which --max-{noun}s raises."
 
 
-def _best_known_item(data: Folksonomy) -> str:
-    """By title if that names it beyond doubt."""
+def _most_used_item(data: Folksonomy) -> str:
+    """Its title if that is unambiguous, or else its id."""
     encoded = unwrap(data)
     table = encoded.interactions if encoded.taggings.is_empty() else encoded.taggings
     code = int(table["item"].mode().sort()[0])
     title, names = encoded.titles[code], encoded.items.names
-    is_clear = title is not None and (pl.concat([encoded.titles, names]) == title).sum() == 1
-    return str(title if is_clear else names[code])
+    is_unique = title is not None and (pl.concat([encoded.titles, names]) == title).sum() == 1
+    return str(title if is_unique else names[code])

@@ -1,4 +1,4 @@
-"""Running a command, and turning a mistake into one line and exit status 2."""
+"""The entry point. It runs a command, and reports a user's error in one line with status 2."""
 
 import errno
 import gc
@@ -14,18 +14,18 @@ from typing import NoReturn
 import typer
 
 from taglore.cli.commands import app
-from taglore.cli.interrupting import INTERRUPTED, StoppedError
+from taglore.cli.long_runs import INTERRUPTED, StoppedError
 from taglore.cli.terminal import note
 from taglore.errors import DataWarning, TagloreError
 
-_MISTAKE = 2
-_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_USER_ERROR = 2
+_DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def main() -> NoReturn:
-    # Being told to stop unwinds as Ctrl-C does, which removes a half-written file.
+    # SIGTERM unwinds the stack as Ctrl-C does, so that a half-written file is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    logging.getLogger("distributed.client").disabled = True  # or a lost scheduler is a traceback
+    logging.getLogger("distributed.client").disabled = True  # it logs tracebacks on disconnecting
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
@@ -34,7 +34,7 @@ def main() -> NoReturn:
             stream.flush()
         except OSError:  # Python would try again as it exits, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # a last collection of everything imported would only delay the exit
+    gc.freeze()  # a final garbage collection would only delay the exit
     sys.exit(status)
 
 
@@ -48,18 +48,18 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except TagloreError as error:
         note(f"taglore: {error}")
-        return _MISTAKE
+        return _USER_ERROR
     except BrokenPipeError:
         return 1  # as Typer does
     except OSError as error:
-        if error.errno not in _FULL:
+        if error.errno not in _DISK_FULL:
             raise
         note(f"taglore: Cannot write {error.filename or 'the output'}: {error.strerror}.")
-        return _MISTAKE
+        return _USER_ERROR
     except typer.TyperException as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
         note(f"taglore: {' '.join(message.split()).rstrip('.')}. See --help.")
-        return _MISTAKE
+        return _USER_ERROR
     if status == INTERRUPTED:
         note("taglore: interrupted.")
     return int(status or 0)

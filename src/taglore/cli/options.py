@@ -1,30 +1,43 @@
-"""Arguments and options that several commands take. A dataclass is a group of them."""
+"""The arguments and options that commands share. Each dataclass is a group of them."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Option
 
+from taglore import _checks
+from taglore.errors import SettingError
 from taglore.tasks import TASKS
 
 if TYPE_CHECKING:
-    from taglore.cli.naming import ItemNames
     from taglore.cli.output import Output
+    from taglore.cli.subjects import ItemNames
+    from taglore.data.folksonomy import Folksonomy
     from taglore.lore import Lore
 
 
-def several(metavar: str, help_text: str, *names: str) -> Any:
+def repeatable(metavar: str, help_text: str, name: str = "") -> Any:
+    """An option that takes a list. Its `name` is also accepted in the plural."""
+    names = (name, f"{name}s") if name else ()
     return Option(*names, metavar=metavar, help=f"{help_text} May be repeated.")
+
+
+def _at_least(least: int) -> Any:
+    def check(option: CallbackParam, value: int | None) -> int | None:
+        return None if value is None else _checks.whole_number(option.opts[0], value, least=least)
+
+    return check
 
 
 # Training
 Jobs = Annotated[
-    list[str] | None,
-    several("JOB", f"Only this job: {', '.join(TASKS)}.", "--job", "--jobs"),
+    list[str] | None, repeatable("JOB", f"Only this job: {', '.join(TASKS)}.", "--job")
 ]
-Seed = Annotated[int, Option(help="The same data and seed give the same result.")]
-Threads = Annotated[int | None, Option(help="By default one for each core.")]
+Seed = Annotated[
+    int, Option(callback=_at_least(0), help="The same data and seed give the same result.")
+]
+Threads = Annotated[int | None, Option(callback=_at_least(1), help="By default one for each core.")]
 Cluster = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."),
@@ -32,30 +45,26 @@ Cluster = Annotated[
 
 
 @dataclass(frozen=True)
-class Endurance:
-    """For a long run."""
-
+class RunOptions:
     cluster: Cluster = None
     checkpoint: Annotated[
         Path | None,
-        Option(
-            metavar="FOLDER", help="Where to keep the work so far; by default beside the model."
-        ),
+        Option(metavar="FOLDER", help="The checkpoint folder; by default beside the model."),
     ] = None
     resume: Annotated[
-        bool, Option("--resume", help="Go on from the checkpoint, and refuse one of another run.")
+        bool, Option("--resume", help="Continue from the checkpoint; fail if it is another run's.")
     ] = False
     memory_limit: Annotated[
         str | None,
-        Option(metavar="SIZE", help="The most memory to use, as in 8GB or none; by default, free."),
+        Option(metavar="SIZE", help="The memory limit, as in 8GB or none; by default all free."),
     ] = None
 
 
-# Asking
+# Questions
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore fit` wrote.")]
 Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
-Count = Annotated[int, Option("-n", "--n", help="How many for each.")]
+Count = Annotated[int, Option("-n", "--n", help="How many rows for each query.")]
 EveryItem = Annotated[bool, Option("--all", help="Answer for every item.")]
 EveryTag = Annotated[bool, Option("--all", help="Answer for every tag.")]
 OnUnknown = Annotated[
@@ -65,21 +74,21 @@ OnUnknown = Annotated[
 
 
 @dataclass(frozen=True)
-class Naming:
+class NameOptions:
     by_id: Annotated[bool, Option("--id", help="Read each ITEM as an id.")] = False
     by_title: Annotated[bool, Option("--title", help="Read each ITEM as a title.")] = False
 
     def names(self, lore: "Lore") -> "ItemNames":
-        from taglore.cli.naming import ItemNames
+        from taglore.cli.subjects import ItemNames
 
         return ItemNames(lore, by_id=self.by_id, by_title=self.by_title)
 
 
 @dataclass(frozen=True)
-class Filters(Naming):
-    among: Annotated[list[str] | None, several("ITEM", "Choose among these items.")] = None
-    exclude: Annotated[list[str] | None, several("ITEM", "Leave this item out.")] = None
-    tagged: Annotated[list[str] | None, several("TAG", "Only items with this tag.")] = None
+class FilterOptions(NameOptions):
+    among: Annotated[list[str] | None, repeatable("ITEM", "Choose among these items.")] = None
+    exclude: Annotated[list[str] | None, repeatable("ITEM", "Leave this item out.")] = None
+    tagged: Annotated[list[str] | None, repeatable("TAG", "Only items with this tag.")] = None
     on_unknown: OnUnknown = "raise"
 
     def arguments(self, lore: "Lore") -> dict[str, Any]:
@@ -93,31 +102,122 @@ class Filters(Naming):
 
 
 @dataclass(frozen=True)
-class Answer:
+class TextOptions(NameOptions):
+    items: Items = None
+    text: Annotated[
+        list[str] | None, repeatable("TEXT", "A new text, or - to read one from stdin.")
+    ] = None
+    file: Annotated[
+        Path | None, Option("--file", help="A batch of new texts, one a line; - is stdin.")
+    ] = None
+    on_unknown: OnUnknown = "raise"
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.file] if self.file else [Path(text) for text in self.text or () if text == "-"]
+
+
+@dataclass(frozen=True)
+class OutputOptions:
     form: Annotated[
         Literal["table", "csv", "json"] | None,
-        Option("--format", help="By default a table, or what the name of -o's file says."),
+        Option("--format", help="By default a table, or the format of -o's file extension."),
     ] = None
-    output: Annotated[
+    path: Annotated[
         Path | None, Option("--output", "-o", help="Write to a .csv, .json or .parquet file.")
     ] = None
 
-    def opened(self, *inputs: Path) -> "Output":
-        """It must not take the place of one of the `inputs`."""
+    def open(self, *inputs: Path) -> "Output":
         from taglore.cli.output import Output
 
         return Output(inputs, **vars(self))
 
 
 @dataclass(frozen=True)
-class Answers(Answer):
-    """Of a command that may be asked about everything."""
+class BatchOutputOptions(OutputOptions):
+    """For the commands that have --all."""
 
     cluster: Cluster = None
 
 
-def loaded(model: Path) -> "Lore":
-    """Mapped, so that a question takes into memory only the arrays that it reads."""
+def load_model(model: Path) -> "Lore":
+    """The file is memory-mapped, so a question loads only the arrays that it reads."""
     from taglore.lore import load_mapped
 
     return load_mapped(model)
+
+
+# Reading
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is a parameter of the command, and of `taglore.read`."""
+
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="DATA",
+            help="Files, folders, archives, - for stdin, or a postgresql:// address.",
+        ),
+    ]
+    columns: Annotated[
+        list[str] | None,
+        repeatable("ROLE=NAME,...", "Name or number columns, as in item=sku,tag=label."),
+    ] = None
+    sql: Annotated[list[str] | None, repeatable("QUERY", "A SELECT to read rows with.")] = None
+    tag_separator: Annotated[
+        str | None, Option(metavar="TEXT", help="The separator between the tags in one cell.")
+    ] = None
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(help="The decimal mark, which says how to read 1,500.")
+    ] = None
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    ] = None
+    user_per_file: Annotated[
+        bool | None,
+        Option(help="Whether each file is one user's; by default, bookmarks and references are."),
+    ] = None
+    ignore_tags: Annotated[list[str] | None, repeatable("TAG", "Leave a tag out.")] = None
+    merge_tags: Annotated[list[str] | None, repeatable("OLD=NEW", "Replace a tag.")] = None
+    min_tag_count: Annotated[int, Option(help="Leave out tags with fewer uses.")] = 1
+    fold_case: Annotated[bool, Option(help="Whether Rock and rock are one tag.")] = True
+    min_rating: Annotated[
+        float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
+    ] = None
+    tagger_cap: Annotated[
+        int | None,
+        Option(help="Subsample each user to this many taggings, or to one per item."),
+    ] = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(source.removeprefix("sqlite:///")) for source in self.sources]
+
+    def read(self, remembered: dict[str, Any] | None = None) -> "Folksonomy":
+        """Read the data. A model's `remembered` options fill in those that are not given."""
+        from taglore.data.tags import TagRules
+        from taglore.readers.columns import ColumnChoice
+        from taglore.readers.context import ReadContext
+        from taglore.readers.sources import read_with
+
+        pairs = [pair for group in self.columns or [] for pair in group.split(",")]
+        columns = _pairs("--columns", pairs, may_be_empty=True)
+        merges = _pairs("--merge-tags", self.merge_tags or [])
+        rules = TagRules.checked(self.fold_case, self.ignore_tags, merges, self.min_tag_count)
+        how = self.encoding, self.decimal, self.day_first, self.tag_separator, self.user_per_file
+        reading = ReadContext(ColumnChoice(columns), *how).remembering(remembered or {})
+        return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
+
+
+def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        left, sign, right = (part.strip() for part in text.partition("="))
+        if not (left and sign and (right or may_be_empty)):
+            raise SettingError(f"{option} takes pairs joined by =, not {text!r}.")
+        found[left] = right
+    return found

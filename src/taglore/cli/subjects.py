@@ -1,4 +1,4 @@
-"""The items or new texts that a command is asked about."""
+"""Resolves the ids, titles and new texts that a command is asked about."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -8,38 +8,91 @@ from typing import Any
 
 import polars as pl
 
-from taglore.cli.naming import ItemNames
+from taglore.answers.explain import as_written
+from taglore.cli.options import TextOptions
 from taglore.cli.terminal import note
+from taglore.data.lexicon import text_of
 from taglore.data.report import ReadLog
 from taglore.errors import DataError, SettingError, UnknownNameError
+from taglore.lore import Lore, trained_of
 from taglore.readers.decoding import as_utf8
 
 _STDIN = "-"
 _LONGEST_NAME = 50
 
 
+class ItemNames:
+    """Looks items up by id or by title."""
+
+    def __init__(self, lore: Lore, *, by_id: bool = False, by_title: bool = False) -> None:
+        if by_id and by_title:
+            raise SettingError("Give --id or --title, not both.")
+        self._catalog, self._by_id, self._by_title = trained_of(lore).catalog, by_id, by_title
+        self._items = self._catalog.data.items
+
+    def ids(self, texts: list[str], *, required: bool, hint: str = "") -> list[str]:
+        """A name that matches nothing stays unknown, or if `required` is an error with `hint`."""
+        return [self._id(text, required, hint) for text in texts]
+
+    def every_id(self, tagged: str | None = None) -> list[str]:
+        items = self._catalog.tagged([] if tagged is None else [tagged], required=True)
+        return self._items.names.gather(items).to_list()
+
+    def text(self, item: str) -> str:
+        code = self._items.code(item)
+        return "" if code is None else as_written(text_of(self._catalog.data, code))
+
+    def shown(self, item: str) -> str:
+        code = self._items.code(item)
+        title = None if code is None else self._catalog.data.titles[code]
+        return item if title in (None, item) else f"{title} ({item})"
+
+    def _id(self, text: str, required: bool, hint: str) -> str:
+        catalog = self._catalog
+        as_id = None if self._by_title else self._items.code(text)
+        if as_id is None:
+            titled = [] if self._by_id else catalog.title_index.named(text)
+        else:  # an id is ambiguous only if it is exactly the title of another item
+            titled = [] if self._by_id else (catalog.data.titles == text).arg_true().to_list()
+            if others := [code for code in titled if code != as_id]:
+                raise UnknownNameError(
+                    f"{text!r} is both the id of {catalog.describe(as_id)} and the title of "
+                    f"{catalog.describe(others[0])}. Add --id or --title."
+                )
+            return text
+        if len(titled) > 1:
+            listed = ", ".join(catalog.describe(code) for code in titled[:5])
+            raise UnknownNameError(f"{len(titled)} items match {text!r}: {listed}. Give an id.")
+        if titled:
+            return str(self._items.names[titled[0]])
+        if required:
+            is_title = text in catalog.data.titles  # the error then gives its id
+            raise UnknownNameError(f"{catalog.unknown_item(text)}{'' if is_title else hint}")
+        return "" if self._by_title and self._items.code(text) is not None else text
+
+
 @dataclass
 class Subjects:
+    """The queries of `suggest`, `explain` or `snippet`. Each has an item, a text or both."""
+
     names: ItemNames
     items: Sequence[str | None]
     texts: Sequence[str | None]
-    latest: range = range(0)  # that were asked about. An answer alone omits those with no rows.
+    batch: range = range(1)  # the queries being written, some of which may have no rows
 
     @classmethod
-    def given(
+    def of(
         cls,
-        names: ItemNames,
-        items: list[str] | None,
+        given: TextOptions,
+        lore: Lore,
         everything: bool,
-        texts: list[str] | None,
-        file: Path | None,
-        on_unknown: str,
         *,
         optional: bool = False,
         tagged: str | None = None,
     ) -> "Subjects":
-        """A lone text may go with some items, in place of their own."""
-        texts = [_read(Path(_STDIN)) if text == _STDIN else text for text in texts or ()]
+        """A single text that is given with items replaces their own texts."""
+        names, items, file = given.names(lore), given.items, given.file
+        texts = [_read(Path(_STDIN)) if text == _STDIN else text for text in given.text or ()]
         n_ways = bool(items or texts) + everything + (file is not None)
         if n_ways > 1 or not (n_ways or optional) or (items and len(texts) > 1):
             raise SettingError(
@@ -50,43 +103,36 @@ class Subjects:
             lines = content.removesuffix("\n").split("\n") if content else []
             return cls(names, [None] * len(lines), [line.removesuffix("\r") for line in lines])
         if everything:
-            ids: Sequence[str | None] = names.every_id(tagged)
-        elif not items:
-            return cls(names, [None] * max(len(texts), 1), texts or [None])
+            ids = names.every_id(tagged)
+        elif items:
+            required = given.on_unknown == "raise"
+            ids = names.ids(items, required=required, hint=" For a new text, use --text.")
         else:
-            try:
-                ids = names.ids(items, required=on_unknown == "raise")
-            except UnknownNameError as error:
-                hint = " For a new text, use --text." * str(error).startswith("There is no")
-                raise UnknownNameError(f"{error}{hint}") from None
+            return cls(names, [None] * max(len(texts), 1), texts or [None])
         return cls(names, ids, [texts[0] if texts else None] * len(ids))
 
     @property
     def numbers(self) -> range:
         return range(len(self.items))
 
-    def asking(
-        self, question: Callable[..., pl.DataFrame], **options: Any
-    ) -> Callable[[range], pl.DataFrame]:
-        """The question about some of the `numbers`, with an `item` column if there are several."""
+    def ask(
+        self, question: Callable[..., pl.DataFrame], numbers: range, **options: Any
+    ) -> pl.DataFrame:
+        """Answer some of the `numbers`, adding an `item` column if there are several items."""
         has_texts = not self.texts or self.texts[0] is not None
+        items, texts = ([column[n] for n in numbers] for column in (self.items, self.texts))
+        answer = question(item=items, text=texts if has_texts else None, **options)
+        if len(self.items) < 2 or self.items[0] is None:
+            return answer
+        return with_query_column(answer, "item", items)
 
-        def ask(numbers: range) -> pl.DataFrame:
-            items, texts = ([column[n] for n in numbers] for column in (self.items, self.texts))
-            answer = question(item=items, text=texts if has_texts else None, **options)
-            if len(self.items) < 2 or self.items[0] is None:
-                return answer
-            return answer.insert_column(2, pl.Series("item", items).gather(answer["query"]))
+    def set_batch(self, numbers: range) -> None:
+        self.batch = numbers
 
-        return ask
-
-    def turn_to(self, numbers: range) -> None:
-        self.latest = numbers
-
-    def name(self, query: int) -> str | None:
+    def name(self, query: int) -> str:
         item, text = self.items[query], self.texts[query]
         if item is not None or text is None:
-            return item and self.names.shown(item)
+            return self.names.shown(item) if item else ""
         start = " ".join(text.split())
         start = start if len(start) <= _LONGEST_NAME else f"{start[:_LONGEST_NAME]}..."
         return f'text {query + 1}, "{start}"' if len(self.texts) > 1 else f'"{start}"'
@@ -94,6 +140,13 @@ class Subjects:
     def text(self, query: int) -> str:
         text = self.texts[query]
         return self.names.text(self.items[query] or "") if text is None else text
+
+
+def with_query_column(
+    answer: pl.DataFrame, name: str, values: Sequence[str | None]
+) -> pl.DataFrame:
+    """Add a column that says what each row's query was about, given a value for each query."""
+    return answer.insert_column(2, pl.Series(name, values, pl.String).gather(answer["query"]))
 
 
 def _read(path: Path) -> str:

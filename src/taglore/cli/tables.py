@@ -1,31 +1,44 @@
-"""Answers as lines for people to read."""
+"""Formats each answer as a table for people. `text_tables` has those that show a text."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, starmap
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from taglore.cli.layout import (
+from taglore.cli.terminal import (
+    SCORE,
+    TAG,
     Columns,
     Row,
     aligned,
+    escaped,
     for_each_query,
     item_columns,
     paragraphs,
     ranked_table,
 )
-from taglore.cli.terminal import inert
 from taglore.data.report import counted
 
-_SLIGHT_INTEREST = 0.05
+if TYPE_CHECKING:  # `taglore --help` imports this module
+    from polars import DataFrame
+
+_MIN_INTEREST_SHARE = 0.05
 _LONGEST_TITLE = 50  # where several share a line
+_CAUTIONS = {
+    "thin": "Caution: too little is known of this tag and its fans to be sure.",
+    "unstable": "Caution: this list changes from one training run to the next.",
+}
+_BECAUSE: Columns = {
+    "because": lambda row: "; ".join(r["label"] for r in row["because"] if r["kind"] != "tag")
+}
 
 
 def similar_lines(
-    answer: pl.DataFrame, shown: Callable[[str], str], tags: list[str] | None = None
+    answer: DataFrame, shown: Callable[[str], str], tags: list[str] | None = None
 ) -> Iterator[str]:
-    """`tags` are the new item's, if one was asked about."""
+    """`tags` describe the new item, if the query was about one."""
 
     def heading(row: Row) -> str:
         source = f"an item tagged {', '.join(tags)}" if tags else shown(row["source"])
@@ -34,48 +47,48 @@ def similar_lines(
     return _ranked_lines(answer, heading)
 
 
-def search_lines(answer: pl.DataFrame, queries: list[list[str]], user: str | None) -> Iterator[str]:
+def search_lines(answer: DataFrame, queries: list[list[str]], user: str | None) -> Iterator[str]:
     def heading(row: Row) -> str:
-        meant = "" if user is None or row["basis"] == "popular" else f", for user {user}"
-        return _heading("Items for", ", ".join(queries[row["query"]]) + meant, row["basis"])
+        for_user = "" if user is None or row["basis"] == "popular" else f", for user {user}"
+        return _heading("Items for", ", ".join(queries[row["query"]]) + for_user, row["basis"])
 
     return _ranked_lines(answer, heading)
 
 
-def recommend_lines(answer: pl.DataFrame, likes: Sequence[str] = ()) -> Iterator[str]:
+def recommend_lines(answer: DataFrame, likes: Sequence[str] = ()) -> Iterator[str]:
     """`likes` are the items and tags that were given."""
 
     def heading(row: Row) -> str:
         if row["user"] is None and not likes:
-            return "The popular items, for nobody in particular"
+            return "The popular items"
         who = "someone" if row["user"] is None else f"user {row['user']}"
         who += f" who likes {'; '.join(likes)}" if likes else ""
-        if row["basis"] == "popular":
-            return f"There is nothing to go by for {who}, so these are the popular items"
         return _heading("Recommended for", who, row["basis"])
 
     return _ranked_lines(answer, heading)
 
 
-def evaluation_lines(figures: pl.DataFrame) -> Iterator[str]:
+def evaluation_lines(figures: DataFrame) -> Iterator[str]:
     for (job,), rows in figures.group_by("job", maintain_order=True):
-        yield f"{job}, on {counted(rows['questions'][0], 'held-out question')}"
+        yield f"{job}, on {counted(rows['questions'][0], 'held-out example')}"
         metrics = rows["metric"].unique(maintain_order=True)
         table = [["  method", *metrics, f"gain in {metrics[0]}"]]
-        for (method,), marks in rows.group_by("method", maintain_order=True):
-            scores = marks.select("score", "low", "high").iter_rows()
-            gain = _with_margin(*marks.select("gain", "gain_low", "gain_high").row(0), sign="+")
+        for (method,), results in rows.group_by("method", maintain_order=True):
+            scores = results.select("score", "low", "high").iter_rows()
+            gain = _with_interval(*results.select("gain", "gain_low", "gain_high").row(0), sign="+")
             is_first = method == rows["method"][0]
-            table.append([f"  {method}", *starmap(_with_margin, scores), "" if is_first else gain])
+            table.append(
+                [f"  {method}", *starmap(_with_interval, scores), "" if is_first else gain]
+            )
         yield from aligned(table)
         yield ""
     yield "Higher is better. ± gives the 95% confidence interval. A gain is over the first method."
 
 
-def report_lines(report: pl.DataFrame) -> Iterator[str]:
-    def lines(rows: pl.DataFrame) -> Iterator[str]:
+def report_lines(report: DataFrame) -> Iterator[str]:
+    def lines(rows: DataFrame) -> Iterator[str]:
         is_learned = rows["score"].count() > 0
-        yield rows["job"][0] + (", whose weights are fixed for lack of data" * (not is_learned))
+        yield rows["job"][0] + (", with prior weights for lack of data" * (not is_learned))
         cells = (
             (f"  {part}", *("" if figure is None else f"{figure:.3f}" for figure in figures))
             for part, *figures in rows.select("part", "weight", "score").iter_rows()
@@ -88,18 +101,18 @@ def report_lines(report: pl.DataFrame) -> Iterator[str]:
     yield from paragraphs(map(lines, report.partition_by("job")))
 
 
-def find_lines(answer: pl.DataFrame, texts: list[str]) -> Iterator[str]:
+def find_lines(answer: DataFrame, texts: list[str]) -> Iterator[str]:
     def lines(query: int, text: str) -> Iterator[str]:
         rows = answer.filter(query=query).to_dicts()
-        yield inert(f"Titles like {text}" if rows else f"No title is like {text}.")
+        yield escaped(f"Titles like {text}" if rows else f"No title is like {text}.")
         yield from ranked_table(rows, item_columns(rows)) if rows else ()
 
     return paragraphs(lines(*asked) for asked in enumerate(texts))
 
 
-def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
+def sense_lines(answer: DataFrame) -> Iterator[str]:
     def lines(rows: list[Row]) -> Iterator[str]:
-        yield f"{inert(rows[0]['tag'])} has {counted(len(rows), 'sense')}"
+        yield f"{escaped(rows[0]['tag'])} has {counted(len(rows), 'sense')}"
         for row in rows:
             yield f"  {row['share']:>4.0%}  with {_listed(row['tags']) or 'no other tag'}"
             yield f"        as in {_titles(row)}"
@@ -107,35 +120,34 @@ def sense_lines(answer: pl.DataFrame) -> Iterator[str]:
     return for_each_query(answer, lines, "No such tag is in use.")
 
 
-def topic_lines(topics: pl.DataFrame, interests: pl.DataFrame | None = None) -> Iterator[str]:
-    """The topics that have any tags, largest first."""
+def topic_lines(topics: DataFrame, interests: DataFrame | None = None) -> Iterator[str]:
+    """List the topics that have any tags, largest first."""
 
     def lines(row: Row) -> Iterator[str]:
         yield f"Topic {row['topic']} ({row['share']:.1%}): {_listed(row['tags'])}"
         yield f"  items: {_titles(row)}"
-        if interests is not None:
-            wordings = interests.filter(pl.col("share") >= _SLIGHT_INTEREST, topic=row["topic"])
-            for interest, share, tags in wordings.select("interest", "share", "tags").iter_rows():
-                yield f"  interest {interest} ({share:.0%}): {_listed(tags)}"
+        for one in () if interests is None else interests.filter(topic=row["topic"]).to_dicts():
+            if one["share"] >= _MIN_INTEREST_SHARE:
+                yield f"  interest {one['interest']} ({one['share']:.0%}): {_listed(one['tags'])}"
 
-    used = topics.filter(pl.col("share") > 0).sort("share", descending=True, maintain_order=True)
-    return paragraphs(map(lines, used.iter_rows(named=True)))
+    rows = topics.sort("share", descending=True, maintain_order=True).to_dicts()
+    return paragraphs(lines(row) for row in rows if row["share"] > 0)
 
 
-def _with_margin(figure: float, low: float, high: float, *, sign: str = "") -> str:
+def _with_interval(figure: float, low: float, high: float, *, sign: str = "") -> str:
     return f"{figure:{sign}.3f} ±{max(figure - low, high - figure):.3f}"
 
 
 def _heading(opening: str, subject: str, basis: str) -> str:
     if basis == "popular":
         return f"Nothing is known about {subject}, so these are the popular items"
-    return f"{opening} {subject}{' (passing over what is unknown)' * (basis == 'partial')}"
+    return f"{opening} {subject}{' (ignoring unknown names)' * (basis == 'partial')}"
 
 
-def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
+def _ranked_lines(answer: DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
     def lines(rows: list[Row]) -> Iterator[str]:
-        yield inert(heading(rows[0]))
-        digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's chances are small
+        yield escaped(heading(rows[0]))
+        digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's probabilities are small
         columns: Columns = {"score": lambda row: f"{row['score']:.{digits}f}", "because": _because}
         yield from ranked_table(rows, item_columns(rows) | columns)
 
@@ -144,12 +156,12 @@ def _ranked_lines(answer: pl.DataFrame, heading: Callable[[Row], str]) -> Iterat
 
 def _because(row: Row) -> str:
     return "; ".join(
-        _of_one_kind(kind, [reason["label"] for reason in reasons])
+        _reasons_of_kind(kind, [reason["label"] for reason in reasons])
         for kind, reasons in groupby(row["because"], itemgetter("kind"))
     )
 
 
-def _of_one_kind(kind: str, labels: list[str]) -> str:
+def _reasons_of_kind(kind: str, labels: list[str]) -> str:
     if kind == "item":
         return f"goes with {' and '.join(labels)}"
     return ", ".join(f'"{label}"' if kind == "word" else label for label in labels)
@@ -165,4 +177,52 @@ def _titles(row: Row) -> str:
 
 
 def _listed(names: Iterable[str], separator: str = ", ") -> str:
-    return inert(separator.join(names))
+    return escaped(separator.join(names))
+
+
+def best_lines(answer: DataFrame) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        first = rows[0]
+        if first["basis"] == "popular":
+            yield escaped(_heading("The best at", first["tag"], "popular"))
+            yield from ranked_table(rows, item_columns(rows))
+            return
+        stability = "" if first["stability"] is None else f" (stability {first['stability']:.2f})"
+        yield escaped(f"The best at {first['tag']}{stability}")
+        by_popularity: Columns = {"by popularity": lambda r: f"#{r['popularity_rank']}"}
+        yield from ranked_table(rows, item_columns(rows) | SCORE | by_popularity | _BECAUSE)
+        if first["caution"]:
+            yield _CAUTIONS[first["caution"]]
+
+    return for_each_query(answer, lines, "No item is eligible.")
+
+
+def audit_lines(answer: DataFrame, shown: Callable[[str], str]) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        yield escaped(f"The tags of {shown(rows[0]['item'])}, the most trusted first")
+        yield from ranked_table(rows, TAG | SCORE | _BECAUSE)
+
+    return for_each_query(answer, lines, "There are no tags to audit.")
+
+
+def doubtful_lines(answer: DataFrame) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        yield "The least trusted tags, where 0.5 is neutral"
+        yield from ranked_table(rows, item_columns(rows) | TAG | SCORE | _BECAUSE)
+
+    return for_each_query(answer, lines, "No tag is eligible.")
+
+
+def related_lines(answer: DataFrame) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        columns: Columns = {"tag": lambda row: row["related"]}
+        if rows[0]["basis"] == "model":
+            yield escaped(f"Users who like {rows[0]['tag']} also like")
+            columns["correlation"] = lambda row: f"{row['correlation']:.2f}"
+            columns["prior"] = lambda row: f"{row['prior']:.2f}"
+        else:
+            yield escaped(f"No correlations were learned for {rows[0]['tag']}. Its items also have")
+            columns["cosine"] = lambda row: f"{row['prior']:.2f}"
+        yield from ranked_table(rows, columns)
+
+    return for_each_query(answer, lines, "No tag is related.")

@@ -77,8 +77,7 @@ class Encoded:
         is_min_rating_given = min_rating is not None
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
             min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
-            liked = (ratings >= min_rating).sum() / len(ratings)
-            report.notes.append(f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}")
+            report.notes += rating_notes(interactions, min_rating)
         return cls(
             taggings,
             interactions,
@@ -214,6 +213,15 @@ def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
         if whole.eq_missing(table["count"]).all():
             table = table.with_columns(whole)
     return table
+
+
+def rating_notes(interactions: pl.DataFrame, min_rating: float | None) -> list[str]:
+    """The read report's note on which ratings are likes, if there are any ratings."""
+    ratings = interactions.get_column("rating", default=pl.Series()).drop_nulls()
+    if min_rating is None or ratings.is_empty():
+        return []
+    liked = (ratings >= min_rating).sum() / len(ratings)
+    return [f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}"]
 
 
 def _default_min_rating(ratings: pl.Series) -> float:

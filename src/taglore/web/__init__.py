@@ -1,1 +1,1 @@
-"""The explorer and the HTTP API, a thin front over `Lore`."""
+"""The explorer and the HTTP API, a thin layer over `Lore`."""

@@ -1,4 +1,4 @@
-"""Who may ask, and how much."""
+"""The server's access rules and request limits."""
 
 import hmac
 import ipaddress
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from taglore.errors import SettingError
 
-LARGEST_BODY = 2**21  # bytes
-LARGEST_BATCH = 1000
-MOST_N = 1000
-MOST_ROWS = 50_000  # the batch's size times n
+MAX_BODY = 2**21  # bytes
+MAX_BATCH = 1000
+MAX_N = 1000
+MAX_ROWS = 50_000  # the batch's size times n
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?")
@@ -22,17 +22,17 @@ _SHORTEST_TOKEN = 8
 class Access:
     address: str = "127.0.0.1"
     token: str | None = None
-    hosts: tuple[str, ...] = ()  # further names that the server goes by
+    hosts: tuple[str, ...] = ()  # other host names to accept
     origins: tuple[str, ...] = ()  # sites whose pages may call the API
 
-    def check(self, *, is_open_on_purpose: bool) -> None:
-        if self.token is not None and is_open_on_purpose:
+    def check(self, *, no_token: bool) -> None:
+        if self.token is not None and no_token:
             raise SettingError("Give --token or --no-token, not both.")
         if self.token is not None and not re.fullmatch(rf"[!-~]{{{_SHORTEST_TOKEN},}}", self.token):
             raise SettingError(
                 f"A token needs {_SHORTEST_TOKEN} or more ASCII characters, and no spaces."
             )
-        if not (self.is_local or self.token or is_open_on_purpose):
+        if not (self.is_local or self.token or no_token):
             raise SettingError(
                 f"On {self.address!r}, other machines could read the whole collection. Set "
                 "TAGLORE_TOKEN or --token, or allow it with --no-token."
@@ -43,8 +43,8 @@ class Access:
         number = _as_address(self.address)
         return self.address == "localhost" or (number is not None and number.is_loopback)
 
-    def admits_host(self, header: str) -> bool:
-        """A strange name may be an attacker's, pointed at this machine to get past the browser."""
+    def allows_host(self, header: str) -> bool:
+        """Unknown names are refused, which prevents DNS rebinding."""
         if (found := _HOST.fullmatch(header.lower())) is None:
             return False
         name = found[1] or found[2]
@@ -53,7 +53,7 @@ class Access:
         is_own = _as_address(name) is not None or name == socket.gethostname().lower()
         return is_own and not self.is_local
 
-    def admits_token(self, given: str | None) -> bool:
+    def allows_token(self, given: str | None) -> bool:
         return self.token is None or hmac.compare_digest(
             (given or "").encode(errors="replace"), self.token.encode()
         )

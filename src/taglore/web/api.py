@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from taglore._version import __version__
 from taglore.lore import Lore
-from taglore.web.failures import API
-from taglore.web.questions import Question, checked_load, from_address
+from taglore.web.live_model import in_thread
+from taglore.web.questions import Question, checked_load, from_query_string
+from taglore.web.responses import API
 from taglore.web.site import Site
-from taglore.web.working import in_thread
 
 
 class Health(BaseModel):
@@ -41,7 +41,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
         422: "An argument is wrong, or over a limit.",
     }.items()
 }
-QUESTIONS = [Question.named(name) for name, one in vars(Lore).items() if hasattr(one, "columns")]
+QUESTIONS = [Question(name) for name, one in vars(Lore).items() if hasattr(one, "columns")]
 
 router = APIRouter(prefix=API)
 
@@ -49,7 +49,7 @@ router = APIRouter(prefix=API)
 @router.head("/health", include_in_schema=False)
 @router.get("/health", operation_id="health")
 async def health(request: Request) -> Health:
-    """It is stale while the model's file is refused, and the one before it still serves."""
+    """The status is stale while the model file cannot be loaded and the old model is served."""
     model = request.app.state.model
     return Health(
         status="stale" if model.is_stale else "ok",
@@ -65,15 +65,15 @@ def _answer(question: Question, arguments: dict[str, Any], site: Site) -> Respon
 
 def _add_routes(question: Question) -> None:
     async def get(request: Request, given: Any) -> Response:
-        asked = from_address(given)
+        asked = from_query_string(given)
         return await in_thread(request, partial(_answer, question, asked), checked_load(asked))
 
     async def post(request: Request, given: Any) -> Response:
         load = await asyncio.to_thread(checked_load, dict(given))  # a body may be long
         return await in_thread(request, partial(_answer, question, dict(given)), load)
 
-    get.__annotations__["given"] = Annotated[question.in_address, Query()]
-    post.__annotations__["given"] = question.in_body
+    get.__annotations__["given"] = Annotated[question.query_schema, Query()]
+    post.__annotations__["given"] = question.body_schema
     for route in get, post:
         router.add_api_route(
             f"/{question.name}",
@@ -82,7 +82,7 @@ def _add_routes(question: Question) -> None:
             operation_id=f"{route.__name__}_{question.name}",
             summary=question.description.partition("\n")[0],
             description=question.description,
-            response_model=question.answer,
+            response_model=question.answer_schema,
             responses=_FAILURES,
         )
 

@@ -1,4 +1,4 @@
-"""What every request passes first: its Host, its token and its size."""
+"""Middleware that checks each request's Host, token and size, and adds security headers."""
 
 from urllib.parse import quote, unquote, urlencode
 
@@ -7,12 +7,12 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from taglore.web.access import LARGEST_BODY, Access
-from taglore.web.failures import API, failure
+from taglore.web.access import MAX_BODY, Access
+from taglore.web.responses import API, failure
 
 _COOKIE = "taglore_token"
-_OPEN = ("/static/", f"{API}/health")
-_TOO_LARGE = f"The body is larger than the limit of {LARGEST_BODY >> 20} MiB."
+_PUBLIC_PATHS = ("/static/", f"{API}/health")
+_TOO_LARGE = f"The body is larger than the limit of {MAX_BODY >> 20} MiB."
 _HEADERS = [
     (
         b"content-security-policy",
@@ -36,7 +36,7 @@ class Guard:
         async def receive_within_limit() -> Message:
             nonlocal n_received
             message = await receive()
-            if (n_received := n_received + len(message.get("body", b""))) > LARGEST_BODY:
+            if (n_received := n_received + len(message.get("body", b""))) > MAX_BODY:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -50,26 +50,26 @@ class Guard:
 
     def _refusal(self, request: HTTPConnection) -> Response | None:
         headers, path = request.headers, request.scope["path"]
-        if not self._access.admits_host(host := headers.get("host", "")):
-            message = f"This server does not go by {host[:80]!r}. --allow-host adds a name."
+        if not self._access.allows_host(host := headers.get("host", "")):
+            message = f"This server refuses the host {host[:80]!r}. Add it with --allow-host."
             return failure(request, 400, message)
-        if self._access.token is not None and not path.startswith(_OPEN):
+        if self._access.token is not None and not path.startswith(_PUBLIC_PATHS):
             given = request.query_params.get("token")
-            if not path.startswith("/api/") and self._access.admits_token(given):
-                return self._signing_in(request)
+            if not path.startswith("/api/") and self._access.allows_token(given):
+                return self._sign_in(request)
             scheme, _, bearer = headers.get("authorization", "").partition(" ")
             cookie = unquote(request.cookies.get(_COOKIE, ""))
-            if not self._access.admits_token(bearer if scheme.lower() == "bearer" else cookie):
+            if not self._access.allows_token(bearer if scheme.lower() == "bearer" else cookie):
                 hint = " Send it as Authorization: Bearer TOKEN." * path.startswith("/api/")
                 response = failure(request, 401, f"This server needs its token.{hint}")
                 response.headers["www-authenticate"] = "Bearer"
                 return response
-        if float(headers.get("content-length", 0)) > LARGEST_BODY:
+        if float(headers.get("content-length", 0)) > MAX_BODY:
             return failure(request, 413, _TOO_LARGE)
         return None
 
-    def _signing_in(self, request: HTTPConnection) -> Response:
-        """Moves the token from the address, where it would be seen and shared, to a cookie."""
+    def _sign_in(self, request: HTTPConnection) -> Response:
+        """Move the token from the URL, where it would be seen and shared, to a cookie."""
         rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         path = "/" + quote(request.scope["path"].lstrip("/"))
         response = RedirectResponse(f"{path}?{urlencode(rest)}" if rest else path, 303)

@@ -1,8 +1,7 @@
-"""The questions of `Lore` as request and answer schemas, made from their signatures."""
+"""Builds each question's request and response schemas from its signature, and checks limits."""
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -17,7 +16,7 @@ from pydantic import (
 
 from taglore.errors import SettingError
 from taglore.lore import Lore
-from taglore.web.access import LARGEST_BATCH, LARGEST_BODY, MOST_N, MOST_ROWS
+from taglore.web.access import MAX_BATCH, MAX_BODY, MAX_N, MAX_ROWS
 
 
 class Reason(BaseModel):
@@ -37,7 +36,7 @@ _COLUMN_TYPES: dict[str, Any] = {
 }
 
 _Name = StrictStr | StrictInt
-_Count = Annotated[int, Field(ge=1, le=MOST_N)]
+_Count = Annotated[int, Field(ge=1, le=MAX_N)]
 _Text = StrictStr | dict[str, Annotated[int, Field(ge=0)]]
 _SCALARS: dict[str, Any] = {
     "n": _Count,
@@ -49,42 +48,24 @@ _LISTS = ("tags", "items", "among", "exclude", "tagged")  # the other arguments 
 _FILTERS = ("among", "exclude")
 
 
-@dataclass(frozen=True)
 class Question:
-    name: str
-    in_address: type[BaseModel]
-    in_body: type[BaseModel]
-    answer: type[BaseModel]
-
-    @classmethod
-    def named(cls, name: str) -> "Question":
-        title, (_, *parameters) = (
-            name.title().replace("_", ""),
-            inspect.signature(getattr(Lore, name)).parameters.values(),
-        )
+    def __init__(self, name: str) -> None:
+        method, title = getattr(Lore, name), name.title().replace("_", "")
+        _, *parameters = inspect.signature(method).parameters.values()
 
         def arguments(suffix: str, *, in_body: bool) -> type[BaseModel]:
             fields: dict[str, Any] = {
-                one.name: (
-                    _type(name, one, in_body),
-                    ... if one.default is one.empty else one.default,
-                )
-                for one in parameters
+                p.name: (_type(name, p, in_body), ... if p.default is p.empty else p.default)
+                for p in parameters
             }
             return create_model(title + suffix, __config__=ConfigDict(extra="forbid"), **fields)
 
-        columns: dict[str, Any] = {
-            c: (_COLUMN_TYPES.get(c, str | None), ...) for c in getattr(Lore, name).columns
-        }
-        row: Any = create_model(f"{title}Row", **columns)
-        answer = create_model(f"{title}Answer", rows=(list[row], ...))
-        return cls(
-            name, arguments("Query", in_body=False), arguments("Request", in_body=True), answer
-        )
-
-    @property
-    def description(self) -> str:
-        return inspect.getdoc(getattr(Lore, self.name)) or ""
+        self.name, self.description = name, inspect.getdoc(method) or ""
+        self.query_schema = arguments("Query", in_body=False)
+        self.body_schema = arguments("Request", in_body=True)
+        cells: dict[str, Any] = {c: (_COLUMN_TYPES.get(c, str | None), ...) for c in method.columns}
+        row: Any = create_model(f"{title}Row", **cells)
+        self.answer_schema = create_model(f"{title}Answer", rows=(list[row], ...))
 
 
 def _type(question: str, parameter: inspect.Parameter, in_body: bool) -> Any:
@@ -105,8 +86,8 @@ def _type(question: str, parameter: inspect.Parameter, in_body: bool) -> Any:
     return kind | None if parameter.default is None else kind
 
 
-def from_address(given: BaseModel) -> dict[str, Any]:
-    """An argument that is repeated is a list if it takes one, and otherwise a batch."""
+def from_query_string(given: BaseModel) -> dict[str, Any]:
+    """A repeated parameter is one list if the argument takes a list, and otherwise a batch."""
     return {
         name: value[0]
         if isinstance(value, list) and len(value) == 1 and name not in _LISTS
@@ -116,7 +97,7 @@ def from_address(given: BaseModel) -> dict[str, Any]:
 
 
 def checked_load(arguments: Mapping[str, Any]) -> float:
-    """The largest share of a limit that is asked for. A single value counts once for each query."""
+    """Check the request's limits, and return the largest share of one that it uses."""
     batches = {
         name: value
         for name, value in arguments.items()
@@ -124,22 +105,22 @@ def checked_load(arguments: Mapping[str, Any]) -> float:
         and (name not in _LISTS or any(isinstance(v, list) for v in value))
     }
     n_queries = max(map(len, batches.values()), default=1)
-    if n_queries > LARGEST_BATCH:
-        raise SettingError(f"A batch of {n_queries:,} is over the limit of {LARGEST_BATCH:,}.")
-    if (n_rows := n_queries * (arguments.get("n") or 1)) > MOST_ROWS:
-        raise SettingError(f"The batch's size times n is over the limit of {MOST_ROWS:,} rows.")
+    if n_queries > MAX_BATCH:
+        raise SettingError(f"A batch of {n_queries:,} is over the limit of {MAX_BATCH:,}.")
+    if (n_rows := n_queries * (arguments.get("n") or 1)) > MAX_ROWS:
+        raise SettingError(f"The batch's size times n is over the limit of {MAX_ROWS:,} rows.")
     total = 0
     for name, value in arguments.items():
         if name not in _SCALARS:
-            total += _size(value) * (1 if name in batches else n_queries)
+            total += _size(value) * (1 if name in batches else n_queries)  # it is repeated
         lists = batches.get(name, [value]) if name in _LISTS and name not in _FILTERS else ()
-        if any(isinstance(one, list) and len(one) > MOST_N for one in lists):
-            raise SettingError(f"{name} has more than the limit of {MOST_N:,} entries.")
-    if total > LARGEST_BODY:
+        if any(isinstance(one, list) and len(one) > MAX_N for one in lists):
+            raise SettingError(f"{name} has more than the limit of {MAX_N:,} entries.")
+    if total > MAX_BODY:
         raise SettingError(
-            f"Repeated for each query, the arguments pass the limit of {LARGEST_BODY >> 20} MiB."
+            f"Repeated for each query, the arguments pass the limit of {MAX_BODY >> 20} MiB."
         )
-    return max(n_queries / LARGEST_BATCH, n_rows / MOST_ROWS, total / LARGEST_BODY)
+    return max(n_queries / MAX_BATCH, n_rows / MAX_ROWS, total / MAX_BODY)
 
 
 def _size(value: Any) -> int:

@@ -1,117 +1,262 @@
-"""The explorer's addresses."""
+"""The explorer's pages. Each function returns the variables of the template of the same name."""
 
 from collections.abc import Callable
+from inspect import Signature, signature
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs
 
+import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
+from taglore.answers.explain import as_written
 from taglore.answers.results import csv_lines
-from taglore.web import pages
-from taglore.web.access import LARGEST_BODY, MOST_N, MOST_ROWS
-from taglore.web.rendering import render
-from taglore.web.site import Site
-from taglore.web.working import in_thread
+from taglore.data.lexicon import text_of
+from taglore.data.tokenizer import without_markup
+from taglore.errors import UnknownNameError, UnsupportedJobError
+from taglore.web import charts
+from taglore.web.access import MAX_BATCH, MAX_BODY, MAX_N, MAX_ROWS
+from taglore.web.api import QUESTIONS
+from taglore.web.charts import Row, highlighted
+from taglore.web.live_model import in_thread
+from taglore.web.responses import render
+from taglore.web.site import Site, Unavailable, rows_of
 
 Id = Annotated[str, Query(alias="id")]
 Number = Annotated[int, Query(alias="id")]
+Page = Callable[..., Row]
+
+_PAGE_SIZE = 120
+_N_RELATED = 12
+_MIN_INTEREST_SHARE = 0.05
 
 router = APIRouter()
 
 
-async def _page(
-    request: Request, page: Callable[..., dict[str, Any]], *given: Any, load: float = 0
-) -> Response:
+async def _rendered(request: Request, page: Page, /, *, load: float = 0, **given: Any) -> Response:
     def work(site: Site) -> Response:
-        return render(page.__name__, site=site, **page(site, *given))
+        return render(page.__name__, site=site, **page(site, **given))
 
     return await in_thread(request, work, load)
 
 
-@router.get("/")
-async def home(request: Request) -> Response:
-    return await _page(request, pages.home)
+def _route(path: str) -> Callable[[Page], None]:
+    """Serve a page at `path`. Its parameters after `site` come from the query string."""
+
+    def register(page: Page) -> None:
+        async def get(request: Request, **given: Any) -> Response:
+            return await _rendered(request, page, **given)
+
+        _, *parameters = signature(page).parameters.values()
+        vars(get)["__signature__"] = Signature([signature(get).parameters["request"], *parameters])
+        router.get(path, name=page.__name__)(get)
+
+    return register
+
+
+@_route("/")
+def home(site: Site) -> Row:
+    return site.overview
+
+
+def find(site: Site, text: str) -> Row:
+    return {"text": text, "found": site.matching(text, 30) if text.strip() else {}}
+
+
+def matches(site: Site, text: str) -> Row:
+    return {"found": site.matching(text, 5) if text.strip() else {}}
 
 
 @router.get("/find")
-async def find(
+async def get_find(
     request: Request, text: Annotated[str, Query(max_length=500)] = "", brief: bool = False
 ) -> Response:
-    return await _page(request, pages.matches if brief else pages.find, text)
+    return await _rendered(request, matches if brief else find, text=text)
 
 
-@router.get("/browse")
-async def browse(
-    request: Request,
+@_route("/browse")
+def browse(
+    site: Site,
     kind: Literal["item", "tag", "user"] = "tag",
     page: Annotated[int, Query(ge=1, le=10**9)] = 1,
-) -> Response:
-    return await _page(request, pages.browse, kind, page)
+) -> Row:
+    ranked = site.ranked[kind]
+    n_pages = max(-(-len(ranked) // _PAGE_SIZE), 1)
+    page = min(page, n_pages)
+    rows = ranked.slice((page - 1) * _PAGE_SIZE, _PAGE_SIZE).to_dicts()
+    return {"kind": kind, "rows": rows, "page": page, "n_pages": n_pages, "total": len(ranked)}
 
 
-@router.get("/item")
-async def item(request: Request, name: Id) -> Response:
-    return await _page(request, pages.item, name)
+@_route("/item")
+def item(site: Site, name: Id) -> Row:
+    lore, code = site.lore, site.catalog.item_code(name, required=True)
+    assert code is not None
+    details, words = site.details(code), rows_of(lore.explain, name)
+    has_text = details.get("text") is not None or bool(words)
+    written = as_written(text_of(site.data, code))
+    people = site.catalog.audience[[code]].indices
+    return {
+        "name": name,
+        "title": details.get("title") or name,
+        "url": details.get("url") or name,
+        "people": site.data.users.names.gather(people[:12]).to_list(),
+        "n_people": len(people),
+        "tags": site.tags_used(item=code),
+        "words": words,
+        "text": has_text and highlighted(written, words or []),
+        "mix": site.topic_mix(code),
+        "similar": rows_of(lore.similar, name),
+        "audited": rows_of(lore.audit, name),
+        "suggested": rows_of(lore.suggest, name, new_only=True, n=8),
+    }
 
 
-@router.get("/tag")
-async def tag(request: Request, name: Id) -> Response:
-    return await _page(request, pages.tag, name)
+@_route("/tag")
+def tag(site: Site, name: Id) -> Row:
+    lore, (codes, _) = site.lore, site.catalog.used_tags([name], required=True)
+    if not len(codes):
+        raise UnknownNameError(f"No item has the tag {name!r}.")
+    name, items = site.data.tags.names[int(codes[0])], site.catalog.cells_of_tag(codes[0])[0]
+    related = rows_of(lore.related_tags, name, n=_N_RELATED)
+    neighbours = [row["related"] for row in related]
+    return {
+        "name": name,
+        "n_items": len(items),
+        "senses": rows_of(lore.senses, name, n=6),
+        "best": rows_of(lore.best, name),
+        "popular": site.most_popular(items, 10),
+        "graph": related and charts.tag_graph(related, rows_of(lore.related_tags, neighbours, n=5)),
+        **_words_of_tag(site, name, items),
+    }
 
 
-@router.get("/user")
-async def user(request: Request, name: Id) -> Response:
-    return await _page(request, pages.user, name)
+def _words_of_tag(site: Site, name: str, items: Any) -> Row:
+    asked = site.most_popular(np.intersect1d(items, site.with_text), 20)
+    found = rows_of(site.lore.snippet, name, item=[row["item"] for row in asked], words=24)
+    if isinstance(found, Unavailable):
+        return {"words": found, "snippets": []}
+    best = sorted((row for row in found if row["score"]), key=lambda row: -row["score"])[:4]
+    texts = without_markup([row["snippet"] for row in best])
+    words = site.lore.models["labeledlda"].top_words(name, n=60)["word"]
+    return {
+        "words": [word for word in words if len(word) > 1 and not word.isdigit()][:20],
+        "snippets": [asked[r["query"]] | {"text": t} for r, t in zip(best, texts, strict=True)],
+    }
 
 
-@router.get("/topic")
-async def topic(request: Request, number: Number) -> Response:
-    return await _page(request, pages.topic, number)
+@_route("/user")
+def user(site: Site, name: Id) -> Row:
+    code = site.catalog.user_code(name, required=True)
+    assert code is not None
+    items = site.catalog.items_of(code)
+    return {
+        "name": name,
+        "n_items": len(items),
+        "own": site.most_popular(items, 10),
+        "tags": site.tags_used(user=code),
+        "interests": site.interest_mix(code),
+        "recommended": rows_of(site.lore.recommend, name, n=12),
+    }
 
 
-@router.get("/interest")
-async def interest(request: Request, number: Number) -> Response:
-    return await _page(request, pages.interest, number)
+@_route("/topic")
+def topic(site: Site, number: Number) -> Row:
+    if isinstance(site.topics, Unavailable):
+        raise UnsupportedJobError(site.topics.why)
+    if not 0 <= number < len(site.topics):
+        raise UnknownNameError(f"The topics run from 0 to {len(site.topics) - 1}.")
+    similarity = site.topic_similarity[number]
+    near = [other for other in np.argsort(-similarity)[:7] if other != number and similarity[other]]
+    return {
+        "topic": site.topics[number],
+        "near": [site.topics[other] for other in near],
+        "topic_interests": site.topic_interests and _topic_interests(site, "topic", number),
+    }
 
 
-@router.get("/search")
-async def search(
-    request: Request, tags: Annotated[str, Query(max_length=2000)] = "", user: str = ""
-) -> Response:
-    return await _page(request, pages.search, tags, user or None)
+@_route("/interest")
+def interest(site: Site, number: Number) -> Row:
+    if isinstance(site.topic_interests, Unavailable):
+        raise UnsupportedJobError(site.topic_interests.why)
+    if number not in site.interests:
+        raise UnknownNameError(f"There is no interest {number}.")
+    return {
+        "interest": site.interests[number],
+        "users": site.users_with(number, 20),
+        "topic_interests": _topic_interests(site, "interest", number),
+    }
+
+
+def _topic_interests(site: Site, column: str, number: int) -> list[Row]:
+    rows = [row for row in site.topic_interests if row[column] == number]
+    rows.sort(key=lambda row: -row["share"])
+    return [row for row in rows[:15] if row["share"] >= _MIN_INTEREST_SHARE] or rows[:3]
+
+
+@_route("/search")
+def search(
+    site: Site, typed: Annotated[str, Query(alias="tags", max_length=2000)] = "", user: str = ""
+) -> Row:
+    is_one_tag = len(site.catalog.used_tags([typed], required=False)[0]) > 0
+    tags = [typed] if is_one_tag else [tag.strip() for tag in typed.split(",") if tag.strip()]
+    shown: Row = {"typed": typed, "user": user, "tags": tags, "own": None, "common": None}
+    try:
+        if tags:
+            shown["common"] = rows_of(site.lore.search, tags, n=15)
+            shown["own"] = rows_of(site.lore.search, tags, user=user, n=15) if user else None
+    except UnknownNameError as error:  # the form stays, so that the name can be corrected
+        shown["common"] = Unavailable(str(error))
+    return shown
+
+
+def text(site: Site, written: str) -> Row:
+    suggested = rows_of(site.lore.suggest, text=written, n=8)
+    if not (suggested and written.strip()):
+        return {"written": written, "suggested": suggested and [], "text": None, "words": []}
+    words = rows_of(site.lore.explain, text=written)
+    text = highlighted(written, words or [])
+    return {"written": written, "suggested": suggested, "text": text, "words": words}
 
 
 @router.get("/text")
-async def text(request: Request, text: str = "") -> Response:
-    return await _page(request, pages.text, text, load=len(text) / LARGEST_BODY)
+async def get_text(request: Request, written: Annotated[str, Query(alias="text")] = "") -> Response:
+    return await _rendered(request, text, written=written, load=len(written) / MAX_BODY)
 
 
 @router.post("/text")
-async def long_text(request: Request) -> Response:
+async def post_text(request: Request) -> Response:
     form = parse_qs((await request.body()).decode(errors="replace"))
-    return await text(request, form.get("text", [""])[0])
+    return await get_text(request, form.get("text", [""])[0])
+
+
+def doubtful(site: Site, tag: str | None, n: int) -> Row:
+    try:
+        rows = rows_of(site.lore.doubtful, n, tags=tag)
+    except UnknownNameError as error:
+        rows = Unavailable(str(error))
+    return {"rows": rows, "tag": tag, "n": n, "most": MAX_N}
 
 
 @router.get("/doubtful")
-async def doubtful(
-    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MOST_N)] = 50
+async def get_doubtful(
+    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MAX_N)] = 50
 ) -> Response:
-    return await _page(request, pages.doubtful, tags or None, n, load=n / MOST_ROWS)
+    return await _rendered(request, doubtful, tag=tags or None, n=n, load=n / MAX_ROWS)
 
 
 @router.get("/doubtful.csv")
 async def doubtful_csv(
-    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MOST_ROWS)] = MOST_N
+    request: Request, tags: str = "", n: Annotated[int, Query(ge=1, le=MAX_ROWS)] = MAX_N
 ) -> Response:
     def work(site: Site) -> Response:
         lines = csv_lines([site.lore.doubtful(n, tags=tags or None)])
         headers = {"content-disposition": 'attachment; filename="doubtful.csv"'}
-        # Without the mark, Excel takes it for Windows-1252.
+        # Without a byte order mark, Excel takes it for Windows-1252.
         return Response("\ufeff" + "\n".join(lines) + "\n", headers=headers, media_type="text/csv")
 
-    return await in_thread(request, work, n / MOST_ROWS)
+    return await in_thread(request, work, n / MAX_ROWS)
 
 
-@router.get("/api")
-async def api(request: Request) -> Response:
-    return await _page(request, pages.api)
+@_route("/api")
+def api(site: Site) -> Row:
+    first = {kind: next(iter(ranked["name"][:1]), None) for kind, ranked in site.ranked.items()}
+    return {"questions": QUESTIONS, "first": first, "max_batch": MAX_BATCH}

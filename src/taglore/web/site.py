@@ -1,9 +1,11 @@
-"""One loaded model, with what its pages show beyond the answers of `Lore`."""
+"""A loaded model, with the lists and summaries that the explorer's pages need from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,16 +21,16 @@ from taglore.models import ITM
 from taglore.models.itm.posterior import Posterior
 from taglore.models.model import Model, fitted
 from taglore.ranking.rank import top_n
+from taglore.web import charts
+from taglore.web.charts import Row
 
-Row = dict[str, Any]
-
-_SHOWN = 12  # of a topic's tags and items
-_SLIGHT_SHARE = 0.03
+_TOP_PER_TOPIC = 12  # tags and items
+_MIN_SHARE = 0.03
 
 
 @dataclass(frozen=True)
-class Lacking:
-    """In place of an answer that the model cannot give."""
+class Unavailable:
+    """Replaces an answer that the model cannot give. It is falsy, like an empty answer."""
 
     why: str
 
@@ -37,11 +39,11 @@ class Lacking:
 
 
 def rows_of(question: Callable[..., pl.DataFrame], *given: Any, **options: Any) -> Any:
-    """A list of rows, or `Lacking`."""
+    """Ask a question, and return a list of rows or `Unavailable`."""
     try:
         return question(*given, **options).to_dicts()
     except UnsupportedJobError as error:
-        return Lacking(str(error))
+        return Unavailable(str(error))
 
 
 class Site:
@@ -49,10 +51,9 @@ class Site:
         self.lore, self.name, self.written = lore, name, written
         self._trained = trained_of(lore)
         self.catalog, self.data = self._trained.catalog, self._trained.catalog.data
-        self.made: dict[str, Any] = {}  # what a page has worked out once and for all
 
     def warm_up(self) -> None:
-        """Each job builds its indexes on its first question."""
+        """Ask each question once, since a task builds its indexes on first use."""
         lore, (item, tag, user) = self.lore, (self.ranked[kind]["name"][:1] for kind in self.ranked)
         for question in (
             *(partial(ask, item) for ask in (lore.similar, lore.audit, lore.suggest, lore.find)),
@@ -66,37 +67,38 @@ class Site:
     @cached_property
     def ranked(self) -> dict[str, pl.DataFrame]:
         """Items, tags and users by `name`, each with its `size`, the largest first."""
-        data, audience = self.data, self.catalog.audience
-        n_tags = np.diff(self.catalog.tag_counts.indptr)
-        items = pl.DataFrame(
-            {
-                "name": data.items.names,
-                "title": data.titles,
-                "size": self.catalog.n_users if len(data.users) else n_tags,
-            }
-        )[np.argsort(-self.catalog.popularity, kind="stable")]
-        sizes = {
-            "tag": (
-                data.tags.names,
-                np.bincount(self.catalog.tag_counts.indices, minlength=len(data.tags)),
-            ),
-            "user": (data.users.names, np.bincount(audience.indices, minlength=len(data.users))),
+        data, catalog = self.data, self.catalog
+        sizes = catalog.n_users if len(data.users) else np.diff(catalog.tag_counts.indptr)
+        items = pl.DataFrame({"name": data.items.names, "title": data.titles, "size": sizes})
+
+        def by_n_items(names: pl.Series, matrix: csr_array) -> pl.DataFrame:
+            sizes = np.bincount(matrix.indices, minlength=len(names))
+            return pl.DataFrame({"name": names, "size": sizes})[np.argsort(-sizes, kind="stable")]
+
+        return {
+            "item": items[np.argsort(-catalog.popularity, kind="stable")],
+            "tag": by_n_items(data.tags.names, catalog.tag_counts),
+            "user": by_n_items(data.users.names, catalog.audience),
         }
-        return {"item": items} | {
-            kind: pl.DataFrame({"name": names, "size": size}).sort(
-                "size", descending=True, maintain_order=True
-            )
-            for kind, (names, size) in sizes.items()
+
+    @cached_property
+    def overview(self) -> Row:
+        """The variables of the home page, which are cached because the topic map is slow."""
+        jobs = groupby(self.lore.report().to_dicts(), itemgetter("job"))
+        return {
+            "bubbles": self.topics and charts.topic_map(self.topics, self.topic_similarity),
+            "jobs": {job: {row["part"]: row for row in parts} for job, parts in jobs},
+            "traces": {type(m).__name__: charts.trace(m.trace_) for m in self.lore.models.values()},
         }
 
     def matching(self, text: str, n: int) -> dict[str, list[Row]]:
-        """For search as you type: whole names, then starts, then parts."""
+        """Find names for autocompletion: exact matches first, then prefixes, then substrings."""
         wanted, name = text.strip().lower(), pl.col("name").str.to_lowercase()
-        closeness = (name == wanted).cast(pl.Int8) + name.str.starts_with(wanted)
+        match_rank = (name == wanted).cast(pl.Int8) + name.str.starts_with(wanted)
 
         def by_name(kind: str) -> list[Row]:
             found = self.ranked[kind].filter(name.str.contains(wanted, literal=True))
-            return found.sort(closeness, descending=True, maintain_order=True).head(n).to_dicts()
+            return found.sort(match_rank, descending=True, maintain_order=True).head(n).to_dicts()
 
         by_id = by_name("item")
         by_title = self.lore.find(text, n=n).rename({"item": "name"}).to_dicts()
@@ -114,7 +116,7 @@ class Site:
 
     @cached_property
     def with_text(self) -> NDArray[np.uint32]:
-        """Items, which it takes a search of every title to find."""
+        """The items that have a text. Finding them scans every title, so they are cached."""
         return items_with_text(self.data).to_numpy()
 
     def tags_used(self, **by: int) -> list[Row]:
@@ -131,8 +133,8 @@ class Site:
 
     @cached_property
     def topics(self) -> Any:
-        """By number; or `Lacking`."""
-        return rows_of(self.lore.topics, _SHOWN)
+        """The rows of `Lore.topics`, or `Unavailable`."""
+        return rows_of(self.lore.topics, _TOP_PER_TOPIC)
 
     @cached_property
     def item_topics(self) -> csr_array:
@@ -143,30 +145,32 @@ class Site:
     def topic_mix(self, item: int) -> Any:
         if not self.topics:
             return self.topics
-        return _main_shares(dict(enumerate(self.topics)), *matrices.row_of(self.item_topics, item))
+        return _largest_shares(
+            dict(enumerate(self.topics)), *matrices.row_of(self.item_topics, item)
+        )
 
     @cached_property
-    def topic_likeness(self) -> NDArray[np.float64]:
-        """[topic, topic]: the cosine of their items."""
+    def topic_similarity(self) -> NDArray[np.float64]:
+        """[topic, topic]: the cosine similarity of their item vectors."""
         columns = matrices.unit_rows(self.item_topics.sqrt().T.tocsr())
         return (columns @ columns.T).toarray().astype(np.float64)
 
     @cached_property
-    def wordings(self) -> Any:
-        """The rows of `interests`; or `Lacking`."""
+    def topic_interests(self) -> Any:
+        """The rows of `Lore.interests`, or `Unavailable`."""
         return rows_of(self.lore.interests, 8)
 
     @cached_property
     def interests(self) -> dict[int, Row]:
-        if not self.wordings:
+        if not self.topic_interests:
             return {}
         table = self._posterior.top_tags(["interest"], 8)
         return {row["interest"]: row for row in table.iter_rows(named=True)}
 
     def interest_mix(self, user: int) -> Any:
-        if not self.wordings:
-            return self.wordings
-        return _main_shares(self.interests, *matrices.row_of(self._user_interests, user))
+        if not self.topic_interests:
+            return self.topic_interests
+        return _largest_shares(self.interests, *matrices.row_of(self._user_interests, user))
 
     def users_with(self, interest: int, n: int) -> list[str]:
         weights = self._user_interests[: len(self.data.users), [interest]].toarray().ravel()
@@ -175,7 +179,7 @@ class Site:
     @property
     def _posterior(self) -> Posterior:
         model = self._trained.topic_model()
-        assert isinstance(model, ITM)  # or it would have no interests
+        assert isinstance(model, ITM)  # only ITM has interests
         return fitted(model).posterior
 
     @cached_property
@@ -186,12 +190,12 @@ class Site:
         return interests.sparse_counts(0, len(self.data.users) + 1)
 
 
-def _main_shares(
+def _largest_shares(
     described: dict[int, Row], labels: NDArray[np.intp], weights: NDArray[Any]
 ) -> list[Row]:
     shares = zip((weights / max(weights.sum(), 1e-30)).tolist(), labels.tolist(), strict=True)
     return [
         described[label] | {"share": share}
         for share, label in sorted(shares, reverse=True)[:6]
-        if share >= _SLIGHT_SHARE and label in described
+        if share >= _MIN_SHARE and label in described
     ]

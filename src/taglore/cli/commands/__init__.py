@@ -1,6 +1,8 @@
-"""The commands and their options. Each imports what it needs, so that --help is quick."""
+"""Registers the commands. They import heavy libraries only when run, so --help is quick."""
 
 from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
 from inspect import Parameter, Signature, getdoc, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,10 +11,14 @@ import typer
 from typer import Argument, Option
 
 import taglore
+from taglore import _checks
 from taglore.cli import options
-from taglore.cli.commands import describing, items, revising, serving, tags, texts, training
-from taglore.cli.spreading import with_groups_spread
+from taglore.cli.commands import questions, serving, training
+from taglore.cli.terminal import plain_table
 from taglore.tasks import TASKS, task_named
+
+# A file's name may hold any bytes, and a token has a check of its own that does not print it.
+_NOT_CHECKED_FOR_UNICODE = "sources", "vectors", "token"
 
 app = typer.Typer(
     add_completion=False,
@@ -38,18 +44,16 @@ def _taglore(
 
 
 def _command_for(question: Callable[..., Any]) -> Callable[..., None]:
-    """A plain command with the question's arguments, for one that has no command of its own."""
+    """Generate a command from the signature of a question that has no command of its own."""
 
-    def command(*, model: Path, answer: options.Answer, **given: Any) -> None:
-        from taglore.cli.layout import plain_table
-
-        out, lore = answer.opened(model), options.loaded(model)
+    def command(*, model: Path, output: options.OutputOptions, **given: Any) -> None:
+        out, lore = output.open(model), options.load_model(model)
         out.write(question(lore, **given), plain_table)
 
     def parameter(name: str, annotation: Any, default: Any = Parameter.empty) -> Parameter:
         return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
-    parameters = [parameter("model", options.ModelFile), parameter("answer", options.Answer)]
+    parameters = [parameter("model", options.ModelFile), parameter("output", options.OutputOptions)]
     for one in list(signature(question).parameters.values())[1:]:
         kind = list[str] if one.default in (None, one.empty) else type(one.default)
         form = Option() if one.kind is one.KEYWORD_ONLY else Argument()
@@ -59,16 +63,46 @@ def _command_for(question: Callable[..., Any]) -> Callable[..., None]:
     return command
 
 
-_COMMANDS: list[Callable[..., None]] = [
+def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each dataclass parameter by its fields, since Typer has no groups of options."""
+    own = signature(command).parameters
+    groups = {
+        name: signature(one.annotation).parameters
+        for name, one in own.items()
+        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
+    }
+
+    @wraps(command)
+    def flattened(**given: Any) -> None:
+        for name, value in given.items():
+            for one in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(one, str) and name not in _NOT_CHECKED_FOR_UNICODE:
+                    _checks.unicode("An argument", one)
+        grouped = {
+            name: own[name].annotation(**{field: given.pop(field) for field in fields})
+            for name, fields in groups.items()
+        }
+        command(**grouped, **given)
+
+    parameters = [
+        one.replace(kind=one.KEYWORD_ONLY)
+        for name in own
+        for one in groups.get(name, {name: own[name]}).values()
+    ]
+    vars(flattened)["__signature__"] = Signature(parameters)
+    flattened.__annotations__ = {one.name: one.annotation for one in parameters}
+    return flattened
+
+
+_COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(serving.demo, training.inspect, training.fit, training.evaluate),
-    *(revising.update, revising.forget, serving.serve),
-    *(items.similar, items.search, items.recommend, items.best),
-    *(tags.audit, tags.doubtful),
-    *(texts.suggest, texts.explain, texts.snippet),
-    *(tags.senses, tags.related_tags),
-    *(describing.find, describing.topics, describing.interests, describing.report),
+    *(training.update, training.forget, serving.serve),
+    *(questions.similar, questions.search, questions.recommend, questions.best),
+    *(questions.audit, questions.doubtful, questions.suggest, questions.explain, questions.snippet),
+    *(questions.senses, questions.related_tags, questions.find),
+    *(questions.topics, questions.interests, questions.report),
 ]
 for _task in sorted(TASKS.keys() - {command.__name__ for command in _COMMANDS}):
     _COMMANDS += map(_command_for, task_named(_task).questions)
 for _command in _COMMANDS:
-    app.command()(with_groups_spread(_command))
+    app.command()(_with_option_groups(_command))

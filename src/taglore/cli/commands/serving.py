@@ -1,4 +1,4 @@
-"""The commands that open the explorer."""
+"""The `demo` and `serve` commands."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from taglore.cli import options
+from taglore.cli.terminal import note
 
-Port = Annotated[int, Option(min=0, max=65535, help="With 0, any that is free.")]
+Port = Annotated[int, Option(min=0, max=65535, help="The port; 0 picks a free one.")]
 
 
 def demo(
@@ -41,26 +42,25 @@ def serve(
         bool, Option("--no-token", help="Let anyone who can reach --host read everything.")
     ] = False,
     allow_host: Annotated[
-        list[str] | None, options.several("NAME", "A name that the server is reached by.")
+        list[str] | None, options.repeatable("NAME", "Another host name to accept.")
     ] = None,
     allow_origin: Annotated[
-        list[str] | None, options.several("URL", "A site whose pages may call the API.")
+        list[str] | None, options.repeatable("URL", "A site whose pages may call the API.")
     ] = None,
     workers: Annotated[
-        int, Option(min=1, max=256, help="Processes, each with its own copy of the model.")
+        int, Option(min=1, max=256, help="The number of processes that serve requests.")
     ] = 1,
 ) -> None:
     """Serve a model as pages and as an HTTP API."""
-    from taglore.cli.terminal import note
     from taglore.web.access import Access
 
     origins = tuple(origin.rstrip("/") for origin in allow_origin or ())
     access = Access(host, token, tuple(allow_host or ()), origins)
-    access.check(is_open_on_purpose=no_token)
+    access.check(no_token=no_token)
 
-    from taglore.web import serving
+    from taglore.web.app import run_server
 
     def announce(address: str) -> None:
         note(f"Serving {model} at {address} until Ctrl-C. The API is described at {address}api")
 
-    serving.serve(model, access, port, workers, announce)
+    run_server(model, access, port, workers, announce)

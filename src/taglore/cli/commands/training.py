@@ -1,5 +1,6 @@
-"""The commands that read data."""
+"""The commands that read data, or train and write a model."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,32 +8,62 @@ from typing import Annotated, Literal
 from typer import Option
 
 import taglore
-from taglore.cli import options
-from taglore.cli.long_runs import LongRun
-from taglore.cli.reading import Data
+from taglore.cli import options, tables
+from taglore.cli.long_runs import long_run
+from taglore.cli.terminal import escaped
+from taglore.errors import SettingError
+
+Destination = Annotated[
+    Path | None, Option("--output", "-o", help="The model file to write; by default MODEL itself.")
+]
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    n_topics: Annotated[
+        int | None, Option(help="With --model: how many topics, or for hdp how many to start from.")
+    ] = None
+    n_interests: Annotated[
+        int | None, Option(help="With --model itm or hdpitm: the same for interests.")
+    ] = None
+    max_topics: Annotated[
+        int | None, Option(help="With --model hdp or hdpitm: the most topics; by default 400.")
+    ] = None
+    max_interests: Annotated[
+        int | None, Option(help="With --model hdpitm: the most interests; by default 80.")
+    ] = None
+    n_sweeps: Annotated[
+        int | None, Option(help="With --model: how many sweeps; by default until converged.")
+    ] = None
+    chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None
+    alpha: Annotated[
+        float | None,
+        Option(help="With --model: the prior on topics, or for hybridplsa the users' weight."),
+    ] = None
+    vectors: Annotated[
+        str | None,
+        Option(help="With --model cpfsm: a .vec file, or an embedding model's OWNER/NAME."),
+    ] = None
 
 
 def inspect(
     *,
-    data: Data,
+    data: options.ReadOptions,
     check_users: Annotated[
-        bool, Option(help="Whether to train small models, to see if modelling users pays.")
+        bool, Option(help="Whether to train small models, to see if modelling users helps.")
     ] = True,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
     """Describe tagging data, and what it can answer."""
-    from taglore.cli import fitting
-    from taglore.cli.terminal import inert
-
-    how = fitting.run_settings(seed, threads)
-    for line in taglore.inspect(data.read(), check_users=check_users, **how).lines():
-        print(inert(line))
+    report = taglore.inspect(data.read(), check_users=check_users, seed=seed, threads=threads)
+    for line in report.lines():
+        print(escaped(line))
 
 
 def fit(
     *,
-    data: Data,
+    data: options.ReadOptions,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     jobs: options.Jobs = None,
     model: Annotated[
@@ -40,73 +71,94 @@ def fit(
         | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
-    n_topics: Annotated[
-        int | None, Option(help="With --model: how many topics, or for hdp how many to start from.")
-    ] = None,
-    n_interests: Annotated[
-        int | None, Option(help="With --model itm or hdpitm: the same for interests.")
-    ] = None,
-    max_topics: Annotated[
-        int | None, Option(help="With --model hdp or hdpitm: the most topics; by default 400.")
-    ] = None,
-    max_interests: Annotated[
-        int | None, Option(help="With --model hdpitm: the most interests; by default 80.")
-    ] = None,
-    n_sweeps: Annotated[
-        int | None, Option(help="With --model: how many sweeps; by default until converged.")
-    ] = None,
-    chains: Annotated[int | None, Option(help="With --model: how many runs to average.")] = None,
-    alpha: Annotated[
-        float | None,
-        Option(help="With --model: the prior on topics, or for hybridplsa the users' weight."),
-    ] = None,
-    vectors: Annotated[
-        str | None,
-        Option(help="With --model cpfsm: a .vec file, or an embedding model's OWNER/NAME."),
-    ] = None,
+    settings: ModelSettings,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    endurance: options.Endurance,
+    run_options: options.RunOptions,
 ) -> None:
     """Learn from tagging data, and write a model file."""
-    settings = {
-        "n_topics": n_topics,
-        "n_interests": n_interests,
-        "max_topics": max_topics,
-        "max_interests": max_interests,
-        "n_sweeps": n_sweeps,
-        "chains": chains,
-        "alpha": alpha,
-        "vectors": vectors,
-    }
-    run = LongRun("fit", output, endurance)
-    with run.watched(*data.paths, *([Path(vectors)] if vectors else [])):
+    inputs = [*data.paths, *([Path(settings.vectors)] if settings.vectors else [])]
+    with long_run("fit", output, run_options, *inputs) as arguments:
         from taglore.cli import fitting
 
-        train = fitting.trainer(model, jobs, settings, fitting.run_settings(seed, threads))
-        fitting.fit_and_save(data.read(), partial(train, **run.arguments), output)
+        train = fitting.trainer(model, jobs, vars(settings), seed=seed, threads=threads)
+        fitting.fit_and_save(data.read(), partial(train, **arguments), output)
 
 
 def evaluate(
     *,
-    data: Data,
+    data: options.ReadOptions,
     jobs: options.Jobs = None,
     models: Annotated[
         list[str] | None,
-        options.several("MODEL", "Only this published model, or none.", "--model", "--models"),
+        options.repeatable("MODEL", "Only this published model, or none.", "--model"),
     ] = None,
-    default: Annotated[bool, Option(help="Whether to measure what a plain fit gives.")] = True,
+    default: Annotated[bool, Option(help="Whether to also measure the default blend.")] = True,
     split: Annotated[
         Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
     ] = "random",
     n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    answer: options.Answer,
+    output: options.OutputOptions,
 ) -> None:
     """Measure the answers on held-out data, beside other methods."""
-    from taglore.cli import fitting, tables
+    from taglore.cli import fitting
 
-    out, how = answer.opened(*data.paths), fitting.run_settings(seed, threads)
-    figures = fitting.evaluated(data.read(), jobs, models, default=default, split=split, n=n, **how)
+    out = output.open(*data.paths)
+    figures = fitting.evaluated(
+        data.read(), jobs, models, default=default, split=split, n=n, seed=seed, threads=threads
+    )
     out.write(figures, tables.evaluation_lines)
+
+
+def update(
+    *,
+    model: options.ModelFile,
+    data: options.ReadOptions,
+    mode: Annotated[
+        Literal["replace", "add"],
+        Option(help="Whether DATA is a full export, which replaces all rows, or new rows only."),
+    ] = "replace",
+    refit: Annotated[
+        bool, Option("--refit", help="Train from scratch, with the model's settings.")
+    ] = False,
+    output: Destination = None,
+    threads: options.Threads = None,
+    run_options: options.RunOptions,
+) -> None:
+    """Bring a model up to date, much faster than a new fit.
+
+    The model remembers the options that its data was read with, apart from --sql.
+    """
+    with long_run("update", output or model, run_options, *data.paths) as arguments:
+        from taglore.cli.updating import Revision
+
+        Revision(model, output).update(data, mode, refit=refit, threads=threads, **arguments)
+
+
+def forget(
+    *,
+    model: options.ModelFile,
+    users: Annotated[
+        list[str] | None, options.repeatable("USER", "A user to forget.", "--user")
+    ] = None,
+    items: Annotated[
+        list[str] | None, options.repeatable("ITEM", "An item to forget.", "--item")
+    ] = None,
+    naming: options.NameOptions,
+    on_unknown: Annotated[
+        Literal["raise", "fallback"],
+        Option(help="With fallback, an id that has no rows yet is excluded from now on."),
+    ] = "raise",
+    output: Destination = None,
+    threads: options.Threads = None,
+) -> None:
+    """Remove users or items from a model, and from later updates."""
+    if not (users or items):
+        raise SettingError("Give a --user or an --item to forget.")
+    with long_run("update", output or model, options.RunOptions()):
+        from taglore.cli.updating import Revision
+
+        revision = Revision(model, output)
+        revision.forget(users or [], items or [], naming, on_unknown=on_unknown, threads=threads)

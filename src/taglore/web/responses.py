@@ -1,20 +1,48 @@
-"""Errors, as JSON for programs and as a page for people."""
+"""Renders pages from templates, and errors as JSON for the API or else as a page."""
 
 import json
+import re
 from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
 
 from fastapi.exceptions import RequestValidationError
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
+from taglore.data.report import counted
 from taglore.errors import TagloreError, UnknownNameError, UnsupportedJobError
-from taglore.web.rendering import render
 
 API = "/api/v1"
 
 _NOT_FOUND = "There is nothing at this address. The page /api lists the questions."
 _STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409}
+
+
+def link(path: str, **query: Any) -> str:
+    """Names go in the query string, because a path's slashes and dots would be normalised."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"/{path}?{urlencode(given, doseq=True)}" if given else f"/{path}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("taglore.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {"link": link, "counted": counted}
+_TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"(?i)https?://\S", text or ""))
+_TEMPLATES.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+
+
+def render(page: str, status: int = 200, /, **variables: Any) -> HTMLResponse:
+    html = _TEMPLATES.get_template(f"{page}.html").render({"site": None} | variables)
+    return HTMLResponse(html.encode(errors="replace"), status)
 
 
 def failure(
@@ -27,7 +55,7 @@ def failure(
     return Response(json.dumps(body), status, media_type="application/json")
 
 
-def handle(request: HTTPConnection, error: Exception) -> Response:
+def handle_error(request: HTTPConnection, error: Exception) -> Response:
     if isinstance(error, TagloreError):
         return failure(request, _STATUSES.get(type(error), 422), str(error), type(error).__name__)
     if isinstance(error, HTTPException):

@@ -1,14 +1,18 @@
-"""Following a model file as it is replaced."""
+"""The model that is served: it is reloaded when its file changes, and queried in thread pools."""
 
+import asyncio
 import logging
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
+from starlette.requests import Request
+from starlette.responses import Response
 
 from taglore.data.encoded import digest
 from taglore.errors import ModelFileError
@@ -16,12 +20,24 @@ from taglore.lore import Lore, load, load_mapped
 from taglore.storage.atomic import replacing, stamp
 from taglore.web.site import Site
 
-_LOOK_EVERY = 0.25  # seconds
+_POLL_INTERVAL = 0.25  # seconds
 _log = logging.getLogger("taglore")
 
+_SMALL_LOAD = 0.01
+# Large requests queue apart, so they do not delay small ones.
+# More threads would only compete for the GIL.
+_SMALL_POOL, _LARGE_POOL = ThreadPoolExecutor(3, "taglore"), ThreadPoolExecutor(1, "taglore-large")
 
-class ModelFile:
-    """`site` is swapped only for one that has loaded and answered, so no request sees a gap."""
+
+async def in_thread(request: Request, work: Callable[[Site], Response], load: float) -> Response:
+    """Run `work` on the current model. `load` is its largest share of any request limit."""
+    threads = _SMALL_POOL if load <= _SMALL_LOAD else _LARGE_POOL
+    site = request.app.state.model.site
+    return await asyncio.get_running_loop().run_in_executor(threads, work, site)
+
+
+class LiveModel:
+    """`site` is replaced only once the new model has loaded and answered, so no request fails."""
 
     def __init__(self, path: Path, shared: Path | None = None) -> None:
         self._path, self._shared, self.is_stale = path, shared, False
@@ -33,7 +49,7 @@ class ModelFile:
         stop = threading.Event()
 
         def watch() -> None:
-            while not stop.wait(_LOOK_EVERY):
+            while not stop.wait(_POLL_INTERVAL):
                 self.refresh()
 
         threading.Thread(target=watch, daemon=True).start()
@@ -48,7 +64,7 @@ class ModelFile:
         self._seen = found
         try:
             self.site, self.is_stale = self._loaded(), False
-        except Exception as error:  # whatever is wrong with it, the old model must go on
+        except Exception as error:  # whatever the cause, keep serving the old model
             self.is_stale = True
             _log.warning("Still serving the old model. %s", error)
         else:
