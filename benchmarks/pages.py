@@ -45,10 +45,16 @@ def table(header, rows):
 
 
 def timing_table(results, header, rows):
-    """With the one machine that its results are from."""
+    """With the one machine that its results are from, and which of them are no medians."""
     if len(machines := results.labels("machine")) > 1:
         raise ValueError(f"A table's times must be from one machine, not from {machines}.")
-    return f"{table(header, rows)}\n\nMachine: {machines[0]}." if results else table(header, [])
+    if not results:
+        return table(header, [])
+    once = [method for method, found in results.by("method") if found.labels("run") == ["0"]]
+    note = f" From one run: {'; '.join(once)}." if once else ""
+    if once == results.labels("method"):
+        note = " One run."
+    return f"{table(header, rows)}\n\nMachine: {machines[0]}.{note}"
 
 
 def number(value, style=".3f", unit=""):

@@ -48,6 +48,8 @@ def _calls(lore):
     for number in range(N_RUNS):
         ms = 1e3 * timed(lore.similar, items)[0] / len(items)
         yield result("`lore.similar(items)`, for each item of a batch", {"ms": ms}, run=number)
+    ms = 1e3 * median(timed(lore.similar, item)[0] for item in items)
+    yield result("`lore.similar(item)`", {"ms": ms}, run=f"median of {len(items)}")
     posts = lore.data.taggings.group_by("user", "item").agg("tag").sort("user", "item")[::200]
     for name, ask in {
         "`lore.similar(tags=...)`": lambda tags, _: lore.similar(tags=tags),
