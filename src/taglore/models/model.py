@@ -71,7 +71,7 @@ class Model(ABC, Generic[Result]):
         resume: bool = False,
         memory_limit: int | str | None = None,
     ) -> Self:
-        """Train from the start. The other arguments are those of `taglore.fit`."""
+        """Train from scratch. The other arguments are those of `taglore.fit`."""
         catalog = Catalog(unwrap(data))
         with Runtime(self.threads, self.progress).with_options(
             catalog.data,
@@ -145,7 +145,7 @@ class Model(ABC, Generic[Result]):
 
 
 def name_of(kind: type[Model[Any]]) -> str:
-    """Its key in `Lore.models` and in the model file."""
+    """The model's key in `Lore.models` and in the model file."""
     return kind._name
 
 

@@ -101,7 +101,7 @@ class Factorizer:
         return [{"log_joint": -loss} for loss in self._executor.map(_objective, self._nothing)]
 
     def keep(self) -> None:
-        """Only the last state counts."""
+        """Do nothing: the result is the last state, not an average."""
 
     def state(self) -> State:
         return {"starts": self._executor.map(_state, self._nothing)}

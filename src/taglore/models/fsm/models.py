@@ -172,12 +172,12 @@ class CPFSM(PFSM):
     def related_tags(
         self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise"
     ) -> pl.DataFrame:
-        """The tags that the same users care for; see `Lore.related_tags`."""
+        """The tags whose preferences correlate most with a tag's; see `Lore.related_tags`."""
         return answer_related(self._catalog, self._correlations, tag, n, on_unknown)
 
     @property
     def correlated_tags_(self) -> list[str]:
-        """The most used first."""
+        """The tags whose correlations are modelled, the most used first."""
         return self._catalog.data.tags.names.gather(self._correlations.tags).to_list()
 
     @property

@@ -128,7 +128,7 @@ class GibbsSampler:
         return np.stack([side.by_group(sums[pass_number]).astype(dtype) for sums in self._sums])
 
     def chains(self) -> list[Chain]:
-        """The present state of each chain."""
+        """Fetch the current state of each chain from the shards."""
         n_shards = self._plan.shards
         replies = self._executor.map(shard.labels, [None] * (n_shards * self.n_chains))
         chains = []

@@ -136,7 +136,7 @@ class LDA(TopicModel):
 
 @dataclass(kw_only=True, eq=False)
 class ITM(TopicModel):
-    """LDA in which each interest has its own words for a topic, by collapsed Gibbs sampling.
+    """LDA in which each interest has its own tag distribution for a topic, by Gibbs sampling.
 
         φ[item]            ~ Dirichlet(α)        topic    ~ φ[item]
         ψ[user]            ~ Dirichlet(β)        interest ~ ψ[user]

@@ -1,4 +1,4 @@
-"""One chain's share of the tokens, and the steps that an executor runs on it."""
+"""A shard (one chain's tokens for some tags), and the steps that an executor runs on it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

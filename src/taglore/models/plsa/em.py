@@ -72,7 +72,7 @@ class AspectEM:
         return [{"log_likelihood": log_prob - self._log_sizes}]
 
     def keep(self) -> None:
-        """Only the last state counts."""
+        """Do nothing: the result is the last state, not an average."""
 
     def state(self) -> State:
         return self.expected._asdict()
