@@ -13,8 +13,8 @@ from taglore.comparison import holdouts_for
 from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import unwrap, wrap
 from taglore.data.lineage import Lineage
-from taglore.evaluation.figures import measured
 from taglore.evaluation.holdouts import Splits
+from taglore.evaluation.metrics import measured
 from taglore.lore import trained_of
 from taglore.runtime.runtime import Runtime
 from taglore.tasks import task_named

@@ -64,7 +64,7 @@ def _measure(where, path):
         sweeps.append(timed(sweep, sampler, number)[0])
         moved.append(getattr(sampler._executor, "bytes_moved", 0) - before)
         if where == "threads" and number == SETTINGS["n_sweeps"] - 1:
-            place = checkpoint.Checkpoint(checkpoint.Folder(folder, "0" * 16, None, resume=False))
+            place = checkpoint.Checkpoint(checkpoint.Folder(folder, {}, {}, resume=False))
             last["checkpoint seconds"] = timed(Run(None, place).save, sampler)[0]
             last["checkpoint MB"] = sum(f.stat().st_size for f in folder.rglob("*.*")) / 1e6
             place.remove()

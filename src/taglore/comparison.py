@@ -16,8 +16,8 @@ from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.matrices import Scores
 from taglore.data.needs import first_unmet
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
-from taglore.evaluation.figures import Figure, measured
 from taglore.evaluation.holdouts import Holdout, Splits
+from taglore.evaluation.metrics import Figure, measured
 from taglore.models import MODELS
 from taglore.models.model import Model, fitted, train
 from taglore.ranking.scorer import Batch, DenseScorer, Scorer

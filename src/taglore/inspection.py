@@ -51,83 +51,57 @@ class Comparison:
         return cls(float(np.asarray(itm).mean()), float(np.asarray(lda).mean()), sign)
 
 
-@dataclass(frozen=True)
 class UserCheck:
     """Whether modelling users pays: small runs of ITM and LDA, compared on held-out data."""
 
-    tags: Comparison | None  # log probability of a held-out post's tags, for each tag
-    similar: Comparison | None  # precision of similar items
-
-    @classmethod
-    def run(cls, data: Encoded, seed: int, runtime: Runtime) -> "UserCheck":
-        random = np.random.default_rng(seed)
-        data = _thinned(data, random)
-        return cls(
-            _compare_tags(data, seed, runtime, random),
-            _compare_similar(data, seed, runtime, random),
-        )
-
-    @property
-    def pays(self) -> bool | None:
-        """Whether ITM is clearly better at either. None if the data is too small for both."""
+    def __init__(self, data: Encoded, seed: int, runtime: Runtime) -> None:
+        self._seed, self._runtime, random = seed, runtime, np.random.default_rng(seed)
+        if len(data.taggings) > _MOST_TAGGINGS:  # some users go, and the others keep all their rows
+            data = splits.by_user(data, 1 - _MOST_TAGGINGS / len(data.taggings), random)[0]
+        self.tags, self.similar = self._of_tags(data, random), self._of_similar(data, random)
         signs = [comparison.sign for comparison in (self.tags, self.similar) if comparison]
-        return max(signs) > 0 if signs else None
+        self.pays = max(signs) > 0 if signs else None  # if ITM is clearly better at either
+
+    def _of_tags(self, data: Encoded, random: np.random.Generator) -> Comparison | None:
+        """By the mean log probability of a held-out post's tags."""
+        rows, held_out = splits.by_post(data, _HELD_OUT_SHARE, random)
+        posts = list(islice(answerable_posts(rows, held_out, random), _MOST_EXAMPLES))
+        if len(posts) < _FEWEST_EXAMPLES:
+            return None
+        models = self._trained(Catalog(rows), "tag suggestions")
+        itm, lda = ([_log_probability(fitted(model), post) for post in posts] for model in models)
+        return Comparison.of(itm, lda, _LEAST_LOG_GAIN)
+
+    def _of_similar(self, data: Encoded, random: np.random.Generator) -> Comparison | None:
+        neighbours = Neighbours.hold_out(data, random)
+        if neighbours is None or neighbours.train.n_taggers < 2:
+            return None
+        judged = np.intersect1d(neighbours.judged, neighbours.train.taggings["item"])
+        if len(judged) < _FEWEST_EXAMPLES:
+            return None
+        catalog, precisions = Catalog(neighbours.train), []
+        models = self._trained(catalog, "similar items")
+        # LDA can stand for ITM, being ITM with one interest.
+        overlaps = [TopicOverlap(Context(catalog, {name_of(ITM): one}, {}), {}) for one in models]
+        asked = random.permutation(judged)[:_MOST_EXAMPLES]
+        for item, nearest in neighbours.nearest(asked, judged, catalog.popularity):
+            relevant = np.isin(others := judged[judged != item], nearest)
+            precisions += [
+                measure(_METRIC, one.to_item(item, others), relevant) for one in overlaps
+            ]
+        return Comparison.of(precisions[::2], precisions[1::2], _LEAST_PRECISION_GAIN)
+
+    def _trained(self, catalog: Catalog, purpose: str) -> Iterator[TopicModel]:
+        for kind in ITM, LDA:
+            model = kind(n_sweeps=_SWEEPS, chains=_CHAINS, seed=self._seed)
+            yield train(model, catalog, self._runtime, f"Training {kind.__name__} ({purpose})")
 
 
-def _thinned(data: Encoded, random: np.random.Generator) -> Encoded:
-    """Large data loses some of its users, and the others keep all that they did."""
-    if len(data.taggings) <= _MOST_TAGGINGS:
-        return data
-    return splits.by_user(data, 1 - _MOST_TAGGINGS / len(data.taggings), random)[0]
-
-
-def _trained(catalog: Catalog, seed: int, runtime: Runtime, purpose: str) -> list[TopicModel]:
-    return [
-        train(model, catalog, runtime, f"Training {type(model).__name__} ({purpose})")
-        for model in (kind(n_sweeps=_SWEEPS, chains=_CHAINS, seed=seed) for kind in (ITM, LDA))
-    ]
-
-
-def _compare_tags(
-    data: Encoded, seed: int, runtime: Runtime, random: np.random.Generator
-) -> Comparison | None:
-    rows, held_out = splits.by_post(data, _HELD_OUT_SHARE, random)
-    posts = list(islice(answerable_posts(rows, held_out, random), _MOST_EXAMPLES))
-    if len(posts) < _FEWEST_EXAMPLES:
-        return None
-    models = _trained(Catalog(rows), seed, runtime, "tag suggestions")
-    itm, lda = ([_log_chance(fitted(model), post) for post in posts] for model in models)
-    return Comparison.of(itm, lda, _LEAST_LOG_GAIN)
-
-
-def _log_chance(model: FittedTopics, post: Post) -> float:
+def _log_probability(model: FittedTopics, post: Post) -> float:
     mixes = model.posterior.topics.of_code(post.item)
     assert mixes is not None  # or the post would not be answerable
-    chances = np.einsum("cz,czt->t", mixes, model.posterior.theta(post.tags, post.user))
-    return float(np.log(chances / len(mixes)).mean())
-
-
-def _compare_similar(
-    data: Encoded, seed: int, runtime: Runtime, random: np.random.Generator
-) -> Comparison | None:
-    neighbours = Neighbours.hold_out(data, random)
-    if neighbours is None or neighbours.train.n_taggers < 2:
-        return None
-    judged = np.intersect1d(neighbours.judged, neighbours.train.taggings["item"])
-    if len(judged) < _FEWEST_EXAMPLES:
-        return None
-    catalog, precisions = Catalog(neighbours.train), []
-    models = _trained(catalog, seed, runtime, "similar items")
-    # LDA can stand for ITM, being ITM with one interest.
-    overlaps = [TopicOverlap(Context(catalog, {name_of(ITM): model}, {}), {}) for model in models]
-    asked = random.permutation(judged)[:_MOST_EXAMPLES]
-    for item, nearest in neighbours.nearest(asked, judged, catalog.popularity):
-        relevant = np.isin(others := judged[judged != item], nearest)
-        precisions.append(
-            [measure(_METRIC, one.to_item(item, others), relevant) for one in overlaps]
-        )
-    itm, lda = np.reshape(precisions, (-1, 2)).T
-    return Comparison.of(itm, lda, _LEAST_PRECISION_GAIN)
+    probs = np.einsum("cz,czt->t", mixes, model.posterior.theta(post.tags, post.user))
+    return float(np.log(probs / len(mixes)).mean())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -202,19 +176,15 @@ def inspect(
     encoded, runtime = unwrap(data), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
     _checks.one_of("check_users", check_users, (True, False))
-    tables, unmet = _filled_tables(encoded), unmet_needs(Catalog(encoded))
+    tables = {name: table for name in _PAIRS if len(table := getattr(encoded, name))}
+    unmet = unmet_needs(Catalog(encoded))
     return Inspection(
         data.report,
         _sizes(tables),
         {name: _density(table, *_PAIRS[name]) for name, table in tables.items()},
         unmet,
-        UserCheck.run(encoded, seed, runtime) if check_users and not unmet["interests"] else None,
+        UserCheck(encoded, seed, runtime) if check_users and not unmet["interests"] else None,
     )
-
-
-def _filled_tables(data: Encoded) -> dict[str, pl.DataFrame]:
-    tables = {"taggings": data.taggings, "interactions": data.interactions}
-    return {name: table for name, table in tables.items() if len(table)}
 
 
 def _sizes(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:

@@ -9,8 +9,7 @@ import polars as pl
 
 from taglore import _checks
 from taglore.answers import audit, best, explain, items, suggest
-from taglore.answers.arguments import Names, one_or_many, zipped
-from taglore.answers.question import OnUnknown, is_strict, question
+from taglore.answers.question import Names, OnUnknown, is_strict, one_or_many, question, zipped
 from taglore.answers.related import answer_related
 from taglore.data import needs, revising
 from taglore.data.catalog import Catalog
@@ -147,8 +146,7 @@ class Lore:
         _checks.one_of("refit", refit, (True, False))
         runtime, old = Runtime(threads, progress), self._catalog.data
         new = revising.revised(old, unwrap(data), adding=mode == "add")
-        how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "cluster": cluster}
-        return self._revised(new, runtime, refit=refit, **how, memory_limit=memory_limit)
+        return self._revised(new, runtime, cluster, checkpoint, resume, memory_limit, refit=refit)
 
     def forget(
         self,
@@ -164,8 +162,10 @@ class Lore:
         Args:
             on_unknown: with "fallback", an id that has no rows yet is kept out from now on.
         """
-        runtime = Runtime(threads, progress)
-        names = _to_forget(self._catalog, {"user": users, "item": items}, on_unknown)
+        if users is None and items is None:
+            raise SettingError("Give the users or the items to forget.")
+        runtime, given = Runtime(threads, progress), {"user": users, "item": items}
+        names = {c: _to_forget(self._catalog, c, given[c], is_strict(on_unknown)) for c in given}
         return self._revised(revising.without(self._catalog.data, names), runtime, refit=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -178,12 +178,12 @@ class Lore:
         sizes = repr(self.data).removeprefix("<Folksonomy: ").removesuffix(">")
         return f"<Lore of {sizes}; for {', '.join(self._trained.tasks or self.models)}>"
 
-    def _revised(self, data: Encoded, runtime: Runtime, *, refit: bool, **how: Any) -> "Lore":
+    def _revised(self, data: Encoded, runtime: Runtime, *options: Any, refit: bool) -> "Lore":
         def settings() -> Any:
             earlier = self._trained.state() | {"data": self._catalog.data.digest}
             return {"the model that is updated": earlier, "refit": refit}
 
-        with runtime.with_options(data, settings, **how) as runtime:
+        with runtime.with_options(data, settings, *options) as runtime:
             lineage = Lineage(self._catalog.data, data)
             lore = Lore(self._trained.updated(lineage, runtime, refit=refit), runtime.checkpoint)
         lore._file, lore._is_revision = self._file, True
@@ -227,14 +227,9 @@ def fit(
     catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
     names = None if jobs is None else wanted_tasks(catalog, jobs)
-    with runtime.with_options(
-        catalog.data,
-        lambda: {"model": "the default", "seed": seed, "jobs": names and ",".join(names)},
-        cluster=cluster,
-        checkpoint=checkpoint,
-        resume=resume,
-        memory_limit=memory_limit,
-    ) as runtime:
+    settings = {"model": "the default", "seed": seed, "jobs": names and ",".join(names)}
+    options = cluster, checkpoint, resume, memory_limit
+    with runtime.with_options(catalog.data, settings.copy, *options) as runtime:
         return Lore(Trained.fit(catalog, names, seed, runtime), runtime.checkpoint)
 
 
@@ -255,22 +250,13 @@ def trained_of(lore: Lore) -> Trained:
     return lore._trained
 
 
-def _to_forget(
-    catalog: Catalog, given: dict[str, Names | None], on_unknown: str
-) -> dict[str, list[str]]:
-    """The names of the users and the items. A mistyped one must not pass for a deletion."""
-    if all(names is None for names in given.values()):
-        raise SettingError("Give the users or the items to forget.")
-    required, found = is_strict(on_unknown), {}
-    for (column, names), look_up in zip(
-        given.items(), (catalog.user_code, catalog.item_code), strict=True
-    ):
-        values = [] if names is None else one_or_many(names).values
-        # `as_name` would mend invalid Unicode, which could then be another's id.
-        found[column] = [
-            as_name(_checks.unicode("An id", v) if isinstance(v, str) else v) for v in values
-        ]
-        for name in found[column]:
-            if required and not revising.knows(catalog.data, column, name):
-                look_up(name, required=True)  # which lists the nearest
-    return found
+def _to_forget(catalog: Catalog, column: str, given: Names | None, required: bool) -> list[str]:
+    """The users' or the items' names. A mistyped one must not pass for a deletion."""
+    values = [] if given is None else one_or_many(given).values
+    # `as_name` would mend invalid Unicode, which could then be another's id.
+    names = [as_name(_checks.unicode("An id", v) if isinstance(v, str) else v) for v in values]
+    look_up = catalog.user_code if column == "user" else catalog.item_code
+    for name in names:
+        if required and not revising.knows(catalog.data, column, name):
+            look_up(name, required=True)  # which lists the nearest
+    return names

@@ -6,8 +6,7 @@ import pytrec_eval
 from scipy import stats
 from sklearn.metrics import ndcg_score, roc_auc_score
 
-from taglore.evaluation.figures import coverage, mean
-from taglore.evaluation.metrics import auc, measure
+from taglore.evaluation.metrics import auc, coverage, mean, measure
 
 TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
 

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from taglore.answers.arguments import list_or_lists
-from taglore.answers.question import Options, question
+from taglore.answers.question import Options, list_or_lists, question
 from taglore.answers.results import item_frame
 from taglore.data.needs import AUDIENCE
 from taglore.evaluation.holdouts import held_out_likes

@@ -9,8 +9,16 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from taglore.answers.arguments import Names, list_or_lists, one_or_many
-from taglore.answers.question import Answerer, OnUnknown, Options, is_strict, question
+from taglore.answers.question import (
+    Answerer,
+    Names,
+    OnUnknown,
+    Options,
+    is_strict,
+    list_or_lists,
+    one_or_many,
+    question,
+)
 from taglore.answers.results import item_frame
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from taglore.answers.arguments import Names, one_or_many
-from taglore.answers.question import Answerer, OnUnknown, Options, question
+from taglore.answers.question import Answerer, Names, OnUnknown, Options, one_or_many, question
 from taglore.answers.results import item_frame
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Scores

@@ -10,16 +10,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers.arguments import (
+from taglore.answers.question import (
+    Answerer,
     Argument,
     Names,
+    OnUnknown,
     Texts,
+    is_strict,
     list_or_lists,
     one_or_many,
+    question,
     texts_of,
     zipped,
 )
-from taglore.answers.question import Answerer, OnUnknown, is_strict, question
 from taglore.answers.results import numbered
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon, text_of
@@ -32,8 +35,6 @@ Chances = NDArray[np.float64]
 
 _MOST_SUGGESTED = 10
 _PLACES = {"query": pl.Int64, "start": pl.Int64, "end": pl.Int64}
-
-
 Word = dict[str, Any]  # a row of the answer
 
 _CLEAR_CREDIT, _STANDING_OUT = 0.6, 1.5

@@ -5,8 +5,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from taglore.answers.arguments import Names, list_or_lists, one_or_many
-from taglore.answers.question import Answerer, Lookup, OnUnknown, Options, question
+from taglore.answers.question import (
+    Answerer,
+    Lookup,
+    Names,
+    OnUnknown,
+    Options,
+    list_or_lists,
+    one_or_many,
+    question,
+)
 from taglore.answers.results import item_frame
 from taglore.data import needs
 from taglore.data.catalog import Catalog

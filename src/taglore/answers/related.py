@@ -7,21 +7,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from taglore import _checks
-from taglore.answers.arguments import one_or_many, zipped
-from taglore.answers.question import is_strict
+from taglore.answers.question import is_strict, one_or_many, zipped
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions
 from taglore.ranking.rank import top_n
 
-_COLUMNS = {
-    "query": pl.Int64,
-    "rank": pl.Int64,
-    "tag": pl.String,
-    "related": pl.String,
-    "correlation": pl.Float64,
-    "prior": pl.Float64,
-    "basis": pl.String,
-}
+_COLUMNS = {"query": int, "rank": int, "tag": str, "related": str}
+_COLUMNS |= {"correlation": float, "prior": float, "basis": str}
 
 
 class Correlations(NamedTuple):
@@ -47,13 +39,8 @@ def answer_related(
             scores = (prior if learned is None else learned).astype(np.float32)
             best = top_n(scores, count, tags != code, catalog.tag_popularity[tags])
             for rank, i in enumerate(best, start=1):
-                pair = names[code], names[int(tags[i])]
-                found = (
-                    (None, prior[i], "prior")
-                    if learned is None
-                    else (learned[i], prior[i], "model")
-                )
-                rows.append((query, rank, *pair, *found))
+                value, basis = (None, "prior") if learned is None else (learned[i], "model")
+                rows.append((query, rank, names[code], names[int(tags[i])], value, prior[i], basis))
     return pl.DataFrame(rows, _COLUMNS, orient="row")
 
 

@@ -5,8 +5,18 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.arguments import Names, Texts, one_or_many, texts_of, zipped
-from taglore.answers.question import Answerer, Lookup, OnUnknown, is_strict, question
+from taglore.answers.question import (
+    Answerer,
+    Lookup,
+    Names,
+    OnUnknown,
+    Texts,
+    is_strict,
+    one_or_many,
+    question,
+    texts_of,
+    zipped,
+)
 from taglore.answers.results import numbered
 from taglore.data import needs
 from taglore.data.catalog import Catalog

@@ -39,8 +39,7 @@ Seed = Annotated[
 ]
 Threads = Annotated[int | None, Option(callback=_at_least(1), help="By default one for each core.")]
 Cluster = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."),
+    str | None, Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler.")
 ]
 
 
@@ -189,8 +188,7 @@ class ReadOptions:
         float | None, Option(help="The lowest rating that is a like; by default 4 of 5.")
     ] = None
     tagger_cap: Annotated[
-        int | None,
-        Option(help="Subsample each user to this many taggings, or to one per item."),
+        int | None, Option(help="Subsample each user to this many taggings, or to one per item.")
     ] = None
 
     @property

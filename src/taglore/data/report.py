@@ -4,6 +4,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+IGNORED, RARE = "left out by ignore_tags", "left out by min_tag_count"  # reasons, which are stored
+
 _MAX_FILES_SHOWN = 20
 _STORED = ("source", "reason", "rows", "first")  # of `Skipped`
 
@@ -19,7 +21,7 @@ class Skipped:
 
     @property
     def was_asked_for(self) -> bool:
-        return self.reason.startswith("left out by")
+        return self.reason in (IGNORED, RARE)
 
     def __str__(self) -> str:
         where = f", first at {self.first}" if self.first else ""

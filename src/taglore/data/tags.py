@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from taglore import _checks
-from taglore.data.report import ReadLog, Skipped
+from taglore.data.report import IGNORED, RARE, ReadLog, Skipped
 from taglore.data.vocabulary import TagVocabulary, Vocabulary, tag_key
 from taglore.errors import SettingError
 
@@ -86,8 +86,8 @@ def encode_tags(
     is_rare = pl.col("uses").sum().over("key").ceil() < rules.min_count
     for unwanted, reason in (
         (pl.col("key") == "", "skipped for having no tag"),
-        (pl.col("given").is_in(ignored) | pl.col("key").is_in(ignored), "left out by ignore_tags"),
-        (is_rare, "left out by min_tag_count"),
+        (pl.col("given").is_in(ignored) | pl.col("key").is_in(ignored), IGNORED),
+        (is_rare, RARE),
     ):
         if rows := int(table.filter(unwanted)["rows"].sum()):
             report.skipped.append(Skipped("taggings", reason, rows))

@@ -17,8 +17,6 @@ from taglore.evaluation import splits
 from taglore.ranking.rank import top_n
 
 _FEWEST_ITEMS = 20  # that a tag needs, for its top ten to be a choice; or a tenth of all
-
-
 _HELD_OUT_SHARE = 1 / 3
 _MOST_RELEVANT = 30
 _FEWEST_COLUMNS = 30
@@ -26,13 +24,6 @@ _FEWEST_COLUMNS = 30
 _BARS = ((5, 500), (3, 500))
 _LOWEST_BAR = 2
 _COSINES_AT_ONCE = 2**22
-
-
-class Likes(NamedTuple):
-    """What one user liked, out of sight of training."""
-
-    user: int
-    items: Positions
 
 
 def table_of_likes(data: Encoded) -> str:
@@ -43,25 +34,19 @@ def table_of_likes(data: Encoded) -> str:
 
 def answerable_likes(
     train: Encoded, held_out: Encoded, most: int, random: np.random.Generator
-) -> list[Likes]:
-    """In random order, those of users who also liked or tagged something in training."""
+) -> list[tuple[int, Positions]]:
+    """In random order, users who are also in the training data, with their held-out likes."""
     liked = matrices.taggers if table_of_likes(train) == "taggings" else matrices.likes
     by_user = liked(held_out).T.tocsr()
     users = np.flatnonzero(np.diff(by_user.indptr) * matrices.audience(train).sum(axis=0))
     asked = random.permutation(users)[:most].tolist()
-    return [Likes(user, matrices.row_of(by_user, user)[0]) for user in asked]
-
-
-class Fan(NamedTuple):
-    user: int
-    tag: int
-    items: Positions  # which have the tag, and which they liked out of sight of training
+    return [(user, matrices.row_of(by_user, user)[0]) for user in asked]
 
 
 def answerable_fans(
     train: Encoded, held_out: Encoded, most: int, random: np.random.Generator
-) -> Iterator[Fan]:
-    """A user's tag is the one that their items in training have most clearly beyond chance."""
+) -> Iterator[tuple[int, int, Positions]]:
+    """A user, the tag that they like most beyond chance, and their held-out likes that have it."""
     marks, by_user = matrices.tag_counts(train).sign(), matrices.audience(train).T.tocsr()
     usual = marks.T @ by_user.sum(axis=0).astype(np.float64) / max(by_user.nnz, 1)
     is_common = marks.sum(axis=0) >= min(_FEWEST_ITEMS, marks.shape[0] / 10)
@@ -73,7 +58,7 @@ def answerable_fans(
         if surprise.max(initial=0) > 0:
             tag = int(tags[surprise.argmax()])
             if len(items := liked[marks[liked][:, [tag]].toarray()[:, 0] > 0]):
-                yield Fan(user, tag, items)
+                yield user, tag, items
 
 
 class Post(NamedTuple):

@@ -16,12 +16,7 @@ from taglore.data.encoded import Encoded
 from taglore.data.matrices import Mask, Positions, Scores, slices
 from taglore.errors import DataWarning, UnsupportedJobError
 from taglore.evaluation import splits
-from taglore.evaluation.examples import (
-    answerable_likes,
-    answerable_posts,
-    posts_of,
-    table_of_likes,
-)
+from taglore.evaluation.examples import answerable_likes, answerable_posts, posts_of, table_of_likes
 from taglore.ranking.rank import Filter
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query
 from taglore.runtime.executor import in_threads

@@ -72,14 +72,10 @@ class Model(ABC, Generic[Result]):
         memory_limit: int | str | None = None,
     ) -> Self:
         """Train from scratch. The other arguments are those of `taglore.fit`."""
-        catalog = Catalog(unwrap(data))
-        with Runtime(self.threads, self.progress).with_options(
-            catalog.data,
-            lambda: {"model": self._name, **self._identity()},
-            cluster=cluster,
-            checkpoint=checkpoint,
-            resume=resume,
-            memory_limit=memory_limit,
+        catalog, runtime = Catalog(unwrap(data)), Runtime(self.threads, self.progress)
+        options = cluster, checkpoint, resume, memory_limit
+        with runtime.with_options(
+            catalog.data, lambda: {"model": self._name, **self._identity()}, *options
         ) as runtime:
             train(self, catalog, runtime, type(self).__name__)
         self._checkpoint = runtime.checkpoint

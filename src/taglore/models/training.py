@@ -99,10 +99,7 @@ class WarmStart(Generic[Fitted]):
 
 
 def carried_labels(
-    labels: NDArray[np.int32],
-    old: csr_array,
-    new: csr_array,
-    codes: tuple[Places, Places, Places],
+    labels: NDArray[np.int32], old: csr_array, new: csr_array, codes: tuple[Places, Places, Places]
 ) -> NDArray[np.int32]:
     """Map the old tokens' labels [chain, token] to the tokens of `new`. A new token gets -1.
 

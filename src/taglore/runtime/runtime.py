@@ -53,7 +53,6 @@ class Runtime:
         self,
         data: Encoded,
         settings: Callable[[], dict[str, Any]],
-        *,
         cluster: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,

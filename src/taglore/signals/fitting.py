@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,7 +21,7 @@ Value = TypeVar("Value")
 
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
-_MOST_ITEM_TAGS = 20
+_ITEM_TAGS = 20
 
 
 class Update(NamedTuple):
@@ -84,17 +83,15 @@ class FitContext(Context):
     @cached_property
     def tag_split(self) -> TagValidationSplit:
         split = TagValidationSplit(self.catalog.data, self.seed)
-        self._shared_children[split.train] = self._child(split.train)
+        self._shared_children[split.train] = self.on(split.train)
         return split
 
     def on(self, train: Catalog) -> "FitContext":
         """The context of a validation split, whose models are smaller."""
-        child = self._shared_children.get(train) or self._child(train)
+        child = self._shared_children.get(train)
+        child = child or FitContext(train, self.seed, self.runtime, parent=self)
         child.purpose = self.purpose
         return child
-
-    def _child(self, train: Catalog) -> "FitContext":
-        return FitContext(train, self.seed, self.runtime, parent=self)
 
     def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
         label = f"{'Validating' if self.parent else 'Training'} {kind.__name__} ({self.purpose})"
@@ -105,47 +102,27 @@ class FitContext(Context):
             like = self.fitted(PFSM)
         elif self.parent and kind in (PFSM, LabeledLDA) and self.parent.has_model(kind):
             like = fitted(self.parent.models[name_of(kind)])
-        model = DEFAULT_MODELS[kind](self.catalog, self.parent is not None)
-        model = replace(model, seed=self.seed)
+        model = default_model(kind, self.catalog, to_validate=self.parent is not None)
+        model.seed = self.seed
         return train(model, self.catalog, self.runtime, f"{label:38}", like=like)
 
 
-def _itm(catalog: Catalog, is_validation: bool) -> ITM:
-    """For the same time, many short chains rank items better than a few long ones."""
-    affordable = _TOKENS_IN_ALL_CHAINS // max(int(catalog.data.tokens_by_tagging().sum()), 1)
-    chains = min(max(affordable, 2), 8) // (2 if is_validation else 1)
-    return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
-
-
-def _plsa(catalog: Catalog, is_validation: bool) -> HybridPLSA:
-    return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
-
-
-def _pfsm(catalog: Catalog, is_validation: bool) -> PFSM:
-    sweeps, averaged, chains = (50, 30, 2) if is_validation else (120, 80, 4)
-    return PFSM(
-        max_item_tags=_MOST_ITEM_TAGS, n_sweeps=sweeps, average_last=averaged, chains=chains
-    )
-
-
-def _cpfsm(catalog: Catalog, is_validation: bool) -> CPFSM:
-    """Its cost is in users times tags, and a rare tag's correlations would be noise."""
-    n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
-    n_tags = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
-    return CPFSM(
-        max_item_tags=_MOST_ITEM_TAGS, max_tags=n_tags, n_sweeps=120, warm_sweeps=30, chains=2
-    )
-
-
-def _labeled_lda(catalog: Catalog, is_validation: bool) -> LabeledLDA:
-    return LabeledLDA(n_sweeps=60, average_last=30, chains=2)
-
-
-# Where a task was left out of a fit, the first of these that can answer for it does.
-DEFAULT_MODELS: dict[type[Model[Any]], Callable[[Catalog, bool], Model[Any]]] = {
-    ITM: _itm,
-    HybridPLSA: _plsa,
-    PFSM: _pfsm,
-    CPFSM: _cpfsm,
-    LabeledLDA: _labeled_lda,
-}
+def default_model(
+    kind: type[Model[Any]], catalog: Catalog, *, to_validate: bool = False
+) -> Model[Any]:
+    if kind is ITM:  # For the same time, many short chains rank items better than a few long ones.
+        affordable = _TOKENS_IN_ALL_CHAINS // max(int(catalog.data.tokens_by_tagging().sum()), 1)
+        chains = min(max(affordable, 2), 8) // (2 if to_validate else 1)
+        return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
+    if kind is HybridPLSA:
+        return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
+    if kind is PFSM:
+        sweeps, averaged, chains = (50, 30, 2) if to_validate else (120, 80, 4)
+        return PFSM(max_item_tags=_ITEM_TAGS, n_sweeps=sweeps, average_last=averaged, chains=chains)
+    if kind is CPFSM:  # Its cost is in users times tags, and a rare tag's correlations are noise.
+        n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
+        size = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
+        return CPFSM(
+            max_item_tags=_ITEM_TAGS, max_tags=size, n_sweeps=120, warm_sweeps=30, chains=2
+        )
+    return LabeledLDA(n_sweeps=60, average_last=30, chains=2) if kind is LabeledLDA else kind()

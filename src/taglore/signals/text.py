@@ -32,11 +32,7 @@ class _TextSignal(Signal, DenseScorer):
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
-        return cls._learned(context) if context.has_model(LabeledLDA) else None
-
-    @classmethod
-    def _learned(cls, context: FitContext) -> State:
-        return {}
+        return {} if context.has_model(LabeledLDA) else None
 
     def score_all(self, batch: Batch) -> Scores:
         if (words := batch.cached(words_of, self._model.words.lexicon)).nnz:
@@ -77,7 +73,9 @@ class KeywordKNN(TextKNN):
     id, label = "keyword_knn", "key words"
 
     @classmethod
-    def _learned(cls, context: FitContext) -> State:
+    def fit(cls, context: FitContext) -> State | None:
+        if not context.has_model(LabeledLDA):
+            return None
         return {"keyness": _keyness(*_examples(context.fitted(LabeledLDA)))}
 
     def _of_words(self, words: csr_array) -> Scores:
@@ -94,7 +92,9 @@ class LinearSVM(_TextSignal):
         self._keywords = context.signal(KeywordKNN)
 
     @classmethod
-    def _learned(cls, context: FitContext) -> State:
+    def fit(cls, context: FitContext) -> State | None:
+        if not context.has_model(LabeledLDA):
+            return None
         from taglore.signals.svm_training import fit_classifiers
 
         sizes = (marks := _examples(context.fitted(LabeledLDA))[1]).sum(axis=0)

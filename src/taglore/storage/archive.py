@@ -117,7 +117,7 @@ def is_model(path: Path) -> bool:
 
 
 def _is_model(content: bytes) -> bool:
-    """The manifest's name stands near the start, so even the stump of a model is known as one."""
+    """The manifest's name stands near the start, so even a truncated model is known as one."""
     return content.startswith(b"PK") and _MANIFEST.encode() in content
 
 

@@ -13,17 +13,17 @@ from taglore.evaluation.examples import planted_cells
 from taglore.evaluation.holdouts import Example, Holdout, Splits
 from taglore.models import PFSM, LabeledLDA
 from taglore.ranking.scorer import Batch, Candidates, Query, Reasons
-from taglore.signals.tag_lifts import (
-    GAIN,
-    PFSMCredit,
-    TagLift,
-    TextLift,
-    UseCount,
-    UserLift,
-    WordCredit,
-)
-from taglore.tasks.task import Task, Variant
+from taglore.signals import tag_lifts
+from taglore.tasks.task import Priors, Task, Variant
 
+_PRIORS: Priors = {
+    tag_lifts.UserLift: 0.3,
+    tag_lifts.TextLift: 0.3,
+    tag_lifts.TagLift: 0.5,
+    tag_lifts.UseCount: 0.2,
+    tag_lifts.PFSMCredit: 0.07,
+    tag_lifts.WordCredit: 0.1,
+}
 _TELLING, _MOST_REASONS = 0.05, 3
 
 
@@ -32,20 +32,7 @@ class Audit(Task):
 
     title, metric, is_logarithmic, splits_by_time = "Audits", "recall@1", True, False
     needs, questions, models = (TAGGINGS,), (audit, doubtful), (PFSM, LabeledLDA)
-    variants = (
-        Variant(
-            "default",
-            "audit",
-            {
-                UserLift: 0.3,
-                TextLift: 0.3,
-                TagLift: 0.5,
-                UseCount: 0.2,
-                PFSMCredit: 0.07,
-                WordCredit: 0.1,
-            },
-        ),
-    )
+    variants = (Variant("default", "audit", _PRIORS),)
 
     @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
@@ -61,7 +48,7 @@ class Audit(Task):
         yield Holdout(train, examples, popularity, sign=-1, baseline=baseline, counted_as=tags)
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        return expit(GAIN * super().score(batch, candidates))
+        return expit(tag_lifts.GAIN * super().score(batch, candidates))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """Those of the signals that moved each score most, in the direction that it went."""

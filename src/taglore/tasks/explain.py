@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.answers.explain import Chances, Crediter, Document, explain, snippet
-from taglore.data.matrices import Positions, Scores, shares
+from taglore.answers.explain import Chances, Document, explain, snippet
+from taglore.data.matrices import Positions, shares
 from taglore.data.needs import TAGGED_TEXTS
 from taglore.models import LabeledLDA
-from taglore.models.labeled_lda.fitted import blocks_of, cells_of, tabulated
-from taglore.ranking.scorer import Batch, Candidates
+from taglore.models.labeled_lda.fitted import TextScorer, blocks_of, cells_of, tabulated
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, State
 from taglore.tasks.task import Task
@@ -23,35 +22,27 @@ _OF_TOPIC, _OF_TEXTS, _OF_NAME = 0.49, 0.49, 0.02
 _CONTEXT_WORDS, _CONTEXT_ROUNDS, _CONTEXT_SHARE = 10, 3, 0.8
 
 
-class Explain(Task, Crediter):
+class Explain(TextScorer, Task):
     title, needs = "Explanations and snippets", (TAGGED_TEXTS,)
     questions, models = (explain, snippet), (LabeledLDA,)
 
     def __init__(self, context: Context, state: State) -> None:
-        super().__init__(context, state)
-        fitted = context.fitted(LabeledLDA)
-        self._model, self._scorer = fitted.words, fitted.scorer
-        self.lexicon, self.batch_size = self._model.lexicon, self._scorer.batch_size
+        Task.__init__(self, context, state)
+        TextScorer.__init__(self, context.fitted(LabeledLDA).words, context.catalog)
 
     @classmethod
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """None where the texts have no usable word."""
         return super().fit(context, previous) if context.has_model(LabeledLDA) else None
 
-    def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        return self._scorer.score(batch, candidates)
-
-    def thresholds(self, batch: Batch) -> list[float]:
-        return self._scorer.thresholds(batch)
-
     def credits(self, document: Document) -> Iterator[Chances]:
         words, reach = document.words, _CONTEXT_ROUNDS * _CONTEXT_WORDS
         chances_of = tabulated(partial(self._chances, document), document)
-        mix = self._model.mix_of(chances_of, document)
+        mix = self._words.mix_of(chances_of, document)
         for block in blocks_of(len(words), len(document.tags)):
             start = max(block.start - reach, 0)  # no word further away affects the block
             weights = _in_context(chances_of(words[start : block.stop + reach]), mix)
-            yield self._model.normalised(
+            yield self._words.normalised(
                 words[block], weights[block.start - start : block.stop - start]
             )
 
@@ -61,8 +52,8 @@ class Explain(Task, Crediter):
         others = cells_of(counts, words, tags) - np.outer(document.trained[words], document.is_own)
         lengths = totals[tags] - len(document.words) * document.is_own
         return (
-            _OF_TOPIC * self._model.word_probs(document, words)
-            + _OF_TEXTS * self._model.smoothed(words, np.maximum(others, 0), np.maximum(lengths, 0))
+            _OF_TOPIC * self._words.word_probs(document, words)
+            + _OF_TEXTS * self._words.smoothed(words, np.maximum(others, 0), np.maximum(lengths, 0))
             + _OF_NAME * cells_of(self._in_names, words, tags)
         )
 

@@ -23,8 +23,15 @@ from taglore.signals.query_likelihood import (
     TopicPreference,
     UserAffinity,
 )
-from taglore.tasks.task import Task, Variant
+from taglore.tasks.task import Priors, Task, Variant
 
+_PRIORS: Priors = {TagLikelihood: 0.8, TopicLikelihood: 0.6, RelevantPopularity: 1}
+_USER_PRIORS: Priors = {
+    TopicLikelihood: 0.5,
+    RelevantPopularity: 0.5,
+    TopicPreference: 0.4,
+    UserAffinity: 2,
+}
 _VALIDATION_EXAMPLES = 500
 
 
@@ -35,21 +42,8 @@ class Search(Task):
     optional_needs = {"search for a user": (TAGGINGS, USERS)}  # noqa: RUF012
     needs, questions, models = (TAGGINGS,), (search,), (ITM,)
     variants = (
-        Variant(
-            "default", "search", {TagLikelihood: 0.8, TopicLikelihood: 0.6, RelevantPopularity: 1}
-        ),
-        Variant(
-            "user",
-            "search for a user",
-            {
-                TagLikelihood: 0.8,
-                TopicLikelihood: 0.5,
-                RelevantPopularity: 0.5,
-                TopicPreference: 0.4,
-                UserAffinity: 2,
-            },
-            requires=(UserAffinity,),
-        ),
+        Variant("default", "search", _PRIORS),
+        Variant("user", "search for a user", _PRIORS | _USER_PRIORS, requires=(UserAffinity,)),
     )
 
     @classmethod

@@ -16,29 +16,24 @@ from taglore.ranking.rank import top_n
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.content import LSA, PopularityMatch, TagCosine, TopicOverlap, WordCosine
 from taglore.signals.cooccurrence import SharedLikes, SharedTaggers
-from taglore.tasks.task import Task, Variant
+from taglore.tasks.task import Priors, Task, Variant
 
+_PRIORS: Priors = {
+    TopicOverlap: 0.3,
+    TagCosine: 0.15,
+    LSA: 0.15,
+    SharedTaggers: 0.2,
+    SharedLikes: 0.4,
+    WordCosine: 0.3,
+    PopularityMatch: 0.05,
+}
 _FEEDBACK_ITEMS = 10
 
 
 class Similar(Task):
     title, metric = "Similar items", "precision@10"
     needs, questions, models = (ITEM_FEATURES,), (similar,), (ITM,)
-    variants = (
-        Variant(
-            "default",
-            "similar",
-            {
-                TopicOverlap: 0.3,
-                TagCosine: 0.15,
-                LSA: 0.15,
-                SharedTaggers: 0.2,
-                SharedLikes: 0.4,
-                WordCosine: 0.3,
-                PopularityMatch: 0.05,
-            },
-        ),
-    )
+    variants = (Variant("default", "similar", _PRIORS),)
 
     @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:

@@ -25,27 +25,23 @@ from taglore.models.itm.models import TopicModel
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query
 from taglore.signals.fitting import FitContext
 from taglore.signals.posts import ItemKNN, ItemTags, ITMTags, UserPosts, UserTags
-from taglore.signals.signal import Context, Signal, State
+from taglore.signals.signal import Context, State
 from taglore.signals.text import KeywordKNN, LabeledLDAShares, LinearSVM, TagName, TextKNN
 from taglore.tasks.blend import Blend
-from taglore.tasks.task import Task, Variant
+from taglore.tasks.task import Priors, Task, Variant
 
-_Priors = dict[type[Signal], float]
-
-_TEXT: _Priors = {
+_TEXT: Priors = {
     LinearSVM: 0.6,
     LabeledLDAShares: 0.1,
     TextKNN: 0.1,
     KeywordKNN: 0.12,
     TagName: 0.08,
 }
-_ITEM: _Priors = {ItemTags: 0.45, ItemKNN: 0.2, ITMTags: 0.35}
-_USER: _Priors = {UserTags: 0.5, UserPosts: 0.3}
+_ITEM: Priors = {ItemTags: 0.45, ItemKNN: 0.2, ITMTags: 0.35}
+_USER: Priors = {UserTags: 0.5, UserPosts: 0.3}
+_TEXT_USER = _TEXT | {signal: weight / 5 for signal, weight in _USER.items()}
+_TAGGED = {signal: weight / 2 for signal, weight in _TEXT.items()} | _ITEM
 _OWN_TAGS_FROM = 0.9
-
-
-def _times(factor: float, priors: _Priors) -> _Priors:
-    return {signal: factor * weight for signal, weight in priors.items()}
 
 
 class Suggest(Task):
@@ -54,21 +50,9 @@ class Suggest(Task):
     pool_size = 5  # a post has few tags, so only the very top of a list matters
     variants = (
         Variant("text", "suggest from text", _TEXT, threshold=0.36),
-        Variant(
-            "text_user",
-            "suggest from text for a user",
-            _TEXT | _times(0.2, _USER),
-            (LinearSVM, UserTags),
-            0.36,
-        ),
-        Variant("item", "suggest for an item", _times(0.5, _TEXT) | _ITEM, threshold=0.28),
-        Variant(
-            "item_user",
-            "suggest for a user and item",
-            _times(0.5, _TEXT) | _ITEM | _USER,
-            (UserTags,),
-            0.28,
-        ),
+        Variant("text_user", "suggest from text for a user", _TEXT_USER, (TextKNN, UserTags), 0.36),
+        Variant("item", "suggest for an item", _TAGGED, threshold=0.28),
+        Variant("item_user", "suggest for a user and item", _TAGGED | _USER, (UserTags,), 0.28),
     )
 
     def __init__(self, context: Context, state: State) -> None:

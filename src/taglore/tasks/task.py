@@ -1,7 +1,7 @@
 """The base of every task. Its class declares it, and an instance is its trained blend."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -16,13 +16,15 @@ from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
 from taglore.tasks.blend import Blend, Features
 
+Priors = dict[type[Signal], float]  # the weights that learning starts from
+
 
 class Variant(NamedTuple):
     """A kind of query that has weights of its own."""
 
     id: str  # in the model file, so it never changes
     label: str  # in `report` and `evaluate`
-    priors: dict[type[Signal], float]  # the weights that learning starts from
+    priors: Priors
     requires: tuple[type[Signal], ...] = ()  # without which such a query cannot come up
     threshold: float | None = None  # the prior least score of an answer that fits
 
@@ -86,7 +88,7 @@ class Task(Scorer):
             is_wanted = holdout.variant in blends.keys() - state.keys()
             if is_wanted and len(holdout.examples) >= FEWEST_TO_LEARN_FROM:
                 prior, task = blends[holdout.variant], task_on(holdout.train)
-                examples = task.examples(holdout, list(prior.weights), context.runtime.threads)
+                examples = task.examples(holdout, prior, context.runtime.threads)
                 state[holdout.variant] = prior.learned(examples).state()
         return {"blends": untrained["blends"] | state}
 
@@ -107,9 +109,8 @@ class Task(Scorer):
         weights, total = self.weights(batch), np.zeros((1, 1), np.float32)
         for name, signal in self.signals.items():
             if any(column := [one.get(name, 0) for one in weights]):
-                total = total + np.array(column, np.float32)[:, None] * signal.score(
-                    batch, candidates
-                )
+                scores = signal.score(batch, candidates)
+                total = total + np.array(column, np.float32)[:, None] * scores
         return total
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
@@ -134,12 +135,8 @@ class Task(Scorer):
             for name, label in ({"blend": "blend"} | labels | {"baseline": "baseline"}).items():
                 yield variant.label, label, weights.get(name), metric, scores.get(name)
 
-    def examples(
-        self, holdout: Holdout, names: list[str], threads: int | None
-    ) -> Iterator[Features]:
-        def features(batch: Batch, candidates: Candidates) -> Scores:
-            return self.features(names, batch, candidates)
-
+    def examples(self, holdout: Holdout, prior: Blend, threads: int | None) -> Iterator[Features]:
+        features = partial(self.features, list(prior.weights))
         for _, candidates, scores, relevant in holdout.scored(features, self.batch_size, threads):
             baseline = holdout.sign * holdout.popularity[candidates]
             yield Features(scores, baseline, relevant, self.is_logarithmic, self.pool_size)

@@ -16,23 +16,15 @@ from taglore.data.lexicon import has_texts
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
-from taglore.models import ITM, MODELS, HybridPLSA
+from taglore.models import ITM, MODELS, HybridPLSA, LabeledLDA
 from taglore.models.itm.config import Config
 from taglore.models.itm.models import TopicModel
-from taglore.models.model import (
-    fitted,
-    name_of,
-    restored,
-    settings_of,
-    state_of,
-    train,
-    untrained_copy,
-)
+from taglore.models.model import fitted, restored, settings_of, state_of, train, untrained_copy
 from taglore.models.training import COMPILED_CODE_BYTES, LESS_DATA
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
-from taglore.signals.fitting import DEFAULT_MODELS, FitContext, Update
+from taglore.signals.fitting import FitContext, Update, default_model
 from taglore.signals.signal import Context, State
 from taglore.tasks import TASKS, task_named
 
@@ -64,7 +56,8 @@ class Trained:
 
     def __init__(self, context: Context, tasks: dict[str, State], history: History) -> None:
         self.context, self.catalog, self.history = context, context.catalog, history
-        order = dict.fromkeys([*map(name_of, DEFAULT_MODELS), *MODELS])
+        # Labeled LDA comes last, so that it answers only what no other model can.
+        order = sorted(MODELS, key=lambda name: MODELS[name] is LabeledLDA)
         self.models = {name: context.models[name] for name in order if name in context.models}
         self.tasks = {
             name: task_named(name)(context, tasks[name]) for name in TASKS if name in tasks
@@ -241,7 +234,7 @@ def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
     if has_texts(data):
         n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
     if len(data.taggings) and any(ITM in task_named(name).models for name in names):
-        config = Config.checked(settings_of(DEFAULT_MODELS[ITM](catalog, False)), data)
+        config = Config.checked(settings_of(default_model(ITM, catalog)), data)
         n_bytes += COMPILED_CODE_BYTES + config.peak_bytes(data)
     return runtime.reserve(n_bytes, f"Name fewer jobs, or use {LESS_DATA}")
 

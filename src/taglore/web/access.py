@@ -1,12 +1,19 @@
-"""The server's access rules and request limits."""
+"""Who may make requests and how large they may be, and the middleware that enforces it."""
 
 import hmac
 import ipaddress
 import re
 import socket
 from dataclasses import dataclass
+from urllib.parse import quote, unquote, urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from taglore.errors import SettingError
+from taglore.web.responses import API, failure
 
 MAX_BODY = 2**21  # bytes
 MAX_BATCH = 1000
@@ -16,6 +23,18 @@ MAX_ROWS = 50_000  # the batch's size times n
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?")
 _SHORTEST_TOKEN = 8
+_COOKIE = "taglore_token"
+_PUBLIC_PATHS = ("/static/", f"{API}/health")
+_TOO_LARGE = f"The body is larger than the limit of {MAX_BODY >> 20} MiB."
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"no-cache"),  # the model may be replaced
+]
 
 
 @dataclass(frozen=True)
@@ -64,3 +83,56 @@ def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | No
         return ipaddress.ip_address(name)
     except ValueError:
         return None
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        n_received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal n_received
+            message = await receive()
+            if (n_received := n_received + len(message.get("body", b""))) > MAX_BODY:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        answer = self._refusal(HTTPConnection(scope)) or self._app
+        return await answer(scope, receive_within_limit, send_with_headers)
+
+    def _refusal(self, request: HTTPConnection) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        if not self._access.allows_host(host := headers.get("host", "")):
+            message = f"This server refuses the host {host[:80]!r}. Add it with --allow-host."
+            return failure(request, 400, message)
+        if self._access.token is not None and not path.startswith(_PUBLIC_PATHS):
+            given = request.query_params.get("token")
+            if not path.startswith("/api/") and self._access.allows_token(given):
+                return self._sign_in(request)
+            scheme, _, bearer = headers.get("authorization", "").partition(" ")
+            cookie = unquote(request.cookies.get(_COOKIE, ""))
+            if not self._access.allows_token(bearer if scheme.lower() == "bearer" else cookie):
+                hint = " Send it as Authorization: Bearer TOKEN." * path.startswith("/api/")
+                response = failure(request, 401, f"This server needs its token.{hint}")
+                response.headers["www-authenticate"] = "Bearer"
+                return response
+        if float(headers.get("content-length", 0)) > MAX_BODY:
+            return failure(request, 413, _TOO_LARGE)
+        return None
+
+    def _sign_in(self, request: HTTPConnection) -> Response:
+        """Move the token from the URL, where it would be seen and shared, to a cookie."""
+        rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+        path = "/" + quote(request.scope["path"].lstrip("/"))
+        response = RedirectResponse(f"{path}?{urlencode(rest)}" if rest else path, 303)
+        response.set_cookie(_COOKIE, quote(self._access.token or "", safe=""), httponly=True)
+        return response

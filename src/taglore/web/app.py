@@ -24,8 +24,7 @@ from uvicorn.supervisors import Multiprocess
 from taglore._version import __version__
 from taglore.errors import SettingError, TagloreError
 from taglore.web import api, routes
-from taglore.web.access import Access
-from taglore.web.guard import Guard
+from taglore.web.access import Access, Guard
 from taglore.web.live_model import LiveModel
 from taglore.web.responses import API, handle_error
 

@@ -25,8 +25,7 @@ def similar(
     model: options.ModelFile,
     items: options.Items = None,
     tags: Annotated[
-        list[str] | None,
-        repeatable("TAG", "In place of ITEM: a tag of a new item.", "--tag"),
+        list[str] | None, repeatable("TAG", "In place of ITEM: a tag of a new item.", "--tag")
     ] = None,
     n: options.Count = 10,
     everything: options.EveryItem = False,

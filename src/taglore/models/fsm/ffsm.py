@@ -218,11 +218,8 @@ def fit_ffsm(inputs: TrainingInput[FeatureScores]) -> FeatureScores:
             default, free, partial(_trials, config, started), attempt.checkpoint
         )
         first = _warm_phi(config, warm_start) if warm_start else None
-        problem, run, converged = (
-            Factorization.of(config.choices, config.marks),
-            attempt.run(),
-            None,
-        )
+        problem = Factorization.of(config.choices, config.marks)
+        run, converged = attempt.run(), None
         factorizer = started(problem, *penalties, chains=config.chains, first=first)
         if n_sweeps is None:
             converged = _descend(run, factorizer, config.tolerance)

@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 
 from taglore import _checks
 from taglore.answers import audit, best
-from taglore.answers.arguments import Names, one_or_many
-from taglore.answers.question import OnUnknown
+from taglore.answers.question import Names, OnUnknown, one_or_many
 from taglore.answers.related import Correlations, answer_related
 from taglore.data.catalog import Catalog
 from taglore.models.fsm.fitted import FeatureScores

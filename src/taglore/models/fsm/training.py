@@ -69,11 +69,8 @@ class Config:
             return limited(default)
         rest = self.choices.copy()
         rest.data[held] = 0
-        is_held, items, users = (
-            (rest.data == 0)[is_sampled],
-            pairs.row[is_sampled],
-            pairs.col[is_sampled],
-        )
+        is_held = (rest.data == 0)[is_sampled]
+        items, users = pairs.row[is_sampled], pairs.col[is_sampled]
         rest.eliminate_zeros()
         trial, sizes = trials(rest), rest.sum(axis=1) + 1
         popular = _BY_POPULARITY * sizes[items[is_held]] / sizes.sum()

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from taglore import _checks
 from taglore.answers import items, suggest
-from taglore.answers.arguments import Names
-from taglore.answers.question import OnUnknown
+from taglore.answers.question import Names, OnUnknown
 from taglore.data import needs
 from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore import _checks
-from taglore.answers.arguments import one_or_many, zipped
-from taglore.answers.question import is_strict
+from taglore.answers.question import is_strict, one_or_many, zipped
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores, unit_rows
 from taglore.models.itm.posterior import Posterior

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from taglore import _checks
 from taglore.answers import audit, explain, suggest
-from taglore.answers.arguments import Names, one_or_many
+from taglore.answers.question import Names, one_or_many
 from taglore.data import needs
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon

@@ -114,10 +114,8 @@ class AspectRecommender(DenseScorer):
             return self._aspects.of_contexts(np.array([query.user]))[0]
         # Fold in by EM on the new row with P(i|z) fixed. A tag counts as much as an item.
         own, strengths = self._liked(query)
-        of_items, of_tags = (
-            self._aspects.of_items(own),
-            self._aspects.of_tags(query.tags).sum(axis=0),
-        )
+        of_items = self._aspects.of_items(own)
+        of_tags = self._aspects.of_tags(query.tags).sum(axis=0)
         mix = np.ones_like(of_tags)
         for _ in range(_FOLD_IN_SWEEPS if len(own) else 1):
             mix = shares((strengths * shares(of_items * mix)).sum(axis=0) + of_tags)
