@@ -18,6 +18,16 @@ def queries():
     return timing_table(results, header, rows)
 
 
+def ranking_path():
+    results, rows = load("query_speed").where(case="similar"), []
+    for data, found in results.by("data"):
+        path, als = _medians(found, "ms", "the path", "ALS")
+        shares = (f"{found.where(method='candidates').median(m):.2%}" for m in ("recall", "score"))
+        rows.append((data, amount(path, "ms"), ratio(path, als, most=2), *shares))
+    header = "data", "the path alone", "over ALS's time", "exact top ten found", "of its score"
+    return timing_table(results, header, rows)
+
+
 def serving():
     results, rows = _having(load("serving"), "a second"), []
     for method, workers, found in results.by("method", "case"):
