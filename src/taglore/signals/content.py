@@ -15,7 +15,7 @@ from taglore.data.matrices import Positions, Scores, row_of, unit_rows
 from taglore.data.needs import TAGGINGS, TEXTS
 from taglore.models import ITM
 from taglore.ranking.reasons import shared_columns
-from taglore.ranking.scorer import Query, Reason, Reasons
+from taglore.ranking.scorer import Candidates, Query, Reason, Reasons
 from taglore.signals.cooccurrence import (
     ItemSimilarity,
     SharedLikes,
@@ -43,7 +43,7 @@ class TagCosine(SparseSimilarity):
     def rows(self) -> csr_array:
         return self.catalog.tag_weights
 
-    def to_tags(self, tags: Positions, candidates: Positions) -> Scores:
+    def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         return self.products(row_of(self.catalog.weighted(tags), 0), candidates)
 
 
@@ -65,7 +65,7 @@ class TopicOverlap(SparseSimilarity):
         topics = self._itm.posterior.topics
         return _root_shares(topics.summed_counts, topics.codes, len(self.catalog.data.items))
 
-    def to_tags(self, tags: Positions, candidates: Positions) -> Scores:
+    def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         roots = _root_shares(self._itm.posterior.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
         return self.products(row_of(roots, 0), candidates)
 
@@ -96,13 +96,13 @@ class LSA(ItemSimilarity):
     def vectors(self) -> NDArray[np.int16]:
         return self._embedded(self.catalog.tag_weights)
 
-    def to_item(self, item: int, candidates: Positions) -> Scores:
+    def to_item(self, item: int, candidates: Candidates) -> Scores:
         return self._cosines(self.vectors[item], candidates)
 
-    def to_tags(self, tags: Positions, candidates: Positions) -> Scores:
+    def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         return self._cosines(self._embedded(self.catalog.weighted(tags))[0], candidates)
 
-    def _cosines(self, vector: NDArray[np.int16], candidates: Positions) -> Scores:
+    def _cosines(self, vector: NDArray[np.int16], candidates: Candidates) -> Scores:
         products = self.vectors[candidates].astype(np.float32) @ vector.astype(np.float32)
         return np.clip(products / np.float32(_VECTOR_LENGTH**2), 0, 1)
 
@@ -161,7 +161,7 @@ class PopularityMatch(ItemSimilarity):
         self._by_users = context.has_signal(SharedTaggers) or context.has_signal(SharedLikes)
         self._words = context.signal(WordCosine) if context.has_signal(WordCosine) else None
 
-    def to_item(self, item: int, candidates: Positions) -> Scores:
+    def to_item(self, item: int, candidates: Candidates) -> Scores:
         own = self._levels[item]
         nearness: Scores = 1 - np.abs(own - self._levels[candidates])
         return nearness * (self._is_known[candidates] & (own > 0))

@@ -30,22 +30,19 @@ class ItemSimilarity(Signal):
         return NONE
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        items = (
-            np.arange(len(self.catalog.data.items)) if isinstance(candidates, slice) else candidates
-        )
-        scores = np.zeros((len(batch), len(items)), np.float32)
+        scores = np.zeros((len(batch), len(self.catalog.popularity[candidates])), np.float32)
         for row, query in zip(scores, batch, strict=True):
             if len(query.tags):
-                row += self.to_tags(query.tags, items)
+                row += self.to_tags(query.tags, candidates)
             for item in () if len(query.tags) else query.items.tolist():
-                row += self.to_item(item, items) / len(query.items)
+                row += self.to_item(item, candidates) / len(query.items)
         return scores
 
     @abstractmethod
-    def to_item(self, item: int, candidates: Positions) -> Scores: ...
+    def to_item(self, item: int, candidates: Candidates) -> Scores: ...
 
-    def to_tags(self, tags: Positions, candidates: Positions) -> Scores:
-        return np.zeros(len(candidates), np.float32)
+    def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
+        return np.zeros_like(self.catalog.popularity[candidates])
 
 
 class SparseSimilarity(ItemSimilarity):
@@ -78,20 +75,21 @@ class SparseSimilarity(ItemSimilarity):
             items = items[np.argpartition(partial, -_N_CANDIDATES)[-_N_CANDIDATES:]]
         return items.astype(np.intp)
 
-    def to_item(self, item: int, candidates: Positions) -> Scores:
+    def to_item(self, item: int, candidates: Candidates) -> Scores:
         return self.scaled(self.products(row_of(self.rows, item), candidates), candidates)
 
-    def scaled(self, products: Scores, candidates: Positions) -> Scores:
+    def scaled(self, products: Scores, candidates: Candidates) -> Scores:
         """Where the similarity is not the product itself."""
         return products
 
-    def products(self, vector: Vector, candidates: Positions) -> Scores:
+    def products(self, vector: Vector, candidates: Candidates) -> Scores:
         """By the candidates' rows or the features' lists, whichever is less to read.
 
         Both add in the order of the features, so they give the same bits.
         """
         (features, weights), rows, postings = vector, self.rows, self.postings
-        if _n_cells(rows, candidates) < _n_cells(postings, features) + rows.shape[0] // 8:
+        by_lists = _n_cells(postings, features) + rows.shape[0] // 8
+        if not isinstance(candidates, slice) and _n_cells(rows, candidates) < by_lists:
             dense = np.zeros(rows.shape[1], np.float32)
             dense[features] = weights
             places, columns, values = rows_of(rows, candidates)
@@ -104,10 +102,10 @@ class SparseSimilarity(ItemSimilarity):
 class _SharedUsers(SparseSimilarity):
     """The cosine of two items' users, shrunk so that one shared user proves little."""
 
-    def to_item(self, item: int, candidates: Positions) -> Scores:
+    def to_item(self, item: int, candidates: Candidates) -> Scores:
         return super().to_item(item, candidates) * self._scale[item]
 
-    def scaled(self, products: Scores, candidates: Positions) -> Scores:
+    def scaled(self, products: Scores, candidates: Candidates) -> Scores:
         return np.maximum(products - np.float32(_COINCIDENCE), 0) * self._scale[candidates]
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
