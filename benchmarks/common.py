@@ -47,8 +47,8 @@ class Options:
     def read(self, name):
         return taglore.read(self.folder / name)
 
-    def fit(self, data, jobs, seed=0):
-        return taglore.fit(data, jobs, seed=seed, threads=self.threads)
+    def fit(self, data, jobs, seed=0, **settings):
+        return taglore.fit(data, jobs, seed=seed, threads=self.threads, **settings)
 
     @contextmanager
     def model_file(self, name, make_data, jobs=None):

@@ -4,10 +4,10 @@ from benchmarks import store
 
 BENCHMARKS = (
     *("similar", "new_items", "tagger_cap", "search", "recommend", "cold_start", "best", "audit"),
-    *("suggest", "posts", "credit", "yahoo", "updates"),
+    *("suggest", "linked", "site_tags", "posts", "credit", "yahoo", "updates"),
 )
 GREATEST_FALL = 0.01
-_NOT_SCORES = ("standard error", "tokens left", "one update, %")
+_NOT_SCORES = ("standard error", "shared with other seeds", "tokens left", "one update, %")
 
 
 def compare(rows, stored):

@@ -1,4 +1,7 @@
+import logging
 import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +11,10 @@ from hypothesis import settings
 
 import taglore
 from taglore.cli.main import run
+
+# No test reaches Hugging Face but through the `minilm` fixture, and none finds a cached model.
+_ONLINE = os.environ.copy()
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).parent / "no-models")}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,6 +29,34 @@ def real_data():
     if not os.environ.get("TAGLORE_DATA"):
         pytest.skip("TAGLORE_DATA does not name a folder of real data")
     return Path(os.environ["TAGLORE_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_note_on_embeddings():
+    """So that outputs are compared without it. `note_on_embeddings` brings it back."""
+    logging.getLogger("taglore").addFilter(_is_not_the_note)
+
+
+@pytest.fixture
+def note_on_embeddings():
+    (log := logging.getLogger("taglore")).removeFilter(_is_not_the_note)
+    yield
+    log.addFilter(_is_not_the_note)
+
+
+def _is_not_the_note(record):
+    return not record.getMessage().startswith("Going on without embeddings")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The folder of the model that `TAGLORE_EMBEDDINGS` names, which is downloaded."""
+    if not (name := os.environ.get("TAGLORE_EMBEDDINGS")):
+        pytest.skip("TAGLORE_EMBEDDINGS does not name a model to download")
+    code = f"from taglore.readers.encoder import Encoder; print(Encoder({name!r}).folder)"
+    ran = subprocess.run([sys.executable, "-c", code], env=_ONLINE, capture_output=True, text=True)
+    assert not ran.returncode, ran.stderr
+    return Path(ran.stdout.strip())
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,7 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
         "similar": lambda lore: lore.similar("cars-1"),
         "search": lambda lore: lore.search("java"),
         "search for a user": lambda lore: lore.search("java", user="driver-1"),
+        "search for a text": lambda lore: lore.search(text="java"),
         "recommend": lambda lore: lore.recommend(items="cars-1"),
         "best": lambda lore: lore.best("java"),
         "audit": lambda lore: lore.audit("cars-1"),

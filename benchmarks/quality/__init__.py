@@ -2,6 +2,7 @@
 
 BENCHMARKS = {
     "similar": "similar items on Last.fm, beside LSA with shared taggers",
+    "linked": "related questions and drafts on Q&A sites, beside MiniLM with TF-IDF",
     "new_items": "the same for items that were not trained on",
     "tagger_cap": "similar items with prolific taggers capped",
     "search": "search with and without the user, beside query likelihood with user kNN",
@@ -10,7 +11,8 @@ BENCHMARKS = {
     "best": "the best items for a tag, on generated data",
     "audit": "planted false tags on Last.fm, beside a neighbour vote",
     "suggest": "tags for a text on Bibtex, Reuters and Delicious, beside one-vs-rest SVMs",
-    "posts": "tags for a user and an item on Last.fm, beside BLL+MP",
+    "site_tags": "tags for a site's latest texts, beside ridge on MiniLM or letter n-grams",
+    "posts": "tags for a user and an item on Last.fm, MovieLens and Delicious, beside BLL+MP",
     "updates": "one update and twenty in a row, beside a full fit",
     "exactness": "the sharded samplers' log joint, beside the exact chain's",
 }

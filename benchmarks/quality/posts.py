@@ -1,4 +1,4 @@
-"""Tags for a user and an item: each user's latest post on Last.fm is held out."""
+"""Tags for a user and an item: each user's latest post is held out."""
 
 from functools import partial
 
@@ -7,11 +7,13 @@ import polars as pl
 from sklearn.metrics.pairwise import cosine_similarity
 
 import taglore
-from benchmarks.common import LASTFM
+from benchmarks.common import DELICIOUS, LASTFM
 from benchmarks.quality.listeners import best_columns, counts, positions
 from benchmarks.quality.tuning import WEIGHTS, described, tune
 from benchmarks.store import DEFAULT, result
 
+DATA = {"Last.fm": LASTFM, "MovieLens": "ml-latest-small", "Delicious": DELICIOUS}
+ITM_ALONE = "the default model's ITM alone"
 POST = ["user", "item"]
 F1 = "F1@5"
 N_NEIGHBOURS = 30
@@ -20,34 +22,51 @@ PEERS = {
     "the item's tags (MP)": {"item": (1,)},
     "the user's recent tags (BLL)": {"user": (1,)},
     "BLL+MP": {"item": (1,), "user": WEIGHTS},
-    "BLL+MP with listens": {"item": (1,), "user": WEIGHTS, "neighbours": WEIGHTS, "heard": WEIGHTS},
+    "BLL+MP with users' items": {
+        "item": (1,),
+        "user": WEIGHTS,
+        "neighbours": WEIGHTS,
+        "heard": WEIGHTS,
+    },
 }
 
 
 def run(options):
-    whole = options.read(LASTFM)
-    for seed in options.seeds():
-        train, posts = _split(whole.taggings, seed)
-        heard = whole.interactions.join(posts, on=POST, how="anti")
-        if options.peers:
-            yield from _peers(train, heard, posts, seed)
-        if options.default:
-            lore = options.fit(taglore.Folksonomy(train, heard), "suggest", seed)
-            models = {"the default model's ITM alone": lore.models["itm"]} if options.models else {}
-            for name, model in ({DEFAULT: lore} | models).items():
-                answer = model.suggest(posts["item"], user=posts["user"], on_unknown="fallback")
-                yield result(name, {F1: _f1(answer, posts)}, run=seed)
+    for data, name in DATA.items():
+        whole = options.read(name)
+        for seed in options.seeds(10 if data == "MovieLens" else 3):  # which has few taggers
+            train, posts = _split(whole.taggings, seed)
+            heard = whole.interactions.join(posts, on=POST, how="anti")
+            if options.peers:
+                yield from _peers(data, train, heard, posts, seed)
+            if options.default:
+                given = taglore.Folksonomy(train, heard if len(heard) else None)
+                lore = options.fit(given, "suggest", seed)
+                models = {ITM_ALONE: lore.models["itm"]} if options.models else {}
+                for method, model in ({DEFAULT: lore} | models).items():
+                    answer = model.suggest(posts["item"], user=posts["user"], on_unknown="fallback")
+                    yield result(method, {F1: _f1(answer, posts)}, data=data, run=seed)
 
 
 def _split(taggings, seed):
-    """Dates are mostly months, so ties are broken by a shuffle."""
-    posts = taggings.group_by(POST).agg(pl.col("time").max(), "tag").sort(POST)
+    """Last.fm's dates are mostly months, and Delicious has none, so ties are shuffled."""
+    posts = (
+        _dated(taggings)
+        .drop_nulls("user")
+        .group_by(POST)
+        .agg(pl.col("time").max(), "tag")
+        .sort(POST)
+    )
     posts = posts.sample(fraction=1, shuffle=True, seed=seed).filter(pl.len().over("user") > 1)
     latest = posts.sort("time", maintain_order=True).unique("user", keep="last").sort("user")
     return taggings.join(latest, on=POST, how="anti"), latest.with_row_index("query")
 
 
-def _peers(train, heard, posts, seed):
+def _dated(taggings):
+    return taggings if "time" in taggings else taggings.with_columns(time=pl.datetime(2010, 1, 1))
+
+
+def _peers(data, train, heard, posts, seed):
     """Tuned on each user's latest post among those that are trained on."""
     earlier, tuning_posts = _split(train, seed)
     still_heard = heard.join(tuning_posts, on=POST, how="anti")
@@ -55,7 +74,7 @@ def _peers(train, heard, posts, seed):
     test = partial(_mix_f1, _tag_shares(train, heard, posts), posts)
     for name, choices in PEERS.items():
         setting = tune(validation, **choices)
-        yield result(name, {F1: test(**setting)}, run=seed, setting=described(setting))
+        yield result(name, {F1: test(**setting)}, data=data, run=seed, setting=described(setting))
 
 
 def _tag_shares(train, heard, posts):
@@ -64,7 +83,8 @@ def _tag_shares(train, heard, posts):
     `item` and `user` are Kowald et al.'s MP and BLL. BLL is told the time of the post, which
     taglore is not. `neighbours` are the item's most co-listened artists, and `heard` the user's.
     """
-    asked = posts.select("query", *POST, now="time")
+    asked, train = posts.select("query", *POST, now="time"), _dated(train)
+    heard = heard if len(heard) else train.select(POST).drop_nulls().unique()
     days = (pl.col("now") - pl.col("time")).dt.total_days().clip(0)
     of_items = train.group_by("item", "tag").len()
     of_items = of_items.select(

@@ -1,5 +1,6 @@
 """`evaluate`: the default beside the published models and a baseline, on held-out data."""
 
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
@@ -18,11 +19,13 @@ from taglore.data.needs import first_unmet
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
 from taglore.evaluation.holdouts import Holdout, Splits
 from taglore.evaluation.metrics import Figure, measured
+from taglore.evaluation.verdicts import TOO_LITTLE, verdict_of
 from taglore.models import MODELS
 from taglore.models.model import Model, fitted, train
 from taglore.ranking.scorer import Batch, DenseScorer, Scorer
 from taglore.runtime.runtime import Runtime
 from taglore.tasks import task_named
+from taglore.tasks.config import checked_config
 from taglore.tasks.trained import Trained, wanted_tasks
 
 Holdouts = dict[Holdout, str]  # with their tasks' names
@@ -34,6 +37,7 @@ _SCHEMA = {
     **dict.fromkeys(("score", "low", "high"), pl.Float64),
     "questions": pl.Int64,
     **dict.fromkeys(("gain", "gain_low", "gain_high"), pl.Float64),
+    "verdict": pl.String,
 }
 
 
@@ -45,6 +49,9 @@ def evaluate(
     models: Any = None,
     default: bool = True,
     n: int = 10,
+    embeddings: str | os.PathLike[str] | None = "auto",
+    weights: Mapping[str, Mapping[str, float]] | None = None,
+    stop_words: str | Iterable[str] | None = "english",
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -61,18 +68,20 @@ def evaluate(
             either. By default, all that do the job.
         default: whether to train and measure what `fit` gives.
         n: the length of a list.
-        seed, threads, progress: as for `fit`.
+        embeddings, weights, stop_words, seed, threads, progress: as for `fit`.
 
     Returns:
         A row for each `job`, `method` and `metric`: the `score`, the `low` and `high` ends of its
         95% confidence interval, and the number of `questions`. `gain` is the score less that of the
-        job's first method, and `gain_low` and `gain_high` are its paired interval.
+        job's first method, and `gain_low` and `gain_high` are its paired interval. `verdict` is
+        the method's, against the baseline: "good", "rough" or "too little data to tell".
     """
     catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
     _checks.one_of("split", split, ("random", "time"))
     _checks.one_of("default", default, (True, False))
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
+    config, trained = checked_config(embeddings, weights, stop_words), None
     rivals = _rivals(models, {"seed": seed, "threads": threads, "progress": progress})
     holdouts = holdouts_for(catalog, jobs, Splits(catalog.data, seed, by_time=split == "time"))
     for name, model in rivals.items() if models is not None else ():
@@ -87,8 +96,11 @@ def evaluate(
     figures: dict[Holdout, dict[str, dict[str, Figure]]] = {holdout: {} for holdout in holdouts}
     for rows in dict.fromkeys(holdout.train for holdout in holdouts):
         sharing = {one: task for one, task in holdouts.items() if one.train is rows}
+        if default:
+            earlier = trained.context if trained else None
+            trained = Trained.fit(rows, list(sharing.values()), seed, runtime, config, earlier)
         for holdout, name, scorer in chain(
-            _default(rows, sharing, seed, runtime) if default else (),
+            [(one, "default", trained.tasks[task]) for one, task in sharing.items() if trained],
             _models(rows, sharing, rivals, named=models is not None),
             ((holdout, holdout.baseline[0], _Baseline(holdout)) for holdout in sharing),
         ):
@@ -137,10 +149,25 @@ def _rows(
     (label,) = (one.label for one in task_named(task).variants if one.id == holdout.variant)
     first = next(iter(figures.values()))
     for method, by_metric in figures.items():
+        verdict = (
+            None if method == holdout.baseline[0] else _verdict(task, holdout, figures, method)
+        )
         for metric, figure in by_metric.items():
             gain = figure.minus(first[metric])
             own = figure.score, *figure.interval(), len(holdout.examples)
-            yield label, method, metric, *own, gain.score, *gain.interval(least=-1.0)
+            yield label, method, metric, *own, gain.score, *gain.interval(least=-1.0), verdict
+
+
+def _verdict(
+    task: str, holdout: Holdout, figures: dict[str, dict[str, Figure]], method: str
+) -> str:
+    """By nDCG, which is the first metric."""
+    own, baseline = (next(iter(figures[name].values())) for name in (method, holdout.baseline[0]))
+    best = max(next(iter(by_metric.values())).score for by_metric in figures.values())
+    if not task_named(task).reliability(best, baseline.score):
+        return TOO_LITTLE
+    error = own.minus(baseline).standard_error
+    return verdict_of(own.score, baseline.score, error, len(holdout.examples))
 
 
 def _rivals(models: Any, how: dict[str, Any]) -> dict[str, Model[Any]]:
@@ -161,11 +188,6 @@ def _rival(model: Any, how: dict[str, Any]) -> tuple[str, Model[Any]]:
     changed = {name: value for name, value in own.items() if value != usual[name]}
     settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
     return f"{type(model).__name__}({settings})", replace(model, **how | changed)
-
-
-def _default(rows: Catalog, holdouts: Holdouts, seed: int, runtime: Runtime) -> Iterator[Run]:
-    tasks = Trained.fit(rows, list(holdouts.values()), seed, runtime).tasks
-    return ((holdout, "default", tasks[task]) for holdout, task in holdouts.items())
 
 
 def _models(

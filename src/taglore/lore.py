@@ -26,6 +26,7 @@ from taglore.runtime.runtime import Runtime
 from taglore.storage import archive, saving
 from taglore.storage.migrations import migrated
 from taglore.tasks import TASKS, task_named
+from taglore.tasks.config import checked_config
 from taglore.tasks.trained import Trained, unmet_needs, wanted_tasks
 
 
@@ -109,15 +110,16 @@ class Lore:
             )
         return model.interests(n)
 
-    @question("job part weight metric score")
+    @question("job part weight metric score signal verdict")
     def report(self) -> pl.DataFrame:
         """For each job: the held-out `score` of the blend, its parts and a baseline, and `weight`s.
 
-        Scores are null where the data was too small to learn from, and the weights are fixed.
+        `signal` is the part's id in `fit`'s `weights`. `verdict` is the job's: "good", "rough" or
+        "too little data to tell". Scores are null where too few examples could be held out.
         """
         rows = [row for task in self._trained.tasks.values() for row in task.report()]
         schema = {"job": str, "part": str, "weight": float, "metric": str, "score": float}
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        return pl.DataFrame(rows, schema=schema | {"signal": str, "verdict": str}, orient="row")
 
     def update(
         self,
@@ -201,6 +203,9 @@ def fit(
     data: Folksonomy,
     jobs: str | Iterable[str] | None = None,
     *,
+    embeddings: str | os.PathLike[str] | None = "auto",
+    weights: Mapping[str, Mapping[str, float]] | None = None,
+    stop_words: str | Iterable[str] | None = "english",
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -214,6 +219,12 @@ def fit(
     Args:
         data: from `read` or `Folksonomy`.
         jobs: which to prepare for; by default every job that the data supports.
+        embeddings: the model that reads texts for their meaning: a name on Hugging Face, a folder
+            or None. "auto" chooses one by the texts' language, and goes on without if it cannot
+            be had or would take long. No text leaves the machine.
+        weights: by job and then by signal, as `report` lists them, in place of learned ones. A
+            signal that is left out gets none.
+        stop_words: the words to leave out of texts: "english", a list or None.
         seed: the same data, jobs and seed give the same result, at any number of threads.
         threads: by default one for each core.
         progress: whether to show bars; by default on a terminal or in a notebook.
@@ -228,9 +239,10 @@ def fit(
     seed = _checks.whole_number("seed", seed, least=0)
     names = None if jobs is None else wanted_tasks(catalog, jobs)
     settings = {"model": "the default", "seed": seed, "jobs": names and ",".join(names)}
+    settings |= (config := checked_config(embeddings, weights, stop_words))._asdict()
     options = cluster, checkpoint, resume, memory_limit
     with runtime.with_options(catalog.data, settings.copy, *options) as runtime:
-        return Lore(Trained.fit(catalog, names, seed, runtime), runtime.checkpoint)
+        return Lore(Trained.fit(catalog, names, seed, runtime, config), runtime.checkpoint)
 
 
 def load(path: str | os.PathLike[str]) -> Lore:

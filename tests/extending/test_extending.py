@@ -79,7 +79,7 @@ def test_a_task_is_fitted_reported_and_evaluated(found):
     assert found["inspect"]["basket"] is None
     assert "basket" in found["help"]
     assert "basket   nDCG@10" in found["fit"]
-    parts = {part: score for job, part, *_, score in found["report"] if job == "basket"}
+    parts = {part: score for job, part, _, _, score, *_ in found["report"] if job == "basket"}
     assert list(parts) == ["blend", "regression", "tags", "baseline"]
     assert parts["blend"] > parts["baseline"]
     default, baseline = found["evaluate"]

@@ -1,7 +1,6 @@
 """CPFSM's prior, from word vectors."""
 
 import gzip
-import os
 
 import pytest
 
@@ -75,7 +74,6 @@ def test_a_missing_source_is_named(tmp_path):
         priors(tmp_path)
 
 
-@pytest.mark.skipif(not os.environ.get("TAGLORE_EMBEDDINGS"), reason="it downloads a model")
-def test_an_embedding_model_knows_synonyms():
-    found = priors(os.environ["TAGLORE_EMBEDDINGS"])
+def test_an_embedding_model_knows_synonyms(minilm):
+    found = priors(minilm)
     assert found["Science Fiction"] > found["romance"] + 0.2

@@ -70,7 +70,7 @@ def test_clicking_through_every_page(page, width):
 
 @pytest.mark.parametrize("repeats", [1, 500])
 def test_a_pasted_text_gets_tags_and_highlights(page, repeats):
-    follow(page, page.get_by_role("link", name="Tag a text"), "Suggest")
+    follow(page, page.get_by_role("link", name="Try a text"), "Draft")
     page.get_by_label("Paste a text").fill("</textarea> Roasting beans for espresso. " * repeats)
     page.get_by_role("button", name="Suggest tags").click()
     expect(section(page, "Suggested tags")).to_contain_text("coffee")

@@ -30,6 +30,7 @@ def best(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    min_score: float | None = None,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """Of the items with a tag, those that its fans choose for it. The filters are `similar`'s.
@@ -41,7 +42,7 @@ def best(
         gets the popular items, with the basis "popular".
     """
     catalog, scorer = self._catalog, self._scorer("best")
-    options, requests = Options(catalog, n, among, exclude, tagged, on_unknown), []
+    options, requests = Options(catalog, n, among, exclude, tagged, on_unknown, min_score), []
     names, checks = list[str | None](), list[tuple[Any, ...]]()
     for given in options.zipped(tag=one_or_many(tag)):
         known = options.lookup().tags([given["tag"]])

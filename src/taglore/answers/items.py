@@ -11,17 +11,20 @@ from taglore.answers.question import (
     Names,
     OnUnknown,
     Options,
+    Texts,
     list_or_lists,
     one_or_many,
     question,
+    texts_of,
 )
 from taglore.answers.results import item_frame
 from taglore.data import needs
 from taglore.data.catalog import Catalog
+from taglore.data.terms import as_string
 from taglore.data.vocabulary import as_name
-from taglore.errors import SettingError
+from taglore.errors import SettingError, UnsupportedJobError
 from taglore.ranking.rank import rank
-from taglore.ranking.scorer import Query, Reason
+from taglore.ranking.scorer import Query, Scorer
 
 
 @question("query rank source item title score because basis")
@@ -30,82 +33,93 @@ def similar(
     item: Names | None = None,
     *,
     tags: Names | None = None,
+    text: Texts | None = None,
     n: int = 10,
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    min_score: float | None = None,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
-    """The items most like an item, and why.
+    """The items most like an item or a draft, and why.
 
     Args:
         item: an id, or a batch of ids. `find` looks titles up.
         tags: in place of `item`, the tags of one that was not trained on.
+        text: in place of `item`, a draft, with any title on its first line. It may have `tags`.
         n: how many to return, if that many are eligible.
         among: only the items with these ids. Unknown ones are ignored.
         exclude: none of the items with these ids, likewise.
         tagged: only items with all of these tags.
+        min_score: only items that score at least this, so there may be none.
         on_unknown: with "fallback", an unknown item gets the popular items, and unknown `tags`
             are passed over, in place of an error.
 
     Returns:
         `query`, `rank`, `source`, `item`, `title`, a `score` from 0 to 1, `because`, and
         `basis`, which is "model", "partial" where a tag was passed over, or "popular" where
-        nothing is known about the source.
+        nothing links the item to the source.
     """
     catalog, requests = self._catalog, []
     if tags is not None:
         needs.TAGGINGS.check(catalog, "Items given by their tags need")
     scorer = self._scorer("similar")
-    if (item is None) == (tags is None):
-        raise SettingError("similar takes an item, or else the tags of a new item.")
-    options = Options(catalog, n, among, exclude, tagged, on_unknown)
-    queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags))
+    if (item is None) == (tags is None and text is None):
+        raise SettingError("similar takes an item, or else the tags or the text of a new item.")
+    _check_text(catalog, scorer, text, needs.TITLES_OR_TEXTS, "Drafts need")
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
+    queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags), text=texts_of(text))
     for given in queries:
         find = options.lookup()
-        source = find.items([given["item"]] if tags is None else [])
-        known = find.tags(given["tags"])
-        basis = find.basis if len(source) + len(known) else "popular"
-        requests.append(options.request(given, Query(source, known, seen=source), basis))
-    sources = [as_name(given["item"]) if tags is None else None for given in queries]
+        source = find.items([given["item"]] if item is not None else [])
+        query = Query(source, find.tags(given["tags"]), text=_text_of(given), seen=source)
+        basis = find.basis if len(source) + len(query.tags) or query.text else "popular"
+        requests.append(options.request(given, query, basis))
+    sources = [None if item is None else as_name(given["item"]) for given in queries]
     return item_frame(catalog, rank(scorer, requests, catalog.popularity), source=sources)
 
 
 @question("query rank item title score because basis")
 def search(
     self: Answerer,
-    tags: Names,
+    tags: Names | None = None,
     *,
+    text: Texts | None = None,
     user: Names | None = None,
     n: int = 10,
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    min_score: float | None = None,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
-    """The items that fit some tags best, in the sense that a user means them.
+    """The items that best fit some tags or a typed query, as a user means them.
 
     An item need not have every tag; `tagged` insists on that. The filters are `similar`'s.
 
     Args:
         tags: a tag or a list of tags. A list of lists is a batch.
+        text: words to find in the titles, texts and tags. A typo is forgiven, and the last word may
+            be unfinished.
         user: whose taste and wording to go by. Their own items stay eligible.
         on_unknown: with "fallback", an unknown tag or user is passed over.
 
     Returns:
         `query`, `rank`, `item`, `title`, a `score` from 0 to 1, `because`, and `basis`, which
-        is "model", "partial" where a tag or the user was passed over, or "popular" where no
-        tag was left.
+        is "model", "partial" where a tag or the user was passed over, or "popular" where
+        nothing links the item to the query.
     """
     catalog, scorer, requests = self._catalog, self._scorer("search"), []
-    needs.TAGGINGS.check(catalog, "Searches need")
-    options = Options(catalog, n, among, exclude, tagged, on_unknown)
-    for given in options.zipped(tags=list_or_lists(tags), user=one_or_many(user)):
-        find = options.lookup()
-        query = Query(
-            tags=np.unique(find.tags(given["tags"])), user=find.active_user(given["user"])
-        )
-        requests.append(options.request(given, query, find.basis if len(query.tags) else "popular"))
+    if tags is not None or text is None:
+        needs.TAGGINGS.check(catalog, "Searches by tags need")
+    _check_text(catalog, scorer, text, needs.SEARCHABLE, "Typed queries need")
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
+    subjects = {"tags": list_or_lists(tags), "text": texts_of(text), "user": one_or_many(user)}
+    for given in options.zipped(**subjects):
+        known = np.unique((find := options.lookup()).tags(given["tags"]))
+        query = Query(tags=known, user=find.active_user(given["user"]), text=_text_of(given))
+        basis = find.basis if len(known) or query.text else "popular"
+        requests.append(options.request(given, query, basis))
     return item_frame(catalog, rank(scorer, requests, catalog.popularity))
 
 
@@ -120,6 +134,7 @@ def recommend(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    min_score: float | None = None,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """The items that someone has not seen and is likeliest to like, and why.
@@ -136,21 +151,31 @@ def recommend(
     Returns:
         `query`, `rank`, `user`, `item`, `title`, a `score` from 0 to 1, `because`, and `basis`,
         which is "model", "partial" where a name was passed over, or "popular" where nothing
-        was left to go by.
+        links the item to what they like.
     """
     catalog, scorer, requests = self._catalog, self._scorer("recommend"), []
-    options = Options(catalog, n, among, exclude, tagged, on_unknown)
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
     queries = options.zipped(
         user=one_or_many(user), items=list_or_lists(items), tags=list_or_lists(tags)
     )
     for given in queries:
         query = _user_profile(catalog, find := options.lookup(), given)
         requests.append(options.request(given, query, find.basis))
-    ranked = rank(scorer, requests, catalog.popularity)
-    for one in (one for one in ranked if one.basis != "popular"):
-        one.reasons[:] = [found or [Reason("popular", None, "popular")] for found in one.reasons]
     users = [None if given["user"] is None else as_name(given["user"]) for given in queries]
-    return item_frame(catalog, ranked, user=users)
+    return item_frame(catalog, rank(scorer, requests, catalog.popularity), user=users)
+
+
+def _check_text(catalog: Catalog, scorer: Scorer, text: Any, need: needs.Need, who: str) -> None:
+    if text is not None and not scorer.reads_text:
+        need.check(catalog, who)
+        raise UnsupportedJobError(
+            f"{who} the default model, from this release of taglore. Fit it, or update an older "
+            "one with --refit (in Python, refit=True)."
+        )
+
+
+def _text_of(given: dict[str, Any]) -> str | None:
+    return as_string(given["text"] or "") or None
 
 
 def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Query:

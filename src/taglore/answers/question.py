@@ -160,7 +160,7 @@ class Lookup:
 
 
 class Options:
-    """One call's `n`, item filters and `on_unknown`, each of which may be a batch."""
+    """One call's `n`, `min_score`, item filters and `on_unknown`, each of which may be a batch."""
 
     def __init__(
         self,
@@ -170,15 +170,17 @@ class Options:
         exclude: Any = None,
         tagged: Any = None,
         on_unknown: str = "raise",
+        min_score: Any = None,
     ) -> None:
         self._catalog, self.strict = catalog, is_strict(on_unknown)
         filters = {"among": among, "exclude": exclude, "tagged": tagged}
         self._arguments = {name: list_or_lists(given) for name, given in filters.items()}
         self._n, self._found = one_or_many(n), dict[tuple[str, int], Filter]()
+        self._min_score = one_or_many(min_score)
 
     def zipped(self, **subjects: Argument) -> list[dict[str, Any]]:
         """Each query's arguments."""
-        return zipped(**subjects, n=self._n, **self._arguments)
+        return zipped(**subjects, n=self._n, min_score=self._min_score, **self._arguments)
 
     def lookup(self) -> Lookup:
         return Lookup(self._catalog, self.strict)
@@ -190,7 +192,9 @@ class Options:
                 if (key := (name, id(names))) not in self._found:  # a batch may share the list
                     self._found[key] = self._filter(name, names)
                 eligible &= self._found[key]
-        return Request(query, eligible, n, basis)
+        if (least := given["min_score"]) is not None:
+            least = _checks.number("min_score", least, least=0, most=1)
+        return Request(query, eligible, n, basis, least)
 
     def _filter(self, name: str, names: list[Any]) -> Filter:
         if name == "tagged":

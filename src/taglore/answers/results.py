@@ -35,7 +35,7 @@ def item_frame(
             "title": catalog.data.titles.gather(items),
             "score": scores,
             "because": _reasons_column([row for one in ranked for row in one.reasons]),
-            "basis": by_query([one.basis for one in ranked]),
+            "basis": pl.Series([basis for one in ranked for basis in one.bases], dtype=pl.String),
         }
     )
 

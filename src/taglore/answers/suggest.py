@@ -51,7 +51,7 @@ def suggest(
 
     Returns:
         `query`, `rank`, `tag`, a `score` from 0 to 1, and `basis`, which is "model", "partial"
-        where a name was passed over, or "popular" where there was no evidence. With `n=None`,
+        where a name was passed over, or "popular" where a tag has no evidence. With `n=None`,
         no evidence gives one row of nulls with the basis "none".
     """
     catalog = self._catalog
@@ -87,7 +87,9 @@ def suggest(
         "none" if request.n is None and one.basis == "popular" else one.basis
         for request, one in zip(requests, ranked, strict=True)
     ]
-    return numbered(pl.DataFrame(rows), bases)
+    has_evidence = (pl.col("score") != 0).fill_null(True)
+    basis = pl.when(has_evidence).then("basis").otherwise(pl.lit("popular"))
+    return numbered(pl.DataFrame(rows), bases).with_columns(basis=basis)
 
 
 def words_of(lexicon: Lexicon, batch: Batch) -> csr_array:

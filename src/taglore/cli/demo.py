@@ -28,7 +28,7 @@ def trained_demo(output: Path | None) -> Lore:
         check_model_destination(output, [])
     with nullcontext() if output is None else locked(output):
         note("Training on the demo collection. The very first run also compiles the samplers.")
-        lore = fit(demo_data())
+        lore = fit(demo_data(), embeddings=None)  # so that a first look downloads nothing
         if output is not None:
             lore.save(output)
     return lore

@@ -16,11 +16,13 @@ from taglore.comparison import evaluate
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.report import counted
 from taglore.errors import SettingError
+from taglore.evaluation.verdicts import TOO_LITTLE
 from taglore.lore import Lore, fit, trained_of
 from taglore.models import HDP, ITM, MODELS, LabeledLDA
 from taglore.models.fsm.models import ScoringModel
 from taglore.models.model import Model
 from taglore.models.training import MOST_LABELS
+from taglore.tasks.config import checked_config
 
 Trainer = Callable[..., Lore | Model[Any]]
 
@@ -31,7 +33,11 @@ _MAXIMUMS = {
 
 
 def trainer(
-    model: str | None, jobs: list[str] | None, options: dict[str, Any], **how: Any
+    model: str | None,
+    jobs: list[str] | None,
+    options: dict[str, Any],
+    config: dict[str, Any],
+    **how: Any,
 ) -> Trainer:
     """Check the options before any data is read, and return the function that trains."""
     if model and jobs:
@@ -44,8 +50,11 @@ def trainer(
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
             raise SettingError(f"{option} is a setting of --model {' or '.join(owners)}.")
     if model is None:
-        return partial(fit, jobs=_names(jobs), **how)
-    return MODELS[model](**settings, **how).fit
+        checked_config(**config)
+        return partial(fit, jobs=_names(jobs), **config, **how)
+    for name in (name for name in config if not hasattr(MODELS[model], name)):
+        raise SettingError(f"--{name.replace('_', '-')} is not a setting of --model {model}.")
+    return MODELS[model](**settings, **config, **how).fit
 
 
 def evaluated(
@@ -82,23 +91,24 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     for job in "similar", "explain":
         if job in jobs:
             note(f"Try: {shlex.join(['taglore', job, str(path), _most_used_item(data)])}")
+    if isinstance(trained, Lore) and "search" in jobs:
+        note(f"Try: {shlex.join(['taglore', 'search', str(path), '--text', 'a few words'])}")
     if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
         note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
 
 def _describe_blends(lore: Lore) -> Iterator[str]:
-    rows, unlearned = [], []
-    for (job, metric), parts in lore.report().group_by("job", "metric", maintain_order=True):
-        scores = dict(parts.select("part", "score").iter_rows())
-        if scores["blend"] is None:
-            unlearned.append(job)
-        else:
-            rows.append([f"  {job}", metric, f"{scores['blend']:.3f}", f"{scores['baseline']:.3f}"])
-    if rows:
+    rows = [["  job", "metric", "score", "popularity", "verdict"]]
+    jobs = lore.report().drop_nulls("verdict").group_by("job", "verdict", maintain_order=True)
+    for (job, verdict), parts in jobs:
+        figures = parts.filter(pl.col("signal").is_null())["score"].drop_nulls()
+        shown = [parts["metric"][0], *(f"{figure:.3f}" for figure in figures)]
+        rows.append([f"  {job}", *(shown if len(figures) else ["", "", ""]), verdict])
+    if rows[1:]:
         yield "On held-out data:"
-        yield from aligned([["  job", "metric", "score", "popularity"], *rows])
-    if unlearned:
-        yield f"Too little data to tune on, so prior weights are used for: {', '.join(unlearned)}."
+        yield from aligned(rows)
+    if any(row[-1] == TOO_LITTLE for row in rows):
+        yield "Where there is too little data to tell, prior weights are used."
 
 
 def _describe_run(model: Any) -> Iterator[str]:
@@ -127,7 +137,7 @@ def _most_used_item(data: Folksonomy) -> str:
     """Its title if that is unambiguous, or else its id."""
     encoded = unwrap(data)
     table = encoded.interactions if encoded.taggings.is_empty() else encoded.taggings
-    code = int(table["item"].mode().sort()[0])
+    code = int(table["item"].mode().sort()[0]) if len(table) else 0
     title, names = encoded.titles[code], encoded.items.names
     is_unique = title is not None and (pl.concat([encoded.titles, names]) == title).sum() == 1
     return str(title if is_unique else names[code])

@@ -1,5 +1,6 @@
 """The arguments and options that commands share. Each dataclass is a group of them."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -44,6 +45,64 @@ Cluster = Annotated[
 
 
 @dataclass(frozen=True)
+class BlendOptions:
+    """The default model's settings."""
+
+    embeddings: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="What reads texts for meaning: auto (the default), none, OWNER/NAME or a folder.",
+        ),
+    ] = None
+    weights: Annotated[
+        list[str] | None,
+        repeatable("JOB.SIGNAL=WEIGHT,...", "Set weights, as in similar.embedding=2.", "--weight"),
+    ] = None
+    stop_words: Annotated[
+        str | None,
+        Option(
+            metavar="WORDS",
+            help="Words to leave out of texts: english (the default), none, a file, or A,B,C.",
+        ),
+    ] = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(self.stop_words)] if self.stop_words else []
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that were given."""
+        given: dict[str, Any] = {}
+        if self.embeddings is not None:
+            given["embeddings"] = None if self.embeddings.lower() == "none" else self.embeddings
+        if self.stop_words is not None:
+            given["stop_words"] = _stop_words(self.stop_words)
+        pairs = [pair for group in self.weights or [] for pair in group.split(",")]
+        for name, weight in _pairs("--weight", pairs).items():
+            job, _, signal = name.partition(".")
+            try:
+                given.setdefault("weights", {}).setdefault(job, {})[signal] = float(weight)
+            except ValueError:
+                raise SettingError(f"--weight {name} takes a number, not {weight!r}.") from None
+        return given
+
+
+def _stop_words(given: str) -> str | list[str] | None:
+    """A lone word is more likely a mistyped file or a language than a list."""
+    from taglore.cli.subjects import read_text
+
+    if given.lower() in ("english", "none"):
+        return "english" if given.lower() == "english" else None
+    is_list = "," in given and not os.path.exists(given)
+    if not (is_list or os.path.exists(given)):
+        raise SettingError(
+            f"--stop-words takes english, none, a file or words between commas, not {given!r}."
+        )
+    return (given if is_list else read_text(Path(given))).replace(",", " ").split()
+
+
+@dataclass(frozen=True)
 class RunOptions:
     cluster: Cluster = None
     checkpoint: Annotated[
@@ -64,6 +123,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore
 Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
 Count = Annotated[int, Option("-n", "--n", help="How many rows for each query.")]
+MinScore = Annotated[float | None, Option(help="Only items that score at least this, from 0 to 1.")]
 EveryItem = Annotated[bool, Option("--all", help="Answer for every item.")]
 EveryTag = Annotated[bool, Option("--all", help="Answer for every tag.")]
 OnUnknown = Annotated[

@@ -92,14 +92,14 @@ class Subjects:
     ) -> "Subjects":
         """A single text that is given with items replaces their own texts."""
         names, items, file = given.names(lore), given.items, given.file
-        texts = [_read(Path(_STDIN)) if text == _STDIN else text for text in given.text or ()]
+        texts = typed_texts(given.text)
         n_ways = bool(items or texts) + everything + (file is not None)
         if n_ways > 1 or not (n_ways or optional) or (items and len(texts) > 1):
             raise SettingError(
                 "Give an ITEM or --text, or else --file (which is - for stdin), or else --all."
             )
         if file is not None:
-            content = _read(file)
+            content = read_text(file)
             lines = content.removesuffix("\n").split("\n") if content else []
             return cls(names, [None] * len(lines), [line.removesuffix("\r") for line in lines])
         if everything:
@@ -133,13 +133,20 @@ class Subjects:
         item, text = self.items[query], self.texts[query]
         if item is not None or text is None:
             return self.names.shown(item) if item else ""
-        start = " ".join(text.split())
-        start = start if len(start) <= _LONGEST_NAME else f"{start[:_LONGEST_NAME]}..."
-        return f'text {query + 1}, "{start}"' if len(self.texts) > 1 else f'"{start}"'
+        return f"text {query + 1}, {quoted(text)}" if len(self.texts) > 1 else quoted(text)
 
     def text(self, query: int) -> str:
         text = self.texts[query]
         return self.names.text(self.items[query] or "") if text is None else text
+
+
+def typed_texts(given: list[str] | None) -> list[str]:
+    return [read_text(Path(_STDIN)) if text == _STDIN else text for text in given or ()]
+
+
+def quoted(text: str) -> str:
+    start = " ".join(text.split())
+    return f'"{start}"' if len(start) <= _LONGEST_NAME else f'"{start[:_LONGEST_NAME]}..."'
 
 
 def with_query_column(
@@ -149,7 +156,7 @@ def with_query_column(
     return answer.insert_column(2, pl.Series(name, values, pl.String).gather(answer["query"]))
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     report, is_stdin = ReadLog(), str(path) == _STDIN
     try:
         content = sys.stdin.buffer.read() if is_stdin else path.read_bytes()

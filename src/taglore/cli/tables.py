@@ -36,13 +36,13 @@ _BECAUSE: Columns = {
 
 
 def similar_lines(
-    answer: DataFrame, shown: Callable[[str], str], tags: list[str] | None = None
+    answer: DataFrame, shown: Callable[[str], str], new: list[str] | None = None
 ) -> Iterator[str]:
-    """`tags` describe the new item, if the query was about one."""
+    """`new` describes each query, where they are about new items."""
 
     def heading(row: Row) -> str:
-        source = f"an item tagged {', '.join(tags)}" if tags else shown(row["source"])
-        return _heading("Similar to", source, row["basis"])
+        source = new[row["query"]] if new else shown(row["source"])
+        return _heading("Similar to", source, row)
 
     return _ranked_lines(answer, heading)
 
@@ -50,7 +50,7 @@ def similar_lines(
 def search_lines(answer: DataFrame, queries: list[list[str]], user: str | None) -> Iterator[str]:
     def heading(row: Row) -> str:
         for_user = "" if user is None or row["basis"] == "popular" else f", for user {user}"
-        return _heading("Items for", ", ".join(queries[row["query"]]) + for_user, row["basis"])
+        return _heading("Items for", ", ".join(queries[row["query"]]) + for_user, row)
 
     return _ranked_lines(answer, heading)
 
@@ -63,14 +63,15 @@ def recommend_lines(answer: DataFrame, likes: Sequence[str] = ()) -> Iterator[st
             return "The popular items"
         who = "someone" if row["user"] is None else f"user {row['user']}"
         who += f" who likes {'; '.join(likes)}" if likes else ""
-        return _heading("Recommended for", who, row["basis"])
+        return _heading("Recommended for", who, row)
 
     return _ranked_lines(answer, heading)
 
 
 def evaluation_lines(figures: DataFrame) -> Iterator[str]:
     for (job,), rows in figures.group_by("job", maintain_order=True):
-        yield f"{job}, on {counted(rows['questions'][0], 'held-out example')}"
+        examples = counted(rows["questions"][0], "held-out example")
+        yield f"{job}, on {examples}: {rows['verdict'][0]}"
         metrics = rows["metric"].unique(maintain_order=True)
         table = [["  method", *metrics, f"gain in {metrics[0]}"]]
         for (method,), results in rows.group_by("method", maintain_order=True):
@@ -83,18 +84,19 @@ def evaluation_lines(figures: DataFrame) -> Iterator[str]:
         yield from aligned(table)
         yield ""
     yield "Higher is better. ± gives the 95% confidence interval. A gain is over the first method."
+    yield "The verdict is the first method's, against the last."
 
 
 def report_lines(report: DataFrame) -> Iterator[str]:
     def lines(rows: DataFrame) -> Iterator[str]:
-        is_learned = rows["score"].count() > 0
-        yield rows["job"][0] + (", with prior weights for lack of data" * (not is_learned))
+        verdict, has_scores = rows["verdict"][0], rows["score"].count() > 0
+        yield rows["job"][0] + (f": {verdict}" if verdict else ", with fixed weights")
         cells = (
-            (f"  {part}", *("" if figure is None else f"{figure:.3f}" for figure in figures))
-            for part, *figures in rows.select("part", "weight", "score").iter_rows()
+            (f"  {part}", signal or "", *("" if one is None else f"{one:.3f}" for one in figures))
+            for part, signal, *figures in rows["part", "signal", "weight", "score"].iter_rows()
             if figures != [None, None]
         )
-        yield from aligned([("  part", "weight", rows["metric"][0] * is_learned), *cells])
+        yield from aligned([("  part", "signal", "weight", rows["metric"][0] * has_scores), *cells])
 
     if report.is_empty():
         yield "This model has no blends. `taglore evaluate` measures a published model."
@@ -138,16 +140,17 @@ def _with_interval(figure: float, low: float, high: float, *, sign: str = "") ->
     return f"{figure:{sign}.3f} ±{max(figure - low, high - figure):.3f}"
 
 
-def _heading(opening: str, subject: str, basis: str) -> str:
-    if basis == "popular":
-        return f"Nothing is known about {subject}, so these are the popular items"
+def _heading(opening: str, subject: str, first: Row) -> str:
+    if (basis := first["basis"]) == "popular":
+        nothing = "Nothing is known about" if first["score"] else "Nothing is linked to"
+        return f"{nothing} {subject}, so these are the popular items"
     return f"{opening} {subject}{' (ignoring unknown names)' * (basis == 'partial')}"
 
 
 def _ranked_lines(answer: DataFrame, heading: Callable[[Row], str]) -> Iterator[str]:
     def lines(rows: list[Row]) -> Iterator[str]:
         yield escaped(heading(rows[0]))
-        digits = 3 if rows[0]["score"] >= 0.1 else 5  # PLSA's probabilities are small
+        digits = 5 if 0 < rows[0]["score"] < 0.1 else 3  # PLSA's probabilities are small
         columns: Columns = {"score": lambda row: f"{row['score']:.{digits}f}", "because": _because}
         yield from ranked_table(rows, item_columns(rows) | columns)
 
@@ -155,6 +158,8 @@ def _ranked_lines(answer: DataFrame, heading: Callable[[Row], str]) -> Iterator[
 
 
 def _because(row: Row) -> str:
+    if row["basis"] == "popular" and not row["score"]:
+        return "(no evidence)"
     return "; ".join(
         _reasons_of_kind(kind, [reason["label"] for reason in reasons])
         for kind, reasons in groupby(row["because"], itemgetter("kind"))
@@ -184,7 +189,7 @@ def best_lines(answer: DataFrame) -> Iterator[str]:
     def lines(rows: list[Row]) -> Iterator[str]:
         first = rows[0]
         if first["basis"] == "popular":
-            yield escaped(_heading("The best at", first["tag"], "popular"))
+            yield escaped(_heading("The best at", first["tag"], first))
             yield from ranked_table(rows, item_columns(rows))
             return
         stability = "" if first["stability"] is None else f" (stability {first['stability']:.2f})"

@@ -42,6 +42,22 @@ _STOP_WORDS_BY_KIND = {
     "addresses": "http https www",
 }
 _ENGLISH = " ".join(_STOP_WORDS_BY_KIND.values()).split()
+# Words that may help to rank, but tell a visitor nothing of a subject.
+_FILLERS_BY_KIND = {
+    "verbs": "add added ask asked asking assume become believe call called come came consider"
+    " considered feel find found get getting got give given go goes going gone guess happen help"
+    " keep know known let like look looked looking make made making mean need needed put said say"
+    " saying see seem seemed seen show suppose sure take taken taking tell think thinking thought"
+    " told tried try trying understand use used using want wanted wonder wondering work",
+    "qualifiers": "able actually almost already always anyway bad basically best better big"
+    " certain current currently different easy else enough especially etc ever exactly far first"
+    " following good great instead last least less likely little long lot maybe never new next now"
+    " often old one perhaps please possible pretty probably quite really recently right second"
+    " several similar simply since sometimes soon specific still three two usually well yes",
+    "nouns": "anybody anyone anything bit case day edit everyone everything example fact idea kind"
+    " nothing part people point reason somebody someone something sort stuff thank thing time way",
+}
+_FILLERS = " ".join(_FILLERS_BY_KIND.values()).split()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +75,7 @@ class Lexicon:
             min_df = 1 + (documents.count() >= _MANY_TEXTS)
         min_count = _checks.whole_number("min_df", min_df, least=1)
         max_count = _checks.number("max_df", max_df, least=0, most=1) * documents.count()
-        unwanted = _stop_words(stop_words, pretokenized=documents.dtype == pl.List)
+        unwanted = listed_stop_words(stop_words, pretokenized=documents.dtype == pl.List)
         cells = pl.concat(
             words_of(documents.slice(start, _BATCH_TEXTS))
             .group_by(pl.col("text") + start, "word")
@@ -117,12 +133,15 @@ def has_texts(data: Encoded) -> bool:
 
 
 def items_with_text(data: Encoded) -> pl.Series:
-    """Returns the items with a text. Titles count if most are sentences, as bookmarks' are."""
+    """Returns the items with a text.
+
+    Titles count if most are sentences, as bookmarks' are; or phrases, if there is nothing else.
+    """
     details = data.details
     has_text = details.get_column("text", default=pl.Series([None])).is_not_null()
     if "title" in details.columns and details.schema.get("text") != pl.List:
         lengths = details["title"].drop_nulls().str.count_matches(r"\p{L}{2,}")
-        if 2 * (lengths >= _MIN_SENTENCE_WORDS).sum() > len(lengths):
+        if 2 * (lengths >= (_MIN_SENTENCE_WORDS if data.n_rows else 2)).sum() > len(lengths):
             has_text |= details["title"].is_not_null()
     return details["item"].filter(has_text)
 
@@ -136,6 +155,13 @@ def text_of(data: Encoded, item: int) -> Text | None:
     return data.titles[item]
 
 
+def is_telling(words: pl.Series) -> pl.Series:
+    """Whether each is fit to show as a reason: no filler, number or piece of a longer word."""
+    dull = [*_ENGLISH, *_FILLERS, *(f"{word}s" for word in _FILLERS)]
+    is_word = words.str.contains(r"^(?:[\p{L}\p{M}]{3,}|\p{Lu}{2}|\p{Han}{2})$")
+    return (is_word & ~words.str.to_lowercase().is_in(dull)).fill_null(False)
+
+
 def _documents(data: Encoded) -> pl.Series:
     """Returns each item's title and text joined, or its text alone if that is a list of words."""
     details = data.details
@@ -145,7 +171,7 @@ def _documents(data: Encoded) -> pl.Series:
     return details.select(joined.replace("", None)).to_series()
 
 
-def _stop_words(setting: Any, *, pretokenized: bool) -> list[str]:
+def listed_stop_words(setting: Any, *, pretokenized: bool = False) -> list[str]:
     if setting is None or (isinstance(setting, str) and setting == "english"):
         return [] if setting is None or pretokenized else _ENGLISH
     is_list = isinstance(setting, Iterable) and not isinstance(setting, str)

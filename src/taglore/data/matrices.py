@@ -16,6 +16,9 @@ Mask = NDArray[np.bool_]
 Sliced = TypeVar("Sliced", bound=Any)
 
 TAGGING_WEIGHT = 0.5  # of a liked interaction
+# Dot products of integer vectors this long are exact in float32, in any order of summing. So a
+# cosine is the same in any batch and among any candidates, whatever BLAS does.
+WHOLE_LENGTH = 4000
 
 _COUNT_POWER = 0.25
 _LINEAR_CHOICES = 4
@@ -115,7 +118,12 @@ def rarity(counts: csr_array) -> NDArray[np.float64]:
     return 1 + np.log((1 + n_filled_rows) / (1 + rows_by_column))
 
 
-def tf_idf(counts: csr_array, rarity: NDArray[np.float64]) -> csr_array:
+def bm25_idf(sizes: NDArray[Any], n_rows: int) -> NDArray[np.float64]:
+    """Of terms that are in `sizes` rows. It is near 0 for one that all have."""
+    return np.log((n_rows + 1) / (sizes + 0.5))
+
+
+def tf_idf(counts: csr_array, rarity: NDArray[np.floating]) -> csr_array:
     """Rows of unit length, weighing a count n by (1 + ln n) and a column by its rarity."""
     weights = counts.copy()
     weights.data = ((1 + np.log(counts.data)) * rarity[counts.indices]).astype(np.float32)
@@ -127,6 +135,20 @@ def unit_rows(matrix: csr_array) -> csr_array:
     result = matrix.copy()
     result.data /= np.repeat(lengths, np.diff(matrix.indptr))
     return result
+
+
+def whole_rows(rows: Scores) -> Scores:
+    """Dense rows as whole numbers of `WHOLE_LENGTH`, in place."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    # Rounding noise must not be stretched to full length.
+    rows *= np.float32(WHOLE_LENGTH) / np.where(lengths > 1e-3, lengths, np.inf)
+    return np.rint(rows, out=rows)
+
+
+def cosines(some: NDArray[Any], others: NDArray[Any]) -> Scores:
+    """[some, other], of `whole_rows`."""
+    products = some.astype(np.float32, copy=False) @ others.astype(np.float32, copy=False).T
+    return products / np.float32(WHOLE_LENGTH**2)
 
 
 def scaled(

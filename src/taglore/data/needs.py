@@ -47,6 +47,7 @@ CHOICES = Need(
     lambda c: c.n_users[c.data.taggings["item"].to_numpy()].any(),
 )
 TEXTS = Need("texts", lambda c: len(items_with_text(c.data)))
+TITLES = Need("titles", lambda c: c.data.titles.count())
 TAGGED_TEXTS = Need(
     "tagged items with a text column (--columns text=title makes do with titles)",
     lambda c: has_texts(c.data),
@@ -59,7 +60,13 @@ SHARED_LIKES = Need(
     f"{_LIKED} from {_FEWEST_USERS} or more users",
     lambda c: _has_enough_users(matrices.likes(c.data)),
 )
+SHARED_AUDIENCE = _any_of(f"{_FEWEST_USERS} or more users", SHARED_TAGGERS, SHARED_LIKES)
 TAGGINGS_OR_LIKES = _any_of(f"{TAGGINGS.description} or {_LIKED}", TAGGINGS, AUDIENCE)
+TITLES_OR_TEXTS = _any_of("titles or texts", TITLES, TEXTS)
+SEARCHABLE = Need(
+    f"{TAGGINGS.description}, texts, or titles and interactions",
+    lambda c: TAGGINGS.is_met(c) or TEXTS.is_met(c) or (TITLES.is_met(c) and c.data.n_rows),
+)
 ITEM_FEATURES = _any_of(
     f"{TAGGINGS.description}, texts, or {SHARED_LIKES.description}", TAGGINGS, TEXTS, SHARED_LIKES
 )

@@ -38,15 +38,15 @@ _MAX_COUNT = 100_000
 _MARKS_ON_LATIN = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 
 
-def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
-    """Returns a row for each `word`, with the index of its `text` and optionally its offsets.
+def words_of(texts: pl.Series, *, offsets: bool = False, pieces: bool = False) -> pl.DataFrame:
+    """Returns each `word` with the index of its `text`, and optionally its offsets or its `piece`.
 
     A text that is a list is already tokenized, and its offsets are as if it were joined by spaces.
     """
     is_split = texts.dtype == pl.List
     pattern = rf"{_PIECE}|(?s:.)" if offsets else _PIECE  # offsets need the gaps too
-    pieces = texts if is_split else _blank_out_blocks(texts).str.extract_all(pattern)
-    rows = pieces.rename("piece").to_frame().with_row_index("text").explode("piece").drop_nulls()
+    split = texts if is_split else _blank_out_blocks(texts).str.extract_all(pattern)
+    rows = split.rename("piece").to_frame().with_row_index("text").explode("piece").drop_nulls()
     length = pl.col("piece").str.len_chars().cast(pl.Int64)
     if offsets:
         step = length + is_split
@@ -56,7 +56,8 @@ def words_of(texts: pl.Series, *, offsets: bool = False) -> pl.DataFrame:
     else:
         words = _words_in_pieces(rows["piece"].unique())
         rows = rows.join(words, on="piece", maintain_order="left_right")
-    return rows.select("text", "word", *([pl.col("start", "end") + pl.col("at")] * offsets))
+    places = pl.col("start", "end") + pl.col("at")
+    return rows.select("text", "word", *[places] * offsets, *["piece"] * pieces)
 
 
 def without_markup(texts: list[str]) -> list[str]:

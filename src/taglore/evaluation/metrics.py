@@ -81,7 +81,11 @@ def measure(metric: str, scores: NDArray[np.floating], relevant: NDArray[np.bool
 def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: float) -> bool:
     """From two methods' scores on the same examples."""
     gains = np.subtract(scores, before)
-    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))
+    return bool(gains.mean() > standard_errors * standard_error(gains))
+
+
+def standard_error(values: NDArray[np.float64]) -> float:
+    return float(values.std() / np.sqrt(len(values)))
 
 
 def best_cutoff(
@@ -125,12 +129,16 @@ class Figure(NamedTuple):
         """Of two methods on one holdout, so that what is hard for both cancels."""
         return Figure(self.score - other.score, self.influences - other.influences)
 
+    @property
+    def standard_error(self) -> float:
+        count = len(self.influences)
+        return float(np.sqrt(np.square(self.influences).sum() * count / max(count - 1, 1)))
+
     def interval(self, least: float = 0.0) -> tuple[float, float]:
         """Student's, at 95%."""
         if (count := len(self.influences)) < 2:
             return least, 1.0
-        error = np.sqrt(np.square(self.influences).sum() * count / (count - 1))
-        margin = float(stdtrit(count - 1, 0.975) * error)
+        margin = float(stdtrit(count - 1, 0.975) * self.standard_error)
         return max(self.score - margin, least), min(self.score + margin, 1.0)
 
 

@@ -43,6 +43,7 @@ class Request(NamedTuple):
     filter: Filter
     n: int | None  # None asks for all that reach the scorer's threshold
     basis: str = "model"  # "partial" if a name was passed over, or "popular" if none is left
+    min_score: float | None = None
 
 
 class Ranked(NamedTuple):
@@ -52,6 +53,11 @@ class Ranked(NamedTuple):
     scores: Scores
     reasons: Reasons
     basis: str
+
+    @property
+    def bases(self) -> list[str]:
+        """For each answer. One that scores 0 has only its popularity to recommend it."""
+        return [self.basis if score else "popular" for score in self.scores.tolist()]
 
 
 def rank(
@@ -64,11 +70,14 @@ def rank(
         for request, scored in zip(batch, _scored(scorer, batch, len(popularity)), strict=True):
             candidates, scores, basis = scored
             tiebreak = popularity[candidates]
-            scores = tiebreak if scores is None else scores
-            best = top_n(sign * scores, request.n or len(scores), None, tiebreak)
+            scores, eligible = tiebreak if scores is None else scores, None
+            if request.min_score:  # which no answer without evidence reaches
+                eligible = (scores >= request.min_score) & (basis != "popular")
+            best = top_n(sign * scores, request.n or len(scores), eligible, tiebreak)
             answers, reasons = candidates[best], Reasons([] for _ in best)
             if basis != "popular":
-                reasons = scorer.reasons(request.query, answers)
+                given = zip(scorer.reasons(request.query, answers), scores[best], strict=True)
+                reasons = [own if score else [] for own, score in given]
             found.append(Ranked(answers, scores[best], reasons, basis))
         return found
 
@@ -100,7 +109,7 @@ def _scored(
 
     pools = [NONE if r.basis == "popular" else scorer.candidates(r.query) for r in requests]
     dense = score(Batch(r.query for r, p in zip(requests, pools, strict=True) if p is None), ALL)
-    for (query, given, n, basis), pool in zip(requests, pools, strict=True):
+    for (query, given, n, basis, _), pool in zip(requests, pools, strict=True):
         eligible, scores = given & Filter(scorer.rankable, query.seen), None
         if pool is None:
             candidates, (row, threshold) = eligible.members(size), next(dense)

@@ -71,6 +71,7 @@ class Scorer(ABC):
     batch_size = 1  # queries that are best scored at once
     rankable: Positions | None = None  # the only possible answers, where not all are
     ignores: Collection[str] = ()  # parts of a query that it cannot use
+    reads_text = False  # whether it can rank items for a text
 
     def candidates(self, query: Query) -> Positions | None:
         """The likely answers, at a cost that does not grow with the catalogue.

@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from taglore.errors import DataError, missing_extra
+from taglore.errors import DataError
+from taglore.readers.encoder import MODEL_NAME, Encoder
 
 _WORD_SEPARATOR = re.compile(r"[\s_/-]+")
-_MODEL_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILE_SUFFIXES = (".vec", ".gz", ".txt", ".bin")
-_ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 64
 
 
@@ -24,8 +23,10 @@ def read_vectors(source: str, tags: list[str]) -> NDArray[np.float64]:
     path = Path(source)
     if path.is_file():
         return _from_file(path, tags)
-    if path.is_dir() or (_MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_SUFFIXES)):
-        return _from_model(source, [" ".join(_WORD_SEPARATOR.split(tag)) for tag in tags])
+    if path.is_dir() or (MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_SUFFIXES)):
+        encoder = Encoder(source, quantized=False)
+        phrases = (" ".join(_WORD_SEPARATOR.split(tag)) for tag in tags)
+        return np.array([encoder.encode(phrase, _MAX_TOKENS) for phrase in phrases], np.float64)
     raise DataError(f"There is no file of vectors at {source}, and it is no model's OWNER/NAME.")
 
 
@@ -82,46 +83,3 @@ def _number(field: str) -> float:
         return float(field)
     except ValueError:
         return math.nan
-
-
-def _from_model(source: str, texts: list[str]) -> NDArray[np.float64]:
-    """Embeds each text by mean pooling of its token states, as sentence-transformers does."""
-    try:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        network = _model_file(source, *_ONNX_FILES)
-        vocabulary = _model_file(source, "tokenizer.json")
-    except ImportError:
-        raise missing_extra("An embedding model", "embeddings") from None
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # so that the result does not depend on the machine's cores
-    try:
-        session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-        tokenizer, rows = Tokenizer.from_file(vocabulary).compile(), []
-        for text in texts:
-            ids = np.array([tokenizer.encode(text, padding=None).ids[:_MAX_TOKENS]], np.int64)
-            inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-            states = session.run(None, {one.name: inputs[one.name] for one in session.get_inputs()})
-            rows.append(states[0].reshape(-1, states[0].shape[-1]).mean(axis=0))
-    except Exception as error:  # neither library has an error class of its own
-        raise DataError(f"Cannot run {source} as an embedding model: {error!s:.200}") from error
-    return np.array(rows, np.float64)
-
-
-def _model_file(source: str, *names: str) -> str:
-    """Returns the path of the first of these files that the model has, downloading if needed."""
-    if Path(source).is_dir():
-        if paths := [path for name in names if (path := Path(source, name)).is_file()]:
-            return str(paths[0])
-        raise DataError(f"The folder {source} has no {' or '.join(names)}.")
-
-    from huggingface_hub import errors, hf_hub_download
-
-    causes = []
-    for name in names:
-        try:
-            return str(hf_hub_download(source, name))
-        except (OSError, ValueError, errors.EntryNotFoundError) as error:
-            causes.append(str(error).partition("\n")[0])
-    raise DataError(f"Cannot fetch {names[0]} of {source} from Hugging Face: {causes[0]}")

@@ -1,13 +1,17 @@
 """How well an item suits a user's profile. Each is 1 for the best item that they have not seen."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from taglore.data import matrices
 from taglore.data.matrices import Positions, Scores, rows_of
 from taglore.data.needs import AUDIENCE, TAGGINGS, Need
 from taglore.models import HybridPLSA
 from taglore.ranking.reasons import shared_tags
 from taglore.ranking.scorer import ALL, Batch, DenseScorer, Query, Reasons
 from taglore.signals.ease import Ease, linked_popularity, relative_to_best
+from taglore.signals.embeddings import Embeddings, beyond_chance
+from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
 
 _TAGS_SHOWN = 2
@@ -39,6 +43,25 @@ class TagProfile(_ProfileSignal):
         return shared_tags(self.catalog, profile.astype(np.float32), answers, _TAGS_SHOWN)
 
 
+class EmbeddingProfile(_ProfileSignal):
+    """The meaning of the item's text against the mean of those of the profile's items."""
+
+    id, label = "embedding_profile", "meaning"
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._embeddings = context.signal(Embeddings)
+
+    @classmethod
+    def fit(cls, context: FitContext) -> State | None:
+        return {} if context.has_signal(Embeddings) else None
+
+    def score_all(self, batch: Batch) -> Scores:
+        vectors, profiles = self._embeddings.items, csr_array(batch.cached(self._ease.profiles).T)
+        cosines = matrices.cosines(matrices.whole_rows(profiles @ vectors), vectors)
+        return relative_to_best(beyond_chance(cosines), batch)
+
+
 class UserKNN(_ProfileSignal):
     """The items of other users, by the square of their similarity to the profile."""
 
@@ -62,7 +85,7 @@ class LinkedPopularity(_ProfileSignal):
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
-        kinds: list[type[Signal]] = [Ease, TagProfile, UserKNN]
+        kinds: list[type[Signal]] = [Ease, TagProfile, EmbeddingProfile, UserKNN]
         self._linking = [context.signal(kind) for kind in kinds if context.has_signal(kind)]
 
     def score_all(self, batch: Batch) -> Scores:
@@ -75,7 +98,7 @@ class LinkedPopularity(_ProfileSignal):
 class PLSA(_ProfileSignal):
     """Hybrid PLSA's P(item | user). It says nothing of a profile that links to no item."""
 
-    id, label = "plsa", "topics"
+    id, label, is_evidence = "plsa", "topics", False
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)

@@ -1,4 +1,4 @@
-"""Similarity of items by their tags, topics, words and popularity."""
+"""Similarity of items by their tags, topics, latent users and popularity."""
 
 from functools import cached_property
 from typing import Any
@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.catalog import index
-from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import Positions, Scores, row_of, unit_rows
-from taglore.data.needs import TAGGINGS, TEXTS
+from taglore.data.needs import SHARED_AUDIENCE, TAGGINGS
 from taglore.models import ITM
-from taglore.ranking.reasons import shared_columns
-from taglore.ranking.scorer import Candidates, Query, Reason, Reasons
+from taglore.ranking.reasons import tags_in_common
+from taglore.ranking.scorer import Candidates, Query, Reasons
 from taglore.signals.cooccurrence import (
     ItemSimilarity,
     SharedLikes,
@@ -24,13 +23,11 @@ from taglore.signals.cooccurrence import (
 )
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, State
+from taglore.signals.words import WordCosine
 
-_LSA_DIMENSIONS = 200
-# Dot products of integer vectors this long are exact in float32, in any order of summing. So a
-# score is the same among any candidates, whatever BLAS does.
-_VECTOR_LENGTH = 4000
+_LSA_DIMENSIONS, _USER_DIMENSIONS, _UNSEEN_USERS = 200, 100, 3
+_ROUNDING = 0.002  # what rounding can make of a cosine of 0
 _SLIGHT_SHARE = 0.01
-_WORDS_AN_ITEM = 50  # its weightiest, so that the model stays small
 
 
 class TagCosine(SparseSimilarity):
@@ -43,6 +40,12 @@ class TagCosine(SparseSimilarity):
     def rows(self) -> csr_array:
         return self.catalog.tag_weights
 
+    def abstains(self, query: Query) -> bool:
+        return query.text is not None and not len(query.tags)
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        return tags_in_common(self.catalog, query, answers)
+
     def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         return self.products(row_of(self.catalog.weighted(tags), 0), candidates)
 
@@ -54,7 +57,7 @@ class TopicOverlap(SparseSimilarity):
     """
 
     id, label, needs = "topic_overlap", "topics", (TAGGINGS,)
-    ignores = ()
+    ignores, is_evidence = (), False  # unrelated tags share a topic where topics are few
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -81,16 +84,9 @@ class LSA(ItemSimilarity):
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
-        from sklearn.utils.extmath import randomized_svd
-        from threadpoolctl import threadpool_limits
-
         weights = context.catalog.tag_weights
-        shared = weights[:, _shared_tags(weights)]
-        if not (size := min(_LSA_DIMENSIONS, min(shared.shape) // 2)):
-            return {"axes": np.zeros((shared.shape[1], 1), np.float16)}
-        with threadpool_limits(1):
-            *_, axes = randomized_svd(shared, size, n_iter=4, random_state=context.seed % 2**32)
-        return {"axes": np.ascontiguousarray(axes.T, np.float16)}
+        axes = _axes(weights[:, _shared_tags(weights)], _LSA_DIMENSIONS, context.seed)
+        return {"axes": np.ascontiguousarray(axes, np.float16)}
 
     @index
     def vectors(self) -> NDArray[np.int16]:
@@ -103,58 +99,46 @@ class LSA(ItemSimilarity):
         return self._cosines(self._embedded(self.catalog.weighted(tags))[0], candidates)
 
     def _cosines(self, vector: NDArray[np.int16], candidates: Candidates) -> Scores:
-        products = self.vectors[candidates].astype(np.float32) @ vector.astype(np.float32)
-        return np.clip(products / np.float32(_VECTOR_LENGTH**2), 0, 1)
+        cosines = matrices.cosines(vector, self.vectors[candidates])
+        return np.minimum(cosines, 1) * (cosines > _ROUNDING)
 
     def _embedded(self, tag_weights: csr_array) -> NDArray[np.int16]:
         """An item with no shared tag gets zeros."""
         weights = tag_weights[:, self._shared]
         used = np.unique(weights.indices)
         rows = weights[:, used] @ self.state["axes"][used].astype(np.float32)
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-        # Rounding noise must not be stretched to full length.
-        rows *= np.float32(_VECTOR_LENGTH) / np.where(lengths > 1e-3, lengths, np.inf)
-        return np.rint(rows, out=rows).astype(np.int16)
+        return matrices.whole_rows(rows).astype(np.int16)
 
     @cached_property
     def _shared(self) -> Positions:
         return _shared_tags(self.catalog.tag_weights)
 
 
-class WordCosine(SparseSimilarity):
-    """The cosine of the TF-IDF weights of titles and texts, which need no tags or users."""
+class LatentUsers(ItemSimilarity):
+    """The same for the items' users, so that two items need share none. Few users count less."""
 
-    id, label, needs = "word_cosine", "words", (TEXTS,)
+    id, label, needs = "latent_users", "latent users", (SHARED_AUDIENCE,)
+    is_evidence = False
 
     @classmethod
-    def fit(cls, context: FitContext) -> State | None:
-        if context.parent:  # no split holds texts out
-            return context.parent.states.get(cls.id)
-        lexicon = Lexicon.of(context.catalog.data, "english", min_df=2, max_df=1, of_tagged=False)
-        if not lexicon.counts.nnz:
-            return None
-        weights = matrices.tf_idf(lexicon.counts, matrices.rarity(lexicon.counts))
-        rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
-        by_weight = np.lexsort((-weights.data, rows))
-        weights.data[by_weight[np.arange(weights.nnz) - weights.indptr[rows] >= _WORDS_AN_ITEM]] = 0
-        weights.eliminate_zeros()
-        return {"weights": unit_rows(weights), "words": lexicon.words.names.to_frame()}
+    def fit(cls, context: FitContext) -> State:
+        catalog = context.catalog
+        rows = unit_rows(matrices.scaled(catalog.audience, columns=(1 + catalog.n_items) ** -0.5))
+        weighted = matrices.scaled(rows, rows=np.log1p(catalog.n_users))
+        vectors = matrices.whole_rows(rows @ _axes(weighted, _USER_DIMENSIONS, context.seed))
+        vectors *= np.sqrt(catalog.n_users / (catalog.n_users + _UNSEEN_USERS))[:, None]
+        return {"vectors": np.rint(vectors).astype(np.int16)}
 
-    @property
-    def rows(self) -> csr_array:
-        return self.state["weights"]
-
-    def reasons(self, query: Query, answers: Positions) -> Reasons:
-        profile, words = np.zeros(self.rows.shape[1], np.float32), self.state["words"].to_series()
-        np.put(profile, *matrices.rows_of(self.rows, query.items)[1:])
-        shared = shared_columns(self.rows, profile, answers)
-        return [[Reason("word", None, words[code]) for code in codes] for codes in shared]
+    def to_item(self, item: int, candidates: Candidates) -> Scores:
+        vectors = self.state["vectors"]
+        return matrices.cosines(vectors[item], vectors[candidates]).clip(0, 1)
 
 
 class PopularityMatch(ItemSimilarity):
     """How near two items are in popularity, on a log scale; or 0 if nothing is known of either."""
 
     id, label = "popularity_match", "renown"
+    is_evidence = False
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -176,6 +160,17 @@ class PopularityMatch(ItemSimilarity):
     def _is_known(self) -> matrices.Mask:
         n_words = np.diff(self._words.rows.indptr) if self._words else 0
         return self._levels + self.catalog.item_sizes + n_words > 0
+
+
+def _axes(matrix: csr_array, most: int, seed: int) -> Scores:
+    """[column, dimension], of a truncated SVD."""
+    from sklearn.utils.extmath import randomized_svd
+    from threadpoolctl import threadpool_limits
+
+    if not (size := min(most, min(matrix.shape) // 2)):
+        return np.zeros((matrix.shape[1], 1), np.float32)
+    with threadpool_limits(1):
+        return randomized_svd(matrix, size, n_iter=4, random_state=seed % 2**32)[-1].T
 
 
 def _shared_tags(tag_weights: csr_array) -> Positions:

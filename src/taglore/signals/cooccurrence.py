@@ -12,6 +12,7 @@ from taglore.data.catalog import index
 from taglore.data.matrices import Positions, Scores, row_of, rows_of
 from taglore.data.needs import SHARED_LIKES, SHARED_TAGGERS
 from taglore.data.report import counted
+from taglore.data.terms import as_string
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.signal import Signal
 
@@ -22,7 +23,7 @@ _UNSEEN_USERS, _COINCIDENCE = 3, 0.9
 
 
 class ItemSimilarity(Signal):
-    """From 0 to 1: similarity to the query's tags, or else the mean similarity to its items."""
+    """From 0 to 1: similarity to the query's tags or text, or else the mean to its items."""
 
     ignores: Collection[str] = ("tags",)
 
@@ -32,8 +33,10 @@ class ItemSimilarity(Signal):
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         scores = np.zeros((len(batch), len(self.catalog.popularity[candidates])), np.float32)
         for row, query in zip(scores, batch, strict=True):
-            if len(query.tags):
+            if len(query.tags) and "tags" not in self.ignores:
                 row += self.to_tags(query.tags, candidates)
+            elif query.text is not None:
+                row += self.to_text(as_string(query.text), candidates)
             for item in () if len(query.tags) else query.items.tolist():
                 row += self.to_item(item, candidates) / len(query.items)
         return scores
@@ -42,6 +45,9 @@ class ItemSimilarity(Signal):
     def to_item(self, item: int, candidates: Candidates) -> Scores: ...
 
     def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
+        return np.zeros_like(self.catalog.popularity[candidates])
+
+    def to_text(self, text: str, candidates: Candidates) -> Scores:
         return np.zeros_like(self.catalog.popularity[candidates])
 
 

@@ -1,11 +1,12 @@
 """What the signals and tasks of one fit share, and the settings of the models that it trains."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from taglore.data.catalog import Catalog
+from taglore.data.lexicon import listed_stop_words
 from taglore.data.lineage import Lineage
 from taglore.data.needs import first_unmet
 from taglore.errors import UnsupportedJobError
@@ -22,6 +23,18 @@ Value = TypeVar("Value")
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
+
+
+class Config(NamedTuple):
+    """The settings of `fit` that an update keeps."""
+
+    embeddings: str | None = "auto"
+    weights: Mapping[str, Mapping[str, float]] = {}  # by task and signal id
+    stop_words: str | list[str] | None = "english"
+
+    @property
+    def listed_stop_words(self) -> list[str]:
+        return listed_stop_words(self.stop_words)
 
 
 class Update(NamedTuple):
@@ -45,11 +58,14 @@ class FitContext(Context):
         catalog: Catalog,
         seed: int,
         runtime: Runtime,
+        config: Config,
         update: Update | None = None,
+        earlier: Context | None = None,
         parent: "FitContext | None" = None,
     ) -> None:
         super().__init__(catalog, {}, {})
-        self.seed, self.runtime, self.update = seed, runtime, update
+        self.seed, self.runtime, self.config, self.update = seed, runtime, config, update
+        self.earlier = earlier  # a fit whose texts need not be embedded again
         self.parent = parent  # the whole data's, where this is a validation split's
         self.purpose = ""  # for the progress bars
         self._tried, self._results = set[type](), dict[Any, Any]()
@@ -89,7 +105,7 @@ class FitContext(Context):
     def on(self, train: Catalog) -> "FitContext":
         """The context of a validation split, whose models are smaller."""
         child = self._shared_children.get(train)
-        child = child or FitContext(train, self.seed, self.runtime, parent=self)
+        child = child or FitContext(train, self.seed, self.runtime, self.config, parent=self)
         child.purpose = self.purpose
         return child
 
@@ -104,6 +120,8 @@ class FitContext(Context):
             like = fitted(self.parent.models[name_of(kind)])
         model = default_model(kind, self.catalog, to_validate=self.parent is not None)
         model.seed = self.seed
+        if isinstance(model, LabeledLDA):
+            model.stop_words = self.config.stop_words
         return train(model, self.catalog, self.runtime, f"{label:38}", like=like)
 
 

@@ -88,7 +88,7 @@ class ItemKNN(_PostSignal):
 
 
 class ITMTags(_PostSignal):
-    id, label = "topic_tags", "topics"
+    id, label, is_evidence = "topic_tags", "topics", False
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, USERS, Need
 from taglore.models import ITM
@@ -19,24 +20,25 @@ _FEWEST_IN_COMMON = 2
 
 
 class _Match(NamedTuple):
-    """One query's tags against every item."""
+    """One query's tags against every item. Without tags, all items are relevant."""
 
-    by_counts: Scores  # [item, tag]: p(tag | item), from the item's own tags
-    by_topics: Scores  # the same from ITM
+    by_counts: Scores | None  # [item, tag]: p(tag | item), from the item's own tags
+    by_topics: Scores | None  # the same from ITM
     relevance: Scores  # 1 for an item that fits as well as the average one, and less for the rest
 
 
-class _LogSignal(Signal, DenseScorer):
+class LogSignal(Signal, DenseScorer):
     needs: tuple[Need, ...] = (TAGGINGS,)
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
-        self._itm = context.fitted(ITM)
+        self._topics = context.fitted(ITM) if context.has_model(ITM) else None
 
     def score_all(self, batch: Batch) -> Scores:
         scores = np.zeros((len(batch), len(self.catalog.data.items)), np.float32)
-        for row, query, match in zip(scores, batch, batch.cached(_matches, self._itm), strict=True):
-            if match and (logs := self._logs(query, match)) is not None:
+        matches = batch.cached(_matches, self.catalog, self._topics)
+        for row, query, match in zip(scores, batch, matches, strict=True):
+            if (logs := self._logs(query, match)) is not None:
                 row[:] = logs - logs.max()
         return scores
 
@@ -44,31 +46,31 @@ class _LogSignal(Signal, DenseScorer):
     def _logs(self, query: Query, match: _Match) -> Scores | None: ...
 
 
-class TagLikelihood(_LogSignal):
+class TagLikelihood(LogSignal):
     """Query likelihood with Dirichlet smoothing."""
 
     id, label = "tag_likelihood", "tags"
 
-    def _logs(self, query: Query, match: _Match) -> Scores:
-        return log_match(match.by_counts)
+    def _logs(self, query: Query, match: _Match) -> Scores | None:
+        return None if match.by_counts is None else log_match(match.by_counts)
 
 
-class TopicLikelihood(_LogSignal):
+class TopicLikelihood(LogSignal):
     """ITM's likelihood of the tags, as the user would word the item."""
 
     id, label = "topic_likelihood", "topics"
 
-    def _logs(self, query: Query, match: _Match) -> Scores:
-        return log_match(match.by_topics)
+    def _logs(self, query: Query, match: _Match) -> Scores | None:
+        return None if match.by_topics is None else log_match(match.by_topics)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        if not len(query.tags):
+        if not (len(query.tags) and self._topics):
             return super().reasons(query, answers)
-        return self._itm.search.reasons(query, answers)
+        return self._topics.search.reasons(query, answers)
 
 
-class RelevantPopularity(_LogSignal):
-    id, label = "relevant_popularity", "popularity"
+class RelevantPopularity(LogSignal):
+    id, label, needs = "relevant_popularity", "popularity", ()
 
     def _logs(self, query: Query, match: _Match) -> Scores:
         return np.log1p(match.relevance * self._sizes)
@@ -79,19 +81,21 @@ class RelevantPopularity(_LogSignal):
         return n_users.astype(np.float32) if n_users.max() > 1 else self.catalog.item_sizes
 
 
-class TopicPreference(_LogSignal):
+class TopicPreference(LogSignal):
     """How much more than others the user chooses the item's topics."""
 
     id, label, needs = "topic_preference", "taste", (TAGGINGS, USERS)
 
     def _logs(self, query: Query, match: _Match) -> Scores | None:
-        return None if query.user is None else self._itm.search.log_preference(query.user)
+        if query.user is None or not self._topics:
+            return None
+        return self._topics.search.log_preference(query.user)
 
 
-class UserAffinity(_LogSignal):
+class UserAffinity(LogSignal):
     """How much the users who share the user's items chose each item."""
 
-    id, label, needs = "user_affinity", "like minds", (TAGGINGS, USERS)
+    id, label, needs = "user_affinity", "like minds", (USERS,)
 
     def _logs(self, query: Query, match: _Match) -> Scores | None:
         if query.user is None:
@@ -127,16 +131,18 @@ class UserAffinity(_LogSignal):
         return [1 / np.sqrt(1 + self.catalog.audience.sum(axis=axis)) for axis in (1, 0)]
 
 
-def _matches(itm: FittedTopics, batch: Batch) -> list[_Match | None]:
-    catalog, sizes = itm.catalog, itm.catalog.item_sizes[:, None]
+def _matches(catalog: Catalog, itm: FittedTopics | None, batch: Batch) -> list[_Match]:
+    sizes = catalog.item_sizes[:, None]
     # Each item gets as many tokens again as the average one has, so a lone tag proves little.
-    smoothing = np.float32(sizes.sum() / np.count_nonzero(sizes))
+    smoothing = np.float32(sizes.sum() / max(np.count_nonzero(sizes), 1))
 
     def match(query: Query) -> _Match:
+        if not (len(query.tags) and itm):
+            return _Match(None, None, np.ones(len(sizes), np.float32))
         uses, by_topics = catalog.uses(query.tags), itm.search.probs(query)
         overall = catalog.tag_sizes[query.tags] / sizes.sum()
         lifts = (uses / np.maximum(sizes, 1) + by_topics) / (2 * overall)
         relevance = np.exp(np.minimum(np.einsum("it->i", np.log(lifts)) / len(query.tags), 0))
         return _Match((uses + smoothing * overall) / (sizes + smoothing), by_topics, relevance)
 
-    return [match(query) if len(query.tags) else None for query in batch]
+    return [match(query) for query in batch]

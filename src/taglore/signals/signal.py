@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from taglore.data.catalog import Catalog
 from taglore.data.needs import Need
 from taglore.models.model import Model, Result, fitted, name_of
-from taglore.ranking.scorer import Scorer
+from taglore.ranking.scorer import Query, Scorer
 
 if TYPE_CHECKING:
     from taglore.signals.fitting import FitContext
@@ -21,6 +21,8 @@ class Signal(Scorer):
     id: ClassVar[str]  # in the model file, so it never changes
     label: ClassVar[str]  # in `report`
     needs: tuple[Need, ...] = ()
+    is_evidence: ClassVar[bool] = True  # or else it counts only for answers that others support
+    prior_factor = 1.0  # of its prior weights, where the collection makes it less telling
 
     def __init__(self, context: "Context", state: State) -> None:
         self.catalog, self.state = context.catalog, state
@@ -29,6 +31,10 @@ class Signal(Scorer):
     def fit(cls, context: "FitContext") -> State | None:
         """What must be learned and stored, or None if the data turns out not to support it."""
         return {}
+
+    def abstains(self, query: Query) -> bool:
+        """Whether its weight should go to the other signals, so that scores keep their scale."""
+        return False
 
 
 class Context:

@@ -4,6 +4,8 @@ Each signal is a *log lift* [cell]: the logarithm of how often the tag is seen, 
 would be by chance. A little is added to both, so it is 0 where nothing could be expected.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +20,7 @@ from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.models import PFSM, LabeledLDA
 from taglore.ranking.scorer import Batch, Candidates, Query, Reason, Reasons
+from taglore.signals.embeddings import Embeddings, NameEmbedding, beyond_chance
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Signal, State
 
@@ -28,6 +31,7 @@ GAIN = 3  # from a mean of log lifts to log odds, as the signals add to one anot
 _DOUBT = 1.0
 _N_NEIGHBOURS, _CHAMPIONS, _ROWS_AT_ONCE = 100, 200, 500
 _BY_NEIGHBOURS, _LEAST_TRUST = 0.7, 0.01  # in the first round
+_LIFT_A_COSINE, _FITTING_COSINE, _CELLS_AT_ONCE = 5, 0.05, 10_000
 
 
 class _Lift(Signal, CellScorer):
@@ -54,6 +58,16 @@ class UserLift(_Lift):
 class TextLift(_Lift):
     id, label = "text_lift", "its text"
     phrases = "common on similar texts", "rare on similar texts"
+
+
+class EmbeddingLift(_Lift):
+    id, label = "embedding_lift", "its meaning"
+    phrases = "common on texts of like meaning", "rare on texts of like meaning"
+
+
+class NameLift(_Lift):
+    id, label = "name_lift", "the tag's name"
+    phrases = "names what its text is about", "far from what its text is about"
 
 
 class TagLift(_Lift):
@@ -92,6 +106,8 @@ def _log_lifts(context: FitContext) -> dict[type[_Lift], NDArray[Any]]:
         trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
     if np.abs(uses).max() > 1e-6:
         found[UseCount] = uses
+    if context.has_signal(NameEmbedding):
+        found[NameLift] = _by_name(catalog, context.signal(NameEmbedding))
     if context.has_model(PFSM):
         found[PFSMCredit] = context.fitted(PFSM).audit.log_lifts
     if context.has_model(LabeledLDA):
@@ -107,21 +123,44 @@ def _nearest_items(context: FitContext) -> dict[type[_Lift], csr_array]:
     if context.has_model(LabeledLDA):
         counts = context.fitted(LabeledLDA).words.lexicon.counts
         nearest[TextLift] = _neighbours(catalog, matrices.tf_idf(counts, matrices.rarity(counts)))
+    if context.has_signal(Embeddings):
+        vectors = context.signal(Embeddings).items * (catalog.item_sizes > 0)[:, None]
+        nearest[EmbeddingLift] = _voters(len(vectors), partial(_in_meaning, vectors))
     return nearest
 
 
-def _neighbours(catalog: Catalog, vectors: csr_array) -> csr_array:
-    """[item, item], of those with tags: the nearest by cosine, weighted to sum to their number.
+def _in_meaning(vectors: Scores, rows: slice) -> csr_array:
+    return csr_array(beyond_chance(matrices.cosines(vectors[rows], vectors)))
 
-    That is their effective number, in which the far ones count for little.
-    """
+
+def _by_name(catalog: Catalog, signal: NameEmbedding) -> Doubles:
+    """The cosine of the item's text and the tag's name, less the least that a fitting tag has."""
+    lifts, tags = [np.empty(0)], catalog.tag_counts.indices
+    for cells in matrices.slices(np.arange(len(tags)), _CELLS_AT_ONCE):
+        texts, names = signal.embeddings.items[catalog.cell_items[cells]], signal.names[tags[cells]]
+        cosines = np.einsum("cd,cd->c", texts, names) / matrices.WHOLE_LENGTH**2
+        lifts.append(np.where(cosines, _LIFT_A_COSINE * (cosines - _FITTING_COSINE), 0))
+    return np.concatenate(lifts)
+
+
+def _neighbours(catalog: Catalog, vectors: csr_array) -> csr_array:
+    """`_voters`, of the items with tags."""
     vectors = matrices.scaled(vectors, rows=catalog.item_sizes > 0)
     vectors.eliminate_zeros()
     vectors = matrices.narrowed(matrices.unit_rows(vectors))
     # Only a column's strongest items are sought through it, or the work would be quadratic.
-    champions, blocks = _strongest(vectors.T.tocsr(), _CHAMPIONS), []
-    for start in range(0, vectors.shape[0], _ROWS_AT_ONCE):
-        cosines = csr_array(vectors[start : start + _ROWS_AT_ONCE] @ champions)
+    champions = _strongest(vectors.T.tocsr(), _CHAMPIONS)
+    return _voters(vectors.shape[0], lambda rows: csr_array(vectors[rows] @ champions))
+
+
+def _voters(n_items: int, cosines_of: Callable[[slice], csr_array]) -> csr_array:
+    """[item, item]: the nearest by cosine, weighted to sum to their effective number.
+
+    In that the far ones count for little.
+    """
+    blocks = []
+    for start in range(0, n_items, _ROWS_AT_ONCE):
+        cosines = cosines_of(slice(start, start + _ROWS_AT_ONCE))
         rows = np.repeat(np.arange(cosines.shape[0]) + start, np.diff(cosines.indptr))
         cosines.data[cosines.indices == rows] = 0
         blocks.append(_strongest(cosines, _N_NEIGHBOURS).power(2))

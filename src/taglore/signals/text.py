@@ -83,7 +83,7 @@ class KeywordKNN(TextKNN):
 
 
 class LinearSVM(_TextSignal):
-    """A classifier for each common tag. Its weights are [each word and then the intercept, tag]."""
+    """A classifier for each common tag."""
 
     id, label = "linear_svm", "classifiers"
 
@@ -95,28 +95,13 @@ class LinearSVM(_TextSignal):
     def fit(cls, context: FitContext) -> State | None:
         if not context.has_model(LabeledLDA):
             return None
-        from taglore.signals.svm_training import fit_classifiers
-
-        sizes = (marks := _examples(context.fitted(LabeledLDA))[1]).sum(axis=0)
-        common = np.argsort(-sizes, kind="stable")[:_MOST_CLASSIFIED]
-        common = np.sort(common[sizes[common] >= min(_FEWEST_TEXTS, sizes.max())])
-        features, threads = context.signal(KeywordKNN).vectors.examples, context.runtime.threads
-        found = fit_classifiers(
-            features, marks[:, common], _COST, seed=context.seed, threads=threads
-        )
-        arrays = found.data, common[found.indices], found.indptr
-        return {"weights": csr_array(arrays, (found.shape[0], len(sizes)))}
+        features = context.signal(KeywordKNN).vectors.examples
+        marks = _examples(context.fitted(LabeledLDA))[1]
+        return {"weights": classifiers(features, marks, _COST, context)}
 
     def _of_words(self, words: csr_array) -> Scores:
-        weights, intercepts = self._hyperplanes
-        margins = (self._keywords.vectors.of(words) @ weights).toarray() + intercepts
-        return np.clip((margins + 1.5) / 3, 0, 1) * (np.diff(words.indptr)[:, None] > 0)
-
-    @cached_property
-    def _hyperplanes(self) -> tuple[csr_array, Scores]:
-        """A tag without a classifier gets the margin of one that has seen nothing in favour."""
-        intercepts = self.state["weights"][[-1]].toarray()
-        return self.state["weights"][:-1], np.where(intercepts == 0, np.float32(-1), intercepts)
+        chances = chances_of(self._keywords.vectors.of(words), self.state["weights"])
+        return chances * (np.diff(words.indptr)[:, None] > 0)
 
 
 class TagName(_TextSignal):
@@ -133,6 +118,29 @@ class TagName(_TextSignal):
         """A validation split's vocabulary still has its held-out tags, so those are left out."""
         shares = self._model.words.lexicon.shares_in(self.catalog.data.tags.names)
         return matrices.scaled(shares, columns=self.catalog.tag_sizes > 0)
+
+
+def classifiers(
+    features: csr_array, marks: csr_array, cost: float, context: FitContext
+) -> csr_array:
+    """Linear SVMs for the common tags: [each feature and then the intercept, tag]."""
+    from taglore.signals.svm_training import fit_classifiers
+
+    sizes, threads = marks.sum(axis=0), context.runtime.threads
+    common = np.argsort(-sizes, kind="stable")[:_MOST_CLASSIFIED]
+    common = np.sort(common[sizes[common] >= min(_FEWEST_TEXTS, sizes.max())])
+    found = fit_classifiers(features, marks[:, common], cost, seed=context.seed, threads=threads)
+    arrays = found.data, common[found.indices], found.indptr
+    return csr_array(arrays, (found.shape[0], len(sizes)))
+
+
+def chances_of(features: csr_array, weights: csr_array) -> Scores:
+    """A tag without a classifier gets the margin of one that has seen nothing in favour."""
+    intercepts = np.full(weights.shape[1], -1, np.float32)
+    np.put(intercepts, *matrices.row_of(weights, weights.shape[0] - 1))
+    shape = features.shape[0], weights.shape[0]
+    padded = csr_array((features.data, features.indices, features.indptr), shape)
+    return np.clip(((padded @ weights).toarray() + intercepts + 1.5) / 3, 0, 1)
 
 
 def nearest_vote(cosines: csr_array, marks: csr_array) -> Scores:

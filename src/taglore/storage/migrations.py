@@ -87,6 +87,8 @@ def _from_1_to_2(old: State) -> State:
         if name == "suggest":
             tasks[name]["own_first"] = job["own_first"]
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
+    if old.get("history"):
+        old["history"]["config"] = {}
     kept = {"data": old["data"], "models": old["models"], "history": old.get("history")}
     return kept | {"signals": signals, "tasks": tasks}
 
@@ -97,6 +99,8 @@ def _blend(old: State, ids: dict[str, str]) -> State:
         "scores": {ids.get(name, name): score for name, score in old["held_out"].items()},
         "metric": old["metric"],
         "threshold": old["cutoff"],
+        "transformed": {},
+        "verdict": None,
     }
 
 

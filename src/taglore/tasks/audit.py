@@ -19,6 +19,8 @@ from taglore.tasks.task import Priors, Task, Variant
 _PRIORS: Priors = {
     tag_lifts.UserLift: 0.3,
     tag_lifts.TextLift: 0.3,
+    tag_lifts.EmbeddingLift: 0.3,
+    tag_lifts.NameLift: 0.3,
     tag_lifts.TagLift: 0.5,
     tag_lifts.UseCount: 0.2,
     tag_lifts.PFSMCredit: 0.07,
@@ -32,6 +34,7 @@ class Audit(Task):
 
     title, metric, is_logarithmic, splits_by_time = "Audits", "recall@1", True, False
     needs, questions, models = (TAGGINGS,), (audit, doubtful), (PFSM, LabeledLDA)
+    transform = None
     variants = (Variant("default", "audit", _PRIORS),)
 
     @classmethod

@@ -1,26 +1,42 @@
-"""A blend: a weighted sum of signals, whose weights are learned on held-out examples."""
+"""A blend: a weighted sum of signals and their logarithms, learned on held-out examples."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from taglore.data.matrices import Mask, Scores
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM
-from taglore.evaluation.metrics import best_cutoff, is_clear_gain, measure
+from taglore.evaluation.metrics import best_cutoff, is_clear_gain, measure, standard_error
+from taglore.evaluation.verdicts import FEWEST_TO_JUDGE, TOO_LITTLE, verdict_of
+
+Transform = Callable[[Scores], Scores]
+Coefficients = Mapping[str, NDArray[np.float64]]  # by signal id: for its score and its transform
 
 _RELEARNED_AFTER = (50, 200)  # examples
 _SAMPLED_OTHERS = 100
 _SHRINKAGES = (0.25, 0.06, 0.01)
 _MOST_LOST_TO_SHRINKAGE = 0.01
+_DOUBTFUL_GAIN = 1.5  # standard errors, up to which a gain counts for nothing
 _TIE_BREAK = 0.01
 _RIDGE = 1e-4  # keeps the weights finite when one signal is perfect
-_STORED = ("weights", "scores", "metric", "threshold")
+_LOG_FLOOR = 0.02
+
+
+def logarithm(scores: Scores) -> Scores:
+    """From 0 to 1, as the scores are. A sum of logarithms ranks as a product does."""
+    return np.log1p(scores / np.float32(_LOG_FLOOR)) / np.float32(np.log1p(1 / _LOG_FLOOR))
+
+
+def exponential(logs: Scores) -> Scores:
+    """The opposite, so that a blend of logarithms can add too. The best stays at 0."""
+    return np.expm1(logs)
 
 
 class _Pool(NamedTuple):
-    signals: Scores
+    signals: Scores  # and then their transforms
     relevant: Mask
     stands_for: NDArray[np.int64]  # how many candidates
 
@@ -33,9 +49,10 @@ class Features(NamedTuple):
     relevant: Mask
     is_logarithmic: bool = False
     pool_size: int = 100
+    transform: Transform | None = None
 
-    def blended(self, weights: NDArray[np.floating]) -> Scores:
-        return np.einsum("s,sc->c", weights.astype(np.float32), self.signals)
+    def with_transforms(self, signals: Scores) -> Scores:
+        return np.vstack([signals, self.transform(signals)]) if self.transform else signals
 
     def pooled(self, prior: NDArray[np.float64]) -> _Pool:
         """Only the candidates that matter: the best of each signal and of the `prior` blend.
@@ -46,21 +63,22 @@ class Features(NamedTuple):
         """
         matters = self.relevant & self.is_logarithmic
         n = min(self.pool_size, len(matters))
-        for scores in (*self.signals, self.blended(prior)):
+        for scores in (*self.signals, _blended(prior, self.signals)):
             matters[np.argpartition(-scores, n - 1)[:n]] = True
         others = np.flatnonzero(~matters & self.is_logarithmic)
         step = len(others) // _SAMPLED_OTHERS + 1
         kept = np.concatenate([np.flatnonzero(matters), others[::step]])
-        return _Pool(self.signals[:, kept], self.relevant[kept], np.where(matters[kept], 1, step))
+        signals = self.with_transforms(self.signals[:, kept])
+        return _Pool(signals, self.relevant[kept], np.where(matters[kept], 1, step))
 
 
 class Blend(NamedTuple):
     weights: dict[str, float]  # by signal id. They sum to 1.
-    scores: dict[
-        str, float
-    ]  # held out, of "blend", each signal and "baseline"; none if not learned
+    scores: dict[str, float]  # held out: of "blend", each signal and "baseline"
     metric: str
     threshold: float | None = None  # the least score of an answer that fits
+    transformed: Mapping[str, float] = {}  # the part of each weight that is for its transform
+    verdict: str | None = None
 
     @classmethod
     def fixed(
@@ -71,43 +89,89 @@ class Blend(NamedTuple):
             {name: weight / total for name, weight in weights.items()}, {}, metric, threshold
         )
 
-    def learned(self, examples: Iterable[Features]) -> "Blend":
-        """With this blend as the prior; or this one itself, if the examples are too few."""
-        prior = np.array(list(self.weights.values()))
-        metric = self.metric
-        threshold = self.threshold
-        pools, so_far, scores, n_relevant = list[_Pool](), None, [], 0
+    @property
+    def coefficients(self) -> Coefficients:
+        return {
+            name: np.array([weight - (part := self.transformed.get(name, 0)), part])
+            for name, weight in self.weights.items()
+        }
+
+    def learned(
+        self,
+        examples: Iterable[Features],
+        reliability: Callable[[float, float], float] = lambda score, baseline: 1,
+        *,
+        most_trust: float = 1,
+    ) -> "Blend":
+        """With this blend as the prior, which it leaves only as far as the evidence warrants.
+
+        `reliability`, from 0 to 1, says how far the examples can be believed, given the best score
+        that was reached on them and the baseline's.
+        """
+        prior, metric = np.array(list(self.weights.values())), self.metric
+        pools, so_far, rows, n_relevant = list[_Pool](), None, [], 0
         for example in (example for example in examples if example.relevant.any()):
             # Each example is scored with weights that have seen only earlier ones.
-            if len(pools) in _RELEARNED_AFTER:
+            if len(pools) in _RELEARNED_AFTER and most_trust:
                 so_far = _weights(pools, prior, metric)
+            learned = by_prior = _blended(prior, example.signals)
             if so_far is not None:
-                rankings = (example.blended(so_far), *example.signals, example.baseline)
-                scores.append([measure(metric, ranking, example.relevant) for ranking in rankings])
+                learned = _blended(so_far, example.with_transforms(example.signals))
+            rankings = (learned, by_prior, example.baseline, *example.signals)
+            rows.append([measure(metric, ranking, example.relevant) for ranking in rankings])
             pools.append(example.pooled(prior))
             n_relevant += int(np.count_nonzero(example.relevant))
-        if len(pools) < FEWEST_TO_LEARN_FROM:
+        if len(pools) < FEWEST_TO_JUDGE:
             return self
-        weights = _weights(pools, prior, metric)
-        if threshold is not None:
-            blended = np.einsum("s,sc->c", weights, np.hstack([pool.signals for pool in pools]))
-            threshold = best_cutoff(
-                blended, np.hstack([pool.relevant for pool in pools]), n_relevant
-            )
-        names = ("blend", *self.weights, "baseline")
+        can_learn = len(pools) >= FEWEST_TO_LEARN_FROM
+        of_learned, of_prior, baseline, *alone = np.transpose(
+            rows[_RELEARNED_AFTER[0] * can_learn :]
+        )
+        belief = reliability(max(of_learned.mean(), of_prior.mean()), baseline.mean())
+        # The likelihood sees gains that are too slight for the metric, which only has a veto.
+        if trust := can_learn * most_trust * belief * (1 - _trust(of_prior - of_learned)):
+            trust *= _trust(_likelihood_gains(pools, prior))
+        weights = np.pad(prior, (0, len(pools[0].signals) - len(prior)))
+        if trust:
+            weights = trust * _weights(pools, prior, metric) + (1 - trust) * weights
+        threshold = self.threshold
+        if threshold is not None and can_learn:
+            blended = _blended(weights, np.hstack([pool.signals for pool in pools]))
+            relevant = np.hstack([pool.relevant for pool in pools])
+            threshold = best_cutoff(blended, relevant, n_relevant)
+        own = of_learned if trust > 0.5 else of_prior
+        names, scores = ("blend", *self.weights, "baseline"), np.mean([own, *alone, baseline], 1)
+        verdict = verdict_of(
+            own.mean(), baseline.mean(), standard_error(own - baseline), len(pools)
+        )
+        parts = weights.reshape(-1, len(prior))
         return Blend(
-            dict(zip(self.weights, weights.tolist(), strict=True)),
-            dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True)),
+            dict(zip(self.weights, parts.sum(axis=0).tolist(), strict=True)),
+            dict(zip(names, scores.tolist(), strict=True)),
             metric,
             threshold,
+            dict(zip(self.weights, parts[1:].sum(axis=0).tolist(), strict=True)),
+            verdict if belief else TOO_LITTLE,
         )
 
     def state(self) -> dict[str, Any]:
-        return dict(zip(_STORED, self, strict=True))
+        return self._asdict()
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Blend":
-        return cls(*(state[key] for key in _STORED))
+        return cls(*(state[key] for key in cls._fields))
+
+
+def _blended(weights: NDArray[np.floating], signals: Scores) -> Scores:
+    return np.einsum("s,sc->c", weights.astype(np.float32), signals)
+
+
+def _trust(gains: NDArray[np.float64]) -> float:
+    """From 0 to 1, as in James-Stein shrinkage. It is continuous, so seeds agree."""
+    if not len(gains):
+        return 0
+    gain, doubt = gains.mean(), _DOUBTFUL_GAIN * standard_error(gains)
+    return float(1 - (doubt / gain) ** 2) if gain > doubt else 0.0
 
 
 def _weights(pools: list[_Pool], prior: NDArray[np.float64], metric: str) -> NDArray[np.float64]:
@@ -116,43 +180,69 @@ def _weights(pools: list[_Pool], prior: NDArray[np.float64], metric: str) -> NDA
     Held-out examples are about well-known items, and a signal that adds nothing there may be all
     that an obscure item has.
     """
+    n_signals, prior = len(prior), np.pad(prior, (0, len(pools[0].signals) - len(prior)))
     pools = [pool for pool in pools if pool.relevant.any()]
-    if not pools or not (found := _likeliest_weights(pools, prior)).any():
+    if not pools or not (found := _Softmax(pools).likeliest()).any():
         return prior
 
     def outcomes(weights: NDArray[np.float64]) -> list[float]:
-        return [measure(metric, np.einsum("s,sc->c", weights, s), r) for s, r, _ in pools]
+        return [measure(metric, _blended(weights, s), relevant) for s, relevant, _ in pools]
 
     shrunk = [(1 - share) * found / found.sum() + share * prior for share in _SHRINKAGES]
     least = (1 - _MOST_LOST_TO_SHRINKAGE) * sum(outcomes(shrunk[-1]))
     best = next(weights for weights in shrunk if sum(outcomes(weights)) >= least)
     # A softmax undervalues a signal whose slightest scores are already telling.
     to_beat = outcomes(best)
-    for alone in np.eye(len(best)):
+    for alone in np.eye(n_signals, len(best)):
         leaning = (1 - _TIE_BREAK) * alone + _TIE_BREAK * best
         if is_clear_gain(scores := outcomes(leaning), to_beat, standard_errors=2):
             best, to_beat = leaning, scores
     return best
 
 
-def _likeliest_weights(pools: list[_Pool], prior: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Non-negative weights under which a softmax over the candidates favours the right ones."""
-    from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits
+def _likelihood_gains(pools: list[_Pool], prior: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each example: how much likelier it is under the other half's weights than the prior."""
+    pools, gains = [pool for pool in pools if pool.relevant.any()], [np.empty(0)]
+    of_prior = [p._replace(signals=_blended(prior, p.signals[: len(prior)])[None]) for p in pools]
+    for train, test in ((0, 1), (1, 0)) if len(pools) > 1 else ():
+        learned, fixed = (
+            _Softmax(own[test::2]).log_likelihoods(_Softmax(own[train::2]).likeliest())
+            for own in (pools, of_prior)
+        )
+        gains.append(learned - fixed)
+    return np.concatenate(gains)
 
-    signals = np.hstack([pool.signals for pool in pools]).astype(np.float64)
-    wanted = np.concatenate([pool.relevant / pool.relevant.sum() for pool in pools])
-    log_multiples = np.log(np.concatenate([pool.stands_for for pool in pools]))
-    sizes = [len(pool.relevant) for pool in pools]
-    starts = np.cumsum([0, *sizes[:-1]])
 
-    def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        logits = weights @ signals + log_multiples
-        logits -= np.repeat(np.maximum.reduceat(logits, starts), sizes)
-        logits -= np.repeat(np.log(np.add.reduceat(np.exp(logits), starts)), sizes)
-        loss = -(wanted @ logits) / len(sizes) + _RIDGE * (weights @ weights)
-        return loss, signals @ (np.exp(logits) - wanted) / len(sizes) + 2 * _RIDGE * weights
+class _Softmax:
+    """A softmax over each example's candidates, which should favour the right ones."""
 
-    with threadpool_limits(1):
-        bounds = [(0.0, None)] * len(prior)
-        return minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
+    def __init__(self, pools: list[_Pool]) -> None:
+        self._signals = np.hstack([pool.signals for pool in pools]).astype(np.float64)
+        self._wanted = np.concatenate([pool.relevant / pool.relevant.sum() for pool in pools])
+        self._log_multiples = np.log(np.concatenate([pool.stands_for for pool in pools]))
+        self._sizes = [len(pool.relevant) for pool in pools]
+        self._starts = np.cumsum([0, *self._sizes[:-1]])
+
+    def likeliest(self) -> NDArray[np.float64]:
+        """Non-negative weights."""
+        from scipy.optimize import minimize
+
+        def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            logs, n = self._log_chances(weights), len(self._sizes)
+            loss = -(self._wanted @ logs) / n + _RIDGE * (weights @ weights)
+            return loss, self._signals @ (np.exp(logs) - self._wanted) / n + 2 * _RIDGE * weights
+
+        start, bounds = np.ones(len(self._signals)), [(0.0, None)] * len(self._signals)
+        with threadpool_limits(1):
+            return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+
+    def log_likelihoods(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        with threadpool_limits(1):
+            return np.add.reduceat(self._wanted * self._log_chances(weights), self._starts)
+
+    def _log_chances(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        logits = weights @ self._signals + self._log_multiples
+        logits -= np.repeat(np.maximum.reduceat(logits, self._starts), self._sizes)
+        return logits - np.repeat(
+            np.log(np.add.reduceat(np.exp(logits), self._starts)), self._sizes
+        )

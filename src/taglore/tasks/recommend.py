@@ -1,6 +1,6 @@
 """Recommendations: EASE, with hybrid PLSA, tags, similar users and popularity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,13 +12,21 @@ from taglore.data.needs import AUDIENCE
 from taglore.evaluation.holdouts import Holdout, Splits, held_out_likes
 from taglore.models import HybridPLSA
 from taglore.ranking.scorer import Batch, Candidates, Query, Reasons
-from taglore.signals.collaborative import PLSA, LinkedPopularity, TagProfile, UserKNN
+from taglore.signals.collaborative import (
+    PLSA,
+    EmbeddingProfile,
+    LinkedPopularity,
+    TagProfile,
+    UserKNN,
+)
 from taglore.signals.ease import Ease
 from taglore.signals.fitting import FitContext
+from taglore.tasks.blend import Coefficients
 from taglore.tasks.task import Task, Variant
 
 _NEWCOMERS_ITEMS = 2
 _VALIDATION_EXAMPLES, _NEWCOMER_EXAMPLES = 600, 400
+_NO_WEIGHT = np.zeros(2)
 _OFF_SUBJECT = 0.75
 
 
@@ -29,13 +37,27 @@ class Recommend(Task):
         Variant(
             "default",
             "recommend",
-            {Ease: 0.7, PLSA: 0.04, TagProfile: 0.04, UserKNN: 0.04, LinkedPopularity: 0.18},
+            {
+                Ease: 0.7,
+                PLSA: 0.04,
+                TagProfile: 0.04,
+                EmbeddingProfile: 0.1,
+                UserKNN: 0.04,
+                LinkedPopularity: 0.18,
+            },
         ),
         # From one or two items EASE mostly finds their obscure twins.
         Variant(
             "newcomer",
             "recommend for a newcomer",
-            {Ease: 0.05, PLSA: 0.2, TagProfile: 0.25, UserKNN: 0.3, LinkedPopularity: 0.2},
+            {
+                Ease: 0.05,
+                PLSA: 0.2,
+                TagProfile: 0.25,
+                EmbeddingProfile: 0.25,
+                UserKNN: 0.3,
+                LinkedPopularity: 0.2,
+            },
         ),
     )
 
@@ -53,14 +75,15 @@ class Recommend(Task):
             newcomers.append(example._replace(query=query))
         yield replace(holdout, examples=newcomers, variant="newcomer")
 
-    def weights(self, batch: Batch) -> list[Mapping[str, float]]:
+    def weights(self, batch: Batch) -> list[Coefficients]:
         """Between a newcomer's and the usual ones, which the median user's items earn in full."""
-        usual, first = self.blends["default"].weights, self.blends["newcomer"].weights
+        usual, first = (self.blends[name].coefficients for name in ("default", "newcomer"))
         sizes = np.array([self._n_items(query) + len(query.tags) for query in batch])
         shares = (sizes - _NEWCOMERS_ITEMS) / max(self._median_size - _NEWCOMERS_ITEMS, 1)
         return [
             {
-                name: (1 - share) * first.get(name, 0) + share * usual.get(name, 0)
+                name: (1 - share) * first.get(name, _NO_WEIGHT)
+                + share * usual.get(name, _NO_WEIGHT)
                 for name in self.signals
             }
             for share in shares.clip(0, 1).tolist()

@@ -1,6 +1,7 @@
-"""Search by tags: query likelihood and ITM's topics, with popularity and the user's preferences."""
+"""Search by tags or a typed query, with popularity and the user's preferences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -9,20 +10,27 @@ import numpy as np
 from taglore.answers.items import search
 from taglore.data import matrices
 from taglore.data.catalog import Catalog
-from taglore.data.matrices import Positions, Scores
-from taglore.data.needs import TAGGINGS, USERS
+from taglore.data.matrices import Mask, Positions, Scores
+from taglore.data.needs import SEARCHABLE, TAGGINGS, USERS
+from taglore.data.terms import as_string
 from taglore.evaluation.examples import Post, answerable_posts
 from taglore.evaluation.holdouts import Example, Holdout, Splits
 from taglore.models import ITM
-from taglore.ranking.scorer import Batch, Candidates, Query
+from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reasons
+from taglore.signals.bm25 import BM25
+from taglore.signals.embeddings import Embeddings
 from taglore.signals.fitting import FitContext
 from taglore.signals.query_likelihood import (
+    LogSignal,
     RelevantPopularity,
     TagLikelihood,
     TopicLikelihood,
     TopicPreference,
     UserAffinity,
 )
+from taglore.signals.signal import Context, State
+from taglore.signals.words import TitleCosine, own_title_first
+from taglore.tasks.blend import Coefficients, exponential
 from taglore.tasks.task import Priors, Task, Variant
 
 _PRIORS: Priors = {TagLikelihood: 0.8, TopicLikelihood: 0.6, RelevantPopularity: 1}
@@ -32,19 +40,44 @@ _USER_PRIORS: Priors = {
     TopicPreference: 0.4,
     UserAffinity: 2,
 }
+_RELEVANCE: Priors = {Embeddings: 1, BM25: 0.4, TitleCosine: 0.1}  # of an item to a typed query
+_FACTORS: Priors = {  # by which that is scaled, to these powers
+    TagLikelihood: 0.6,
+    TopicLikelihood: 0.3,
+    RelevantPopularity: 0.1,
+    TopicPreference: 0.08,
+    UserAffinity: 0.2,
+}
 _VALIDATION_EXAMPLES = 500
 
 
 class Search(Task):
-    """The signals are logarithms, so the score is their weighted geometric mean."""
+    """The signals of tags are logarithms, so the score is their weighted geometric mean."""
 
     title, metric, is_logarithmic = "Searches", "recall@10", True
-    optional_needs = {"search for a user": (TAGGINGS, USERS)}  # noqa: RUF012
-    needs, questions, models = (TAGGINGS,), (search,), (ITM,)
+    transform = staticmethod(exponential)
+    optional_needs = {  # noqa: RUF012
+        "search": (TAGGINGS,),
+        "search for a user": (TAGGINGS, USERS),
+        "search for a text": (SEARCHABLE,),
+    }
+    needs, questions, models = (SEARCHABLE,), (search,), (ITM,)
     variants = (
-        Variant("default", "search", _PRIORS),
-        Variant("user", "search for a user", _PRIORS | _USER_PRIORS, requires=(UserAffinity,)),
+        Variant("default", "search", _PRIORS, (TagLikelihood,)),
+        Variant("user", "search for a user", _PRIORS | _USER_PRIORS, (TagLikelihood, UserAffinity)),
+        Variant("text", "search for a text", _RELEVANCE | _FACTORS, (BM25,), is_validated=False),
     )
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self.reads_text = "text" in self.blends
+
+    @classmethod
+    def priors(cls, variant: Variant, context: FitContext) -> dict[str, float]:
+        """The factors are as strong with embeddings as without."""
+        weights = super().priors(variant, context)
+        relevance = {kind.id: weights[kind.id] for kind in _RELEVANCE if kind.id in weights}
+        return weights | {name: w / sum(relevance.values()) for name, w in relevance.items()}
 
     @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
@@ -58,11 +91,49 @@ class Search(Task):
     def validation(cls, context: FitContext) -> Iterator[Holdout]:
         return _of_posts(context.tag_split.train, context.tag_split.posts[:_VALIDATION_EXAMPLES])
 
-    def weights(self, batch: Batch) -> list[Mapping[str, float]]:
-        return [self.blends["default" if q.user is None else "user"].weights for q in batch]
+    def weights(self, batch: Batch) -> list[Coefficients]:
+        return [self.blends[_variant(query)].coefficients for query in batch]
+
+    def candidates(self, query: Query) -> None:
+        return None
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        return np.exp(super().score(batch, candidates)) * (self.catalog.item_sizes[candidates] > 0)
+        return np.stack([self._scores(query)[candidates] for query in batch])
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        found = super().reasons(self._corrected(query), answers)
+        return [sorted(reasons, key=lambda reason: reason.kind == "item") for reasons in found]
+
+    def _scores(self, query: Query) -> Scores:
+        if query.text is None:
+            return np.exp(super().score(Batch([query]), ALL)[0]) * self._is_linked(query.tags)
+        (weights,) = self.weights(batch := Batch([self._corrected(query)]))
+        linear = {n: w for n, w in weights.items() if not isinstance(self.signals[n], LogSignal)}
+        scale = np.sum(list(linear.values())) or 1
+        relevance, logs = (
+            self.blended([{n: weights[n] / scale for n in names}], batch, ALL)[0]
+            for names in (linear, weights.keys() - linear.keys())
+        )
+        scores = np.minimum(relevance, 1) * np.exp(logs)
+        return own_title_first(self.signals, query, scores, ALL)
+
+    def _corrected(self, query: Query) -> Query:
+        """An encoder forgives no typo."""
+        words, meaning = self.signals.get(BM25.id), self.signals.get(Embeddings.id)
+        if query.text is None or not (isinstance(words, BM25) and isinstance(meaning, Embeddings)):
+            return query
+        return replace(query, text=words.corrected(as_string(query.text), meaning.knows))
+
+    def _is_linked(self, tags: Positions) -> Mask:
+        """The items that share a tag with one that has any of these. Of others nothing is known."""
+        marks = self.catalog.tag_counts
+        return marks @ (marks.T @ self.catalog.uses(tags).sum(axis=1)) > 0
+
+
+def _variant(query: Query) -> str:
+    if query.text is not None:
+        return "text"
+    return "default" if query.user is None else "user"
 
 
 def _of_posts(train: Catalog, posts: list[Post]) -> Iterator[Holdout]:

@@ -1,4 +1,4 @@
-"""Similar items, by topics, tags, users and words."""
+"""Similar items, by topics, tags, users, words and meaning."""
 
 from collections.abc import Iterator
 
@@ -7,33 +7,74 @@ import numpy as np
 from taglore.answers.items import similar
 from taglore.data import matrices
 from taglore.data.catalog import Catalog
+from taglore.data.lexicon import items_with_text
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import ITEM_FEATURES
+from taglore.data.terms import stems
 from taglore.evaluation.examples import Neighbours
 from taglore.evaluation.holdouts import Example, Holdout, Splits, has_times
 from taglore.models import ITM
 from taglore.ranking.rank import top_n
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reason, Reasons
-from taglore.signals.content import LSA, PopularityMatch, TagCosine, TopicOverlap, WordCosine
+from taglore.signals.content import LSA, LatentUsers, PopularityMatch, TagCosine, TopicOverlap
 from taglore.signals.cooccurrence import SharedLikes, SharedTaggers
+from taglore.signals.embeddings import Embeddings
+from taglore.signals.fitting import FitContext
+from taglore.signals.signal import Context, State
+from taglore.signals.words import TitleCosine, WordCosine, own_title_first
+from taglore.tasks.blend import Coefficients
 from taglore.tasks.task import Priors, Task, Variant
 
 _PRIORS: Priors = {
-    TopicOverlap: 0.3,
-    TagCosine: 0.15,
+    TopicOverlap: 0.2,
+    TagCosine: 0.3,
     LSA: 0.15,
     SharedTaggers: 0.2,
     SharedLikes: 0.4,
-    WordCosine: 0.3,
+    LatentUsers: 0.25,
+    WordCosine: 4,
+    Embeddings: 4,
     PopularityMatch: 0.05,
 }
-_FEEDBACK_ITEMS = 10
+_DRAFT_PRIORS: Priors = {TagCosine: 0.6, WordCosine: 4, TitleCosine: 0.5, Embeddings: 4}
+_FEEDBACK_ITEMS, _FEW_TAGS, _MOST_SUBJECTS = 10, 3, 3
+# The share of the way from the baseline to a perfect score: for no belief, and for full belief.
+_BARELY_ABOVE_CHANCE, _WELL_ABOVE_CHANCE = 0.05, 0.2
+_MOST_TRUST_WITH_TEXTS = 0.3
 
 
 class Similar(Task):
     title, metric = "Similar items", "precision@10"
     needs, questions, models = (ITEM_FEATURES,), (similar,), (ITM,)
-    variants = (Variant("default", "similar", _PRIORS),)
+    variants = (
+        Variant("default", "similar", _PRIORS),
+        Variant("text", "similar to a draft", _DRAFT_PRIORS, (TitleCosine,), is_validated=False),
+    )
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self.reads_text = "text" in self.blends
+
+    @classmethod
+    def priors(cls, variant: Variant, context: FitContext) -> dict[str, float]:
+        """Where many people tag each item, its text has less of the say."""
+        sizes = context.catalog.item_sizes
+        share = (_FEW_TAGS / max(float(np.median(sizes)), _FEW_TAGS)) ** 0.5
+        of_texts = WordCosine.id, TitleCosine.id, Embeddings.id
+        weights = super().priors(variant, context)
+        return {name: w * share if name in of_texts else w for name, w in weights.items()}
+
+    @classmethod
+    def reliability(cls, score: float, baseline: float) -> float:
+        """Shared users only stand in for likeness, and among few of them they are mostly chance."""
+        skill = (score - baseline) / max(1 - baseline, 1e-9)
+        return float(np.interp(skill, (_BARELY_ABOVE_CHANCE, _WELL_ABOVE_CHANCE), (0, 1)))
+
+    @classmethod
+    def most_trust(cls, context: FitContext) -> float:
+        """People call two texts related for what they say, more than for who read them."""
+        data = context.catalog.data
+        return _MOST_TRUST_WITH_TEXTS if 2 * len(items_with_text(data)) > len(data.items) else 1
 
     @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
@@ -53,32 +94,39 @@ class Similar(Task):
             ]
             yield Holdout(train, examples, train.popularity, judged)
 
+    def weights(self, batch: Batch) -> list[Coefficients]:
+        return [self.blends["default" if q.text is None else "text"].coefficients for q in batch]
+
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        if not any(len(query.tags) for query in batch):
-            return np.minimum(super().score(batch, candidates), 1)
-        return np.minimum([self._new_item(query)[candidates] for query in batch], 1)
+        rows = []
+        for query in batch:
+            if query.text is None and len(query.tags):
+                rows.append(self._new_item(query)[candidates])
+            else:
+                scores = super().score(Batch([query]), candidates)[0]
+                rows.append(own_title_first(self.signals, query, scores, candidates))
+        return np.minimum(rows, 1)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        """Words are given only where no tag is shared, and users come last."""
+        """Words make up for too few tags, and users come last."""
 
         def tidied(reasons: list[Reason]) -> list[Reason]:
-            if any(reason.kind == "tag" for reason in reasons):
-                reasons = [reason for reason in reasons if reason.kind != "word"]
-            return sorted(reasons, key=lambda reason: reason.kind == "users")
+            tags = " ".join(reason.label for reason in reasons if reason.kind == "tag").lower()
+            subjects = [
+                reason
+                for reason in reasons
+                if reason.kind != "users"
+                and not (reason.kind == "word" and stems(reason.label.lower())[0] in tags)
+            ]
+            return subjects[:_MOST_SUBJECTS] + [one for one in reasons if one.kind == "users"]
 
         return [tidied(reasons) for reasons in super().reasons(query, answers)]
 
     def _new_item(self, query: Query) -> Scores:
         """Pseudo-relevance feedback: signals that cannot read tags score its nearest items."""
-        weights = self.blends["default"].weights
-
-        def blended(asked: Query, *, by_tags: bool) -> Scores:
-            total = np.zeros(len(self.catalog.data.items), np.float32)
-            for name, signal in self.signals.items():
-                if by_tags != ("tags" in signal.ignores):
-                    total += np.float32(weights[name]) * signal.score(Batch([asked]), ALL)[0]
-            return total
-
-        scores = blended(query, by_tags=True)
+        weights = self.blends["default"].coefficients
+        others = {n: own for n, own in weights.items() if "tags" in self.signals[n].ignores}
+        by_tags = {name: own for name, own in weights.items() if name not in others}
+        scores = self.blended([by_tags], Batch([query]), ALL)[0]
         nearest = top_n(scores, _FEEDBACK_ITEMS, scores > 0, self.catalog.popularity)
-        return scores + blended(Query(nearest), by_tags=False)
+        return scores + self.blended([others], Batch([Query(nearest)]), ALL, scores > 0)[0]

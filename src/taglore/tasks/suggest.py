@@ -1,6 +1,6 @@
 """Tag suggestions, from an item's text, its tags and the user's habits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -23,11 +23,13 @@ from taglore.evaluation.splits import by_text
 from taglore.models import ITM, LabeledLDA
 from taglore.models.itm.models import TopicModel
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query
+from taglore.signals.embeddings import EmbeddingKNN, EmbeddingRidge, NameEmbedding
 from taglore.signals.fitting import FitContext
+from taglore.signals.letters import LetterSVM, NameLetters
 from taglore.signals.posts import ItemKNN, ItemTags, ITMTags, UserPosts, UserTags
 from taglore.signals.signal import Context, State
 from taglore.signals.text import KeywordKNN, LabeledLDAShares, LinearSVM, TagName, TextKNN
-from taglore.tasks.blend import Blend
+from taglore.tasks.blend import Blend, Coefficients
 from taglore.tasks.task import Priors, Task, Variant
 
 _TEXT: Priors = {
@@ -35,12 +37,17 @@ _TEXT: Priors = {
     LabeledLDAShares: 0.1,
     TextKNN: 0.1,
     KeywordKNN: 0.12,
-    TagName: 0.08,
+    TagName: 0.06,
+    LetterSVM: 0.45,
+    NameLetters: 0.2,
+    EmbeddingRidge: 0.3,
+    EmbeddingKNN: 0.1,
+    NameEmbedding: 0.35,
 }
 _ITEM: Priors = {ItemTags: 0.45, ItemKNN: 0.2, ITMTags: 0.35}
 _USER: Priors = {UserTags: 0.5, UserPosts: 0.3}
-_TEXT_USER = _TEXT | {signal: weight / 5 for signal, weight in _USER.items()}
-_TAGGED = {signal: weight / 2 for signal, weight in _TEXT.items()} | _ITEM
+_TEXT_USER = _TEXT | {signal: weight / 3 for signal, weight in _USER.items()}
+_TAGGED = {signal: weight / 3 for signal, weight in _TEXT.items()} | _ITEM
 _OWN_TAGS_FROM = 0.9
 
 
@@ -49,8 +56,8 @@ class Suggest(Task):
     needs, questions, models = (TAGGINGS,), (suggest,), (LabeledLDA, ITM)
     pool_size = 5  # a post has few tags, so only the very top of a list matters
     variants = (
-        Variant("text", "suggest from text", _TEXT, threshold=0.36),
-        Variant("text_user", "suggest from text for a user", _TEXT_USER, (TextKNN, UserTags), 0.36),
+        Variant("text", "suggest from text", _TEXT, threshold=0.34),
+        Variant("text_user", "suggest from text for a user", _TEXT_USER, (TextKNN, UserTags), 0.34),
         Variant("item", "suggest for an item", _TAGGED, threshold=0.28),
         Variant("item_user", "suggest for a user and item", _TAGGED | _USER, (UserTags,), 0.28),
     )
@@ -110,8 +117,8 @@ class Suggest(Task):
         own_first = previous["own_first"] if previous else not _has_posts(context)
         return (super().fit(context, previous) or {}) | {"own_first": own_first}
 
-    def weights(self, batch: Batch) -> list[Mapping[str, float]]:
-        return [blend.weights for blend in batch.cached(self._blends)]
+    def weights(self, batch: Batch) -> list[Coefficients]:
+        return [blend.coefficients for blend in batch.cached(self._blends)]
 
     def thresholds(self, batch: Batch) -> list[float]:
         return [blend.threshold or 0 for blend in batch.cached(self._blends)]
@@ -128,6 +135,8 @@ class Suggest(Task):
         n_words = np.zeros(len(batch))
         if self._lexicon:
             n_words = np.diff(batch.cached(words_of, self._lexicon).indptr)
+        if LetterSVM.id in self.signals:  # which reads words that are new, too
+            n_words = n_words + [bool(query.text) for query in batch]
         return [
             self.blends[_variant(self.catalog, query.item, query.user, length)]
             for query, length in zip(batch, n_words, strict=True)

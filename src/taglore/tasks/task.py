@@ -1,22 +1,27 @@
 """The base of every task. Its class declares it, and an instance is its trained blend."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from taglore.data.matrices import Positions, Scores
+from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import Need
-from taglore.errors import ModelFileError
-from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM, Holdout, Splits
+from taglore.errors import DataWarning, ModelFileError
+from taglore.evaluation.holdouts import Holdout, Splits
+from taglore.evaluation.verdicts import FEWEST_TO_JUDGE, TOO_LITTLE, verdict_of
 from taglore.models.model import Model
-from taglore.ranking.scorer import Batch, Candidates, Query, Reasons, Scorer
+from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reasons, Scorer
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
-from taglore.tasks.blend import Blend, Features
+from taglore.tasks import TASKS, task_named
+from taglore.tasks.blend import Blend, Coefficients, Features, Transform, logarithm
 
 Priors = dict[type[Signal], float]  # the weights that learning starts from
+
+_VAGUE = ("topic", "meaning")  # kinds of reason
 
 
 class Variant(NamedTuple):
@@ -27,17 +32,19 @@ class Variant(NamedTuple):
     priors: Priors
     requires: tuple[type[Signal], ...] = ()  # without which such a query cannot come up
     threshold: float | None = None  # the prior least score of an answer that fits
+    is_validated: bool = True  # or else no data holds such queries, so the priors stand
 
 
 class Task(Scorer):
     title: ClassVar[str]  # a plural, as in "Searches need ..."
     needs: ClassVar[tuple[Need, ...]] = ()
-    optional_needs: ClassVar[Mapping[str, tuple[Need, ...]]] = {}  # that `inspect` also lists
+    optional_needs: ClassVar[Mapping[str, tuple[Need, ...]]] = {}  # by question, for `inspect`
     questions: ClassVar[tuple[Callable[..., Any], ...]]  # which become methods of `Lore`
     models: ClassVar[tuple[type[Model[Any]], ...]] = ()  # to train, if the data supports them
     variants: ClassVar[tuple[Variant, ...]] = ()
     metric: ClassVar[str] = "nDCG@10"
     is_logarithmic: ClassVar[bool] = False  # or else its signals run from 0 to 1
+    transform: Transform | None = staticmethod(logarithm)  # a second form of each signal
     pool_size: ClassVar[int] = 100  # of each signal's best answers, that weights are learned among
     splits_by_time: ClassVar[bool] = True
 
@@ -67,59 +74,115 @@ class Task(Scorer):
         return cls.holdouts(context.splits())
 
     @classmethod
+    def priors(cls, variant: Variant, context: FitContext) -> dict[str, float]:
+        """By id, for the signals that the data supports."""
+        return {
+            kind.id: weight * context.signal(kind).prior_factor
+            for kind, weight in variant.priors.items()
+            if context.has_signal(kind)
+        }
+
+    @classmethod
+    def reliability(cls, score: float, baseline: float) -> float:
+        """From 0 to 1: how far the examples can be believed, if these are the scores on them."""
+        return 1
+
+    @classmethod
+    def most_trust(cls, context: FitContext) -> float:
+        """From 0 to 1: how far the weights may leave their prior."""
+        return 1
+
+    @classmethod
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """An update keeps the `previous` weights, as long as they are for the same signals."""
         for kind in cls.models:
             context.has_model(kind)  # which trains it
+        given = context.config.weights.get(cls.name(), {})
         blends = {
-            variant.id: Blend.fixed(priors, cls.metric, variant.threshold)
+            variant.id: Blend.fixed(_preferred(given, priors), cls.metric, variant.threshold)
             for variant in cls.variants
             if all(map(context.has_signal, variant.requires))
-            and (priors := {s.id: w for s, w in variant.priors.items() if context.has_signal(s)})
+            and (priors := cls.priors(variant, context))
         }
+        for name in sorted(given.keys() - {n for blend in blends.values() for n in blend.weights}):
+            message = (
+                f"The weight of {name!r} in {cls.name()} is unused: the fit has no such signal."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
         untrained = {"blends": {name: blend.state() for name, blend in blends.items()}}
         state = {
             name: blend
             for name, blend in (previous["blends"] if previous else {}).items()
             if name in blends and blend["weights"].keys() == blends[name].weights.keys()
         }
+        wanted = {v.id for v in cls.variants if v.is_validated} & blends.keys() - state.keys()
         task_on = cache(lambda train: cls(context.on(train), untrained))
-        for holdout in cls.validation(context) if len(state) < len(blends) else ():
-            is_wanted = holdout.variant in blends.keys() - state.keys()
-            if is_wanted and len(holdout.examples) >= FEWEST_TO_LEARN_FROM:
+        for holdout in cls.validation(context) if wanted else ():
+            if holdout.variant in wanted and len(holdout.examples) >= FEWEST_TO_JUDGE:
                 prior, task = blends[holdout.variant], task_on(holdout.train)
-                examples = task.examples(holdout, prior, context.runtime.threads)
-                state[holdout.variant] = prior.learned(examples).state()
+                is_given = any(given.get(name) for name in prior.weights)
+                state[holdout.variant] = prior.learned(
+                    task.examples(holdout, prior, context.runtime.threads),
+                    cls.reliability,
+                    most_trust=0 if is_given else cls.most_trust(context),
+                ).state()
         return {"blends": untrained["blends"] | state}
 
-    def weights(self, batch: Batch) -> list[Mapping[str, float]]:
-        """For each query, by signal id."""
-        return [self.blends["default"].weights] * len(batch)
+    @classmethod
+    def name(cls) -> str:
+        return next(name for name in TASKS if task_named(name) is cls)
+
+    def weights(self, batch: Batch) -> list[Coefficients]:
+        """For each query."""
+        return [self.blends["default"].coefficients] * len(batch)
 
     def candidates(self, query: Query) -> Positions | None:
-        pools = []
-        for signal in self.signals.values():
+        pools = [NONE]
+        for signal in self._weighted(query):
             if (pool := signal.candidates(query)) is None:
                 return None
             pools.append(pool)
         return np.unique(np.concatenate(pools))
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        """The weighted sum of the signals."""
-        weights, total = self.weights(batch), np.zeros((1, 1), np.float32)
+        return self.blended(self.weights(batch), batch, candidates)
+
+    def blended(
+        self,
+        weights: list[Coefficients],
+        batch: Batch,
+        candidates: Candidates,
+        supported: Mask | None = None,
+    ) -> Scores:
+        """The weighted sum of the signals and their transforms.
+
+        It is 0 where no signal is evidence, unless the answer is `supported` already.
+        """
+        weights = [self._present(one, query) for one, query in zip(weights, batch, strict=True)]
+        total = np.zeros((1, 1), np.float32)
+        has_evidence = np.zeros((1, 1), np.bool_) if supported is None else supported
+        needs_evidence = np.full((len(batch), 1), supported is not None)
         for name, signal in self.signals.items():
-            if any(column := [one.get(name, 0) for one in weights]):
-                scores = signal.score(batch, candidates)
-                total = total + np.array(column, np.float32)[:, None] * scores
-        return total
+            if any(name in one for one in weights):
+                own = np.array([one.get(name, (0, 0)) for one in weights], np.float32)
+                total = total + own[:, :1] * (scores := signal.score(batch, candidates))
+                if self.transform and own[:, 1].any():
+                    total += own[:, 1:] * self.transform(scores)
+                if signal.is_evidence and not self.is_logarithmic:
+                    needs_evidence |= (is_used := own.any(axis=1, keepdims=True))
+                    has_evidence = has_evidence | (scores > 0) & is_used
+        if not any(weights):
+            return np.zeros_like(next(iter(self.signals.values())).score(batch, candidates))
+        return total * (has_evidence | ~needs_evidence)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        """Those of each signal in turn."""
-        by_signal = [signal.reasons(query, answers) for signal in self.signals.values()]
-        return [
-            list(dict.fromkeys(reason for reasons in row for reason in reasons))
-            for row in zip(*by_signal, strict=True)
-        ]
+        """Those of each signal in turn. The vague ones stand only where there is no other."""
+        by_signal = [signal.reasons(query, answers) for signal in self._weighted(query)]
+        found = []
+        for row in zip(*by_signal, super().reasons(query, answers), strict=True):
+            every = list(dict.fromkeys(reason for reasons in row for reason in reasons))
+            found.append([reason for reason in every if reason.kind not in _VAGUE] or every[:1])
+        return found
 
     def features(self, names: list[str], batch: Batch, candidates: Candidates) -> Scores:
         """[query, signal named, candidate]: what the weights multiply."""
@@ -127,16 +190,47 @@ class Task(Scorer):
         absent = np.zeros_like(next(iter(found.values())))
         return np.stack([found.get(name, absent) for name in names], axis=1)
 
-    def report(self) -> Iterator[tuple[str, str, float | None, str, float | None]]:
+    def report(self) -> Iterator[tuple[Any, ...]]:
         """The rows of `Lore.report`."""
         for variant in (variant for variant in self.variants if variant.id in self.blends):
-            weights, scores, metric, _ = self.blends[variant.id]
+            blend = self.blends[variant.id]
+            weights, scores, metric = blend.weights, blend.scores, blend.metric
+            verdict = blend.verdict or (TOO_LITTLE if variant.is_validated else None)
+            if scores and not blend.verdict:  # format 1 kept no standard error
+                verdict = verdict_of(scores["blend"], scores["baseline"], 0, FEWEST_TO_JUDGE)
+                verdict = (
+                    verdict if self.reliability(scores["blend"], scores["baseline"]) else TOO_LITTLE
+                )
             labels = {signal.id: signal.label for signal in variant.priors if signal.id in weights}
             for name, label in ({"blend": "blend"} | labels | {"baseline": "baseline"}).items():
-                yield variant.label, label, weights.get(name), metric, scores.get(name)
+                own = weights.get(name), metric, scores.get(name), name if name in labels else None
+                yield variant.label, label, *own, verdict
 
     def examples(self, holdout: Holdout, prior: Blend, threads: int | None) -> Iterator[Features]:
         features = partial(self.features, list(prior.weights))
         for _, candidates, scores, relevant in holdout.scored(features, self.batch_size, threads):
             baseline = holdout.sign * holdout.popularity[candidates]
-            yield Features(scores, baseline, relevant, self.is_logarithmic, self.pool_size)
+            yield Features(
+                scores, baseline, relevant, self.is_logarithmic, self.pool_size, self.transform
+            )
+
+    def _weighted(self, query: Query) -> list[Signal]:
+        (weights,) = self.weights(Batch([query]))
+        return [
+            one for name, one in self.signals.items() if name in weights and weights[name].any()
+        ]
+
+    def _present(self, weights: Coefficients, query: Query) -> Coefficients:
+        """Of the signals that count for the query, which share the weight of those that abstain."""
+        used = {name: own for name, own in weights.items() if name in self.signals and own.any()}
+        present = {n: own for n, own in used.items() if not self.signals[n].abstains(query)}
+        if len(present) in (0, len(used)):
+            return present
+        scale = np.sum(list(used.values())) / np.sum(list(present.values()))
+        return {name: scale * own for name, own in present.items()}
+
+
+def _preferred(given: Mapping[str, float], priors: dict[str, float]) -> dict[str, float]:
+    """The user's weights, if they are for any of these signals."""
+    weights = {name: given.get(name, 0) for name in priors}
+    return weights if any(weights.values()) else priors

@@ -17,14 +17,14 @@ from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
 from taglore.models import ITM, MODELS, HybridPLSA, LabeledLDA
-from taglore.models.itm.config import Config
+from taglore.models.itm import config as itm_config
 from taglore.models.itm.models import TopicModel
 from taglore.models.model import fitted, restored, settings_of, state_of, train, untrained_copy
 from taglore.models.training import COMPILED_CODE_BYTES, LESS_DATA
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
-from taglore.signals.fitting import FitContext, Update, default_model
+from taglore.signals.fitting import Config, FitContext, Update, default_model
 from taglore.signals.signal import Context, State
 from taglore.tasks import TASKS, task_named
 
@@ -34,7 +34,6 @@ _ENOUGH_ITEMS = 40
 _MOST_CHANGED, _MOST_GROWTH = 0.5, 1.5  # that a warm start is trusted with
 # What a fit holds besides the ITM: the other models, signals, and held-out copies of the data.
 _BYTES_AT_LEAST, _BYTES_A_CELL, _BYTES_A_LETTER = 220e6, 48, 10
-_HISTORY = ("seed", "jobs", "n_rows", "n_updates")
 _SUMMARY_NEEDS = {  # of the questions that describe a topic model, and belong to no task
     "senses": (needs.TAGGINGS,),
     "topics": (needs.TAGGINGS_OR_LIKES,),
@@ -49,6 +48,16 @@ class History(NamedTuple):
     tasks: list[str] | None  # that were named
     n_rows: int
     n_updates: int = 0
+    config: Config = Config()
+
+    def state(self) -> State:
+        counts = {"n_rows": self.n_rows, "n_updates": self.n_updates}
+        return {"seed": self.seed, "jobs": self.tasks, **counts, "config": self.config._asdict()}
+
+    @classmethod
+    def from_state(cls, state: State) -> "History":
+        plain = (state[key] for key in ("seed", "jobs", "n_rows", "n_updates"))
+        return cls(*plain)._replace(config=Config(**state["config"]))
 
 
 class Trained:
@@ -65,10 +74,16 @@ class Trained:
 
     @classmethod
     def fit(
-        cls, catalog: Catalog, names: list[str] | None, seed: int, runtime: Runtime
+        cls,
+        catalog: Catalog,
+        names: list[str] | None,
+        seed: int,
+        runtime: Runtime,
+        config: Config,
+        earlier: Context | None = None,
     ) -> "Trained":
-        history = History(seed, names, catalog.data.n_rows)
-        return cls._fit_tasks(catalog, wanted_tasks(catalog, names), history, runtime)
+        history = History(seed, names, catalog.data.n_rows, config=config)
+        return cls._fit_tasks(catalog, wanted_tasks(catalog, names), history, runtime, earlier)
 
     def updated(self, lineage: Lineage, runtime: Runtime, *, refit: bool) -> "Trained":
         catalog, history = Catalog(lineage.new), self.history
@@ -88,7 +103,7 @@ class Trained:
         if self.tasks or not self.models:
             names = wanted_tasks(catalog, _still_possible(history.tasks, catalog))
             previous = {} if refit else {name: task.state for name, task in self.tasks.items()}
-            return self._fit_tasks(catalog, names, history, runtime, update, previous)
+            return self._fit_tasks(catalog, names, history, runtime, self.context, update, previous)
         ((name, model),) = self.models.items()
         how = catalog, runtime, type(model).__name__
         model = update.train(name, *how) if update else train(untrained_copy(model), *how)
@@ -123,7 +138,7 @@ class Trained:
         return {
             "data": self.catalog.data.state(),
             "models": {name: state_of(model) for name, model in self.models.items()},
-            "history": dict(zip(_HISTORY, self.history, strict=True)),
+            "history": self.history.state(),
             "signals": dict(sorted(self.context.states.items())),
             "tasks": {name: task.state for name, task in self.tasks.items()},
         }
@@ -150,7 +165,7 @@ class Trained:
         models = copy(state["models"])  # which names a missing model as the file's fault
         models.update({name: restored(MODELS[name], catalog, one) for name, one in models.items()})
         if state["history"]:
-            history = History(*(state["history"][key] for key in _HISTORY))
+            history = History.from_state(state["history"])
         else:  # a published model that saved itself
             history = History(int(next(iter(models.values())).seed), None, catalog.data.n_rows)
         context = Context(catalog, models, state["signals"], indexes.get("signals"))
@@ -163,10 +178,12 @@ class Trained:
         names: list[str],
         history: History,
         runtime: Runtime,
+        earlier: Context | None,
         update: Update | None = None,
         previous: dict[str, State] | None = None,
     ) -> "Trained":
-        context = FitContext(catalog, history.seed, _reserved(runtime, catalog, names), update)
+        runtime = _reserved(runtime, catalog, names)
+        context = FitContext(catalog, history.seed, runtime, history.config, update, earlier)
         _warn_if_tiny(catalog.data)
         states = {name: _fit_task(name, context, (previous or {}).get(name)) for name in names}
         tasks = {name: state for name, state in states.items() if state is not None}
@@ -187,7 +204,7 @@ class Trained:
 
 
 def unmet_needs(catalog: Catalog) -> dict[str, str | None]:
-    """For each task and each summary: None if the data supports it, or else what it would take."""
+    """For each kind of question: None if the data supports it, or else what it would take."""
 
     def every() -> Iterator[tuple[str, tuple[needs.Need, ...]]]:
         for name in TASKS:
@@ -200,7 +217,7 @@ def unmet_needs(catalog: Catalog) -> dict[str, str | None]:
 
 def wanted_tasks(catalog: Catalog, jobs: str | Iterable[str] | None) -> list[str]:
     """Those named, once checked, or else all that the data supports."""
-    unmet = unmet_needs(catalog)
+    unmet = _unmet_by_task(catalog)
     if jobs is None:  # where nothing is supported, the first task says why
         jobs = [name for name in TASKS if not unmet[name]] or [*TASKS][:1]
     if not (named := [jobs] if isinstance(jobs, str) else list(jobs)):
@@ -210,6 +227,10 @@ def wanted_tasks(catalog: Catalog, jobs: str | Iterable[str] | None) -> list[str
         if unmet[name]:
             raise UnsupportedJobError(f"The {name} job needs {unmet[name]}; this data has none.")
     return [name for name in TASKS if name in named]
+
+
+def _unmet_by_task(catalog: Catalog) -> dict[str, str | None]:
+    return {name: needs.first_unmet(task_named(name).needs, catalog) for name in TASKS}
 
 
 def _fit_task(name: str, context: FitContext, previous: State | None) -> State | None:
@@ -234,14 +255,14 @@ def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
     if has_texts(data):
         n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
     if len(data.taggings) and any(ITM in task_named(name).models for name in names):
-        config = Config.checked(settings_of(default_model(ITM, catalog)), data)
+        config = itm_config.Config.checked(settings_of(default_model(ITM, catalog)), data)
         n_bytes += COMPILED_CODE_BYTES + config.peak_bytes(data)
     return runtime.reserve(n_bytes, f"Name fewer jobs, or use {LESS_DATA}")
 
 
 def _still_possible(names: list[str] | None, catalog: Catalog) -> list[str] | None:
     """A task that has lost its data must not stand in the way of a deletion."""
-    unmet = unmet_needs(catalog)
+    unmet = _unmet_by_task(catalog)
     for name in (name for name in names or () if unmet[name]):
         message = f"The {name} job is left out, since it needs {unmet[name]}."
         warnings.warn(message, DataWarning, stacklevel=5)
@@ -250,7 +271,7 @@ def _still_possible(names: list[str] | None, catalog: Catalog) -> list[str] | No
 
 def _warn_if_tiny(data: Encoded) -> None:
     used = (data.taggings["item"], data.interactions["item"])
-    if (n_items := pl.concat(used).n_unique()) < _ENOUGH_ITEMS:
+    if data.n_rows and (n_items := pl.concat(used).n_unique()) < _ENOUGH_ITEMS:
         message = (
             f"With only {counted(n_items, 'item')} tagged or chosen, the answers are rough. "
             "They get useful at a few hundred."

@@ -42,10 +42,12 @@ _SCALARS: dict[str, Any] = {
     "n": _Count,
     "words": _Count,
     "new_only": bool,
+    "min_score": Annotated[float, Field(ge=0, le=1)] | None,
     "on_unknown": Literal["raise", "fallback"],
 }
 _LISTS = ("tags", "items", "among", "exclude", "tagged")  # the other arguments take one value
 _FILTERS = ("among", "exclude")
+_COST_OF_A_TEXT = 10  # queries
 
 
 class Question:
@@ -120,6 +122,8 @@ def checked_load(arguments: Mapping[str, Any]) -> float:
         raise SettingError(
             f"Repeated for each query, the arguments pass the limit of {MAX_BODY >> 20} MiB."
         )
+    if arguments.get("text") is not None:  # which may have to be embedded
+        n_queries = min(n_queries * _COST_OF_A_TEXT, MAX_BATCH)
     return max(n_queries / MAX_BATCH, n_rows / MAX_ROWS, total / MAX_BODY)
 
 

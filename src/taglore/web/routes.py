@@ -1,6 +1,7 @@
 """The explorer's pages. Each function returns the variables of the template of the same name."""
 
 from collections.abc import Callable
+from functools import partial
 from inspect import Signature, signature
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs
@@ -27,6 +28,7 @@ Page = Callable[..., Row]
 
 _PAGE_SIZE = 120
 _N_RELATED = 12
+_LEAST_ABOUT = 0.1  # the score of an item that is shown beside the names that match
 _MIN_INTEREST_SHARE = 0.05
 
 router = APIRouter()
@@ -59,7 +61,9 @@ def home(site: Site) -> Row:
 
 
 def find(site: Site, text: str) -> Row:
-    return {"text": text, "found": site.matching(text, 30) if text.strip() else {}}
+    found = site.matching(text, 30) if text.strip() else {}
+    about = found and rows_of(site.lore.search, text=text, min_score=_LEAST_ABOUT)
+    return {"text": text, "found": found, "about": about}
 
 
 def matches(site: Site, text: str) -> Row:
@@ -194,27 +198,32 @@ def _topic_interests(site: Site, column: str, number: int) -> list[Row]:
 
 @_route("/search")
 def search(
-    site: Site, typed: Annotated[str, Query(alias="tags", max_length=2000)] = "", user: str = ""
+    site: Site,
+    typed: Annotated[str, Query(alias="tags", max_length=2000)] = "",
+    words: Annotated[str, Query(alias="text", max_length=2000)] = "",
+    user: str = "",
 ) -> Row:
     is_one_tag = len(site.catalog.used_tags([typed], required=False)[0]) > 0
     tags = [typed] if is_one_tag else [tag.strip() for tag in typed.split(",") if tag.strip()]
-    shown: Row = {"typed": typed, "user": user, "tags": tags, "own": None, "common": None}
+    shown: Row = {"typed": typed, "words": words, "user": user, "own": None, "common": None}
+    ask = partial(rows_of, site.lore.search, tags or None, text=words.strip() or None, n=15)
     try:
-        if tags:
-            shown["common"] = rows_of(site.lore.search, tags, n=15)
-            shown["own"] = rows_of(site.lore.search, tags, user=user, n=15) if user else None
+        if tags or words.strip():
+            shown["common"] = ask()
+            shown["own"] = ask(user=user) if user else None
     except UnknownNameError as error:  # the form stays, so that the name can be corrected
         shown["common"] = Unavailable(str(error))
     return shown
 
 
 def text(site: Site, written: str) -> Row:
-    suggested = rows_of(site.lore.suggest, text=written, n=8)
-    if not (suggested and written.strip()):
-        return {"written": written, "suggested": suggested and [], "text": None, "words": []}
-    words = rows_of(site.lore.explain, text=written)
-    text = highlighted(written, words or [])
-    return {"written": written, "suggested": suggested, "text": text, "words": words}
+    shown: Row = {"written": written, "text": None, "words": []}
+    shown["suggested"] = rows_of(site.lore.suggest, text=written, n=8)
+    shown["similar"] = rows_of(site.lore.similar, text=written, n=8)
+    if shown["suggested"] and written.strip():
+        shown["words"] = rows_of(site.lore.explain, text=written)
+        shown["text"] = highlighted(written, shown["words"] or [])
+    return shown
 
 
 @router.get("/text")

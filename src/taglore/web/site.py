@@ -63,6 +63,12 @@ class Site:
         ):
             if len(question.args[0]):
                 rows_of(question)
+        for ask in lore.similar, lore.search, lore.suggest:  # which loads the encoder
+            rows_of(ask, text="warm up")
+
+    @cached_property
+    def reads_queries(self) -> bool:
+        return "search" in self._trained.tasks and self._trained.tasks["search"].reads_text
 
     @cached_property
     def ranked(self) -> dict[str, pl.DataFrame]:

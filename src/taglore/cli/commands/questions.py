@@ -27,26 +27,33 @@ def similar(
     tags: Annotated[
         list[str] | None, repeatable("TAG", "In place of ITEM: a tag of a new item.", "--tag")
     ] = None,
+    text: Annotated[
+        list[str] | None, repeatable("TEXT", "In place of ITEM: a draft, or - to read stdin.")
+    ] = None,
     n: options.Count = 10,
+    min_score: options.MinScore = None,
     everything: options.EveryItem = False,
     filters: options.FilterOptions,
     output: options.BatchOutputOptions,
 ) -> None:
-    """List the items most like an item, and why."""
-    if bool(items) + bool(tags) + everything != 1:
+    """List the items most like an item or a draft, and why."""
+    from taglore.cli.subjects import quoted, typed_texts
+
+    if bool(items) + bool(tags or text) + everything != 1:
         raise SettingError(
-            "Give just one of these: an ITEM, --all, or a --tag for each tag of a new item."
+            "Give just one of these: an ITEM, --all, or a --tag or --text of a new item."
         )
     out, lore = output.open(model), options.load_model(model)
-    names = filters.names(lore)
+    names, drafts = filters.names(lore), typed_texts(text)
+    ask = partial(lore.similar, n=n, min_score=min_score, **filters.arguments(lore))
+    if tags or drafts:
+        tagged = f" tagged {', '.join(tags)}" if tags else ""
+        new = [f"{name}{tagged}" for name in [*map(quoted, drafts)] or ["an item"]]
+        table = partial(tables.similar_lines, shown=names.shown, new=new)
+        return out.write(ask(tags=tags or None, text=drafts or None), table)
     required = filters.on_unknown == "raise"
     ids = names.every_id() if everything else names.ids(items or [], required=required)
-    ask = partial(lore.similar, n=n, **filters.arguments(lore))
-    table = partial(tables.similar_lines, shown=names.shown, tags=tags)
-    if tags:
-        out.write(ask(tags=tags), table)
-    else:
-        out.write_each(ids, n, ask, table)
+    return out.write_each(ids, n, ask, partial(tables.similar_lines, shown=names.shown))
 
 
 def search(
@@ -55,25 +62,35 @@ def search(
     tags: Annotated[
         list[str] | None, Argument(metavar="TAG", help="The tags of one query.")
     ] = None,
+    text: Annotated[
+        list[str] | None, repeatable("TEXT", "Words to find in the titles, texts and tags.")
+    ] = None,
     user: Annotated[str | None, Option(help="Personalise the search for this user.")] = None,
     n: options.Count = 10,
+    min_score: options.MinScore = None,
     everything: Annotated[bool, Option("--all", help="Search for each tag in turn.")] = False,
     filters: options.FilterOptions,
     output: options.BatchOutputOptions,
 ) -> None:
-    """List the items that fit some tags, for all or one user."""
-    from taglore.cli.subjects import with_query_column
+    """List the items that fit some tags or words, for all or one user."""
+    from taglore.cli.subjects import quoted, typed_texts, with_query_column
 
+    if everything == bool(tags or text):
+        raise SettingError("Give a TAG or --text, or else --all, and not both.")
     out, lore = output.open(model), options.load_model(model)
+    ask = partial(lore.search, user=user, n=n, min_score=min_score, **filters.arguments(lore))
+    if typed := typed_texts(text):
+        names = [[quoted(one), *(tags or [])] for one in typed]
+        table = partial(tables.search_lines, queries=names, user=user)
+        return out.write(ask(tags=tags or None, text=typed), table)
     asked = _asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
-    ask = partial(lore.search, user=user, n=n, **filters.arguments(lore))
 
     def ask_with_tag_column(batch: list[list[str]]) -> "DataFrame":
         return with_query_column(ask(tags=batch), "tag", [tag for (tag,) in batch])
 
     table = partial(tables.search_lines, queries=queries, user=user)
-    out.write_each(queries, n, ask_with_tag_column if everything else ask, table)
+    return out.write_each(queries, n, ask_with_tag_column if everything else ask, table)
 
 
 def recommend(
@@ -86,6 +103,7 @@ def recommend(
     ] = None,
     tags: Annotated[list[str] | None, repeatable("TAG", "A tag that they like.", "--tag")] = None,
     n: options.Count = 10,
+    min_score: options.MinScore = None,
     everything: Annotated[bool, Option("--all", help="Answer for every user.")] = False,
     filters: options.FilterOptions,
     output: options.BatchOutputOptions,
@@ -98,7 +116,9 @@ def recommend(
     out, lore = output.open(model), options.load_model(model)
     names = filters.names(lore)
     ids = names.ids(items or [], required=filters.on_unknown == "raise")
-    ask = partial(lore.recommend, items=ids, tags=tags, n=n, **filters.arguments(lore))
+    ask = partial(
+        lore.recommend, items=ids, tags=tags, n=n, min_score=min_score, **filters.arguments(lore)
+    )
     table = partial(tables.recommend_lines, likes=[*map(names.shown, ids), *(tags or [])])
     asked: Sequence[str | None] = users or [None]
     if everything:
@@ -111,13 +131,14 @@ def best(
     model: options.ModelFile,
     tags: options.Tags = None,
     n: options.Count = 10,
+    min_score: options.MinScore = None,
     everything: options.EveryTag = False,
     filters: options.FilterOptions,
     output: options.BatchOutputOptions,
 ) -> None:
     """List the items that a tag's fans choose."""
     out, lore = output.open(model), options.load_model(model)
-    ask = partial(lore.best, n=n, **filters.arguments(lore))
+    ask = partial(lore.best, n=n, min_score=min_score, **filters.arguments(lore))
     out.write_each(_asked_tags(lore, tags, everything), n, ask, tables.best_lines)
 
 

@@ -71,17 +71,20 @@ def fit(
         | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
+    blend: options.BlendOptions,
     settings: ModelSettings,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     run_options: options.RunOptions,
 ) -> None:
     """Learn from tagging data, and write a model file."""
-    inputs = [*data.paths, *([Path(settings.vectors)] if settings.vectors else [])]
+    inputs = [*data.paths, *blend.paths, *([Path(settings.vectors)] if settings.vectors else [])]
     with long_run("fit", output, run_options, *inputs) as arguments:
         from taglore.cli import fitting
 
-        train = fitting.trainer(model, jobs, vars(settings), seed=seed, threads=threads)
+        train = fitting.trainer(
+            model, jobs, vars(settings), blend.arguments(), seed=seed, threads=threads
+        )
         fitting.fit_and_save(data.read(), partial(train, **arguments), output)
 
 
@@ -98,6 +101,7 @@ def evaluate(
         Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
     ] = "random",
     n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
+    blend: options.BlendOptions,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     output: options.OutputOptions,
@@ -105,10 +109,9 @@ def evaluate(
     """Measure the answers on held-out data, beside other methods."""
     from taglore.cli import fitting
 
-    out = output.open(*data.paths)
-    figures = fitting.evaluated(
-        data.read(), jobs, models, default=default, split=split, n=n, seed=seed, threads=threads
-    )
+    out = output.open(*data.paths, *blend.paths)
+    settings = blend.arguments() | {"split": split, "n": n, "seed": seed, "threads": threads}
+    figures = fitting.evaluated(data.read(), jobs, models, default=default, **settings)
     out.write(figures, tables.evaluation_lines)
 
 

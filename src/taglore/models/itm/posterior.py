@@ -182,12 +182,12 @@ class Posterior:
         """Name the first chain's heaviest topic as a reason, unless all weights are zero."""
         if weights[topic := int(weights.argmax())] == 0:
             return []
-        return [Reason("topic", str(topic), f"topic {topic} ({self._names.get(topic, '')})")]
+        return [Reason("topic", str(topic), f"near {self._names.get(topic, '')}")]
 
     @cached_property
     def _names(self) -> dict[int, str]:
         table = self.top_tags(["topic"], 2)
-        return dict(zip(table["topic"], table["tags"].list.join(", "), strict=True))
+        return dict(zip(table["topic"], table["tags"].list.join(" and "), strict=True))
 
     def state(self) -> dict[str, Any]:
         interests = self.interests.state() if self.interests else None

@@ -1,0 +1,107 @@
+"""Which encoder a fit uses, how much of each text it reads, and the vectors that it gives."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.data.terms import spelled_words
+from taglore.data.tokenizer import without_markup
+from taglore.errors import DataError, SettingError
+from taglore.readers.encoder import Encoder
+from taglore.runtime.executor import in_threads
+from taglore.runtime.progress import log, progress_bar
+from taglore.runtime.runtime import Runtime
+
+Vectors = NDArray[np.float16]  # rows of unit length, or zeros
+
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"
+MOST_TOKENS = 256  # of a text
+
+_AUTO_LENGTHS = (MOST_TOKENS, 128, 64, 32)
+_AUTO_TOKENS = 1_000_000  # in all: a minute or two on two cores
+_SAMPLED_TEXTS, _SAMPLED_WORDS = 300, 5000
+_ENGLISH_FROM = 0.7  # the share of words that are whole tokens. English texts have about 0.95.
+_LETTERS_READ = 20_000  # of a text, which is ample for its first tokens and their markup
+_SHORT, _LETTERS_A_TOKEN = 40, 2  # a short text that falls into tiny tokens has no words
+_WORD, _LATIN = re.compile(r"[^\W\d_]+"), re.compile("[a-zA-Z]")
+
+
+class Choice(NamedTuple):
+    encoder: Encoder
+    most_tokens: int
+
+
+def chosen(setting: str, texts: Sequence[str]) -> Choice | None:
+    """A model that is named must work. With "auto", one line says why there is none."""
+    if setting != "auto":
+        return Choice(Encoder(setting), MOST_TOKENS)
+    sample = _plain(texts[:: len(texts) // _SAMPLED_TEXTS + 1])
+    try:
+        encoder = Encoder(ENGLISH)
+        lengths = np.array([encoder.n_tokens(text) + 2 for text in sample])
+        affordable = (
+            n for n in _AUTO_LENGTHS if np.minimum(lengths, n).mean() * len(texts) <= _AUTO_TOKENS
+        )
+        is_english = _is_english(encoder, sample)
+        if (most_tokens := next(affordable, None)) is not None:
+            return Choice(encoder if is_english else Encoder(MULTILINGUAL), most_tokens)
+        name = ENGLISH if is_english else MULTILINGUAL
+        cause = f"{len(texts):,} texts would take long. To embed them, set embeddings to {name}."
+    except (DataError, SettingError) as error:
+        cause = str(error)
+    log.warning("Going on without embeddings. %s", cause)
+    return None
+
+
+def embedded(
+    choice: Choice, texts: Sequence[str], known: Mapping[str, Vectors], runtime: Runtime, what: str
+) -> Vectors:
+    """A row for each text. Those that are `known` are not embedded again."""
+    found, new = dict(known), [text for text in dict.fromkeys(texts) if text and text not in known]
+    if new:
+        label = f"Embedding {what}"
+        with progress_bar(f"{label:38}", runtime.progress, what, time_left=True) as bar:
+            bar.expect(len(new))
+            vectors = in_threads(lambda text: vector_of(choice, text), new, runtime.threads)
+            for text, vector in zip(new, vectors, strict=True):
+                found[text] = vector
+                bar.advance()
+    return rows_for(texts, found, choice.encoder.size)
+
+
+def rows_for(texts: Sequence[str], known: Mapping[str, Vectors], size: int) -> Vectors:
+    absent = np.zeros(size, np.float16)
+    return np.array([known.get(text, absent) for text in texts], np.float16).reshape(-1, size)
+
+
+def vector_of(choice: Choice, text: str) -> Vectors:
+    """Zeros for a text that the model cannot read, and would only place at random."""
+    encoder, (text,) = choice.encoder, _plain([text])
+    if not _is_readable(encoder, text):
+        return np.zeros(encoder.size, np.float16)
+    vector = encoder.encode(text, choice.most_tokens)
+    return (vector / max(np.sqrt(np.square(vector).sum()), 1e-9)).astype(np.float16)
+
+
+def _is_readable(encoder: Encoder, text: str) -> bool:
+    words = _WORD.findall(text)
+    n_letters = sum(map(len, words))
+    if 2 * len(_LATIN.findall(text)) < n_letters:
+        return encoder.source != ENGLISH
+    return n_letters > _SHORT or n_letters > _LETTERS_A_TOKEN * encoder.n_tokens(" ".join(words))
+
+
+def _plain(texts: Sequence[str]) -> list[str]:
+    return without_markup([text[:_LETTERS_READ] for text in texts])
+
+
+def _is_english(encoder: Encoder, sample: list[str]) -> bool:
+    words = spelled_words(pl.Series(sample, dtype=pl.String))["word"]
+    words = words.filter(words.str.contains(r"^\p{L}{2,}$"))
+    words = words.gather_every(len(words) // _SAMPLED_WORDS + 1)
+    return sum(encoder.n_tokens(word) == 1 for word in words) >= _ENGLISH_FROM * len(words)

@@ -1,0 +1,164 @@
+"""Similarity of items and drafts by their words, which needs no tags, users or encoder."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from taglore.data import matrices, terms
+from taglore.data.lexicon import is_telling
+from taglore.data.matrices import Mask, Positions, Scores
+from taglore.data.needs import TEXTS, TITLES_OR_TEXTS, Need
+from taglore.data.terms import Bag
+from taglore.data.vocabulary import Vocabulary
+from taglore.ranking.reasons import shared_columns
+from taglore.ranking.scorer import Batch, Candidates, Query, Reason, Reasons
+from taglore.signals.cooccurrence import SparseSimilarity, Vector
+from taglore.signals.fitting import FitContext
+from taglore.signals.signal import Context, Signal, State
+
+_TERMS_AN_ITEM = 200  # its weightiest, so that the model stays small
+_AMPLE_TERMS = 100
+_COMMON_SHARE, _FEW_ITEMS = 0.15, 5  # a word in more items than both is no reason
+_SPELLINGS_FROM = 5000  # texts
+_SAME_TITLE, _MOST_FROM_TITLE = (0.7, 1), 0.95  # cosines; and the share of the score
+
+
+class WordCosine(SparseSimilarity):
+    """The cosine of the stems' TF-IDF weights, with those of a title counted twice."""
+
+    id, label = "word_cosine", "words"
+    needs: tuple[Need, ...] = (TEXTS,)
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._vector = lru_cache(1)(self._vector_of)  # for the reasons too
+        lengths = np.diff(self.rows.indptr)
+        # Between short texts one shared word gives a high cosine.
+        self.prior_factor = min(float(np.median(lengths[lengths > 0]) / _AMPLE_TERMS) ** 0.5, 1)
+
+    @classmethod
+    def fit(cls, context: FitContext) -> State | None:
+        if context.parent:  # no split holds texts out
+            return context.parent.states.get(cls.id)
+        documents = terms.documents_of(context.catalog.data)
+        bag = cls._bag(documents.to_list(), stop_words := context.config.listed_stop_words)
+        if not bag.counts.nnz:
+            return None
+        n_texts = int(np.count_nonzero(np.diff(bag.counts.indptr)))
+        sizes = np.bincount(bag.counts.indices, minlength=len(bag.terms))
+        words = pl.DataFrame({"name": bag.terms, "n_items": sizes.astype(np.uint32)})
+        return {
+            "weights": _vectors(bag.counts, matrices.bm25_idf(sizes, n_texts)),
+            "words": words.join(_spellings(documents), "name", "left", maintain_order="left"),
+            "n_texts": n_texts,
+            "stop_words": stop_words,
+        }
+
+    @property
+    def rows(self) -> csr_array:
+        return self.state["weights"]
+
+    def abstains(self, query: Query) -> bool:
+        return query.text is None and not len(matrices.rows_of(self.rows, query.items, 1)[0])
+
+    def to_text(self, text: str, candidates: Candidates) -> Scores:
+        return self.products(self._vector(text), candidates)
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        profile = np.zeros(self.rows.shape[1], np.float32)
+        if query.text is None:
+            np.put(profile, *matrices.rows_of(self.rows, query.items)[1:])
+        else:
+            np.put(profile, *self._vector(terms.as_string(query.text)))
+        words, is_shown = self._shown
+        shared = shared_columns(self.rows, profile * is_shown, answers)
+        return [[Reason("word", None, words[code]) for code in codes] for codes in shared]
+
+    @staticmethod
+    def _bag(documents: list[str], stop_words: Collection[str]) -> Bag:
+        return Bag.of(list(map(terms.with_title_twice, documents)), stop_words).split(terms.stems)
+
+    def _vector_of(self, text: str) -> Vector:
+        """Terms that no item has count in its length, so that they make a draft less like any."""
+        bag = self._bag([text], self.state["stop_words"])
+        codes = np.array([self._terms.code(term) for term in bag.terms], float)
+        is_known, sizes = ~np.isnan(codes), np.zeros(len(codes))
+        sizes[is_known] = self._sizes[codes[is_known].astype(np.intp)]
+        rarity = matrices.bm25_idf(np.maximum(sizes, 1), self.state["n_texts"])
+        own, weights = matrices.row_of(_vectors(bag.counts, rarity), 0)
+        return codes[own[is_known[own]]].astype(np.intp), weights[is_known[own]]
+
+    @cached_property
+    def _terms(self) -> Vocabulary:
+        return Vocabulary(self.state["words"]["name"])
+
+    @cached_property
+    def _sizes(self) -> Positions:
+        return self.state["words"]["n_items"].to_numpy()
+
+    @cached_property
+    def _shown(self) -> tuple[pl.Series, Mask]:
+        """Each term's spelling, and whether it is fit to be a reason."""
+        words = self.state["words"]
+        shown = words.get_column("spelling", default=words["name"])  # format 1 has whole words
+        sizes = np.diff(self.postings.indptr)
+        is_rare = sizes <= max(_COMMON_SHARE * self.rows.shape[0], _FEW_ITEMS)
+        return shown, is_telling(shown).to_numpy() & is_rare
+
+
+class TitleCosine(WordCosine):
+    """The same for a draft's first line and the titles, stop words and all."""
+
+    id, label, needs = "title_cosine", "title", (TITLES_OR_TEXTS,)
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._has_texts = context.has_signal(WordCosine)
+
+    @classmethod
+    def fit(cls, context: FitContext) -> State | None:
+        return None if context.parent else super().fit(context)
+
+    def abstains(self, query: Query) -> bool:
+        return not terms.title_of(terms.as_string(query.text or ""))
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        """None where the texts' words, which include these, give them."""
+        return [[] for _ in answers] if self._has_texts else super().reasons(query, answers)
+
+    @staticmethod
+    def _bag(documents: list[str], stop_words: Collection[str]) -> Bag:
+        return Bag.of([terms.title_of(one) for one in documents]).split(terms.stems)
+
+
+def own_title_first(
+    signals: Mapping[str, Signal], query: Query, scores: Scores, candidates: Candidates
+) -> Scores:
+    """A query of one line that all but repeats a title scores near the top, whatever the text."""
+    if query.text is None or "\n" in terms.as_string(query.text) or TitleCosine.id not in signals:
+        return scores
+    sameness = signals[TitleCosine.id].score(Batch([query]), candidates)[0]
+    certainty = np.interp(sameness, _SAME_TITLE, (0, _MOST_FROM_TITLE)).astype(np.float32)
+    return certainty + (1 - certainty) * scores
+
+
+def _vectors(counts: csr_array, rarity: np.ndarray) -> csr_array:
+    weights = matrices.tf_idf(counts, rarity)
+    rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+    by_weight = np.lexsort((-weights.data, rows))
+    weights.data[by_weight[np.arange(weights.nnz) - weights.indptr[rows] >= _TERMS_AN_ITEM]] = 0
+    weights.eliminate_zeros()
+    return matrices.unit_rows(weights)
+
+
+def _spellings(documents: pl.Series) -> pl.DataFrame:
+    """For each stem that is a word: its commonest `spelling` in an even sample of the texts."""
+    found = terms.spelled_words(documents.gather_every(len(documents) // _SPELLINGS_FROM + 1))
+    spelling = pl.when(pl.col("piece").str.contains(r"^[\p{L}--\p{Han}]+$")).then("piece")
+    counts = found.group_by("word", spelling=spelling.otherwise("word")).len()
+    names = pl.Series([terms.stems(word)[0] for word in counts["word"]], dtype=pl.String)
+    counts = counts.with_columns(name=names).sort("len", "spelling", descending=True)
+    return counts.unique("name", keep="first").select("name", "spelling")
