@@ -34,7 +34,7 @@ PEERS = {
 def run(options):
     for data, name in DATA.items():
         whole = options.read(name)
-        for seed in options.seeds(10 if data == "MovieLens" else 3):  # which has few taggers
+        for seed in options.seeds(5 if data == "MovieLens" else 3):  # which has few taggers
             train, posts = _split(whole.taggings, seed)
             heard = whole.interactions.join(posts, on=POST, how="anti")
             if options.peers:

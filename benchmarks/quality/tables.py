@@ -12,6 +12,30 @@ def similar():
     return _beside_peers(load("similar"), "precision@10")
 
 
+def linked():
+    return _by_columns(load("linked"), "nDCG@10")
+
+
+def seeds():
+    results = load("linked").where(case="linked")
+    rows = (
+        (
+            method,
+            *(number(found.statistic(name, "nDCG@10")) for name in ("min", "max")),
+            number(found.mean("shared with other seeds"), ".0%"),
+        )
+        for method, found in results.by("method")
+        if method.startswith(_TAGLORE)
+    )
+    return table(
+        ("method", "worst seed", "best seed", "of a list, shared with another seed's"), rows
+    )
+
+
+def site_tags():
+    return _by_columns(load("site_tags"), "R-precision")
+
+
 def new_items():
     results = load("new_items")
     trained = results.where(case="had it been trained on them").mean("precision@10")
@@ -92,7 +116,7 @@ def suggest():
 
 
 def posts():
-    return _beside_peers(load("posts"), "F1@5")
+    return _by_columns(load("posts"), "F1@5")
 
 
 def updates():
@@ -127,10 +151,11 @@ def summary():
     rows = (
         (task, _best_peer(results, measure)[1], _ratio(results, DEFAULT, measure))
         for task, results, measure in (
+            ("related questions", load("linked").where(case="linked"), "nDCG@10"),
             ("similar artists", load("similar"), "precision@10"),
             ("search for a user", searches, _WITH),
             ("recommendations", load("recommend").where(data="Last.fm", case=""), "nDCG@10"),
-            ("tags suggested to a user", load("posts"), "F1@5"),
+            ("tags suggested to a user", load("posts").where(data="Last.fm"), "F1@5"),
             ("finding planted false tags", load("audit"), "true tags in the top five"),
         )
     )

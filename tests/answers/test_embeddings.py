@@ -127,6 +127,14 @@ def test_texts_that_came_while_the_encoder_was_away_are_embedded_later(folder):
     assert subjects(lore.similar("a-new")) == {"music"}
 
 
+def test_a_refit_gains_embeddings_and_a_routine_update_does_not(folder, monkeypatch):
+    lore = taglore.fit(collection())
+    monkeypatch.setattr(encoding, "ENGLISH", str(folder))
+    more = collection(TEXTS | {"a-new": "choir"})
+    assert not subjects(lore.update(more).similar("a-new"))
+    assert subjects(lore.update(more, refit=True).similar("a-new")) == {"music"}
+
+
 def test_evaluate_embeds_each_text_once(folder, encoded, demo):
     taglore.evaluate(demo, ["similar", "recommend", "audit"], models=[], embeddings=folder)
     texts = [text for text in encoded if len(text) > 50]

@@ -116,6 +116,7 @@ def test_only_the_last_word_is_completed_and_nonsense_finds_nothing(untagged):
     assert found(untagged.search(text="ga dessert")) == ["creme"]
     answer = untagged.search(text=["xqzvk", "", None, "?!", "<b>"], n=2)
     assert answer["basis"].to_list() == ["popular"] * 10
+    assert not answer["score"].sum()
     assert not labels(answer)
 
 
@@ -128,6 +129,12 @@ def test_reasons_are_words_that_a_visitor_would_recognise(untagged):
     assert labels(untagged.similar("shelf", among=["wine", "cork"])) == {"beer"}
     assert labels(untagged.similar("cafe", among="creme")) == {"crème"}
     assert labels(untagged.search(text="the shlef lif")) == {"shelf", "life"}
+
+
+def test_a_tag_that_most_items_have_is_a_reason_only_for_want_of_another():
+    lore = taglore.fit(taglore.read(CASES / "nested-and-lonely.csv"), "similar")
+    assert labels(lore.similar("kites-0", among="kites-1")) == {"kites", "string"}
+    assert labels(lore.similar("kites-0", among="garden-1")) == {"blog"}
 
 
 def test_stop_words_are_a_setting_that_an_update_keeps():

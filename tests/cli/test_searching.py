@@ -69,3 +69,41 @@ def test_fit_trains_a_growing_model_and_says_when_a_cap_binds(cli, demo, write, 
     assert "interests grew" not in printed
     assert "capped at 20" in printed
     assert taglore.load(tmp_path / "m.lore").models["hdpitm"].n_topics_ <= 4
+
+
+def test_a_draft_and_a_typed_query(cli, demo_file):
+    drafts = "--text", "Caring for ball pythons", "--text", "xqzv"
+    printed = cli("similar", demo_file, *drafts, "--min-score", 0.6).out
+    assert printed.startswith('Similar to "Caring for ball pythons"\n')
+    assert re.findall(r"snakes-\d|popular", printed) == ["snakes-1"]
+    printed = cli("search", demo_file, "cars", "--text", "jagaur", "--user", "driver-1", "-n", 1).out
+    assert re.match(r'Items for "jagaur", cars, for user driver-1\n.*\n.* cars-\d', printed)
+    printed = cli("search", demo_file, "--text", "xqzv", "-n", 2).out
+    assert printed.startswith('Nothing is linked to "xqzv"')
+    assert printed.count("(no evidence)") == 2
+
+
+@pytest.mark.parametrize("stop_words", ["Hops, cold", "words.txt"])
+def test_texts_alone_are_fitted_with_the_settings_given(cli, write, monkeypatch, stop_words):
+    monkeypatch.chdir(write("\ufeffHops\r\ncold\r\n", "words.txt").parent)
+    write("id,text\n1,Cold hops in beer\n2,Cold hops in a garden\n3,Strong beer\n", "notes.csv")
+    settings = "--stop-words", stop_words, "--embeddings", "none", "--weight", "search.bm25=1"
+    assert "too little data to tell" in cli("fit", "notes.csv", "-o", "m.lore", *settings).err
+    assert re.search(r"bm25 +1\.000", cli("report", "m.lore").out)
+    answer = taglore.load("m.lore").search(text="hops")
+    assert set(answer["basis"]) == {"popular"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--stop-words french", "takes english, none, a file"),
+        ("--weight similar.lsa=much", "takes a number"),
+        ("--weight lsa=1", "A job with weights must be one of"),
+        ("--embeddings minilm", "no folder 'minilm'"),
+        ("--model lda --embeddings none", "--embeddings is not a setting of --model lda"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_any_data_is_read(cli, tmp_path, options, message):
+    arguments = "fit", tmp_path / "absent.csv", "-o", tmp_path / "m.lore", *options.split()
+    assert message in cli(*arguments, status=2).err

@@ -175,7 +175,9 @@ def _check_text(catalog: Catalog, scorer: Scorer, text: Any, need: needs.Need, w
 
 
 def _text_of(given: dict[str, Any]) -> str | None:
-    return as_string(given["text"] or "") or None
+    """An empty text leaves the query to its tags."""
+    text = None if given["text"] is None else as_string(given["text"])
+    return text or (None if given["tags"] else text)
 
 
 def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Query:

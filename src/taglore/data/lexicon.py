@@ -46,6 +46,7 @@ _ENGLISH = " ".join(_STOP_WORDS_BY_KIND.values()).split()
 _FILLERS_BY_KIND = {
     "verbs": "add added ask asked asking assume become believe call called come came consider"
     " considered feel find found get getting got give given go goes going gone guess happen help"
+    " include included including"
     " keep know known let like look looked looking make made making mean need needed put said say"
     " saying see seem seemed seen show suppose sure take taken taking tell think thinking thought"
     " told tried try trying understand use used using want wanted wonder wondering work",
@@ -53,9 +54,11 @@ _FILLERS_BY_KIND = {
     " certain current currently different easy else enough especially etc ever exactly far first"
     " following good great instead last least less likely little long lot maybe never new next now"
     " often old one perhaps please possible pretty probably quite really recently right second"
-    " several similar simply since sometimes soon specific still three two usually well yes",
+    " relevant several similar simply since sometimes soon specific still three two"
+    " useful usually well yes",
     "nouns": "anybody anyone anything bit case day edit everyone everything example fact idea kind"
-    " nothing part people point reason somebody someone something sort stuff thank thing time way",
+    " com none nothing part people point reason somebody someone something sort stuff"
+    " thank thing time way",
 }
 _FILLERS = " ".join(_FILLERS_BY_KIND.values()).split()
 

@@ -70,7 +70,9 @@ def rank(
         for request, scored in zip(batch, _scored(scorer, batch, len(popularity)), strict=True):
             candidates, scores, basis = scored
             tiebreak = popularity[candidates]
-            scores, eligible = tiebreak if scores is None else scores, None
+            if scores is None:  # a text's score says how near a copy it is, so it must stay 0
+                scores = tiebreak * (request.query.text is None)
+            eligible = None
             if request.min_score:  # which no answer without evidence reaches
                 eligible = (scores >= request.min_score) & (basis != "popular")
             best = top_n(sign * scores, request.n or len(scores), eligible, tiebreak)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices, terms
 from taglore.data.catalog import Catalog
+from taglore.data.lexicon import items_with_text
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, TEXTS, TITLES
 from taglore.errors import DataError, SettingError
@@ -48,7 +49,13 @@ class Embeddings(ItemSimilarity):
             return None
         texts, earlier = _texts_of(catalog), context.earlier
         before = earlier.signal(cls) if earlier and earlier.has_signal(cls) else None
-        if before and (context.update or not before.choice):
+        # A routine update changes neither the encoder nor how much of a text it reads.
+        is_routine = (
+            context.update and earlier and _n_texts(catalog) <= 2 * _n_texts(earlier.catalog)
+        )
+        if is_routine and not before and setting == "auto":
+            return None
+        if before and (is_routine or not before.choice):
             return before.extended(texts, context)
         if not (choice := encoding.chosen(setting, list(filter(None, texts["texts"])))):
             return None
@@ -225,6 +232,10 @@ def centred(vectors: Vectors, mean: Scores) -> Scores:
 
 def _with_ones(vectors: Scores) -> Scores:
     return np.pad(vectors / matrices.WHOLE_LENGTH, ((0, 0), (0, 1)), constant_values=1)
+
+
+def _n_texts(catalog: Catalog) -> int:
+    return len(items_with_text(catalog.data))
 
 
 def _texts_of(catalog: Catalog) -> dict[str, list[str]]:

@@ -19,7 +19,7 @@ from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
 from taglore.signals.text import chances_of, classifiers
 
-_MOST_LETTERS = 6_000_000  # to train on. With more text than that, words alone do nearly as well.
+MOST_LETTERS = 6_000_000  # to train on. With more text than that, words alone do nearly as well.
 _MANY_TEXTS = 200  # from which an n-gram must be in two
 _TELLING_LENGTH = 5  # of an n-gram that a text does not share with another by chance
 _COST = 1.0
@@ -38,7 +38,7 @@ class LetterSVM(Signal, DenseScorer):
         documents = terms.documents_of(catalog.data)
         lengths = documents.str.len_chars().to_numpy()
         items = np.flatnonzero(lengths * (catalog.item_sizes > 0))
-        items = items[:: int(lengths[items].sum()) // _MOST_LETTERS + 1]
+        items = items[:: int(lengths[items].sum()) // MOST_LETTERS + 1]
         bag = _bag(documents.gather(items).to_list(), context.config.listed_stop_words)
         sizes = np.bincount(bag.counts.indices, minlength=len(bag.terms))
         if not len(kept := np.flatnonzero(sizes > (len(items) >= _MANY_TEXTS))):

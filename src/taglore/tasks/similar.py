@@ -1,6 +1,7 @@
 """Similar items, by topics, tags, users, words and meaning."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -108,19 +109,25 @@ class Similar(Task):
         return np.minimum(rows, 1)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        """Words make up for too few tags, and users come last."""
+        """Tags come first, unless most items have them; then words, and then users."""
 
         def tidied(reasons: list[Reason]) -> list[Reason]:
-            tags = " ".join(reason.label for reason in reasons if reason.kind == "tag").lower()
+            subjects = [reason for reason in reasons if reason.kind != "users"]
+            subjects = [one for one in subjects if one.id not in self._usual_tags] or subjects
+            tags = " ".join(one.label for one in subjects if one.kind == "tag").lower()
             subjects = [
-                reason
-                for reason in reasons
-                if reason.kind != "users"
-                and not (reason.kind == "word" and stems(reason.label.lower())[0] in tags)
+                one
+                for one in subjects
+                if one.kind != "word" or stems(one.label.lower())[0] not in tags
             ]
             return subjects[:_MOST_SUBJECTS] + [one for one in reasons if one.kind == "users"]
 
         return [tidied(reasons) for reasons in super().reasons(query, answers)]
+
+    @cached_property
+    def _usual_tags(self) -> set[str]:
+        is_usual = 2 * np.diff(self.catalog.tag_items.indptr) > len(self.catalog.data.items)
+        return set(self.catalog.data.tags.names.filter(is_usual))
 
     def _new_item(self, query: Query) -> Scores:
         """Pseudo-relevance feedback: signals that cannot read tags score its nearest items."""

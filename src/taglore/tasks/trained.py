@@ -12,7 +12,7 @@ from taglore import _checks
 from taglore.data import needs
 from taglore.data.catalog import Catalog, indexes_of
 from taglore.data.encoded import Encoded
-from taglore.data.lexicon import has_texts
+from taglore.data.lexicon import items_with_text
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
@@ -25,6 +25,7 @@ from taglore.ranking.scorer import Scorer
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
 from taglore.signals.fitting import Config, FitContext, Update, default_model
+from taglore.signals.letters import MOST_LETTERS
 from taglore.signals.signal import Context, State
 from taglore.tasks import TASKS, task_named
 
@@ -33,7 +34,7 @@ INDEX_VERSION = 1  # a file's indexes are used only if they are of this version
 _ENOUGH_ITEMS = 40
 _MOST_CHANGED, _MOST_GROWTH = 0.5, 1.5  # that a warm start is trusted with
 # What a fit holds besides the ITM: the other models, signals, and held-out copies of the data.
-_BYTES_AT_LEAST, _BYTES_A_CELL, _BYTES_A_LETTER = 220e6, 48, 10
+_BYTES_AT_LEAST, _BYTES_A_CELL, _BYTES_A_LETTER, _BYTES_OF_NGRAMS = 220e6, 48, 10, 60
 _SUMMARY_NEEDS = {  # of the questions that describe a topic model, and belong to no task
     "senses": (needs.TAGGINGS,),
     "topics": (needs.TAGGINGS_OR_LIKES,),
@@ -252,8 +253,10 @@ def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
     """Refuse a fit that needs more memory than there is."""
     data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
     n_bytes = _BYTES_AT_LEAST + (1 + len(names)) * _BYTES_A_CELL * n_cells
-    if has_texts(data):
-        n_bytes += _BYTES_A_LETTER * data.details.estimated_size()
+    if len(items_with_text(data)):
+        n_bytes += _BYTES_A_LETTER * (n_letters := data.details.estimated_size())
+        if data.details.schema.get("text") != pl.List:
+            n_bytes += _BYTES_OF_NGRAMS * min(n_letters, MOST_LETTERS)
     if len(data.taggings) and any(ITM in task_named(name).models for name in names):
         config = itm_config.Config.checked(settings_of(default_model(ITM, catalog)), data)
         n_bytes += COMPILED_CODE_BYTES + config.peak_bytes(data)
