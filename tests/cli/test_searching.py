@@ -1,6 +1,7 @@
-"""The commands that start from tags."""
+"""The commands that start from tags or words."""
 
 import json
+import re
 
 import pytest
 
@@ -76,7 +77,9 @@ def test_a_draft_and_a_typed_query(cli, demo_file):
     printed = cli("similar", demo_file, *drafts, "--min-score", 0.6).out
     assert printed.startswith('Similar to "Caring for ball pythons"\n')
     assert re.findall(r"snakes-\d|popular", printed) == ["snakes-1"]
-    printed = cli("search", demo_file, "cars", "--text", "jagaur", "--user", "driver-1", "-n", 1).out
+    printed = cli(
+        "search", demo_file, "cars", "--text", "jagaur", "--user", "driver-1", "-n", 1
+    ).out
     assert re.match(r'Items for "jagaur", cars, for user driver-1\n.*\n.* cars-\d', printed)
     printed = cli("search", demo_file, "--text", "xqzv", "-n", 2).out
     assert printed.startswith('Nothing is linked to "xqzv"')

@@ -15,6 +15,7 @@ STARTS = [
     "/topic?id=0",
     "/interest?id=0",
     "/search?tags=a",
+    "/search?text=beans",
 ]
 
 
@@ -91,3 +92,23 @@ def test_the_download_is_safe_in_a_spreadsheet(client_for, hostile_file, hostile
     response = client_for(hostile_file).get("/doubtful.csv", params={"tags": hostile["tag"]})
     rows = list(csv.DictReader(response.content.decode("utf-8-sig").splitlines()))
     assert {row["tag"] for row in rows} == {f"'{hostile['tag']}"}
+
+
+def test_words_find_items_on_the_pages_and_in_the_api(client, demo_lore):
+    def linked(address):
+        return re.findall(r'href="/item\?id=([^"]*)"', client.get(address).text)
+
+    found = demo_lore.search(text="expresso", tags="coffee")["item"].to_list()
+    assert linked("/search?text=expresso&tags=coffee")[:10] == found
+    assert linked("/find?text=gearbox")[0].startswith("cars")  # which is in no title
+    assert linked("/text?text=Caring+for+ball+pythons")[0] == "snakes-1"
+    asked = {"text": ["Caring for ball pythons", "tea"], "min_score": 0.6}
+    for answer in (
+        client.get("/api/v1/similar", params=asked),
+        client.post("/api/v1/similar", json=asked),
+    ):
+        assert [row["item"] for row in answer.json()["rows"]] == ["snakes-1"]
+    assert client.get("/api/v1/search?text=a&min_score=2").status_code == 422
+    page = client.get("/search", params={"text": '"><script>'}).text
+    assert "no evidence" in page
+    assert '"><script>' not in page
