@@ -253,3 +253,13 @@ def test_auto_keeps_the_english_model_from_other_languages(text, folder, monkeyp
     monkeypatch.setattr(encoding, "MULTILINGUAL", str(folder))
     assert encoding.chosen("auto", [text]).encoder.folder == folder
     assert encoding.chosen("auto", ["Tuning the kubelet of a small cluster"]).encoder.size == 384
+
+
+@pytest.mark.usefixtures("auto_is_minilm")
+def test_minilm_reads_rare_words_but_not_nonsense_or_german():
+    def is_read(text):
+        return bool(encoding.vector_of(choice, text).any())
+
+    choice = encoding.chosen("auto", ["The cat is in the garden."])
+    assert all(map(is_read, ["keg", "hops", "GPU", "pH", "Why does my kubelet log qdisc errors?"]))
+    assert not any(map(is_read, ["zzz", "xqzv wplk", "42", "Wie mache ich meine Steuererklärung?"]))

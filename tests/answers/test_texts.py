@@ -137,6 +137,27 @@ def test_a_tag_that_most_items_have_is_a_reason_only_for_want_of_another():
     assert labels(lore.similar("kites-0", among="garden-1")) == {"blog"}
 
 
+def test_long_texts_need_no_titles_and_a_title_flags_a_draft_with_another_text(untagged):
+    texts = [f"{text} " * 20 for _, text in list(POSTS.values())[:4]]
+    lore = taglore.fit(taglore.Folksonomy(items={"item": [*"abcd"], "text": texts}))
+    assert lore.similar(text=texts[3], min_score=0.99)["item"].to_list() == ["d"]
+    assert found(untagged.similar(text="Growing hops\nPlease advise!", min_score=0.6)) == ["hops"]
+    assert not found(untagged.similar(text="How does one file taxes?"))
+
+
+def test_weights_for_tags_or_for_texts_leave_the_other_kind_of_query_working(demo):
+    for similar, search in ("tag_cosine", "tag_likelihood"), ("word_cosine", "bm25"):
+        weights = {"similar": {similar: 1}, "search": {search: 1}}
+        lore = taglore.fit(demo, list(weights), weights=weights)
+        for question in lore.similar, lore.search:
+            for asked in (
+                {"text": "espresso"},
+                {"tags": "espresso"},
+                {"text": "qq", "tags": "espresso"},
+            ):
+                assert found(question(**asked))[0].startswith("coffee")
+
+
 def test_stop_words_are_a_setting_that_an_update_keeps():
     tags = {"item": ["cafe", "creme"], "tag": ["drink", "food"]}
     lore = taglore.fit(posts(taggings=tags), stop_words=iter(["Crème", "un"]))

@@ -76,6 +76,7 @@ def test_a_draft_and_a_typed_query(cli, demo_file):
     drafts = "--text", "Caring for ball pythons", "--text", "xqzv"
     printed = cli("similar", demo_file, *drafts, "--min-score", 0.6).out
     assert printed.startswith('Similar to "Caring for ball pythons"\n')
+    assert printed.endswith('Nothing is like "xqzv".\n')
     assert re.findall(r"snakes-\d|popular", printed) == ["snakes-1"]
     printed = cli(
         "search", demo_file, "cars", "--text", "jagaur", "--user", "driver-1", "-n", 1
@@ -92,7 +93,7 @@ def test_texts_alone_are_fitted_with_the_settings_given(cli, write, monkeypatch,
     write("id,text\n1,Cold hops in beer\n2,Cold hops in a garden\n3,Strong beer\n", "notes.csv")
     settings = "--stop-words", stop_words, "--embeddings", "none", "--weight", "search.bm25=1"
     assert "too little data to tell" in cli("fit", "notes.csv", "-o", "m.lore", *settings).err
-    assert re.search(r"bm25 +1\.000", cli("report", "m.lore").out)
+    assert re.search(r"title_cosine +0\.000", cli("report", "m.lore").out)
     answer = taglore.load("m.lore").search(text="hops")
     assert set(answer["basis"]) == {"popular"}
 

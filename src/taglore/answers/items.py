@@ -72,7 +72,9 @@ def similar(
     for given in queries:
         find = options.lookup()
         source = find.items([given["item"]] if item is not None else [])
-        query = Query(source, find.tags(given["tags"]), text=_text_of(given), seen=source)
+        query = Query(
+            source, find.tags(given["tags"]), text=_text_of(given, text is not None), seen=source
+        )
         basis = find.basis if len(source) + len(query.tags) or query.text else "popular"
         requests.append(options.request(given, query, basis))
     sources = [None if item is None else as_name(given["item"]) for given in queries]
@@ -117,7 +119,9 @@ def search(
     subjects = {"tags": list_or_lists(tags), "text": texts_of(text), "user": one_or_many(user)}
     for given in options.zipped(**subjects):
         known = np.unique((find := options.lookup()).tags(given["tags"]))
-        query = Query(tags=known, user=find.active_user(given["user"]), text=_text_of(given))
+        query = Query(
+            tags=known, user=find.active_user(given["user"]), text=_text_of(given, text is not None)
+        )
         basis = find.basis if len(known) or query.text else "popular"
         requests.append(options.request(given, query, basis))
     return item_frame(catalog, rank(scorer, requests, catalog.popularity))
@@ -174,10 +178,9 @@ def _check_text(catalog: Catalog, scorer: Scorer, text: Any, need: needs.Need, w
         )
 
 
-def _text_of(given: dict[str, Any]) -> str | None:
-    """An empty text leaves the query to its tags."""
-    text = None if given["text"] is None else as_string(given["text"])
-    return text or (None if given["tags"] else text)
+def _text_of(given: dict[str, Any], takes_texts: bool) -> str | None:
+    """An empty or missing text leaves the query to its tags."""
+    return as_string(given["text"] or "") or ("" if takes_texts and not given["tags"] else None)
 
 
 def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Query:

@@ -44,7 +44,11 @@ def similar_lines(
         source = new[row["query"]] if new else shown(row["source"])
         return _heading("Similar to", source, row)
 
-    return _ranked_lines(answer, heading)
+    def of_new(query: int, name: str) -> Iterable[str]:
+        rows = answer.filter(query=query)
+        return _ranked_lines(rows, heading) if len(rows) else [escaped(f"Nothing is like {name}.")]
+
+    return paragraphs(starmap(of_new, enumerate(new))) if new else _ranked_lines(answer, heading)
 
 
 def search_lines(answer: DataFrame, queries: list[list[str]], user: str | None) -> Iterator[str]:

@@ -59,6 +59,10 @@ _FILLERS_BY_KIND = {
     "nouns": "anybody anyone anything bit case day edit everyone everything example fact idea kind"
     " com none nothing part people point reason somebody someone something sort stuff"
     " thank thing time way",
+    "German": "aber auch auf aus bei das dass dem den der des die ein eine einem einen einer"
+    " für ich ist kann mein meine mit nach nicht noch oder sich sie sind und von wenn wie wird zum",
+    "French and Spanish": "aux avec ces cette como con dans del elle est las les los mais más nous"
+    " par para pas pero plus por pour que qui sont sur una une vous",
 }
 _FILLERS = " ".join(_FILLERS_BY_KIND.values()).split()
 

@@ -29,7 +29,8 @@ _MOST_WORDS, _MOST_VARIANTS, _MOST_REASONS = 32, 50, 3
 
 class _Term(NamedTuple):
     typed: str
-    written: str  # as the collection has it
+    meant: str  # as the collection has it
+    shown: str
     matches: Scores  # [item]
 
 
@@ -75,17 +76,17 @@ class BM25(Signal, DenseScorer):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """The typed words that each item matches."""
         found = self._terms_of(_typed(query))
-        are_shown = is_telling(pl.Series([term.written for term in found], dtype=pl.String))
+        are_shown = is_telling(pl.Series([term.shown for term in found], dtype=pl.String))
         typed = list(compress(found, are_shown))
         return [
-            [Reason("word", None, t.written) for t in typed if t.matches[item]][:_MOST_REASONS]
+            [Reason("word", None, t.shown) for t in typed if t.matches[item]][:_MOST_REASONS]
             for item in answers
         ]
 
     def corrected(self, text: str, is_word: Callable[[str], bool]) -> str:
         """With typos and unfinished words as the collection has them, unless they are words too."""
-        meant = {t.typed: t.written for t in self._terms_of(text) if t.typed != t.written}
-        meant = {typed: written for typed, written in meant.items() if not is_word(typed)}
+        meant = {t.typed: t.meant for t in self._terms_of(text) if t.typed != t.meant}
+        meant = {typed: word for typed, word in meant.items() if not is_word(typed)}
         return re.sub(r"\w+", lambda word: meant.get(word[0].lower(), word[0]), text)
 
     def _scores(self, query: Query) -> Scores:
@@ -101,7 +102,7 @@ class BM25(Signal, DenseScorer):
         """Stop words count only where there is nothing else."""
         found = terms.spelled_words(pl.Series([text]))
         last, telling = found["word"].last(), found.filter(terms.is_content(self._stop_words))
-        typed = dict.fromkeys((telling if len(telling) else found)["word"])
+        typed = dict((telling if len(telling) else found)["word", "piece"].rows())
         words = dict.fromkeys(part for word in typed for part in terms.with_characters(word))
         for word in [*words][:_MOST_WORDS]:
             variants = self._variants(word, is_last=word == last)
@@ -110,7 +111,11 @@ class BM25(Signal, DenseScorer):
             matches = np.zeros(len(self.catalog.data.items), np.float32)
             np.maximum.at(matches, items, values * np.fromiter(variants.values(), "f")[places])
             nearest = max(variants, key=lambda code: (variants[code], self._sizes[code]), default=0)
-            yield _Term(word, self._words.listed[nearest] if variants else word, matches)
+            meant = self._words.listed[nearest] if variants else word
+            is_as_typed = (
+                meant == word and typed.get(word, "").isalpha() and not terms.HAN.search(word)
+            )
+            yield _Term(word, meant, typed[word] if is_as_typed else meant, matches)
 
     def _variants(self, word: str, *, is_last: bool) -> dict[int, float]:
         """The words that may be meant, each with how far it stands for this one."""

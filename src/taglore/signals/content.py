@@ -72,9 +72,6 @@ class TopicOverlap(SparseSimilarity):
         roots = _root_shares(self._itm.posterior.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
         return self.products(row_of(roots, 0), candidates)
 
-    def reasons(self, query: Query, answers: Positions) -> Reasons:
-        return self._itm.similarity.reasons(query, answers)
-
 
 class LSA(ItemSimilarity):
     """Latent semantic analysis of the tags that two or more items have: cosines, where positive."""

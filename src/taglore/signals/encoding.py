@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from taglore.data.lexicon import listed_stop_words
 from taglore.data.terms import spelled_words
 from taglore.data.tokenizer import without_markup
 from taglore.errors import DataError, SettingError
@@ -27,7 +28,9 @@ _AUTO_TOKENS = 1_000_000  # in all: a minute or two on two cores
 _SAMPLED_TEXTS, _SAMPLED_WORDS = 300, 5000
 _ENGLISH_FROM = 0.7  # the share of words that are whole tokens. English texts have about 0.95.
 _LETTERS_READ = 20_000  # of a text, which is ample for its first tokens and their markup
-_SHORT, _LETTERS_A_TOKEN = 40, 2  # a short text that falls into tiny tokens has no words
+_WORDS_JUDGED, _FEWEST_JUDGED = 60, 4
+_STOP_WORDS, _FEW_STOP_WORDS = set(listed_stop_words("english")), 0.15
+_VOWEL = re.compile(r"[aeiouy]|[^a-z]", re.IGNORECASE)
 _WORD, _LATIN = re.compile(r"[^\W\d_]+"), re.compile("[a-zA-Z]")
 
 
@@ -89,11 +92,21 @@ def vector_of(choice: Choice, text: str) -> Vectors:
 
 
 def _is_readable(encoder: Encoder, text: str) -> bool:
-    words = _WORD.findall(text)
-    n_letters = sum(map(len, words))
-    if 2 * len(_LATIN.findall(text)) < n_letters:
-        return encoder.source != ENGLISH
-    return n_letters > _SHORT or n_letters > _LETTERS_A_TOKEN * encoder.n_tokens(" ".join(words))
+    """By its first words."""
+    words, is_english = _WORD.findall(text)[:_WORDS_JUDGED], encoder.source == ENGLISH
+    if 2 * len(_LATIN.findall(letters := "".join(words))) < len(letters):
+        return not is_english
+    sizes = [encoder.n_tokens(word) for word in words]
+    if is_english and len(words) >= _FEWEST_JUDGED:
+        n_stop_words = sum(word.lower() in _STOP_WORDS for word in words)
+        if 2 * sizes.count(1) < len(words) and n_stop_words < _FEW_STOP_WORDS * len(words):
+            return False
+    return any(map(_may_be_a_word, words, sizes))
+
+
+def _may_be_a_word(word: str, n_tokens: int) -> bool:
+    is_pronounceable = word.isupper() or bool(_VOWEL.search(word))
+    return n_tokens == 1 or (is_pronounceable and n_tokens <= max(len(word) // 2, 2))
 
 
 def _plain(texts: Sequence[str]) -> list[str]:

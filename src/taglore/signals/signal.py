@@ -21,7 +21,7 @@ class Signal(Scorer):
     id: ClassVar[str]  # in the model file, so it never changes
     label: ClassVar[str]  # in `report`
     needs: tuple[Need, ...] = ()
-    is_evidence: ClassVar[bool] = True  # or else it counts only for answers that others support
+    is_evidence = True  # or else it gives no reasons, and scores only answers that others support
     prior_factor = 1.0  # of its prior weights, where the collection makes it less telling
 
     def __init__(self, context: "Context", state: State) -> None:

@@ -23,7 +23,8 @@ _TERMS_AN_ITEM = 200  # its weightiest, so that the model stays small
 _AMPLE_TERMS = 100
 _COMMON_SHARE, _FEW_ITEMS = 0.15, 5  # a word in more items than both is no reason
 _SPELLINGS_FROM = 5000  # texts
-_SAME_TITLE, _MOST_FROM_TITLE = (0.7, 1), 0.95  # cosines; and the share of the score
+_SAME_TITLE = 0.8, 1  # cosines
+_BY_TITLE, _BY_TITLE_ALONE = 0.6, 0.95  # the least scores of a text with an item's title
 
 
 class WordCosine(SparseSimilarity):
@@ -116,7 +117,8 @@ class TitleCosine(WordCosine):
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
-        self._has_texts = context.has_signal(WordCosine)
+        # The texts' words include these, less the stop words, which link everything.
+        self.is_evidence = not context.has_signal(WordCosine)
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
@@ -124,10 +126,6 @@ class TitleCosine(WordCosine):
 
     def abstains(self, query: Query) -> bool:
         return not terms.title_of(terms.as_string(query.text or ""))
-
-    def reasons(self, query: Query, answers: Positions) -> Reasons:
-        """None where the texts' words, which include these, give them."""
-        return [[] for _ in answers] if self._has_texts else super().reasons(query, answers)
 
     @staticmethod
     def _bag(documents: list[str], stop_words: Collection[str]) -> Bag:
@@ -137,11 +135,12 @@ class TitleCosine(WordCosine):
 def own_title_first(
     signals: Mapping[str, Signal], query: Query, scores: Scores, candidates: Candidates
 ) -> Scores:
-    """A query of one line that all but repeats a title scores near the top, whatever the text."""
-    if query.text is None or "\n" in terms.as_string(query.text) or TitleCosine.id not in signals:
+    """A text that all but repeats a title scores high, and near the top if it says nothing else."""
+    if query.text is None or TitleCosine.id not in signals:
         return scores
     sameness = signals[TitleCosine.id].score(Batch([query]), candidates)[0]
-    certainty = np.interp(sameness, _SAME_TITLE, (0, _MOST_FROM_TITLE)).astype(np.float32)
+    most = _BY_TITLE if "\n" in terms.as_string(query.text) else _BY_TITLE_ALONE
+    certainty = np.interp(sameness, _SAME_TITLE, (0, most)).astype(np.float32)
     return certainty + (1 - certainty) * scores
 
 

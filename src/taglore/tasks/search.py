@@ -48,6 +48,7 @@ _FACTORS: Priors = {  # by which that is scaled, to these powers
     TopicPreference: 0.08,
     UserAffinity: 0.2,
 }
+_RELEVANCE_OF_A_TAG = 0.05  # the least, for an item that has one of the query's
 _VALIDATION_EXAMPLES = 500
 
 
@@ -65,7 +66,14 @@ class Search(Task):
     variants = (
         Variant("default", "search", _PRIORS, (TagLikelihood,)),
         Variant("user", "search for a user", _PRIORS | _USER_PRIORS, (TagLikelihood, UserAffinity)),
-        Variant("text", "search for a text", _RELEVANCE | _FACTORS, (BM25,), is_validated=False),
+        Variant(
+            "text",
+            "search for a text",
+            _RELEVANCE | _FACTORS,
+            (BM25,),
+            is_validated=False,
+            settable=(*_RELEVANCE,),
+        ),
     )
 
     def __init__(self, context: Context, state: State) -> None:
@@ -114,7 +122,8 @@ class Search(Task):
             self.blended([{n: weights[n] / scale for n in names}], batch, ALL)[0]
             for names in (linear, weights.keys() - linear.keys())
         )
-        scores = np.minimum(relevance, 1) * np.exp(logs)
+        least = _RELEVANCE_OF_A_TAG * self.catalog.uses(query.tags).any(axis=1)
+        scores = relevance.clip(least.astype(np.float32), 1) * np.exp(logs)
         return own_title_first(self.signals, query, scores, ALL)
 
     def _corrected(self, query: Query) -> Query:

@@ -37,11 +37,12 @@ _PRIORS: Priors = {
     Embeddings: 4,
     PopularityMatch: 0.05,
 }
-_DRAFT_PRIORS: Priors = {TagCosine: 0.6, WordCosine: 4, TitleCosine: 0.5, Embeddings: 4}
+_OF_TEXTS: Priors = {WordCosine: 4, TitleCosine: 0.5, Embeddings: 4}
 _FEEDBACK_ITEMS, _FEW_TAGS, _MOST_SUBJECTS = 10, 3, 3
 # The share of the way from the baseline to a perfect score: for no belief, and for full belief.
 _BARELY_ABOVE_CHANCE, _WELL_ABOVE_CHANCE = 0.05, 0.2
 _MOST_TRUST_WITH_TEXTS = 0.3
+_TO_FIND_FEEDBACK = 0.01  # a weight
 
 
 class Similar(Task):
@@ -49,7 +50,13 @@ class Similar(Task):
     needs, questions, models = (ITEM_FEATURES,), (similar,), (ITM,)
     variants = (
         Variant("default", "similar", _PRIORS),
-        Variant("text", "similar to a draft", _DRAFT_PRIORS, (TitleCosine,), is_validated=False),
+        Variant(
+            "text",
+            "similar to a draft",
+            {TagCosine: 0.6, **_OF_TEXTS},
+            is_validated=False,
+            settable=(*_OF_TEXTS,),
+        ),
     )
 
     def __init__(self, context: Context, state: State) -> None:
@@ -61,8 +68,9 @@ class Similar(Task):
         """Where many people tag each item, its text has less of the say."""
         sizes = context.catalog.item_sizes
         share = (_FEW_TAGS / max(float(np.median(sizes)), _FEW_TAGS)) ** 0.5
-        of_texts = WordCosine.id, TitleCosine.id, Embeddings.id
-        weights = super().priors(variant, context)
+        of_texts, weights = {kind.id for kind in _OF_TEXTS}, super().priors(variant, context)
+        if variant.id == "text" and not of_texts & weights.keys():
+            return {}
         return {name: w * share if name in of_texts else w for name, w in weights.items()}
 
     @classmethod
@@ -134,6 +142,8 @@ class Similar(Task):
         weights = self.blends["default"].coefficients
         others = {n: own for n, own in weights.items() if "tags" in self.signals[n].ignores}
         by_tags = {name: own for name, own in weights.items() if name not in others}
+        if not np.any(list(by_tags.values())):  # by a user's weights, which tags must still enter
+            by_tags = {TagCosine.id: np.array([_TO_FIND_FEEDBACK, 0])}
         scores = self.blended([by_tags], Batch([query]), ALL)[0]
         nearest = top_n(scores, _FEEDBACK_ITEMS, scores > 0, self.catalog.popularity)
         return scores + self.blended([others], Batch([Query(nearest)]), ALL, scores > 0)[0]

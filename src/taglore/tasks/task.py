@@ -33,6 +33,7 @@ class Variant(NamedTuple):
     requires: tuple[type[Signal], ...] = ()  # without which such a query cannot come up
     threshold: float | None = None  # the prior least score of an answer that fits
     is_validated: bool = True  # or else no data holds such queries, so the priors stand
+    settable: tuple[type[Signal], ...] | None = None  # whose weights a user may set, if not all
 
 
 class Task(Scorer):
@@ -99,7 +100,7 @@ class Task(Scorer):
             context.has_model(kind)  # which trains it
         given = context.config.weights.get(cls.name(), {})
         blends = {
-            variant.id: Blend.fixed(_preferred(given, priors), cls.metric, variant.threshold)
+            variant.id: Blend.fixed(_set(variant, given, priors), cls.metric, variant.threshold)
             for variant in cls.variants
             if all(map(context.has_signal, variant.requires))
             and (priors := cls.priors(variant, context))
@@ -177,7 +178,7 @@ class Task(Scorer):
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """Those of each signal in turn. The vague ones stand only where there is no other."""
-        by_signal = [signal.reasons(query, answers) for signal in self._weighted(query)]
+        by_signal = [s.reasons(query, answers) for s in self._weighted(query) if s.is_evidence]
         found = []
         for row in zip(*by_signal, super().reasons(query, answers), strict=True):
             every = list(dict.fromkeys(reason for reasons in row for reason in reasons))
@@ -230,7 +231,12 @@ class Task(Scorer):
         return {name: scale * own for name, own in present.items()}
 
 
-def _preferred(given: Mapping[str, float], priors: dict[str, float]) -> dict[str, float]:
+def _set(
+    variant: Variant, given: Mapping[str, float], priors: dict[str, float]
+) -> dict[str, float]:
     """The user's weights, if they are for any of these signals."""
-    weights = {name: given.get(name, 0) for name in priors}
-    return weights if any(weights.values()) else priors
+    names = priors.keys() & ({kind.id for kind in variant.settable or variant.priors})
+    if not (total := sum(given.get(name, 0) for name in sorted(names))):
+        return priors
+    scale = sum(priors[name] for name in sorted(names)) / total if variant.settable else 1
+    return priors | {name: scale * given.get(name, 0) for name in names}

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from taglore.cli import options, tables
 from taglore.cli.options import repeatable
-from taglore.errors import SettingError
+from taglore.errors import SettingError, UnsupportedJobError
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -74,6 +74,7 @@ def search(
 ) -> None:
     """List the items that fit some tags or words, for all or one user."""
     from taglore.cli.subjects import quoted, typed_texts, with_query_column
+    from taglore.lore import trained_of
 
     if everything == bool(tags or text):
         raise SettingError("Give a TAG or --text, or else --all, and not both.")
@@ -83,6 +84,8 @@ def search(
         names = [[quoted(one), *(tags or [])] for one in typed]
         table = partial(tables.search_lines, queries=names, user=user)
         return out.write(ask(tags=tags or None, text=typed), table)
+    if not len(trained_of(lore).catalog.data.tags):
+        raise UnsupportedJobError("This collection has no tags. Search its words with --text.")
     asked = _asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
 
