@@ -56,7 +56,7 @@ def test_meaning_links_what_words_do_not(folder):
     assert subjects(answer := lore.similar("music-0")) == {"music"}
     assert answer["because"][0].to_list()[0]["label"] == "similar in meaning"
     assert (
-        subjects(lore.similar(text="a vehicle")) == subjects(lore.search(text="vehicle")) == {"car"}
+        subjects(lore.similar(text="a garage")) == subjects(lore.search(text="garage")) == {"car"}
     )
     assert subjects(lore.recommend("ann")) == {"music"}
     assert lore.suggest(text="garage")["tag"][0] == "mine"
@@ -103,7 +103,7 @@ def test_an_encoder_that_has_changed_is_not_mixed_with_the_stored_vectors(folder
     lore = taglore.fit(collection(), embeddings=folder)
     shutil.rmtree(folder)
     toy_encoder.write(folder, size=16)
-    assert not subjects(lore.search(text="vehicle"))
+    assert not subjects(lore.search(text="garage"))
     assert "has changed since the fit" in caplog.text
 
 

@@ -60,7 +60,8 @@ def test_weights_follow_what_predicts_held_out_users():
 
     noise = fitted(random.integers(100, size=1800))
     telling = fitted(np.arange(300).repeat(6) % 20 * 5 + random.integers(5, size=1800))
-    assert weights(noise)["interactions"] > 0.7 > weights(telling)["interactions"]
+    of_users = [w["interactions"] + w["latent users"] for w in map(weights, (noise, telling))]
+    assert of_users[0] > 0.7 > of_users[1]
     scores = dict(report(noise).select("part", "score").rows())
     assert scores["blend"] > 0.9
     assert max(scores["tags"], scores["baseline"]) < 0.2

@@ -143,7 +143,7 @@ class BM25(Signal, DenseScorer):
             compounds = names.str.contains(word, literal=True).arg_true()
             add(compounds.filter(self._lengths[compounds] > size + _LONGEST_ENDING), _PART)
         if own is None and size >= _SHORTEST_STEM:
-            add(self._misspelled(word), _TYPO)
+            add([] if is_last and len(longer) else self._misspelled(word), _TYPO)
             ends = range(_SHORTEST_PART, size - _LONGEST_ENDING)
             add([self._words.code(part) for n in ends for part in (word[:n], word[-n:])], _PART)
         return found

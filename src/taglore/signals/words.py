@@ -159,5 +159,7 @@ def _spellings(documents: pl.Series) -> pl.DataFrame:
     spelling = pl.when(pl.col("piece").str.contains(r"^[\p{L}--\p{Han}]+$")).then("piece")
     counts = found.group_by("word", spelling=spelling.otherwise("word")).len()
     names = pl.Series([terms.stems(word)[0] for word in counts["word"]], dtype=pl.String)
-    counts = counts.with_columns(name=names).sort("len", "spelling", descending=True)
+    counts = counts.with_columns(name=names).sort(
+        "len", pl.col("spelling").str.len_chars(), "spelling", descending=[True, False, True]
+    )
     return counts.unique("name", keep="first").select("name", "spelling")
