@@ -99,7 +99,7 @@ def ask_first(ask, question):
     return partial(ask, question.subjects[0])
 
 
-def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
+def test_an_answer_is_ranked_named_and_explained(name, ask_first, question, demo):
     answer = ask_first()
     assert answer.columns == [
         "query",
@@ -115,9 +115,10 @@ def test_an_answer_is_ranked_named_and_explained(ask_first, question, demo):
     assert answer["rank"].to_list() == list(range(1, 11))
     assert answer["score"].is_sorted(descending=True)
     assert answer["score"].is_between(0, 1).all()
-    assert set(answer.select("query", *question.echoes, "basis").rows()) == {
-        (0, *question.echoes.values(), "model")
-    }
+    assert set(answer.select("query", *question.echoes).rows()) == {(0, *question.echoes.values())}
+    # Hybrid PLSA gives no chance at all to an item outside the query's topics.
+    n_scored = int((answer["score"] > 0).sum()) if name == "HybridPLSA" else 10
+    assert answer["basis"].to_list() == ["model"] * n_scored + ["popular"] * (10 - n_scored)
     assert set(answer.select("item", "title").rows()) <= set(
         demo.items.select("item", "title").rows()
     )

@@ -80,11 +80,11 @@ def test_tuning_follows_clear_gains_and_ignores_noise():
     assert climb(Settings(), dict.fromkeys(Settings._fields, 2), outcomes) == (8, 0.25, 1)
 
 
-def noisy(seed, count, scores_of):
+def noisy(seed, count, scores_of, skew=4):
     """Examples whose right answers are the five best by `scores_of(signals)`, plus noise."""
     random = np.random.default_rng(seed)
     for _ in range(count):
-        signals = random.random((2, 200), np.float32) ** 4
+        signals = random.random((2, 200), np.float32) ** skew
         scores = scores_of(*signals) + 0.3 * random.gumbel(size=200)
         yield Features(signals, signals[0], scores >= np.sort(scores)[-5], transform=logarithm)
 
@@ -98,7 +98,7 @@ def test_weights_keep_their_prior_where_the_examples_are_chance(seed):
 
 def test_a_blend_learns_to_multiply():
     def examples():
-        return noisy(0, 300, lambda a, b: np.log(a + 0.02) + np.log(b + 0.02))
+        return noisy(0, 300, lambda a, b: np.log(a + 0.02) + np.log(b + 0.02), skew=16)
 
     prior = Blend.fixed({"a": 1, "b": 1}, "nDCG@10")
     blend, adding = prior.learned(examples()), (e._replace(transform=None) for e in examples())

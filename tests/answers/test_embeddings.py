@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -62,6 +63,14 @@ def test_meaning_links_what_words_do_not(folder):
     assert lore.suggest(text="garage")["tag"][0] == "mine"
     without = taglore.fit(data, embeddings=None)
     assert not subjects(without.similar("music-0")) | subjects(without.recommend("ann"))
+
+
+def test_a_model_that_has_read_texts_can_go_to_another_process(folder):
+    lore, text = taglore.fit(collection(), embeddings=folder), TEXTS["sea-1"]
+    answers = lore.similar(text=text), lore.search(text=text)
+    copy = pickle.loads(pickle.dumps(lore))
+    assert_frame_equal(copy.similar(text=text), answers[0])
+    assert_frame_equal(copy.search(text=text), answers[1])
 
 
 def test_a_tag_is_suggested_and_audited_by_its_name(folder):

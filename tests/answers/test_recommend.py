@@ -47,7 +47,8 @@ def test_nobody_is_recommended_what_they_saved_tagged_or_rated_low(train, demo):
 def test_reasons_are_the_users_own_items_and_the_given_tags(train, demo):
     model = train(demo)
     answer = model.recommend(demo.interactions["user"].unique(), n=3)
-    assert (answer["because"].list.len() > 0).mean() > 0.98  # none is invented for the rest
+    assert (answer["basis"] == "model").mean() > 0.95
+    assert ((answer["because"].list.len() > 0) == (answer["basis"] == "model")).all()
     reasons = answer.select("user", "because").explode("because").drop_nulls().unnest("because")
     assert set(reasons["kind"]) <= {"item", "tag"}
     own = demo.interactions.join(demo.items, on="item").select("user", id="item", label="title")

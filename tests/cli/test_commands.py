@@ -43,7 +43,8 @@ def test_fit_reports_on_stderr(cli, write, tmp_path):
         "Read 2 taggings",
         "no tag, first at line 4",
         "prior weights are used",
-        "Try: ",
+        "Try: taglore similar",
+        "Try: taglore search",
     ):
         assert printed.err.count(expected) == 1
 

@@ -17,7 +17,7 @@ from taglore.data.terms import Bag
 from taglore.data.vocabulary import Vocabulary
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
 from taglore.signals.fitting import FitContext
-from taglore.signals.signal import Context, Signal, State
+from taglore.signals.signal import Signal, State
 
 _TITLE, _TEXT, _TAGS = 3, 1, 2  # the fields' weights
 _K1, _B = 1.2, 0.75
@@ -38,10 +38,7 @@ class BM25(Signal, DenseScorer):
     """BM25F over its highest possible value. A word's variants count as that word."""
 
     id, label = "bm25", "words"
-
-    def __init__(self, context: Context, state: State) -> None:
-        super().__init__(context, state)
-        self._terms_of = lru_cache(1)(lambda text: list(self._terms(text)))  # for the reasons too
+    _transient = ("_terms_of",)
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
@@ -159,6 +156,10 @@ class BM25(Signal, DenseScorer):
         # Few typos are in the first letter, and many short words differ only there.
         near = [one for one in near if one[0][0] == word[0] or len(word) > _SHORTEST_PART]
         return [code for _, edits, code in near if edits == near[0][1]]
+
+    @cached_property
+    def _terms_of(self) -> Callable[[str], list[_Term]]:
+        return lru_cache(1)(lambda text: list(self._terms(text)))  # for the reasons too
 
     @cached_property
     def _words(self) -> Vocabulary:

@@ -1,5 +1,6 @@
 """Similarity in meaning, by the sentence embeddings of the items' texts and the tags' names."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -34,10 +35,7 @@ class Embeddings(ItemSimilarity):
     """The cosine of two texts' vectors, less their mean, which is what all the texts share."""
 
     id, label = "embedding", "meaning"
-
-    def __init__(self, context: Context, state: State) -> None:
-        super().__init__(context, state)
-        self._of_text = lru_cache(_KEPT_TEXTS)(self._embed)
+    _transient = "choice", "_of_text"
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
@@ -129,6 +127,10 @@ class Embeddings(ItemSimilarity):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         are_alike = self.score(Batch([query]), answers)[0] >= _ALIKE
         return [[Reason("meaning", None, "similar in meaning")] * one for one in are_alike.tolist()]
+
+    @cached_property
+    def _of_text(self) -> Callable[[str], Scores]:
+        return lru_cache(_KEPT_TEXTS)(self._embed)
 
     def _embed(self, text: str) -> Scores:
         if not text or not self.choice:

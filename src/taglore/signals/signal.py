@@ -23,9 +23,14 @@ class Signal(Scorer):
     needs: tuple[Need, ...] = ()
     is_evidence = True  # or else it gives no reasons, and scores only answers that others support
     prior_factor = 1.0  # of its prior weights, where the collection makes it less telling
+    _transient: ClassVar[tuple[str, ...]] = ()  # cached properties that cannot be pickled
 
     def __init__(self, context: "Context", state: State) -> None:
         self.catalog, self.state = context.catalog, state
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get a copy."""
+        return {name: value for name, value in vars(self).items() if name not in self._transient}
 
     @classmethod
     def fit(cls, context: "FitContext") -> State | None:

@@ -1,6 +1,6 @@
 """Similarity of items and drafts by their words, which needs no tags, users or encoder."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -32,10 +32,10 @@ class WordCosine(SparseSimilarity):
 
     id, label = "word_cosine", "words"
     needs: tuple[Need, ...] = (TEXTS,)
+    _transient = ("_vector",)
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
-        self._vector = lru_cache(1)(self._vector_of)  # for the reasons too
         lengths = np.diff(self.rows.indptr)
         # Between short texts one shared word gives a high cosine.
         self.prior_factor = min(float(np.median(lengths[lengths > 0]) / _AMPLE_TERMS) ** 0.5, 1)
@@ -81,6 +81,10 @@ class WordCosine(SparseSimilarity):
     @staticmethod
     def _bag(documents: list[str], stop_words: Collection[str]) -> Bag:
         return Bag.of(list(map(terms.with_title_twice, documents)), stop_words).split(terms.stems)
+
+    @cached_property
+    def _vector(self) -> Callable[[str], Vector]:
+        return lru_cache(1)(self._vector_of)  # for the reasons too
 
     def _vector_of(self, text: str) -> Vector:
         """Terms that no item has count in its length, so that they make a draft less like any."""
