@@ -4,7 +4,7 @@ from benchmarks import store
 
 BENCHMARKS = (
     *("similar", "new_items", "tagger_cap", "search", "recommend", "cold_start", "best", "audit"),
-    *("suggest", "linked", "site_tags", "posts", "credit", "yahoo", "updates"),
+    *("suggest", "linked", "site_tags", "posts", "credit", "yahoo", "updates", "next_items"),
 )
 GREATEST_FALL = 0.01
 _NOT_SCORES = ("standard error", "shared with other seeds", "tokens left", "one update, %")

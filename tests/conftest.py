@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import examples
+import planted
 import pytest
 from hypothesis import settings
 
@@ -73,6 +74,17 @@ def demo_lore(demo):
 def demo_file(demo_lore, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "demo.lore"
     demo_lore.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def shop():
+    return taglore.fit(planted.shop_data())
+
+
+@pytest.fixture
+def shop_file(shop, tmp_path):
+    shop.save(path := tmp_path / "shop.lore")
     return path
 
 

@@ -1,9 +1,13 @@
 """Collections whose true structure is known."""
 
+from datetime import date, datetime, timedelta
+
 import numpy as np
 import polars as pl
 
 import taglore
+
+AISLES = "kettle", "lantern", "saddle", "trowel"
 
 
 def taggings(n_rows, *, n_topics=5, n_items=100, n_users=60, words=8, seed=0):
@@ -59,3 +63,39 @@ def texts(n_texts, *, most_tags=3, n_tags=6, length=30, seed=0):
 
 def with_texts(rows):
     return taglore.Folksonomy(rows["item", "tag"], items=rows["item", "text"])
+
+
+def shop(n_users=240, seed=0):
+    """Orders and products. A customer goes through one aisle in order, and rebuys its first item.
+
+    The last item of each aisle is new, and many buy it in the last days.
+    """
+    random, orders = np.random.default_rng(seed), []
+    for user in range(n_users):
+        aisle, start = AISLES[user % len(AISLES)], int(random.integers(1, 14))
+        days = np.sort(random.uniform(0, 100, 9))
+        numbers = [0, *range(start, start + 3), 0, *range(start + 3, start + 6), 0]
+        for number, day in zip(numbers, days, strict=True):
+            number = 20 if day > 93 and random.random() < 0.5 else number
+            orders.append((f"u{user}", f"{aisle}-{number}", datetime(2024, 1, 1) + timedelta(day)))
+    products = [
+        {
+            "item": f"{aisle}-{number}",
+            "title": f"{('plain', 'striped', 'deluxe')[number % 3]} {aisle} no. {number}",
+            "aisle": aisle,
+            "price": number + 0.5,
+            "in_stock": number % 4 > 0,
+            "brand": None if number == 7 else "abc"[number % 3],
+            "added": date(2023, 1, 1 + number),
+        }
+        for aisle in AISLES
+        for number in range(21)
+    ]
+    return pl.DataFrame(orders, ["user", "item", "time"], orient="row"), pl.DataFrame(products)
+
+
+def shop_data(orders=None, products=None):
+    orders, products = (
+        a if a is not None else b for a, b in zip((orders, products), shop(), strict=True)
+    )
+    return taglore.Folksonomy(products.select("item", tag="aisle"), orders, products)

@@ -8,6 +8,8 @@ BENCHMARKS = {
     "search": "search with and without the user, beside query likelihood with user kNN",
     "recommend": "recommendations on Last.fm and CiteULike-a, beside EASE with tags and ALS",
     "cold_start": "the same for newcomers with few items, and for items with no interactions",
+    "next_items": "what comes next on MovieLens and in a shop, beside sequential rules and EASE",
+    "diversity": "the same lists with `diversity`",
     "best": "the best items for a tag, on generated data",
     "audit": "planted false tags on Last.fm, beside a neighbour vote",
     "suggest": "tags for a text on Bibtex, Reuters and Delicious, beside one-vs-rest SVMs",

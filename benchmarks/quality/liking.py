@@ -40,10 +40,13 @@ class Task:
         values = table.select(weight).to_series().to_numpy().astype(np.float32)
         return sparse.csr_matrix((values, cells), shape=(len(users), len(self.items)))
 
+    def seen(self):
+        return self.matrix(self.given, self.users).nonzero()
+
     def of_scores(self, scores):
         """nDCG@10 of [user, item]."""
         scores = np.array(np.broadcast_to(scores, self.wanted.shape), np.float32, order="C")
-        scores[self.matrix(self.given, self.users).nonzero()] = -np.inf
+        scores[self.seen()] = -np.inf
         if self.among is not None:
             scores[:, ~self.items.is_in(self.among.implode()).to_numpy()] = -np.inf
         best = np.argpartition(-scores, 10, axis=1)[:, :10]

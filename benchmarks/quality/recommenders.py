@@ -47,7 +47,7 @@ def ease(task, ridge, tags=0, tf_idf=False, tagged=0, most_tags=MOST_TAGS):
 
     rows = profiles(task.train, task.train["user"].unique().sort())
     if tags:
-        rows = sparse.vstack([rows, tags * _tag_rows(task, tf_idf, most_tags)], "csr", np.float32)
+        rows = sparse.vstack([rows, tags * tag_rows(task, tf_idf, most_tags)], "csr", np.float32)
     gram = (rows @ rows.T).toarray()
     gram[np.diag_indices_from(gram)] += ridge
     half = rows.T @ linalg.inv(gram, overwrite_a=True, assume_a="pos")
@@ -110,7 +110,7 @@ def _tag_counts(task):
     return sparse.csr_matrix((np.ones(len(tags), np.float32), cells), shape=shape)
 
 
-def _tag_rows(task, tf_idf, most_tags):
+def tag_rows(task, tf_idf, most_tags):
     """[tag, item]: log counts or TF-IDF, scaled so that the mean square of a cell is 1."""
     counts = _tag_counts(task)
     weights = (

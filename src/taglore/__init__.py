@@ -11,6 +11,7 @@ from taglore._version import __version__
 from taglore.errors import (
     DataError,
     DataWarning,
+    JournalError,
     ModelFileError,
     NotFittedError,
     ResourceError,
@@ -33,6 +34,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Folksonomy",
+    "JournalError",
     "Lore",
     "ModelFileError",
     "NotFittedError",

@@ -45,7 +45,7 @@ def evaluate(
     data: Folksonomy,
     jobs: str | Iterable[str] | None = None,
     *,
-    split: Literal["random", "time"] = "random",
+    split: Literal["auto", "random", "time"] = "auto",
     models: Any = None,
     default: bool = True,
     n: int = 10,
@@ -62,7 +62,8 @@ def evaluate(
         data: from `read` or `Folksonomy`.
         jobs: by default every job that can be evaluated, with a `DataWarning` for any other that
             the data supports.
-        split: hold out a random part, or the latest.
+        split: hold out a random part, or the latest. "auto" takes the latest for `recommend` where
+            the times are real, and otherwise a random part.
         models: the published models to set beside the default and the baseline: names, or models
             with settings of your own, of which copies are trained, or a mapping from labels to
             either. By default, all that do the job.
@@ -78,12 +79,12 @@ def evaluate(
     """
     catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
-    _checks.one_of("split", split, ("random", "time"))
+    _checks.one_of("split", split, ("auto", "random", "time"))
     _checks.one_of("default", default, (True, False))
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
     config, trained = checked_config(embeddings, weights, stop_words), None
     rivals = _rivals(models, {"seed": seed, "threads": threads, "progress": progress})
-    holdouts = holdouts_for(catalog, jobs, Splits(catalog.data, seed, by_time=split == "time"))
+    holdouts = holdouts_for(catalog, jobs, Splits(catalog.data, seed, split))
     for name, model in rivals.items() if models is not None else ():
         if not _answered_by(model, holdouts):
             raise SettingError(f"{name} answers none of these questions, so leave it out.")

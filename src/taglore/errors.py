@@ -21,6 +21,10 @@ class ModelFileError(TagloreError):
     """A model file that cannot be read or written."""
 
 
+class JournalError(TagloreError):
+    """A journal that cannot be read or written."""
+
+
 class UnsupportedJobError(TagloreError):
     """A question that this data or model cannot answer."""
 

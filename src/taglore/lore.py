@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -11,19 +14,22 @@ from taglore import _checks
 from taglore.answers import audit, best, explain, items, suggest
 from taglore.answers.question import Names, OnUnknown, is_strict, one_or_many, question, zipped
 from taglore.answers.related import answer_related
-from taglore.data import needs, revising
+from taglore.data import events, needs, revising
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
 from taglore.data.lineage import Lineage
+from taglore.data.report import counted
 from taglore.data.vocabulary import as_name
 from taglore.errors import SettingError, UnsupportedJobError
 from taglore.models import CPFSM, ITM
 from taglore.models.itm.models import TopicModel
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT, Checkpoint
+from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
 from taglore.storage import archive, saving
+from taglore.storage.journal import Journal
 from taglore.storage.migrations import migrated
 from taglore.tasks import TASKS, task_named
 from taglore.tasks.config import checked_config
@@ -123,9 +129,10 @@ class Lore:
 
     def update(
         self,
-        data: Folksonomy,
+        data: Folksonomy | None = None,
         *,
         mode: Literal["replace", "add"] = "replace",
+        journal: str | os.PathLike[str] | None = None,
         refit: bool = False,
         threads: int | None = None,
         progress: bool | None = None,
@@ -140,14 +147,20 @@ class Lore:
 
         Args:
             mode: "replace" takes a full export, so that deleted rows go; "add" takes new rows.
+            journal: a server's journal, whose new events are added, after any `data`.
             refit: train from the start, and learn the weights again. That is done anyway once the
                 data has grown by half or shrunk by a third, or if most of it has changed.
             threads, progress, cluster, checkpoint, resume, memory_limit: as for `fit`.
         """
         _checks.one_of("mode", mode, ("replace", "add"))
         _checks.one_of("refit", refit, (True, False))
-        runtime, old = Runtime(threads, progress), self._catalog.data
-        new = revising.revised(old, unwrap(data), adding=mode == "add")
+        if data is None and journal is None:
+            raise SettingError("Give the data to update from, a journal, or both.")
+        runtime, new = Runtime(threads, progress), self._catalog.data
+        if data is not None:
+            new = revising.revised(new, unwrap(data), adding=mode == "add")
+        if journal is not None:
+            new = _with_events(new, journal)
         return self._revised(new, runtime, cluster, checkpoint, resume, memory_limit, refit=refit)
 
     def forget(
@@ -155,6 +168,7 @@ class Lore:
         *,
         users: Names | None = None,
         items: Names | None = None,
+        journal: str | os.PathLike[str] | None = None,
         on_unknown: OnUnknown = "raise",
         threads: int | None = None,
         progress: bool | None = None,
@@ -162,13 +176,21 @@ class Lore:
         """A new `Lore` without some users' and items' rows, which later updates leave out too.
 
         Args:
+            journal: a server's journal, from which their events are erased at once.
             on_unknown: with "fallback", an id that has no rows yet is kept out from now on.
         """
         if users is None and items is None:
             raise SettingError("Give the users or the items to forget.")
         runtime, given = Runtime(threads, progress), {"user": users, "item": items}
-        names = {c: _to_forget(self._catalog, c, given[c], is_strict(on_unknown)) for c in given}
-        return self._revised(revising.without(self._catalog.data, names), runtime, refit=False)
+        with ExitStack() as stack:
+            opened = None if journal is None else stack.enter_context(closing(Journal(journal)))
+            strict = is_strict(on_unknown)
+            names = {c: _to_forget(self._catalog, opened, c, given[c], strict) for c in given}
+            data = revising.without(self._catalog.data, names)
+            lore = self._revised(data, runtime, refit=False)
+            if opened:
+                opened.erase(partial(revising.is_forgotten, data))
+        return lore
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
@@ -262,13 +284,27 @@ def trained_of(lore: Lore) -> Trained:
     return lore._trained
 
 
-def _to_forget(catalog: Catalog, column: str, given: Names | None, required: bool) -> list[str]:
+def _with_events(data: Encoded, path: str | os.PathLike[str]) -> Encoded:
+    with closing(Journal(path)) as journal:
+        if data.forgotten:
+            journal.erase(partial(revising.is_forgotten, data))
+        new, position = journal.after(data.journals.get(journal.id, 0))
+    log.info("The journal has %s.", counted(len(new), "new event"))
+    return replace(events.folded(data, new), journals=data.journals | {journal.id: position})
+
+
+def _to_forget(
+    catalog: Catalog, journal: Journal | None, column: str, given: Names | None, required: bool
+) -> list[str]:
     """The users' or the items' names. A mistyped one must not pass for a deletion."""
     values = [] if given is None else one_or_many(given).values
     # `as_name` would mend invalid Unicode, which could then be another's id.
     names = [as_name(_checks.unicode("An id", v) if isinstance(v, str) else v) for v in values]
     look_up = catalog.user_code if column == "user" else catalog.item_code
     for name in names:
-        if required and not revising.knows(catalog.data, column, name):
+        is_known = revising.knows(catalog.data, column, name) or (
+            journal and journal.has(column, name)
+        )
+        if required and not is_known:
             look_up(name, required=True)  # which lists the nearest
     return names

@@ -6,6 +6,7 @@
 import hashlib
 import json
 import warnings
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ QUESTIONS = [
     ("search", {"tags": "jaguar", "user": "driver-1", "n": 3}),
     ("recommend", {"user": "barista-1", "n": 3}),
     ("recommend", {"items": ["cars-1"], "tags": ["travel"], "n": 3}),
+    ("recommend", {"user": "barista-1", "recent": ["cars-1"], "repeats": True, "n": 3}),
     ("best", {"tag": "coffee", "n": 3}),
     ("audit", {"item": "coffee-1"}),
     ("doubtful", {"n": 3}),
@@ -103,6 +105,10 @@ def _trained():
     rated = demo.interactions.with_columns(rating=pl.int_range(pl.len()) % 3 + 3)
     tidied = taglore.Folksonomy(demo.taggings, rated, demo.items, **rules, tagger_cap=30)
     added = taglore.Folksonomy({"user": ["zoe"], "item": ["latte-art"], "tag": ["coffee"]})
+    priced = demo.items.with_columns(price=pl.int_range(pl.len()) / 2, added=date(2024, 1, 1))
+    times = pl.datetime(2024, 1, 2) + pl.duration(hours=pl.int_range(pl.len()).shuffle(seed=0))
+    orders = pl.concat([demo.interactions] * 2).with_columns(time=times)
+    yield "timed", taglore.fit(taglore.Folksonomy(demo.taggings, orders, priced), "recommend")
     yield "updated", taglore.fit(tidied).forget(users="driver-2").update(added, mode="add")
 
 

@@ -38,7 +38,7 @@ def assert_whole(lore, record):
 
 def test_there_is_a_file_of_each_kind_in_the_present_format():
     present = {path.stem for path in FILES if path.parent.name == f"version-{FORMAT_VERSION}"}
-    assert present == {*MODELS, "default", "updated"}
+    assert present == {*MODELS, "default", "timed", "updated"}
 
 
 @each_file

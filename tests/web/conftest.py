@@ -14,8 +14,8 @@ from taglore.web.app import create_app
 
 @pytest.fixture(scope="session")
 def client_for():
-    def client_for(path, **access):
-        return TestClient(create_app(path, Access(**access)), "http://127.0.0.1")
+    def client_for(path, journal=None, **access):
+        return TestClient(create_app(path, Access(**access), journal=journal), "http://127.0.0.1")
 
     return client_for
 

@@ -59,6 +59,7 @@ def doubtful(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    where: str | None = None,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """The least trusted tags in the whole collection, the worst first, as rows of `audit`.
@@ -67,7 +68,7 @@ def doubtful(
         tags: look only at uses of these tags. The other filters choose items, as in `similar`.
     """
     catalog, scorer = self._catalog, self._scorer("audit")
-    options, ranked = Options(catalog, n, among, exclude, tagged, on_unknown), []
+    options, ranked = Options(catalog, n, among, exclude, tagged, on_unknown, where=where), []
     popularity = catalog.popularity[catalog.cell_items]
     for given in options.zipped(tags=list_or_lists(tags)):
         request = options.request(given, Query())

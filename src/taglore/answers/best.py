@@ -1,5 +1,6 @@
 """The question `best`, with its checks on how far a list can be trusted."""
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
@@ -30,10 +31,14 @@ def best(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    where: str | None = None,
     min_score: float | None = None,
+    max_per: Mapping[str, int] | None = None,
+    diversity: float = 0,
+    offset: int = 0,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
-    """Of the items with a tag, those that its fans choose for it. The filters are `similar`'s.
+    """Of the items with a tag, those that its fans choose for it. The rules are `similar`'s.
 
     Returns:
         `query`, `rank`, `tag`, `item`, `title`, a `score` that sums to 1 over the tag's items,
@@ -42,7 +47,8 @@ def best(
         gets the popular items, with the basis "popular".
     """
     catalog, scorer = self._catalog, self._scorer("best")
-    options, requests = Options(catalog, n, among, exclude, tagged, on_unknown, min_score), []
+    rules = min_score, where, max_per, diversity, offset
+    options, requests = Options(catalog, n, among, exclude, tagged, on_unknown, *rules), []
     names, checks = list[str | None](), list[tuple[Any, ...]]()
     for given in options.zipped(tag=one_or_many(tag)):
         known = options.lookup().tags([given["tag"]])

@@ -1,10 +1,12 @@
 """The questions `similar`, `search` and `recommend`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from taglore import _checks
 from taglore.answers.question import (
     Answerer,
     Lookup,
@@ -24,7 +26,7 @@ from taglore.data.terms import as_string
 from taglore.data.vocabulary import as_name
 from taglore.errors import SettingError, UnsupportedJobError
 from taglore.ranking.rank import rank
-from taglore.ranking.scorer import Query, Scorer
+from taglore.ranking.scorer import NONE, Query, Scorer
 
 
 @question("query rank source item title score because basis")
@@ -38,7 +40,11 @@ def similar(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    where: str | None = None,
     min_score: float | None = None,
+    max_per: Mapping[str, int] | None = None,
+    diversity: float = 0,
+    offset: int = 0,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """The items most like an item or a draft, and why.
@@ -51,7 +57,11 @@ def similar(
         among: only the items with these ids. Unknown ones are ignored.
         exclude: none of the items with these ids, likewise.
         tagged: only items with all of these tags.
+        where: only items whose columns meet a condition, such as "price < 20 and in_stock".
         min_score: only items that score at least this, so there may be none.
+        max_per: the most items that may share a column's value, as in `{"brand": 2}`.
+        diversity: from 0 to 1, how far to prefer items that are unlike those above them.
+        offset: how many to pass over, for a later page.
         on_unknown: with "fallback", an unknown item gets the popular items, and unknown `tags`
             are passed over, in place of an error.
 
@@ -67,7 +77,8 @@ def similar(
     if (item is None) == (tags is None and text is None):
         raise SettingError("similar takes an item, or else the tags or the text of a new item.")
     _check_text(catalog, scorer, text, needs.TITLES_OR_TEXTS, "Drafts need")
-    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
+    rules = min_score, where, max_per, diversity, offset
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags), text=texts_of(text))
     for given in queries:
         find = options.lookup()
@@ -92,12 +103,16 @@ def search(
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    where: str | None = None,
     min_score: float | None = None,
+    max_per: Mapping[str, int] | None = None,
+    diversity: float = 0,
+    offset: int = 0,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """The items that best fit some tags or a typed query, as a user means them.
 
-    An item need not have every tag; `tagged` insists on that. The filters are `similar`'s.
+    An item need not have every tag; `tagged` insists on that. The rules are `similar`'s.
 
     Args:
         tags: a tag or a list of tags. A list of lists is a batch.
@@ -115,7 +130,8 @@ def search(
     if tags is not None or text is None:
         needs.TAGGINGS.check(catalog, "Searches by tags need")
     _check_text(catalog, scorer, text, needs.SEARCHABLE, "Typed queries need")
-    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
+    rules = min_score, where, max_per, diversity, offset
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     subjects = {"tags": list_or_lists(tags), "text": texts_of(text), "user": one_or_many(user)}
     for given in options.zipped(**subjects):
         known = np.unique((find := options.lookup()).tags(given["tags"]))
@@ -134,22 +150,30 @@ def recommend(
     *,
     items: Names | None = None,
     tags: Names | None = None,
+    recent: Names | None = None,
+    repeats: bool = False,
     n: int = 10,
     among: Names | None = None,
     exclude: Names | None = None,
     tagged: Names | None = None,
+    where: str | None = None,
     min_score: float | None = None,
+    max_per: Mapping[str, int] | None = None,
+    diversity: float = 0,
+    offset: int = 0,
     on_unknown: OnUnknown = "raise",
 ) -> pl.DataFrame:
     """The items that someone has not seen and is likeliest to like, and why.
 
-    With no `user`, `items` or `tags` these are the popular items. The filters are `similar`'s.
+    With nothing to go by, these are the popular items. The rules are `similar`'s.
 
     Args:
         user: an id, or a batch of ids.
         items: what a newcomer likes, or what the user has liked since training. A list of
             lists is a batch.
         tags: the same, for subjects that they care for.
+        recent: what they have just clicked, the latest last. It outweighs their history.
+        repeats: whether what they have had before may come again, as in a shop.
         on_unknown: with "fallback", an unknown user, item or tag is passed over.
 
     Returns:
@@ -158,9 +182,14 @@ def recommend(
         links the item to what they like.
     """
     catalog, scorer, requests = self._catalog, self._scorer("recommend"), []
-    options = Options(catalog, n, among, exclude, tagged, on_unknown, min_score)
+    rules = min_score, where, max_per, diversity, offset
+    options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     queries = options.zipped(
-        user=one_or_many(user), items=list_or_lists(items), tags=list_or_lists(tags)
+        user=one_or_many(user),
+        items=list_or_lists(items),
+        tags=list_or_lists(tags),
+        recent=list_or_lists(recent),
+        repeats=one_or_many(repeats),
     )
     for given in queries:
         query = _user_profile(catalog, find := options.lookup(), given)
@@ -184,9 +213,17 @@ def _text_of(given: dict[str, Any], takes_texts: bool) -> str | None:
 
 
 def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Query:
-    """Its `items` are those that the user does not already have."""
-    tags, items = np.unique(find.tags(given["tags"])), find.items(given["items"])
-    if (user := find.user(given["user"])) is None:
-        return Query(items, tags, seen=items)
-    own, seen = catalog.items_of(user), np.union1d(items, catalog.seen_by(user))
-    return Query(np.setdiff1d(items, own), tags, user if len(own) else None, seen=seen)
+    """Its `items` are those given or clicked that the user does not already have."""
+    _checks.one_of("repeats", repeats := given["repeats"], (True, False))
+    tags, recent = np.unique(find.tags(given["tags"])), find.in_order(given["recent"])
+    items, own, seen = np.union1d(find.items(given["items"]), recent), NONE, NONE
+    if (user := find.user(given["user"])) is not None:
+        own, seen = catalog.items_of(user), catalog.seen_by(user)
+    return Query(
+        np.setdiff1d(items, own),
+        tags,
+        user if len(own) else None,
+        seen=np.setdiff1d(seen, own) if repeats else np.union1d(items, seen),
+        recent=recent,
+        repeats=bool(repeats),
+    )

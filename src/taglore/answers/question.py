@@ -14,6 +14,7 @@ from taglore.data.tokenizer import as_words
 from taglore.errors import SettingError
 from taglore.ranking.rank import Filter, Request
 from taglore.ranking.scorer import NONE, Query, Scorer
+from taglore.ranking.variety import Variety
 
 Name = str | int
 Names = Name | Iterable[Any]
@@ -144,8 +145,11 @@ class Lookup:
         return self._code(self._catalog.active_user, name)
 
     def items(self, names: list[Any] | None) -> Positions:
-        codes = [self.item("" if name is None else name) for name in names or ()]
-        return np.unique(np.array([code for code in codes if code is not None], np.intp))
+        return np.unique(self.in_order(names))
+
+    def in_order(self, items: list[Any] | None) -> Positions:
+        codes = [self.item("" if name is None else name) for name in items or ()]
+        return np.array([code for code in codes if code is not None], np.intp)
 
     def tags(self, names: list[Any] | None) -> Positions:
         codes, are_all_used = self._catalog.used_tags(names, required=self._strict)
@@ -160,7 +164,7 @@ class Lookup:
 
 
 class Options:
-    """One call's `n`, `min_score`, item filters and `on_unknown`, each of which may be a batch."""
+    """One call's `n`, item filters, rules and `on_unknown`. All but the last may be a batch."""
 
     def __init__(
         self,
@@ -171,33 +175,57 @@ class Options:
         tagged: Any = None,
         on_unknown: str = "raise",
         min_score: Any = None,
+        where: Any = None,
+        max_per: Any = None,
+        diversity: Any = 0,
+        offset: Any = 0,
     ) -> None:
         self._catalog, self.strict = catalog, is_strict(on_unknown)
-        filters = {"among": among, "exclude": exclude, "tagged": tagged}
-        self._arguments = {name: list_or_lists(given) for name, given in filters.items()}
-        self._n, self._found = one_or_many(n), dict[tuple[str, int], Filter]()
-        self._min_score = one_or_many(min_score)
+        lists = {"among": among, "exclude": exclude, "tagged": tagged}
+        self._filters = {name: list_or_lists(given) for name, given in lists.items()}
+        self._filters["where"] = one_or_many(where)
+        others = {"n": n, "min_score": min_score, "max_per": max_per, "offset": offset}
+        self._others = {name: one_or_many(given) for name, given in others.items()}
+        self._others["diversity"] = one_or_many(diversity)
+        self._found = dict[tuple[str, int], Filter]()
 
     def zipped(self, **subjects: Argument) -> list[dict[str, Any]]:
         """Each query's arguments."""
-        return zipped(**subjects, n=self._n, min_score=self._min_score, **self._arguments)
+        return zipped(**subjects, **self._others, **self._filters)
 
     def lookup(self) -> Lookup:
         return Lookup(self._catalog, self.strict)
 
     def request(self, given: dict[str, Any], query: Query, basis: str = "model") -> Request:
         n, eligible = _checks.whole_number("n", given["n"], least=1), Filter()
-        for name in self._arguments:
-            if (names := given[name]) is not None:
-                if (key := (name, id(names))) not in self._found:  # a batch may share the list
-                    self._found[key] = self._filter(name, names)
+        for name in self._filters:
+            if (value := given[name]) is not None:
+                if (key := (name, id(value))) not in self._found:  # a batch may share the value
+                    self._found[key] = self._filter(name, value)
                 eligible &= self._found[key]
         if (least := given["min_score"]) is not None:
             least = _checks.number("min_score", least, least=0, most=1)
-        return Request(query, eligible, n, basis, least)
+        offset = _checks.whole_number("offset", given["offset"] or 0, least=0, most=2**31)
+        return Request(query, eligible, n, basis, least, offset, self._variety(given))
 
-    def _filter(self, name: str, names: list[Any]) -> Filter:
+    def _filter(self, name: str, value: Any) -> Filter:
+        if name == "where":
+            from taglore.answers.where import items_where  # whose parser takes a while to build
+
+            return Filter(items_where(self._catalog, value, strict=self.strict))
         if name == "tagged":
-            return Filter(self._catalog.tagged(names, required=self.strict))
-        codes = self._catalog.item_codes(names)
+            return Filter(self._catalog.tagged(value, required=self.strict))
+        codes = self._catalog.item_codes(value)
         return Filter(codes, NONE) if name == "among" else Filter(None, codes)
+
+    def _variety(self, given: dict[str, Any]) -> Variety | None:
+        diversity = _checks.number("diversity", given["diversity"] or 0, least=0, most=1)
+        if not isinstance(most := given["max_per"], Mapping | None):
+            raise SettingError(
+                f"max_per maps a column to a number, as in {{'brand': 2}}, not {most!r:.60}."
+            )
+        limits = [
+            (self._catalog.columns.groups(str(name)), _checks.whole_number("max_per", n, least=1))
+            for name, n in (most or {}).items()
+        ]
+        return Variety(self._catalog, limits, diversity) if limits or diversity else None

@@ -22,6 +22,7 @@ def item_frame(
     query = np.repeat(np.arange(len(ranked)), lengths)
     items = np.concatenate([NONE, *(one.answers for one in ranked)])
     scores = np.concatenate([np.empty(0), *(one.scores for one in ranked)])
+    firsts = np.array([one.offset + 1 for one in ranked], np.int64)
 
     def by_query(values: Sequence[str | None]) -> pl.Series:
         return pl.Series([values[number] for number in query.tolist()], dtype=pl.String)
@@ -29,7 +30,7 @@ def item_frame(
     return pl.DataFrame(
         {
             "query": query,
-            "rank": np.arange(len(query)) - np.searchsorted(query, query) + 1,
+            "rank": np.arange(len(query)) - np.searchsorted(query, query) + firsts[query],
             **{name: by_query(values) for name, values in asked.items()},
             "item": catalog.data.items.names.gather(items),
             "title": catalog.data.titles.gather(items),

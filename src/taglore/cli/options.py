@@ -14,6 +14,7 @@ from taglore.tasks import TASKS
 if TYPE_CHECKING:
     from taglore.cli.output import Output
     from taglore.cli.subjects import ItemNames
+    from taglore.data.encoded import Encoded
     from taglore.data.folksonomy import Folksonomy
     from taglore.lore import Lore
 
@@ -123,13 +124,15 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore
 Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
 Count = Annotated[int, Option("-n", "--n", help="How many rows for each query.")]
-MinScore = Annotated[float | None, Option(help="Only items that score at least this, from 0 to 1.")]
 EveryItem = Annotated[bool, Option("--all", help="Answer for every item.")]
 EveryTag = Annotated[bool, Option("--all", help="Answer for every tag.")]
 OnUnknown = Annotated[
     Literal["raise", "fallback"],
     Option(help="With fallback, an unknown name gets the best answer possible, and no error."),
 ]
+
+
+_ITEM_FILE = Option(metavar="FILE", help="The same from a file, with one a line; - is stdin.")
 
 
 @dataclass(frozen=True)
@@ -147,16 +150,51 @@ class NameOptions:
 class FilterOptions(NameOptions):
     among: Annotated[list[str] | None, repeatable("ITEM", "Choose among these items.")] = None
     exclude: Annotated[list[str] | None, repeatable("ITEM", "Leave this item out.")] = None
+    among_file: Annotated[Path | None, _ITEM_FILE] = None
+    exclude_file: Annotated[Path | None, _ITEM_FILE] = None
     tagged: Annotated[list[str] | None, repeatable("TAG", "Only items with this tag.")] = None
+    where: Annotated[
+        str | None, Option(metavar="CONDITION", help='Only such items: "price < 20 and in_stock".')
+    ] = None
     on_unknown: OnUnknown = "raise"
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.among_file, self.exclude_file) if path]
 
     def arguments(self, lore: "Lore") -> dict[str, Any]:
         names = self.names(lore)
         return {
-            "among": names.ids(self.among, required=False) if self.among else None,
-            "exclude": names.ids(self.exclude, required=False) if self.exclude else None,
+            "among": names.listed(self.among, self.among_file),
+            "exclude": names.listed(self.exclude, self.exclude_file),
             "tagged": self.tagged,
+            "where": self.where,
             "on_unknown": self.on_unknown,
+        }
+
+
+@dataclass(frozen=True)
+class RuleOptions(FilterOptions):
+    """For the commands that rank items."""
+
+    min_score: Annotated[
+        float | None, Option(help="Only items that score at least this, from 0 to 1.")
+    ] = None
+    max_per: Annotated[
+        list[str] | None, repeatable("COLUMN=N", "At most N items with one value, as in brand=2.")
+    ] = None
+    diversity: Annotated[
+        float, Option(help="From 0 to 1: how far to prefer items unlike those above.")
+    ] = 0
+    offset: Annotated[int, Option(help="Pass over this many, for a later page.")] = 0
+
+    def arguments(self, lore: "Lore") -> dict[str, Any]:
+        limits = _pairs("--max-per", self.max_per or [])
+        return super().arguments(lore) | {
+            "min_score": self.min_score,
+            "max_per": {name: int(n) if n.isdecimal() else n for name, n in limits.items()},
+            "diversity": self.diversity,
+            "offset": self.offset,
         }
 
 
@@ -220,7 +258,9 @@ class ReadOptions:
     ]
     columns: Annotated[
         list[str] | None,
-        repeatable("ROLE=NAME,...", "Name or number columns, as in item=sku,tag=label."),
+        repeatable(
+            "ROLE=NAME,...", "Name or number columns, as in item=sku. cost= leaves one out."
+        ),
     ] = None
     sql: Annotated[list[str] | None, repeatable("QUERY", "A SELECT to read rows with.")] = None
     tag_separator: Annotated[
@@ -253,10 +293,10 @@ class ReadOptions:
 
     @property
     def paths(self) -> list[Path]:
-        return [Path(source.removeprefix("sqlite:///")) for source in self.sources]
+        return [Path(source.removeprefix("sqlite:///")) for source in self.sources or ()]
 
-    def read(self, remembered: dict[str, Any] | None = None) -> "Folksonomy":
-        """Read the data. A model's `remembered` options fill in those that are not given."""
+    def read(self, model: "Encoded | None" = None) -> "Folksonomy":
+        """Read the data. The options that a `model` remembers fill in those that are not given."""
         from taglore.data.tags import TagRules
         from taglore.readers.columns import ColumnChoice
         from taglore.readers.context import ReadContext
@@ -267,8 +307,19 @@ class ReadOptions:
         merges = _pairs("--merge-tags", self.merge_tags or [])
         rules = TagRules.checked(self.fold_case, self.ignore_tags, merges, self.min_tag_count)
         how = self.encoding, self.decimal, self.day_first, self.tag_separator, self.user_per_file
-        reading = ReadContext(ColumnChoice(columns), *how).remembering(remembered or {})
+        reading = ReadContext(ColumnChoice(columns), *how)
+        if model is not None:
+            reading = reading.remembering(model.read_options)
+            reading.columns.expected = model.attributes.columns[1:]
         return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
+
+
+@dataclass(frozen=True)
+class UpdateOptions(ReadOptions):
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="DATA", help="As for fit. With --journal there may be none."),
+    ] = None  # type: ignore[assignment]
 
 
 def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Resolves the ids, titles and new texts that a command is asked about."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from taglore.answers.explain import as_written
 from taglore.cli.options import TextOptions
 from taglore.cli.terminal import note
 from taglore.data.lexicon import text_of
-from taglore.data.report import ReadLog
+from taglore.data.report import ReadLog, counted
 from taglore.errors import DataError, SettingError, UnknownNameError
 from taglore.lore import Lore, trained_of
 from taglore.readers.decoding import as_utf8
+from taglore.storage.archive import is_model
 
 _STDIN = "-"
 _LONGEST_NAME = 50
@@ -33,6 +35,37 @@ class ItemNames:
     def ids(self, texts: list[str], *, required: bool, hint: str = "") -> list[str]:
         """A name that matches nothing stays unknown, or if `required` is an error with `hint`."""
         return [self._id(text, required, hint) for text in texts]
+
+    def listed(self, texts: list[str] | None, file: Path | None) -> list[str] | None:
+        """A filter's ids. A file may be a spreadsheet's one column, with quotes and a header."""
+        if file is None:
+            return self.ids(texts, required=False) if texts else None
+        if is_model(file) or "\0" in (content := read_text(file)):
+            raise DataError(f"{file} is not text with an item on each line.")
+        lines = [line.strip() for line in content.splitlines() if line.strip()]
+        lines = [
+            re.sub(r'^"(.*)"$', lambda inner: inner[1].replace('""', '"'), one) for one in lines
+        ]
+        # Ids come first and titles must be exact, since a file may have very many.
+        by_title = dict(zip(self._catalog.data.titles, self._items.listed, strict=True))
+        ids = [
+            line
+            if self._by_id or (self._items.code(line) is not None and not self._by_title)
+            else by_title.get(line, "")
+            for line in lines
+        ]
+        unknown = [
+            line for line, one in zip(lines, ids, strict=True) if self._items.code(one) is None
+        ]
+        if lines and len(unknown) == len(lines):
+            raise DataError(
+                f"No line of {file} is an item's id or title. The first is {lines[0][:60]!r}."
+            )
+        if unknown:
+            note(
+                f"{file}: passed over {counted(len(unknown), 'line')}, such as {unknown[0][:60]!r}."
+            )
+        return self.ids(texts or [], required=False) + ids
 
     def every_id(self, tagged: str | None = None) -> list[str]:
         items = self._catalog.tagged([] if tagged is None else [tagged], required=True)

@@ -59,14 +59,17 @@ def search_lines(answer: DataFrame, queries: list[list[str]], user: str | None) 
     return _ranked_lines(answer, heading)
 
 
-def recommend_lines(answer: DataFrame, likes: Sequence[str] = ()) -> Iterator[str]:
+def recommend_lines(
+    answer: DataFrame, likes: Sequence[str] = (), clicks: Sequence[str] = ()
+) -> Iterator[str]:
     """`likes` are the items and tags that were given."""
 
     def heading(row: Row) -> str:
-        if row["user"] is None and not likes:
+        if row["user"] is None and not (likes or clicks):
             return "The popular items"
         who = "someone" if row["user"] is None else f"user {row['user']}"
         who += f" who likes {'; '.join(likes)}" if likes else ""
+        who += f" after {'; '.join(clicks)}" if clicks else ""
         return _heading("Recommended for", who, row)
 
     return _ranked_lines(answer, heading)

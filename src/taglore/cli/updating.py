@@ -1,6 +1,7 @@
 """Runs `taglore update` and `taglore forget`, with checks against losing data by mistake."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from taglore.cli.options import NameOptions, ReadOptions
 from taglore.cli.terminal import note
 from taglore.data.cleaning import OPTIONAL
 from taglore.data.encoded import Encoded, rating_notes
-from taglore.data.folksonomy import unwrap, wrap
+from taglore.data.folksonomy import Folksonomy, unwrap, wrap
+from taglore.data.frames import key
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.revising import knows, n_given, refuse_missed_users
 from taglore.errors import DataError, NoRowsError
 from taglore.lore import Lore, load, trained_of
+from taglore.storage.journal import Journal
 
 _TABLES = {"tagging": "taggings", "interaction": "interactions", "item description": "details"}
 _OUTPUT_HINT = "If that is meant, name the file to write with -o."
@@ -25,37 +28,18 @@ _OUTPUT_HINT = "If that is meant, name the file to write with -o."
 class Revision:
     """Loads a model file, and writes its next version to `output` or else in place."""
 
-    def __init__(self, model: Path, output: Path | None) -> None:
-        self._model, self._output = model, output
+    def __init__(self, model: Path, output: Path | None, journal: Path | None) -> None:
+        self._model, self._output, self._journal = model, output, journal
         self._lore, self._started = load(model), time.perf_counter()
         self._old = trained_of(self._lore).catalog.data
 
     def update(self, source: ReadOptions, mode: Any, **how: Any) -> None:
-        old = self._old
-        fold_case = source.fold_case and old.tag_rules.fold_case
-        try:  # rare tags can be counted only once the old and new rows are joined
-            data = unwrap(
-                replace(source, fold_case=fold_case, min_tag_count=1).read(old.read_options)
-            )
-        except NoRowsError:
-            if mode != "add":
-                raise
-            note("There are no rows to add.")
+        data = self._read(source, mode) if source.sources else None
+        if data is None and self._journal is None:
             is_in_place = (self._output or self._model).resolve() == self._model.resolve()
             return None if is_in_place else self._save(self._lore)
-        least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
-        data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
-        if self._output is None:
-            if mode == "replace" or n_given(old.taggings, "user") == len(old.taggings):
-                refuse_missed_users(old, data, adding=mode == "add")
-            if mode == "replace":
-                _refuse_large_loss(old, data)
-        # The threshold for a like may be the model's, so it is reported after the update.
-        deferred = rating_notes(data.interactions, data.min_rating)
-        notes = [line for line in data.report.notes if line not in deferred]
-        note(*replace(data.report, notes=notes).lines())
         with noting_warnings():
-            updated = self._lore.update(wrap(data), mode=mode, **how)
+            updated = self._lore.update(data, mode=mode, journal=self._journal, **how)
         before, after = (trained_of(lore).tasks for lore in (self._lore, updated))
         lost = " or ".join(job for job in before if job not in after)
         if lost and self._output is None:
@@ -67,21 +51,57 @@ class Revision:
     def forget(self, users: list[str], items: list[str], naming: NameOptions, **how: Any) -> None:
         names, ids = naming.names(self._lore), []
         for item in items:
-            is_gone = self._old.items.code(item) is None and knows(self._old, "item", item)
-            required = how["on_unknown"] == "raise"
-            ids += [item] if is_gone else names.ids([item], required=required)
+            is_id = self._old.items.code(item) is None and self._knows("item", item)
+            ids += [item] if is_id else names.ids([item], required=how["on_unknown"] == "raise")
+        given = [*(("user", name) for name in users), *(("item", name) for name in ids)]
+        unknown = [
+            f"No {column} {n!r} has rows." for column, n in given if not self._knows(column, n)
+        ]
         with noting_warnings():
-            updated = self._lore.forget(users=users, items=ids, **how)
-        for column, given in ("user", users), ("item", ids):
-            note(
-                *(f"No {column} {n!r} has rows." for n in given if not knows(self._old, column, n))
-            )
+            updated = self._lore.forget(users=users, items=ids, journal=self._journal, **how)
+        note(*unknown)
         self._save(updated)
         if n_items := _n_left_without_tags(self._old, trained_of(updated).catalog.data):
             note(
                 f"{counted(n_items, 'item')} lost every tag, but not the title or text; see --item."
             )
+        if self._journal is not None:
+            note(f"Their events are erased from {self._journal}.")
+        elif self._old.journals:
+            note("Their events stay in a journal until it is next used. See --journal.")
         note("They are left out of later updates too, but not out of a new `taglore fit`.")
+
+    def _read(self, source: ReadOptions, mode: str) -> Folksonomy | None:
+        """None if there are no rows to add."""
+        old = self._old
+        fold_case = source.fold_case and old.tag_rules.fold_case
+        try:  # rare tags can be counted only once the old and new rows are joined
+            data = unwrap(replace(source, fold_case=fold_case, min_tag_count=1).read(old))
+        except NoRowsError:
+            if mode != "add":
+                raise
+            note("There are no rows to add.")
+            return None
+        least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
+        data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
+        if self._output is None:
+            if mode == "replace" or n_given(old.taggings, "user") == len(old.taggings):
+                refuse_missed_users(old, data, adding=mode == "add")
+            if mode == "replace":
+                _refuse_large_loss(old, data)
+        # The threshold for a like may be the model's, so it is reported after the update.
+        deferred = rating_notes(data.interactions, data.min_rating)
+        notes = [line for line in data.report.notes if line not in deferred]
+        note(*replace(data.report, notes=notes).lines())
+        if mode == "replace" and old.journals:
+            note("The export also replaces the events that were added from a journal.")
+        return wrap(data)
+
+    def _knows(self, column: str, name: str) -> bool:
+        if knows(self._old, column, name) or self._journal is None:
+            return knows(self._old, column, name)
+        with closing(Journal(self._journal)) as journal:
+            return journal.has(column, name)
 
     def _save(self, lore: Lore) -> None:
         path = self._output or self._model
@@ -108,6 +128,14 @@ def _refuse_large_loss(old: Encoded, new: Encoded) -> None:
                     f"The data has {counted(now, noun)} with a {role}, and the model has "
                     f"{before:,}. Name the column with --columns {role}=NAME. {_OUTPUT_HINT}"
                 )
+    wishes = new.read_options.get("attributes", {})
+    spared = {key(name) for name in (*new.attributes.columns, *wishes.get("left_out", ()))}
+    lost = [name for name in old.attributes.columns if key(name) not in spared]
+    if lost and wishes.get("kept") is None:
+        raise DataError(
+            f"The data lacks the items' {lost[0]!r}, which the model has. Give every file of the "
+            f"export, or drop the column with --columns {lost[0]}=."
+        )
 
 
 def _changes(old: Encoded, new: Encoded) -> str:
@@ -123,9 +151,11 @@ def _changes(old: Encoded, new: Encoded) -> str:
     )
     if added or removed:
         return f"New: {added or 'nothing'}. Gone: {removed or 'nothing'}."
-    return (
-        "No row has changed." if old.digest == new.digest else "Only values in rows have changed."
-    )
+    if old.digest != new.digest:
+        return "Only values in rows have changed."
+    if old.attributes.sort("item").equals(new.attributes.sort("item")):
+        return "No row has changed."
+    return "Only attributes have changed, so nothing was trained."
 
 
 def _n_left_without_tags(old: Encoded, new: Encoded) -> int:

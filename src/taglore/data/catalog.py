@@ -10,8 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.data import matrices
+from taglore.data import matrices, timeline
 from taglore.data.encoded import Encoded
+from taglore.data.item_columns import ItemColumns
 from taglore.data.matrices import Mask, Positions
 from taglore.data.titles import TitleIndex, nearest_names
 from taglore.data.vocabulary import as_name
@@ -142,11 +143,19 @@ class Catalog:
         return matrices.preferences(self.data).T.tocsr()
 
     @cached_property
+    def events(self) -> pl.DataFrame | None:
+        return timeline.events_of(self.data)
+
+    @cached_property
     def popularity(self) -> NDArray[np.float32]:
         """From 0 to 1: by people who liked the item, and among equals by its tags."""
         tokens = self.item_sizes
         weight = self.n_users + tokens / (tokens.max() + 1)
         return np.asarray(weight / max(weight.max(), 1), np.float32)
+
+    @cached_property
+    def columns(self) -> ItemColumns:
+        return ItemColumns(self.data)
 
     @cached_property
     def title_index(self) -> TitleIndex:
@@ -189,6 +198,9 @@ class Catalog:
         """The same, and what they rated low."""
         return matrices.row_of(self.user_seen, user)[0]
 
+    def disliked_by(self, user: int) -> Positions:
+        return np.setdiff1d(self.seen_by(user), self.items_of(user), assume_unique=True)
+
     def named(self, item: int) -> tuple[str, str]:
         """The item's id, and what to call it."""
         name = self.data.items.listed[item]
@@ -221,11 +233,11 @@ class Catalog:
     def tagged(self, tags: Iterable[Any], *, required: bool) -> Positions:
         """The items that have all of the tags, even where a cap left the tagging no token."""
         codes = [self._tag_code(tag, required) for tag in tags]
-        lists = [
-            np.empty(0, np.intp) if code is None else matrices.row_of(self._tagged, code)[0]
-            for code in codes
-        ]
+        lists = [np.empty(0, np.intp) if code is None else self.items_with(code) for code in codes]
         return reduce(np.intersect1d, lists) if lists else np.arange(len(self.data.items))
+
+    def items_with(self, tag: int) -> Positions:
+        return matrices.row_of(self._tagged, tag)[0]
 
     def _tag_code(self, tag: Any, required: bool) -> int | None:
         name = as_name(tag)

@@ -1,7 +1,7 @@
 """Converting each column to its type, and dropping the rows that cannot be used."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
@@ -17,6 +17,7 @@ OPTIONAL = {
     "interactions": ("count", "rating", "time"),
     "items": ("title", "text", "url"),
 }
+ATTRIBUTES = "attributes"  # a part with the items' other columns, as a struct of this name
 LINE = "__line"  # a reader's column of line numbers, for the report
 NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags until they are encoded
 
@@ -124,6 +125,22 @@ class _Rows:
         self.note(mask, reason)
         if mask.any():
             self.frame = self.frame.filter(~mask.fill_null(False))
+
+
+def attribute_rows(part: Part) -> pl.DataFrame:
+    """The `item` and the attributes, the latest row last. Other parts report what is wrong."""
+    is_timed = {"user", "time"} <= set(part.frame.columns)
+    rows = _Rows(replace(part, table="items", frame=part.frame.select("item")), ReadLog())
+    rows.frame = rows.frame.with_columns(part.frame[ATTRIBUTES])
+    if is_timed:
+        rows.put(as_times(part.frame["time"], part.dialect.day_first))
+    _clean_names(rows, "item")
+    frame = rows.frame.sort("time", maintain_order=True) if is_timed else rows.frame
+    return (
+        frame.select(pl.col("item").cast(pl.String), ATTRIBUTES)
+        .drop_nulls("item")
+        .unnest(ATTRIBUTES)
+    )
 
 
 def is_given(column: pl.Series) -> pl.Series:

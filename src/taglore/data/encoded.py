@@ -13,17 +13,22 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.data import descriptions
-from taglore.data.cleaning import NAMES, REQUIRED, Part, clean
-from taglore.data.report import ReadLog
+from taglore.data import attributes, descriptions
+from taglore.data.cleaning import ATTRIBUTES, NAMES, REQUIRED, Part, attribute_rows, clean
+from taglore.data.report import ReadLog, abridged
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError, NoRowsError
 
 _RATING_SCALES = (1, 5, 10, 20, 100)
-_LIKED_SHARE_OF_SCALE = 0.8
+LIKED_SHARE_OF_SCALE = 0.8
+_NO_ATTRIBUTES = pl.Schema({"item": pl.String})
+_MOST_ATTRIBUTES_SHOWN = 20
 # The keys of `Encoded.state` that are only records, on which no model depends.
-_RECORDS = "report", "forgotten", "is_min_rating_given", "spellings", "descriptions", "read_options"
+_RECORDS = (
+    *("report", "forgotten", "is_min_rating_given", "spellings", "descriptions", "read_options"),
+    *("attributes", "journals"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,9 @@ class Encoded:
     descriptions: pl.DataFrame | None = None  # see `descriptions.versions`
     read_options: dict[str, Any] = field(default_factory=dict)  # see `ReadContext.options`
     anonymous_source: str | None = None  # see `ReadContext`; it is not stored
+    attributes: pl.DataFrame = field(default_factory=_NO_ATTRIBUTES.to_frame)  # see `attributes`
+    written_attributes: pl.DataFrame | None = None  # before they were given types; not stored
+    journals: dict[str, int] = field(default_factory=dict)  # by id: the last event that is in
 
     @classmethod
     def from_parts(
@@ -78,6 +86,7 @@ class Encoded:
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
             min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
             report.notes += rating_notes(interactions, min_rating)
+        written, typed = _attributes(parts, vocabularies["item"], report)
         return cls(
             taggings,
             interactions,
@@ -92,6 +101,8 @@ class Encoded:
             is_min_rating_given=is_min_rating_given,
             spellings=spellings,
             descriptions=descriptions.versions(described, tables["items"]),
+            attributes=typed,
+            written_attributes=written,
         )
 
     def decode(self, table: pl.DataFrame) -> pl.DataFrame:
@@ -118,7 +129,10 @@ class Encoded:
     @cached_property
     def digest(self) -> str:
         """A hash of everything that a model could depend on."""
-        return digest({key: value for key, value in self.state().items() if key not in _RECORDS})
+        state = {key: value for key, value in self.state().items() if key not in _RECORDS}
+        # A file of prices adds rows that have only an item.
+        says_something = pl.sum_horizontal(pl.all().is_not_null()) > 1
+        return digest(state | {"items": self.details.filter(says_something)})
 
     @property
     def n_taggers(self) -> int:
@@ -169,6 +183,8 @@ class Encoded:
             "spellings": self.spellings,
             "descriptions": self.descriptions,
             "read_options": self.read_options,
+            "attributes": self.attributes,
+            "journals": self.journals,
         }
 
     @classmethod
@@ -196,6 +212,8 @@ class Encoded:
             state["spellings"],
             state["descriptions"],
             dict(state["read_options"]),
+            attributes=state["attributes"],
+            journals=dict(state["journals"]),
         )
 
 
@@ -215,6 +233,26 @@ def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
     return table
 
 
+def _attributes(
+    parts: Sequence[Part], items: Vocabulary, report: ReadLog
+) -> tuple[pl.DataFrame | None, pl.DataFrame]:
+    """As written, and with types. A catalogue's values override those in orders."""
+    parts = sorted((p for p in parts if p.table == ATTRIBUTES), key=lambda p: "user" not in p.frame)
+    if not parts:
+        return None, _NO_ATTRIBUTES.to_frame()
+    written = attributes.joined([attribute_rows(part) for part in parts])
+    written = written.filter(pl.col("item").is_in(items.names.implode())).sort("item")
+    typed = attributes.typed(
+        written, max((p.dialect for p in parts), key=lambda d: d.is_hand_edited)
+    )
+    listed = [f"{one.name[:30]!r} ({attributes.kind_of(one)})" for one in typed.get_columns()[1:]]
+    report.note(
+        f"Kept as the items' attributes, unless --columns NAME= leaves one out: "
+        f"{abridged(listed, _MOST_ATTRIBUTES_SHOWN)}"
+    )
+    return written, typed
+
+
 def rating_notes(interactions: pl.DataFrame, min_rating: float | None) -> list[str]:
     """The read report's note on which ratings are likes, if there are any ratings."""
     ratings = interactions.get_column("rating", default=pl.Series()).drop_nulls()
@@ -228,7 +266,7 @@ def _default_min_rating(ratings: pl.Series) -> float:
     """Returns four fifths of the smallest standard scale that holds the ratings."""
     highest = float(ratings.to_numpy().max())
     scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
-    return _LIKED_SHARE_OF_SCALE * scale
+    return LIKED_SHARE_OF_SCALE * scale
 
 
 def _damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:

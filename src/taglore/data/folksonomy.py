@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from taglore import _checks
-from taglore.data.cleaning import Part
+from taglore.data import attributes
+from taglore.data.cleaning import ATTRIBUTES, Part
 from taglore.data.encoded import Encoded
-from taglore.data.frames import as_frame
+from taglore.data.frames import as_frame, key
 from taglore.data.report import ReadLog, ReadReport, counted
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, DataWarning
@@ -23,7 +24,8 @@ class Folksonomy:
     Args:
         taggings: `item`, `tag`, and optionally `user`, `time` and `count`.
         interactions: `user`, `item`, and optionally `count`, `rating` and `time`.
-        items: `item`, and optionally `title`, `text` and `url`.
+        items: `item`, and optionally `title`, `text` and `url`. Its other columns of numbers,
+            dates, flags or text are kept as attributes, for `where` and `max_per`.
         fold_case: whether `Rock` and `rock` are one tag.
         ignore_tags: tags to leave out.
         merge_tags: a mapping from tags to the tags that replace them.
@@ -48,6 +50,7 @@ class Folksonomy:
     ) -> None:
         tables = {"taggings": taggings, "interactions": interactions, "items": items}
         parts = [Part(name, as_frame(t, name), name) for name, t in tables.items() if t is not None]
+        parts += [one for part in parts if part.table == "items" for one in _attributes_of(part)]
         rules = TagRules.checked(fold_case, ignore_tags, merge_tags, min_tag_count)
         self._encoded = encode(parts, rules, min_rating, tagger_cap, ReadLog())
 
@@ -61,7 +64,11 @@ class Folksonomy:
 
     @property
     def items(self) -> pl.DataFrame:
-        return self._encoded.decode(self._encoded.details)
+        data = self._encoded
+        details = data.decode(data.details)
+        return details.join(
+            data.attributes, "item", "full", coalesce=True, maintain_order="left_right"
+        )
 
     @property
     def report(self) -> ReadReport:
@@ -78,6 +85,16 @@ class Folksonomy:
             "tag": data.tags,
         }
         return f"<Folksonomy: {', '.join(counted(len(v), noun) for noun, v in sizes.items())}>"
+
+
+def _attributes_of(items: Part) -> list[Part]:
+    frame, taken = items.frame, (*attributes.RESERVED, "user")
+    names = [
+        n for n, dtype in frame.schema.items() if key(n) not in taken and attributes.can_hold(dtype)
+    ]
+    if not names or "item" not in frame:
+        return []
+    return [Part(ATTRIBUTES, frame.select("item", frame[names].to_struct(ATTRIBUTES)), "items")]
 
 
 def encode(

@@ -1,5 +1,6 @@
 """Converting pandas, Arrow and dict tables to Polars frames."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -68,3 +69,8 @@ def _from_pandas(column: Any) -> pl.Series:
         if any(isinstance(value, list) for value in values):
             return pl.Series(name, values, pl.List(pl.String), strict=False)
         return pl.Series(name, [None if v is None else str(v) for v in values], pl.String)
+
+
+def key(name: object) -> str:
+    """Normalises a column name, so that case, spaces and punctuation do not matter."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()

@@ -42,6 +42,7 @@ USERS = Need("a user column", lambda c: len(c.data.users))
 TAGGERS = Need("taggings with a user column", lambda c: c.is_tagger.any())
 TWO_TAGGERS = Need(f"{TAGGERS.description}, from two or more users", lambda c: c.data.n_taggers > 1)
 AUDIENCE = Need(f"{_LIKED}, or a user column in the taggings", lambda c: c.audience.nnz)
+REAL_TIMES = Need("users' rows with their own times", lambda c: c.events is not None)
 CHOICES = Need(
     "tagged items that users have liked or tagged (a user column)",
     lambda c: c.n_users[c.data.taggings["item"].to_numpy()].any(),

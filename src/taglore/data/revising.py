@@ -4,12 +4,14 @@ import hashlib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
-from taglore.data import descriptions
+from taglore.data import attributes, descriptions
 from taglore.data.cleaning import NAMES, Part
 from taglore.data.encoded import Encoded
+from taglore.data.frames import key
 from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
 from taglore.data.vocabulary import TagVocabulary
@@ -36,7 +38,8 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
         is_min_rating_given=rated.is_min_rating_given,
         tagger_cap=given.tagger_cap or old.tagger_cap,
         forgotten=old.forgotten | given.forgotten,
-        read_options=old.read_options if adding else old.read_options | given.read_options,
+        read_options=_read_options(old, given, adding=adding),
+        attributes=_attributes(old, given, adding=adding),
         spellings=None if adding and old.spellings is None else given.spellings,
     )
     if old.forgotten:
@@ -54,7 +57,11 @@ def without(old: Encoded, names: Mapping[str, Iterable[str]]) -> Encoded:
     hashes = {hashed_id(column, name) for column, own in names.items() for name in own}
     if old.spellings is None:
         old = _lower_case_tags(old, names.get("user", ()))
-    return _encode(_decode(old), replace(old, forgotten=old.forgotten | hashes))
+    new = _encode(_decode(old), replace(old, forgotten=old.forgotten | hashes))
+    # What only a forgotten user described loses its attributes along with its title.
+    before, now = (data.items.decode(data.details["item"]).implode() for data in (old, new))
+    is_lost = pl.col("item").is_in(before) & ~pl.col("item").is_in(now)
+    return replace(new, attributes=new.attributes.filter(~is_lost))
 
 
 def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
@@ -86,14 +93,35 @@ def knows(data: Encoded, column: str, name: str) -> bool:
     rare, vocabulary = data.rare_taggings, data.users if column == "user" else data.items
     return (
         vocabulary.code(name) is not None
-        or hashed_id(column, name) in data.forgotten
+        or is_forgotten(data, column, name)
         or (rare is not None and column in rare and name in rare[column])
     )
+
+
+def is_forgotten(data: Encoded, column: str, name: str | None) -> bool:
+    return bool(name and data.forgotten and hashed_id(column, name) in data.forgotten)
 
 
 def hashed_id(column: str, name: str) -> str:
     """Hashes a forgotten id, so that it can be recognised later without being stored."""
     return hashlib.sha256(f"{column}:{name}".encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _read_options(old: Encoded, given: Encoded, *, adding: bool) -> dict[str, Any]:
+    lasting = {n: one for n, one in given.read_options.items() if n == "attributes" or not adding}
+    return old.read_options | lasting
+
+
+def _attributes(old: Encoded, given: Encoded, *, adding: bool) -> pl.DataFrame:
+    """A column that has once been left out stays so, even of data that was read without saying."""
+    table, written = given.attributes, given.written_attributes
+    if adding:
+        table = attributes.updated(old.attributes, table, table if written is None else written)
+    wishes = _read_options(old, given, adding=adding).get("attributes", {})
+    unwanted = {key(name) for name in wishes.get("left_out", ())}
+    if (kept := wishes.get("kept")) is not None:
+        unwanted |= {key(name) for name in table.columns} - {key(name) for name in kept}
+    return table[[name for name in table.columns if name == "item" or key(name) not in unwanted]]
 
 
 def _lower_case_tags(data: Encoded, users: Iterable[str]) -> Encoded:
@@ -146,6 +174,8 @@ def _encode(parts: list[Part], settings: Encoded) -> Encoded:
         tagger_cap=settings.tagger_cap,
         forgotten=settings.forgotten,
         read_options=settings.read_options,
+        attributes=settings.attributes.filter(pl.col("item").is_in(data.items.names.implode())),
+        journals=settings.journals,
         spellings=None if settings.spellings is None else data.spellings,
     )
 

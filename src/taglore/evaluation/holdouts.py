@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from taglore.data import matrices
+from taglore.data import matrices, timeline
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.matrices import Mask, Positions, Scores, slices
@@ -21,11 +22,14 @@ from taglore.ranking.rank import Filter
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query
 from taglore.runtime.executor import in_threads
 
+Split = Literal["auto", "random", "time"]
+
 HELD_OUT_SHARE = 0.2
 FEWEST_TO_LEARN_FROM = 100  # examples. From fewer, learned weights are mostly noise.
 
 _MOST_AT_ONCE = 32  # each thread holds several arrays [example, answer]
 _ENOUGH_LATEST_POSTS = 300
+_FEWEST_REPEATING = 0.1  # a share of the users
 
 
 class Example(NamedTuple):
@@ -83,13 +87,25 @@ class Splits:
     fewest, most = 10, 2000  # examples
     planted_share = HELD_OUT_SHARE  # of the items, which get a false tag
 
-    def __init__(self, data: Encoded, seed: int, *, by_time: bool = False) -> None:
-        self.data, self.by_time, self._seed = data, by_time, seed
+    def __init__(self, data: Encoded, seed: int, split: Split = "auto") -> None:
+        self.data, self.split, self.by_time, self._seed = data, split, split == "time", seed
         self._split, self.likes = cache(self._split_for), table_of_likes(data)
 
     @cached_property
     def has_posts(self) -> bool:
         return HELD_OUT_SHARE * matrices.taggers(self.data).nnz >= self.fewest
+
+    @cached_property
+    def events(self) -> pl.DataFrame | None:
+        return timeline.events_of(self.data)
+
+    @cached_property
+    def next_events(self) -> tuple[Catalog, Encoded] | None:
+        """The past and the future, where the times are real and the split need not be random."""
+        if self.split == "random" or self.events is None:
+            return None
+        train, held_out = splits.by_latest_events(self.data, self.events)
+        return (Catalog(train), held_out) if held_out.n_rows else None
 
     def pairs(self, table: str, task: str) -> tuple[Catalog, Encoded]:
         """Hold out all that some users did to some items: at random, or the latest in a table."""
@@ -166,6 +182,21 @@ def held_out_likes(given: Splits) -> Holdout:
         for user, items in answerable_likes(train.data, held_out, given.most, given.random())
     ]
     return Holdout(train, examples, train.popularity)
+
+
+def next_likes(given: Splits, *, repeats: bool = False) -> Holdout | None:
+    """The same for what each user chose next, or None if the split is not by real times."""
+    if given.next_events is None:
+        return None
+    (train, held_out), examples, n_repeating = given.next_events, [], 0
+    for user, items in answerable_likes(train.data, held_out, given.most, given.random()):
+        seen = train.disliked_by(user) if repeats else train.seen_by(user)
+        n_repeating += bool(np.isin(items, train.items_of(user)).any())
+        if len(items := np.setdiff1d(items, seen)):
+            examples.append(Example(Query(user=user, seen=seen, repeats=repeats), items, user))
+    if repeats and n_repeating < _FEWEST_REPEATING * len(examples):
+        return None
+    return Holdout(train, examples, train.popularity, variant="repeats" if repeats else "default")
 
 
 def has_times(table: Any) -> bool:

@@ -159,10 +159,20 @@ def measured(
     names = [*(f"{name}@{n}" for name in OF_HITS), "AUC"]
     for name, column in zip(names, np.transpose(values), strict=True):
         yield name, mean(column, groups)
+    obscurity = novelty(holdout.popularity)
+    novelties = [obscurity[answers].sum() / max(len(answers), 1) for answers in lists]
     size = len(holdout.popularity if holdout.answers is None else holdout.answers)
     if (codes := holdout.counted_as) is not None:
         lists, size = [codes[answers] for answers in lists], len(np.unique(codes))
     yield f"coverage@{n}", coverage(lists, groups, size)
+    yield f"novelty@{n}", mean(np.array(novelties), groups)
+
+
+def novelty(popularity: NDArray[np.floating]) -> NDArray[np.float64]:
+    """For each answer, the share of all popularity that belongs to more popular ones."""
+    ordered = np.sort(popularity).astype(np.float64)
+    up_to = ordered.cumsum()[ordered.searchsorted(popularity, "right") - 1]
+    return 1 - up_to / max(ordered.sum(), 1e-30)
 
 
 def mean(values: NDArray[np.float64], groups: NDArray[np.int64]) -> Figure:

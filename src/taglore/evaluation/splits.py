@@ -6,6 +6,8 @@ import polars as pl
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import items_with_text
 
+_LATEST_SHARE, _LATEST_EVENTS, _ENOUGH_USERS = 0.1, 5, 300
+
 
 def by_user(data: Encoded, share: float, random: np.random.Generator) -> tuple[Encoded, Encoded]:
     """Hold out all that some users did. Taggings without a user are trained on."""
@@ -84,6 +86,30 @@ def by_time(data: Encoded, share: float, times: pl.Series) -> tuple[Encoded, Enc
 
     past = (~is_late).fill_null(pair.is_null())
     return keeping(past), keeping(is_late.fill_null(False) & ~pair.is_in(known).fill_null(False))
+
+
+def by_latest_events(data: Encoded, events: pl.DataFrame) -> tuple[Encoded, Encoded]:
+    """Hold out what users did next, repeats included.
+
+    That is the last tenth of all `events` if enough users came back in it, as a shop's do.
+    Otherwise it is each user's last five or so. What happened at one moment is never split.
+    """
+    time, n_events = pl.col("time"), pl.len().over("user")
+    n_later = n_events - time.rank("max").over("user")
+    is_cut = (n_later >= pl.min_horizontal(_LATEST_EVENTS, n_events // 5).clip(1)).alias("is_cut")
+    ends = events.filter(is_cut).group_by("user").agg(time.max())
+    moment = events["time"].sort()[int((1 - _LATEST_SHARE) * (len(events) - 1))]
+    users = events.group_by("user").agg(returned=(time.min() <= moment) & (time.max() > moment))
+    if users["returned"].sum() >= max(min(_ENOUGH_USERS, len(ends) / 2), 1):
+        ends = users.select("user", time=moment)
+
+    def is_held(table: pl.DataFrame) -> pl.Series:
+        if not {"user", "time"} <= set(table.columns):
+            return pl.Series(np.zeros(len(table), np.bool_))
+        last = table.select("user").join(ends, "user", "left", maintain_order="left")["time"]
+        return (table["time"] > last).fill_null(False)
+
+    return _split(data, is_held(data.taggings), is_held(data.interactions))
 
 
 def by_item_tag(

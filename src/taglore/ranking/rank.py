@@ -1,4 +1,4 @@
-"""Candidates, filters, scores, top n and reasons: the path that every ranked answer takes."""
+"""Candidates, filters, scores, top n, variety and reasons: the path of every ranked answer."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from taglore.data.matrices import Mask, Positions, Scores, slices
 from taglore.ranking.scorer import ALL, NONE, Batch, Candidates, Query, Reasons, Scorer
+from taglore.ranking.variety import Variety
 from taglore.runtime.executor import in_threads, thread_count
 
 _SCORED_EXACTLY = 2000  # scoring this many costs little more than scoring the candidates
@@ -44,6 +45,8 @@ class Request(NamedTuple):
     n: int | None  # None asks for all that reach the scorer's threshold
     basis: str = "model"  # "partial" if a name was passed over, or "popular" if none is left
     min_score: float | None = None
+    offset: int = 0  # how many of the best answers to pass over
+    variety: Variety | None = None
 
 
 class Ranked(NamedTuple):
@@ -53,6 +56,7 @@ class Ranked(NamedTuple):
     scores: Scores
     reasons: Reasons
     basis: str
+    offset: int = 0
 
     @property
     def bases(self) -> list[str]:
@@ -75,12 +79,16 @@ def rank(
             eligible = None
             if request.min_score:  # which no answer without evidence reaches
                 eligible = (scores >= request.min_score) & (basis != "popular")
-            best = top_n(sign * scores, request.n or len(scores), eligible, tiebreak)
+            end = (request.n or len(scores)) + request.offset
+            best = top_n(sign * scores, len(scores) if request.variety else end, eligible, tiebreak)
+            if request.variety:
+                best = best[request.variety.chosen(candidates[best], scores[best], end)]
+            best = best[request.offset :]
             answers, reasons = candidates[best], Reasons([] for _ in best)
             if basis != "popular":
                 given = zip(scorer.reasons(request.query, answers), scores[best], strict=True)
                 reasons = [own if score else [] for own, score in given]
-            found.append(Ranked(answers, scores[best], reasons, basis))
+            found.append(Ranked(answers, scores[best], reasons, basis, request.offset))
         return found
 
     batches = list(slices(requests, scorer.batch_size))
@@ -111,13 +119,13 @@ def _scored(
 
     pools = [NONE if r.basis == "popular" else scorer.candidates(r.query) for r in requests]
     dense = score(Batch(r.query for r, p in zip(requests, pools, strict=True) if p is None), ALL)
-    for (query, given, n, basis, _), pool in zip(requests, pools, strict=True):
+    for (query, given, n, basis, _, offset, variety), pool in zip(requests, pools, strict=True):
         eligible, scores = given & Filter(scorer.rankable, query.seen), None
         if pool is None:
             candidates, (row, threshold) = eligible.members(size), next(dense)
             scores = row[candidates] if row.any() else None
         else:
-            candidates = _shortlist(pool, eligible, n or size, size)
+            candidates = _shortlist(pool, eligible, n + offset if n and not variety else size, size)
             if len(pool):
                 scores, threshold = next(score(Batch([query]), candidates))
         if scores is None:

@@ -68,6 +68,7 @@ def leading_causes(
 
     reasons = []
     for answer, row in zip(answers.tolist(), links, strict=True):
+        row[: len(items)] *= items != answer  # a repeat does not go with itself
         best = np.argsort(-row, kind="stable")[:_MOST_CAUSES]
         strong = best[row[best] > _LEAST_SHARE_OF_BEST * row.max(initial=0)]
         reasons.append([reason(answer, cause) for cause in strong.tolist()])

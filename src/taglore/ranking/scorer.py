@@ -27,6 +27,9 @@ class Query:
     user: int | None = None
     text: Text | None = None
     seen: Positions = field(default_factory=NONE.copy)  # answers to leave out
+    strengths: Scores | None = None  # of the items, where not all are 1
+    recent: Positions = field(default_factory=NONE.copy)  # just clicked, the latest last
+    repeats: bool = False  # whether what the user has had may come again
 
     @classmethod
     def about(cls, item: int | None, **others: Any) -> "Query":
@@ -38,7 +41,7 @@ class Query:
 
     def liked(self, preferences: csr_array) -> tuple[Positions, Scores]:
         """The user's items and the query's own, with their weights in [user, item]."""
-        given = np.ones(len(self.items), np.float32)
+        given = np.ones(len(self.items), np.float32) if self.strengths is None else self.strengths
         if self.user is None:
             return self.items, given
         own, weights = row_of(preferences, self.user)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from taglore import _checks
 from taglore.data.cleaning import OPTIONAL
+from taglore.data.frames import key
 from taglore.errors import DataError, SettingError
 
 _ITEM_NOUNS = [
@@ -31,6 +33,7 @@ _NAMES: dict[str, list[list[str]]] = {
         ["date"],
         ["createdat", "created", "added", "timeadded", "addedat", "taggedat", "ratedat"],
         ["orderdate", "purchasedate", "dateadded", "creationdate", "datecreated", "createdon"],
+        ["invoicedate", "transactiondate", "orderedat", "ordertime", "eventtime"],
     ],
     "count": [["count"], ["weight", "plays", "playcount", "quantity", "frequency"]],
     "rating": [["rating"], ["stars"]],
@@ -58,7 +61,11 @@ _TAG_SYNONYMS = [
 ]
 IDS = ["id", "idoid"]  # the second is MongoDB's
 _KEYS = [["key"], ["handle"], ["slug"], ["uuid"]]
-_KNOWN = {*IDS} | {
+_PRODUCT_CODES = ["stockcode", "productcode", "itemcode"]
+_LONGEST_NAME = 30
+_ATTRIBUTES = "attributes"  # in `columns`, those to keep
+_USUAL_ATTRIBUTE = re.compile(r"^(?!.*(total|line)).*(price|stock(?!code)|availab|inventory|brand)")
+_KNOWN = {*IDS, *_PRODUCT_CODES} | {
     name for _, tiers in (*_NAMES.items(), *_TAG_SYNONYMS) for tier in tiers for name in tier
 }
 
@@ -84,14 +91,19 @@ class NoHeaderError(NoTableError):
 class ColumnChoice:
     """Assigns columns to roles: those that the user named, and the rest by their names."""
 
-    def __init__(self, named: Mapping[str, str | int | None] | None) -> None:
+    def __init__(self, named: Mapping[str, Any] | None) -> None:
         if not isinstance(named, Mapping | None):
             raise SettingError("columns must map roles to column names, as in {'item': 'sku'}.")
-        given = named or {}
+        given = dict(named or {})
+        self.kept = _as_names(given.pop(_ATTRIBUTES)) if _ATTRIBUTES in given else None
+        self.left_out = [n for n, v in given.items() if n not in _NAMES and v in (None, "")]
+        self.expected: list[str] = []  # the attributes of the model that the data is for
+        self._unseen_attributes = [*(self.kept or ()), *self.left_out]
+        given = {role: name for role, name in given.items() if role not in self.left_out}
         self.named = {role: str(name) for role, name in given.items() if name not in (None, "")}
         self._disabled = given.keys() - self.named.keys()
         for role in given:
-            _checks.one_of("A role in columns", role, _NAMES)
+            _checks.one_of("A role in columns", role, [*_NAMES, _ATTRIBUTES])
         if {"tag", "tags"} <= self.named.keys():
             raise SettingError("columns can name a tag column or a tags column, but not both.")
         self._unseen = dict(self.named)
@@ -116,6 +128,26 @@ class ColumnChoice:
                 self._remembered.add(role)
         self.by_position = {(role, name) for role, name in by_position if role in self._remembered}
 
+    def remember_attributes(
+        self, kept: list[str] | None = None, left_out: Iterable[str] = ()
+    ) -> None:
+        """A column that is named to be kept now is no longer left out."""
+        wanted = {key(name) for name in (*(self.kept or ()), *self.left_out)}
+        self.left_out += [name for name in left_out if key(name) not in wanted]
+        self.kept = kept if self.kept is None else self.kept
+
+    def wish_for(self, name: str) -> bool | None:
+        """Whether the user asked to keep a column as an attribute, or to leave it out."""
+        self._unseen_attributes = [one for one in self._unseen_attributes if key(one) != key(name)]
+        if key(name) in map(key, self.left_out):
+            return False
+        return None if self.kept is None else key(name) in map(key, self.kept)
+
+    def is_attribute(self, name: str) -> bool:
+        """Whether its name alone says so."""
+        known = map(key, [*self.expected, *(self.kept or ())])
+        return key(name) in known or _USUAL_ATTRIBUTE.search(key(name)) is not None
+
     def note_positions(self, roles: Mapping[str, str]) -> None:
         numbered = (role for role, name in self.named.items() if name.isdecimal())
         self.by_position |= {(role, roles[role]) for role in numbered if role in roles}
@@ -127,12 +159,18 @@ class ColumnChoice:
 
     def is_header(self, cells: Sequence[str]) -> bool:
         names = {key(name) for name in self.named.values() if not name.isdecimal()}
-        return len({key(cell) for cell in cells} & (_KNOWN | names)) >= 2
+        known = {key(cell) for cell in cells} & (_KNOWN | names)
+        return (
+            len(known) + any(len(c) <= _LONGEST_NAME and self.is_attribute(c) for c in cells) >= 2
+        )
 
     def roles(self, names: Sequence[str], source: str) -> dict[str, str]:
         """Maps each role to a column's name. Raises if they form none of the three tables."""
         roles = self._roles(list(names), source)
-        if "item" not in roles or not roles.keys() & {"tag", "tags", "user", *OPTIONAL["items"]}:
+        if "item" not in roles or not (
+            roles.keys() & {"tag", "tags", "user", *OPTIONAL["items"]}
+            or self._lists_attributes(names, roles["item"])
+        ):
             raise NoHeaderError(source, names)
         return roles
 
@@ -146,6 +184,16 @@ class ColumnChoice:
     def check_all_found(self) -> None:
         for role, name in self._unseen.items():
             raise DataError(f"No table has the column {name!r} that was named as the {role}.")
+        expected = {key(name) for name in self.expected if name not in (self.kept or ())}
+        for name in (one for one in self._unseen_attributes if key(one) not in expected):
+            raise DataError(
+                f"No table has the column {name!r} that was named to keep or leave out."
+            )
+
+    def _lists_attributes(self, names: Sequence[str], item: str) -> bool:
+        """As a file of prices does. An `id` may be an order's, unless all else is an item's."""
+        are_attributes = [self.is_attribute(name) for name in names if name != item]
+        return any(are_attributes) and (key(item) not in IDS or all(are_attributes))
 
     def _roles(self, names: list[str], source: str) -> dict[str, str]:
         roles = {}
@@ -172,9 +220,17 @@ class ColumnChoice:
             urls, titles = _NAMES["url"], _NAMES["title"] if is_about_items else []
             keys = _KEYS if is_about_items else []
             tiers = [*urls, *titles, IDS] if "user" in roles else [IDS, *urls, *keys, *titles]
-            if name := _best_match("item", tiers, free, source):
+            if name := _best_match("item", [*tiers, _PRODUCT_CODES], free, source):
                 roles["item"] = name
         return roles
+
+
+def _as_names(given: object) -> list[str]:
+    """From a list, or as on the command line from names joined by +."""
+    names = (given or "").split("+") if isinstance(given, str | None) else given
+    if not isinstance(names, list | tuple):
+        raise SettingError(f"{_ATTRIBUTES} in columns must be a list of names, not {given!r:.60}.")
+    return [str(name).strip() for name in names if name]
 
 
 def holds_tags(name: str) -> bool:
@@ -199,8 +255,3 @@ def _best_match(role: str, tiers: list[list[str]], names: list[str], source: str
         if found:
             return found[0]
     return None
-
-
-def key(name: object) -> str:
-    """Normalises a column name, so that case, spaces and punctuation do not matter."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()

@@ -59,11 +59,14 @@ class ReadContext:
         if chosen := self.columns.chosen:
             by_position = sorted(map(list, self.columns.by_position))
             options |= {"columns": chosen, "columns_by_position": by_position}
+        if self.columns.kept is not None or self.columns.left_out:
+            options["attributes"] = {"kept": self.columns.kept, "left_out": self.columns.left_out}
         return options
 
     def remembering(self, options: Mapping[str, Any]) -> "ReadContext":
         """Fills in the options that were not given from a model's stored `options`."""
         self.columns.remember(options.get("columns", {}), options.get("columns_by_position", ()))
+        self.columns.remember_attributes(**options.get("attributes", {}))
         earlier: dict[str, Any] = {n: options.get(n) for n in _OPTIONS if getattr(self, n) is None}
         return replace(self, **earlier, is_encoding_remembered=self.encoding is None)
 

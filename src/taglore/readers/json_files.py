@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from taglore.data.frames import key
 from taglore.errors import DataError
-from taglore.readers.columns import NoTableError, holds_tags, key
+from taglore.readers.columns import NoTableError, holds_tags
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of

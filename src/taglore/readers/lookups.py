@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from taglore.data.cleaning import LINE
+from taglore.data.frames import key
 from taglore.data.report import ReadLog
-from taglore.readers.columns import key
 from taglore.readers.context import Table
 from taglore.readers.parts import MappedTable
 

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from taglore.data.cleaning import LINE, OPTIONAL, Part, is_given
+from taglore.data.cleaning import ATTRIBUTES, LINE, OPTIONAL, Part, is_given
+from taglore.data.frames import key
+from taglore.data.report import counted
 from taglore.errors import DataError
 from taglore.readers import services
-from taglore.readers.columns import IDS, key
+from taglore.readers.columns import IDS
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_FIELD_BYTES, too_long
+from taglore.readers.item_attributes import attribute_names
 from taglore.readers.tag_lists import split_tags, warn_of_lists
 
-_MAX_COLUMNS_SHOWN = 8
+_MAX_COLUMNS_SHOWN, _LONGEST_TITLE = 8, 80
 _SAMPLE_ROWS, _MIN_SHARED_ITEMS = 5000, 20
 _URL = r"^\s*(?i:https?://|www\.)"
 _TIME_OF_DAY = r"^\s*\d\d?:\d\d"
@@ -35,15 +38,23 @@ class MappedTable:
         roles = context.columns.roles(names, table.source)
         context.columns.note_positions(roles)
         frame, joined = _merge_columns(frame, roles, table.source)
+        others = frame.drop(
+            LINE, *(name for name in joined if name not in roles.values()), strict=False
+        )
+        kept = attribute_names(others, roles, context.columns)
+        if "title" not in context.columns.chosen and _names_products(frame, roles):
+            roles["title"] = roles["text"]
         if explain and not table.is_personal:
             warning = "" if "item" in context.columns.named else _item_warning(frame, roles)
             warnings = warning, _tagger_warning(frame, roles)
-            for note in filter(None, (_explanation(roles, names, joined), *warnings)):
+            for note in filter(None, (_explanation(roles, names, joined + kept), *warnings)):
                 context.report.note(f"{table.source}: {note}")
         if LINE not in frame.columns:
             frame = frame.with_row_index(LINE)
-        frame = frame.select(pl.col(LINE), **{r: frame.get_column(n) for r, n in roles.items()})
-        table = replace(table, frame=frame)
+        columns = {role: frame.get_column(name) for role, name in roles.items()}
+        if kept:
+            columns[ATTRIBUTES] = frame[kept].to_struct()
+        table = replace(table, frame=frame.select(pl.col(LINE), **columns))
         _check_lengths(table)
         return cls(table, roles, bool(set(names) - {*roles.values(), *joined}))
 
@@ -63,7 +74,9 @@ class MappedTable:
         """Splits the rows among the tables. A row that one uses is not skipped by the others."""
         frame, source = self.table.frame, self.table.source
         roles, tables, has_untagged = set(frame.columns), {}, False
-        has_ratings = {"user", "rating"} <= roles
+        has_ratings, sold = {"user", "rating"} <= roles, frame
+        if {"user", "count"} <= roles and not roles & {"tag", "tags"}:
+            sold = _without_returns(frame, source, context)
         if "tags" in roles:
             tagged = split_tags(frame, self.names["tags"], source, context)
             tables["taggings"] = tagged
@@ -77,13 +90,40 @@ class MappedTable:
             tables["interactions"] = frame
         if roles & set(OPTIONAL["items"]):
             is_counted = bool(tables) and not has_untagged
-            tables["items"] = frame.filter(is_given(frame["item"])) if is_counted else frame
+            tables["items"] = sold.filter(is_given(sold["item"])) if is_counted else sold
         elif "user" not in roles and has_untagged:
             tables["items"] = frame.join(tagged, on=LINE, how="anti", maintain_order="left")
+        elif not tables:
+            tables["items"] = frame
+        if ATTRIBUTES in roles:
+            tables[ATTRIBUTES] = sold.filter(is_given(sold["user"])) if "user" in roles else sold
         return [
             Part(name, rows, source, self.table.dialect, has_authors=True)
             for name, rows in tables.items()
         ]
+
+
+def _without_returns(orders: pl.DataFrame, source: str, context: ReadContext) -> pl.DataFrame:
+    """A return's line may say "damaged" where others have the product's name."""
+    if not _is_scalar(orders.schema["count"]):
+        return orders
+    is_return = orders["count"].cast(pl.String).str.contains(r"^\s*[-−]").fill_null(False)
+    if not is_return.any():
+        return orders
+    returns = counted(int(is_return.sum()), "return")
+    context.report.note(
+        f"{source}: {returns}, with a negative count, left out; no purchase is undone"
+    )
+    return orders.filter(~is_return)
+
+
+def _names_products(frame: pl.DataFrame, roles: dict[str, str]) -> bool:
+    """Whether these are orders whose only name for an item is a short description."""
+    if roles.keys() & {"title", "tag", "tags"} or not {"user", "text"} <= roles.keys():
+        return False
+    texts = frame[roles["text"]].head(_SAMPLE_ROWS)
+    is_description = key(texts.name) == "description" and texts.dtype == pl.String
+    return is_description and not (texts.str.len_chars() > _LONGEST_TITLE).any()
 
 
 def _explanation(roles: dict[str, str], names: list[str], joined: list[str]) -> str:

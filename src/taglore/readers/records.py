@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from taglore.data.cleaning import LINE
-from taglore.readers.columns import key
+from taglore.data.frames import key
 from taglore.readers.tag_lists import TAG_FIELDS
 
 _COUNTED_TAGS = pl.List(pl.Struct({"tag": pl.String, "count": pl.String}))

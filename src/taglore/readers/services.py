@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from taglore.data.cleaning import LINE, is_given
+from taglore.data.frames import key
 from taglore.readers.bookmarks import ROOT_FOLDERS
-from taglore.readers.columns import key
 from taglore.readers.context import ReadContext, Table
 
 

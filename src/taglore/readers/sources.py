@@ -23,7 +23,7 @@ STDIN = "-"
 
 def read(
     *sources: Any,
-    columns: Mapping[str, str | int | None] | None = None,
+    columns: Mapping[str, str | int | list[str] | None] | None = None,
     sql: str | Iterable[str] | None = None,
     tag_separator: str | None = None,
     day_first: bool | None = None,
@@ -45,6 +45,8 @@ def read(
     Args:
         sources: paths, open files, `"-"` for stdin, data frames, or a `postgresql://` address.
         columns: the column for each role, by name or by position from 1: `{"item": "sku"}`.
+            `{"cost": None}` leaves a column out of the items' attributes, and
+            `{"attributes": ["price"]}` keeps just those.
         sql: one or more queries, for a source that is a database.
         tag_separator: what stands between several tags in one cell.
         day_first: whether 01/02/2024 is in February, where the other dates do not show it.

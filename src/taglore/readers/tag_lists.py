@@ -3,9 +3,9 @@
 import polars as pl
 
 from taglore.data.cleaning import LINE, is_given
+from taglore.data.frames import key
 from taglore.data.report import ReadLog
 from taglore.errors import DataError
-from taglore.readers.columns import key
 from taglore.readers.context import ReadContext
 
 TAG_FIELDS = ("tag", "name", "tagname", "label", "title", "term", "value", "slug")  # in objects

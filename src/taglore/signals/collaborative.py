@@ -5,16 +5,18 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.matrices import Positions, Scores, rows_of
-from taglore.data.needs import AUDIENCE, TAGGINGS, Need
+from taglore.data.needs import AUDIENCE, TAGGINGS, TITLES_OR_TEXTS, Need
 from taglore.models import HybridPLSA
+from taglore.ranking.rank import top_n
 from taglore.ranking.reasons import shared_tags
 from taglore.ranking.scorer import ALL, Batch, DenseScorer, Query, Reasons
 from taglore.signals.ease import Ease, linked_popularity, relative_to_best
 from taglore.signals.embeddings import Embeddings, beyond_chance
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
+from taglore.signals.words import TitleCosine, WordCosine
 
-_TAGS_SHOWN = 2
+_TAGS_SHOWN, _PROFILE_TERMS = 2, 100
 
 
 class _ProfileSignal(Signal, DenseScorer):
@@ -41,6 +43,30 @@ class TagProfile(_ProfileSignal):
         places, tags, weights = rows_of(self.catalog.tag_weights, own)
         profile = np.bincount(tags, strengths[places] * weights, len(self.catalog.data.tags))
         return shared_tags(self.catalog, profile.astype(np.float32), answers, _TAGS_SHOWN)
+
+
+class WordProfile(_ProfileSignal):
+    """The same for the words of the texts, or failing that of the titles."""
+
+    id, label, needs = "word_profile", "words", (AUDIENCE, TITLES_OR_TEXTS)
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self._words = context.signal(WordCosine if context.has_signal(WordCosine) else TitleCosine)
+
+    @classmethod
+    def fit(cls, context: FitContext) -> State | None:
+        return {} if context.has_signal(WordCosine) or context.has_signal(TitleCosine) else None
+
+    def score_all(self, batch: Batch) -> Scores:
+        words, profiles = self._words.rows, batch.cached(self._ease.profiles).T
+        scores = np.zeros(profiles.shape, np.float32)
+        for row, profile in zip(scores, profiles, strict=True):
+            places, terms, weights = rows_of(words, own := np.flatnonzero(profile))
+            sums = np.bincount(terms, weights * profile[own][places], words.shape[1]).astype("f")
+            best = np.sort(top_n(sums, _PROFILE_TERMS, sums > 0, sums))
+            row += self._words.products((best, sums[best]), ALL)
+        return relative_to_best(scores, batch)
 
 
 class EmbeddingProfile(_ProfileSignal):

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
@@ -20,6 +21,7 @@ from taglore.data import matrices
 from taglore.data.catalog import Catalog, index
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import AUDIENCE
+from taglore.data.timeline import by_user, faded
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM, held_out_likes
 from taglore.evaluation.metrics import climb, measure
 from taglore.ranking.reasons import leading_causes
@@ -28,6 +30,7 @@ from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Signal, State
 
 _DAMPING = 0.25  # the power of its size by which a busy user, item or tag is scaled down
+_HALF_LIFE = 0.4  # a share of all events
 _STEPS = 6  # further ones hardly change the first hundred items
 _LINKED = np.float32(0.05)
 _TUNING_EXAMPLES, _TUNING_METRIC = 400, "nDCG@30"  # which is less noisy than at 10
@@ -74,7 +77,7 @@ class Ease(Signal, DenseScorer):
         """x, [item, query]."""
         profiles = np.zeros((len(self.catalog.data.items), len(batch)), np.float32)
         for column, query in zip(profiles.T, batch, strict=True):
-            np.put(column, *query.liked(self.preferences))
+            np.put(column, *query.liked(self.history if query.repeats else self.preferences))
             if len(query.tags):
                 column += self._items_of_tags(query.tags).sum(axis=1)
         return profiles
@@ -83,6 +86,14 @@ class Ease(Signal, DenseScorer):
     def preferences(self) -> csr_array:
         """[user, item]."""
         return matrices.preferences(self.catalog.data, self.state["tagging"]).T.tocsr()
+
+    @index
+    def history(self) -> csr_array:
+        """The same by how often and how lately, which says more of what they will have again."""
+        if (events := self.catalog.events) is None:
+            return self.preferences
+        ages = events.select(pl.col("age") - pl.col("age").min().over("user")).to_series()
+        return by_user(self.catalog.data, events, faded(ages, _HALF_LIFE))
 
     @index
     def item_features(self) -> csr_array:

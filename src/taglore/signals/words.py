@@ -43,7 +43,7 @@ class WordCosine(SparseSimilarity):
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
         if context.parent:  # no split holds texts out
-            return context.parent.states.get(cls.id)
+            return context.parent.states[cls.id] if context.parent.has_signal(cls) else None
         documents = terms.documents_of(context.catalog.data)
         bag = cls._bag(documents.to_list(), stop_words := context.config.listed_stop_words)
         if not bag.counts.nnz:
@@ -124,10 +124,6 @@ class TitleCosine(WordCosine):
         # The texts' words include these, less the stop words, which link everything.
         self.is_evidence = not context.has_signal(WordCosine)
 
-    @classmethod
-    def fit(cls, context: FitContext) -> State | None:
-        return None if context.parent else super().fit(context)
-
     def abstains(self, query: Query) -> bool:
         return not terms.title_of(terms.as_string(query.text or ""))
 
@@ -149,12 +145,7 @@ def own_title_first(
 
 
 def _vectors(counts: csr_array, rarity: np.ndarray) -> csr_array:
-    weights = matrices.tf_idf(counts, rarity)
-    rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
-    by_weight = np.lexsort((-weights.data, rows))
-    weights.data[by_weight[np.arange(weights.nnz) - weights.indptr[rows] >= _TERMS_AN_ITEM]] = 0
-    weights.eliminate_zeros()
-    return matrices.unit_rows(weights)
+    return matrices.unit_rows(matrices.strongest(matrices.tf_idf(counts, rarity), _TERMS_AN_ITEM))
 
 
 def _spellings(documents: pl.Series) -> pl.DataFrame:

@@ -6,6 +6,7 @@ A step names the keys and ids of its two formats literally, so that no later cha
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from taglore.errors import ModelFileError
@@ -87,6 +88,7 @@ def _from_1_to_2(old: State) -> State:
         if name == "suggest":
             tasks[name]["own_first"] = job["own_first"]
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
+    old["data"].update(attributes=pl.DataFrame(schema={"item": pl.String}), journals={})
     if old.get("history"):
         old["history"]["config"] = {}
     kept = {"data": old["data"], "models": old["models"], "history": old.get("history")}

@@ -1,104 +1,167 @@
-"""Recommendations: EASE, with hybrid PLSA, tags, similar users and popularity."""
+"""Recommendations: EASE, with what comes next, trends, tags, texts and similar users."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from taglore.answers.items import recommend
+from taglore.data.catalog import Catalog
+from taglore.data.encoded import Encoded
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import AUDIENCE
-from taglore.evaluation.holdouts import Holdout, Splits, held_out_likes
+from taglore.data.timeline import ordered_likes
+from taglore.evaluation.holdouts import Example, Holdout, Splits, held_out_likes, next_likes
 from taglore.models import HybridPLSA
-from taglore.ranking.scorer import Batch, Candidates, Query, Reasons
+from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.collaborative import (
     PLSA,
     EmbeddingProfile,
     LinkedPopularity,
     TagProfile,
     UserKNN,
+    WordProfile,
 )
 from taglore.signals.ease import Ease
 from taglore.signals.fitting import FitContext
+from taglore.signals.sequence import NextItems, OwnHistory, RepeatRate, Rising, Trend
 from taglore.tasks.blend import Coefficients
-from taglore.tasks.task import Task, Variant
+from taglore.tasks.task import Priors, Task, Variant
 
-_NEWCOMERS_ITEMS = 2
+_PRIORS: Priors = {
+    Ease: 0.7,
+    PLSA: 0.04,
+    TagProfile: 0.04,
+    WordProfile: 0.04,
+    EmbeddingProfile: 0.1,
+    UserKNN: 0.04,
+    LinkedPopularity: 0.18,
+}
+_IN_TIME: Priors = {NextItems: 0.5, Trend: 0.1, Rising: 0.1}
+# From one or two items EASE mostly finds their obscure twins.
+_NEWCOMER: Priors = _PRIORS | {
+    Ease: 0.05,
+    PLSA: 0.2,
+    TagProfile: 0.25,
+    EmbeddingProfile: 0.25,
+    UserKNN: 0.3,
+    LinkedPopularity: 0.2,
+}
+# Trends would gain a little here, by giving every visitor the same list.
+_CLICKS: Priors = {NextItems: 0.3} | _NEWCOMER
+_REPEATS: Priors = {OwnHistory: 0.3, RepeatRate: 0.2} | _IN_TIME | _PRIORS
+_COLD: Priors = {TagProfile: 0.4, WordProfile: 0.2, EmbeddingProfile: 0.3, LinkedPopularity: 0.1}
+_NEWCOMERS_ITEMS, _CLICKS_VALIDATED = 2, 3
 _VALIDATION_EXAMPLES, _NEWCOMER_EXAMPLES = 600, 400
 _NO_WEIGHT = np.zeros(2)
 _OFF_SUBJECT = 0.75
+_FEW_USERS = 15  # of a query's items together, at which tags and words have half of the say
+_CLICK_FADING, _MOST_FOR_CLICKS = 0.7, 0.85
+_MOST_ITEM_REASONS = 2
 
 
 class Recommend(Task):
     title, batch_size = "Recommendations", Ease.batch_size
     needs, questions, models = (AUDIENCE,), (recommend,), (HybridPLSA,)
     variants = (
-        Variant(
-            "default",
-            "recommend",
-            {
-                Ease: 0.7,
-                PLSA: 0.04,
-                TagProfile: 0.04,
-                EmbeddingProfile: 0.1,
-                UserKNN: 0.04,
-                LinkedPopularity: 0.18,
-            },
-        ),
-        # From one or two items EASE mostly finds their obscure twins.
-        Variant(
-            "newcomer",
-            "recommend for a newcomer",
-            {
-                Ease: 0.05,
-                PLSA: 0.2,
-                TagProfile: 0.25,
-                EmbeddingProfile: 0.25,
-                UserKNN: 0.3,
-                LinkedPopularity: 0.2,
-            },
-        ),
+        Variant("default", "recommend", _IN_TIME | _PRIORS),
+        Variant("newcomer", "recommend for a newcomer", _NEWCOMER),
+        Variant("recent", "recommend after clicks", _CLICKS, (NextItems,)),
+        Variant("repeats", "recommend with repeats", _REPEATS, (OwnHistory,)),
+        # Held-out likes would say that the best guess from an unknown item is a famous one.
+        Variant("cold", "recommend from a new item", _COLD, is_validated=False),
     )
 
     @classmethod
+    def priors(cls, variant: Variant, context: FitContext) -> dict[str, float]:
+        weights = super().priors(variant, context)
+        is_needless = cls.name() in context.config.weights or len(weights) == 1
+        return {} if variant.id == "cold" and is_needless else weights
+
+    @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
-        yield held_out_likes(splits)
+        if by_time := next_likes(splits):
+            yield from filter(None, (by_time, next_likes(splits, repeats=True)))
+        else:
+            holdout = held_out_likes(splits)
+            yield holdout if splits.events is None else _without_times(holdout)
 
     @classmethod
     def validation(cls, context: FitContext) -> Iterator[Holdout]:
-        holdout, newcomers = held_out_likes(splits := context.splits()), []
-        yield replace(holdout, examples=holdout.examples[:_VALIDATION_EXAMPLES])
+        holdout, *others = cls.holdouts(splits := context.splits())
+        for one in holdout, *others:
+            yield replace(one, examples=one.examples[:_VALIDATION_EXAMPLES])
+        newcomers, train = [], holdout.train
         for example in holdout.examples[:_NEWCOMER_EXAMPLES]:
-            own = splits.random().permutation(holdout.train.items_of(example.group))
+            own = splits.random().permutation(train.items_of(example.group))
             query = Query(np.sort(own[:_NEWCOMERS_ITEMS]), seen=example.query.seen)
             newcomers.append(example._replace(query=query))
         yield replace(holdout, examples=newcomers, variant="newcomer")
+        if splits.next_events:
+            visits = islice(_visits(splits.next_events[1], holdout.examples), _NEWCOMER_EXAMPLES)
+            yield replace(holdout, examples=list(visits), variant="recent")
 
     def weights(self, batch: Batch) -> list[Coefficients]:
-        """Between a newcomer's and the usual ones, which the median user's items earn in full."""
-        usual, first = (self.blends[name].coefficients for name in ("default", "newcomer"))
-        sizes = np.array([self._n_items(query) + len(query.tags) for query in batch])
-        shares = (sizes - _NEWCOMERS_ITEMS) / max(self._median_size - _NEWCOMERS_ITEMS, 1)
-        return [
-            {
-                name: (1 - share) * first.get(name, _NO_WEIGHT)
-                + share * usual.get(name, _NO_WEIGHT)
-                for name in self.signals
-            }
-            for share in shares.clip(0, 1).tolist()
-        ]
+        return [self._weights(query) for query in batch]
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        total = super().score(batch, candidates)
-        for row, query in zip(total, batch, strict=True):
-            if len(query.tags):
-                row *= self._on_subject(query)[candidates]
-        return np.minimum(total, 1)
+        """Recent clicks are ranked for on their own, so that no long history drowns them."""
+        total = self._of_profiles(Batch(_as_profile(query) for query in batch))
+        steered = [place for place, query in enumerate(batch) if _clicks_share(query) % 1]
+        if steered:
+            of_clicks = self._of_profiles(Batch(_of_clicks(batch[place]) for place in steered))
+            for place, row in zip(steered, of_clicks, strict=True):
+                share = np.float32(_clicks_share(batch[place]) * row.any())
+                total[place] = share * _to_best(row) + (1 - share) * _to_best(total[place])
+        return np.minimum(total[:, candidates], 1)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        found = super().reasons(query, answers)
-        return [sorted(reasons, key=lambda reason: reason.kind) for reasons in found]
+        found = super().reasons(_as_profile(query), answers)
+        if _clicks_share(query) % 1:
+            of_clicks = self._of_profiles(Batch([_of_clicks(query)]))[0]
+            are_steered = _to_best(of_clicks)[answers] > 1 / 2
+            by_clicks = super().reasons(_of_clicks(query), answers)
+            found = [
+                b if yes else a for a, b, yes in zip(found, by_clicks, are_steered, strict=True)
+            ]
+        return [_tidied(reasons) for reasons in found]
+
+    def _of_profiles(self, batch: Batch) -> Scores:
+        total = super().score(batch, ALL)
+        for row, query in zip(total, batch, strict=True):
+            if len(query.tags):
+                row *= self._on_subject(query)
+        return total
+
+    def _weights(self, query: Query) -> Coefficients:
+        """Between a newcomer's and the usual ones, which the median user's items earn in full."""
+        size = self._n_items(query) + len(query.tags)
+        usual = np.clip(
+            (size - _NEWCOMERS_ITEMS) / max(self._median_size - _NEWCOMERS_ITEMS, 1), 0, 1
+        )
+        shares = {"default": usual, "newcomer": 1 - usual}
+        if query.repeats and "repeats" in self.blends:
+            shares = {"repeats": 1}
+        elif "recent" in self.blends and _clicks_share(query) == 1:
+            shares = {"recent": 1}
+        elif "recent" in self.blends and query.user is not None:
+            shares = {"default": 1}  # which was validated on users of every size
+        if "cold" in self.blends and (cold := self._coldness(query)):
+            shares = {name: (1 - cold) * share for name, share in shares.items()} | {"cold": cold}
+        parts = [(share, self.blends[name].coefficients) for name, share in shares.items()]
+        return {
+            name: sum((share * own.get(name, _NO_WEIGHT) for share, own in parts), _NO_WEIGHT)
+            for name in self.signals
+        }
+
+    def _coldness(self, query: Query) -> float:
+        """From 0 to 1: how little other users say about the query's items."""
+        own = query.liked(self.catalog.user_items)[0]
+        n_others = self.catalog.n_users[own].sum() - (len(own) - len(query.items))
+        return float(bool(len(own)) / (1 + (n_others / _FEW_USERS) ** 2))
 
     def _on_subject(self, query: Query) -> Scores:
         """A factor that lowers the items without the query's tags, the more those are of the query.
@@ -118,3 +181,57 @@ class Recommend(Task):
     @cached_property
     def _median_size(self) -> float:
         return float(np.median(self.catalog.n_items[self.catalog.n_items > 0]))
+
+
+def _clicks_share(query: Query) -> float:
+    """Of the score. It is 1 where nothing but the clicks is known."""
+    if not (n_clicks := len(np.unique(query.recent))):
+        return 0
+    is_all = query.user is None and not len(query.tags) and len(query.items) == n_clicks
+    return 1 if is_all else min(n_clicks / (n_clicks + 1), _MOST_FOR_CLICKS)
+
+
+def _as_profile(query: Query) -> Query:
+    return _of_clicks(query) if _clicks_share(query) == 1 else query
+
+
+def _of_clicks(query: Query) -> Query:
+    """Each click counts for less than the next."""
+    items, from_end = np.unique(query.recent[::-1], return_index=True)
+    strengths = np.power(_CLICK_FADING, from_end, dtype=np.float32)
+    return Query(
+        items, seen=np.union1d(query.seen, items), strengths=strengths, recent=query.recent
+    )
+
+
+def _visits(future: Encoded, examples: list[Example]) -> Iterator[Example]:
+    """A user's first held-out items are the clicks, and those that follow are wanted."""
+    by_user = ordered_likes(future).group_by("user").agg(pl.col("item").unique(maintain_order=True))
+    items_of = dict(by_user.iter_rows())
+    for example in examples:
+        if len(items := np.array(items_of.get(example.group, []), np.intp)) > 1:
+            n_clicks = min(len(items) // 2, _CLICKS_VALIDATED)
+            query = _of_clicks(Query(recent=items[:n_clicks]))
+            yield Example(query, np.sort(items[n_clicks:]), example.group)
+
+
+def _to_best(scores: Scores) -> Scores:
+    return scores / max(scores.max(), np.float32(1e-30))
+
+
+def _tidied(reasons: list[Reason]) -> list[Reason]:
+    if history := [reason for reason in reasons if reason.kind == "history"]:
+        return history
+    extra = [reason for reason in reasons if reason.kind == "item"][_MOST_ITEM_REASONS:]
+    return sorted((one for one in reasons if one not in extra), key=lambda reason: reason.kind)
+
+
+def _without_times(holdout: Holdout) -> Holdout:
+    """A random part of a history is not what comes next, so the fit must not aim at that."""
+    data = holdout.train.data
+    taggings, interactions = (
+        t.drop("time", strict=False) for t in (data.taggings, data.interactions)
+    )
+    return replace(
+        holdout, train=Catalog(replace(data, taggings=taggings, interactions=interactions))
+    )

@@ -30,7 +30,7 @@ class Failure(BaseModel):
     error: Cause
 
 
-_FAILURES: dict[int | str, dict[str, Any]] = {
+FAILURES: dict[int | str, dict[str, Any]] = {
     status: {"model": Failure, "description": description}
     for status, description in {
         400: "The body is not JSON, or the Host is not this server's.",
@@ -59,7 +59,7 @@ async def health(request: Request) -> Health:
 
 
 def _answer(question: Question, arguments: dict[str, Any], site: Site) -> Response:
-    rows = getattr(site.lore, question.name)(**arguments).write_json()
+    rows = site.ask(question.name, arguments).write_json()
     return Response(f'{{"rows":{rows}}}', media_type="application/json")
 
 
@@ -83,7 +83,7 @@ def _add_routes(question: Question) -> None:
             summary=question.description.partition("\n")[0],
             description=question.description,
             response_model=question.answer_schema,
-            responses=_FAILURES,
+            responses=FAILURES,
         )
 
 

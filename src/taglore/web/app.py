@@ -23,7 +23,7 @@ from uvicorn.supervisors import Multiprocess
 
 from taglore._version import __version__
 from taglore.errors import SettingError, TagloreError
-from taglore.web import api, routes
+from taglore.web import api, events, routes
 from taglore.web.access import Access, Guard
 from taglore.web.live_model import LiveModel
 from taglore.web.responses import API, handle_error
@@ -40,8 +40,10 @@ _LOGGING: dict[str, Any] = {
 }
 
 
-def create_app(path: Path, access: Access, shared: Path | None = None) -> FastAPI:
-    model = LiveModel(path, shared)
+def create_app(
+    path: Path, access: Access, shared: Path | None = None, journal: Path | None = None
+) -> FastAPI:
+    model = LiveModel(path, shared, journal)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -59,6 +61,7 @@ def create_app(path: Path, access: Access, shared: Path | None = None) -> FastAP
     )
     app.state.model = model
     app.include_router(api.router)
+    app.include_router(events.router)
     app.include_router(routes.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in TagloreError, HTTPException, RequestValidationError, Exception:
@@ -75,7 +78,12 @@ def create_app(path: Path, access: Access, shared: Path | None = None) -> FastAP
 
 
 def run_server(
-    path: Path, access: Access, port: int, workers: int, announce: Callable[[str], None]
+    path: Path,
+    access: Access,
+    port: int,
+    workers: int,
+    journal: Path | None,
+    announce: Callable[[str], None],
 ) -> None:
     """Serve until interrupted. `announce` is called with the URL once the socket is listening."""
     with ExitStack() as stack:
@@ -83,10 +91,12 @@ def run_server(
         with suppress(OSError):  # where nothing is writable
             if workers > 1:
                 shared = Path(stack.enter_context(TemporaryDirectory(prefix="taglore-")))
-        app = create_app(path, access, shared)  # reports a bad model once, not in each worker
+        app = create_app(path, access, shared, journal)  # reports a bad file once
+        if workers > 1:
+            app.state.model.close()
         listener = stack.enter_context(_listen(access.address, port))
         config = uvicorn.Config(
-            app if workers == 1 else partial(_create_worker_app, path, access, shared),
+            app if workers == 1 else partial(_create_worker_app, path, access, shared, journal),
             factory=workers > 1,
             workers=workers,
             log_config=_LOGGING,
@@ -107,7 +117,9 @@ def run_server(
                 Multiprocess(config, [listener]).run()
 
 
-def _create_worker_app(path: Path, access: Access, shared: Path | None) -> FastAPI:
+def _create_worker_app(
+    path: Path, access: Access, shared: Path | None, journal: Path | None
+) -> FastAPI:
     def exit_with_parent() -> None:
         if (parent := multiprocessing.parent_process()) is not None:
             parent.join()
@@ -116,7 +128,7 @@ def _create_worker_app(path: Path, access: Access, shared: Path | None) -> FastA
             os._exit(1)  # the parent was killed, so release the port
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    return create_app(path, access, shared)
+    return create_app(path, access, shared, journal)
 
 
 def _listen(address: str, port: int) -> socket.socket:

@@ -15,9 +15,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from taglore.data.encoded import digest
-from taglore.errors import ModelFileError
+from taglore.errors import JournalError, ModelFileError
 from taglore.lore import Lore, load, load_mapped
 from taglore.storage.atomic import replacing, stamp
+from taglore.storage.journal import Journal
 from taglore.web.site import Site
 
 _POLL_INTERVAL = 0.25  # seconds
@@ -39,10 +40,12 @@ async def in_thread(request: Request, work: Callable[[Site], Response], load: fl
 class LiveModel:
     """`site` is replaced only once the new model has loaded and answered, so no request fails."""
 
-    def __init__(self, path: Path, shared: Path | None = None) -> None:
+    def __init__(self, path: Path, shared: Path | None = None, journal: Path | None = None) -> None:
         self._path, self._shared, self.is_stale = path, shared, False
         self._seen = stamp(path)
-        self.site = self._loaded()
+        lore = self._lore()  # first, so that a wrong model leaves no journal behind
+        self.journal = Journal(journal, create=True) if journal else None
+        self.site = self._site(lore)
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -57,24 +60,36 @@ class LiveModel:
             yield
         finally:
             stop.set()
+            self.close()
+
+    def close(self) -> None:
+        if self.journal:
+            self.journal.close()
 
     def refresh(self) -> None:
         if (found := stamp(self._path)) == self._seen:
             return
         self._seen = found
         try:
-            self.site, self.is_stale = self._loaded(), False
+            self.site, self.is_stale = self._site(self._lore()), False
         except Exception as error:  # whatever the cause, keep serving the old model
             self.is_stale = True
             _log.warning("Still serving the old model. %s", error)
         else:
             _log.info("Now serving the new %s.", self._path)
 
-    def _loaded(self) -> Site:
-        lore = self._mapped() or load(self._path)
+    def _lore(self) -> Lore:
+        return self._mapped() or load(self._path)
+
+    def _site(self, lore: Lore) -> Site:
         written = datetime.fromtimestamp(self._seen[0] / 1e9 if self._seen else 0, UTC)
-        site = Site(lore, self._path.stem, written)
+        site = Site(lore, self._path.stem, written, self.journal)
         site.warm_up()
+        try:
+            if site.live:
+                site.live.erase_forgotten()
+        except JournalError as error:  # answers leave them out all the same
+            _log.warning("Forgotten users and items may still be in the journal. %s", error)
         return site
 
     def _mapped(self) -> Lore | None:

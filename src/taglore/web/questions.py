@@ -1,10 +1,12 @@
 """Builds each question's request and response schemas from its signature, and checks limits."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -38,14 +40,25 @@ _COLUMN_TYPES: dict[str, Any] = {
 _Name = StrictStr | StrictInt
 _Count = Annotated[int, Field(ge=1, le=MAX_N)]
 _Text = StrictStr | dict[str, Annotated[int, Field(ge=0)]]
+_Limits = dict[str, _Count]
 _SCALARS: dict[str, Any] = {
     "n": _Count,
     "words": _Count,
     "new_only": bool,
     "min_score": Annotated[float, Field(ge=0, le=1)] | None,
     "on_unknown": Literal["raise", "fallback"],
+    "repeats": bool,
+    "diversity": Annotated[float, Field(ge=0, le=1)],
+    "offset": Annotated[int, Field(ge=0, le=MAX_ROWS)],
 }
-_LISTS = ("tags", "items", "among", "exclude", "tagged")  # the other arguments take one value
+_LISTS = (
+    "tags",
+    "items",
+    "recent",
+    "among",
+    "exclude",
+    "tagged",
+)  # the other arguments take one value
 _FILTERS = ("among", "exclude")
 _COST_OF_A_TEXT = 10  # queries
 
@@ -77,8 +90,16 @@ def _type(question: str, parameter: inspect.Parameter, in_body: bool) -> Any:
     if name in _SCALARS:
         return _SCALARS[name]
     kind: Any
-    if not in_body:
+    if name == "max_per":
+        kind = (
+            _Limits | list[_Limits | None]
+            if in_body
+            else Annotated[list[str], AfterValidator(_limits)]
+        )
+    elif not in_body:
         kind = list[str]
+    elif name == "where":
+        kind = StrictStr | list[StrictStr | None]
     elif name in _LISTS:
         kind = _Name | list[_Name] | list[list[_Name] | None]
     elif name == "text" and question != "find":
@@ -86,6 +107,13 @@ def _type(question: str, parameter: inspect.Parameter, in_body: bool) -> Any:
     else:
         kind = _Name | list[_Name | None]
     return kind | None if parameter.default is None else kind
+
+
+def _limits(given: list[str]) -> dict[str, int]:
+    found = [re.fullmatch(r"(.+)[:=](\d{1,9})", one) for one in given]
+    if not all(found):
+        raise ValueError("write a column and a number, as in brand:2")
+    return {one[1]: int(one[2]) for one in filter(None, found)}
 
 
 def from_query_string(given: BaseModel) -> dict[str, Any]:
@@ -109,11 +137,12 @@ def checked_load(arguments: Mapping[str, Any]) -> float:
     n_queries = max(map(len, batches.values()), default=1)
     if n_queries > MAX_BATCH:
         raise SettingError(f"A batch of {n_queries:,} is over the limit of {MAX_BATCH:,}.")
-    if (n_rows := n_queries * (arguments.get("n") or 1)) > MAX_ROWS:
+    n_rows = n_queries * ((arguments.get("n") or 1) + arguments.get("offset", 0))
+    if n_rows > MAX_ROWS:
         raise SettingError(f"The batch's size times n is over the limit of {MAX_ROWS:,} rows.")
     total = 0
     for name, value in arguments.items():
-        if name not in _SCALARS:
+        if name not in (*_SCALARS, "max_per"):
             total += _size(value) * (1 if name in batches else n_queries)  # it is repeated
         lists = batches.get(name, [value]) if name in _LISTS and name not in _FILTERS else ()
         if any(isinstance(one, list) and len(one) > MAX_N for one in lists):
@@ -122,7 +151,7 @@ def checked_load(arguments: Mapping[str, Any]) -> float:
         raise SettingError(
             f"Repeated for each query, the arguments pass the limit of {MAX_BODY >> 20} MiB."
         )
-    if arguments.get("text") is not None:  # which may have to be embedded
+    if arguments.get("text") is not None or "where" in batches:  # each takes a while to read
         n_queries = min(n_queries * _COST_OF_A_TEXT, MAX_BATCH)
     return max(n_queries / MAX_BATCH, n_rows / MAX_ROWS, total / MAX_BODY)
 

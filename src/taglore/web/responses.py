@@ -13,12 +13,12 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, Response
 
 from taglore.data.report import counted
-from taglore.errors import TagloreError, UnknownNameError, UnsupportedJobError
+from taglore.errors import JournalError, TagloreError, UnknownNameError, UnsupportedJobError
 
 API = "/api/v1"
 
 _NOT_FOUND = "There is nothing at this address. The page /api lists the questions."
-_STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409}
+_STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409, JournalError: 503}
 
 
 def link(path: str, **query: Any) -> str:
@@ -73,7 +73,14 @@ def handle_error(request: HTTPConnection, error: Exception) -> Response:
     if len(first["loc"]) < 2:
         message = "The body must be a JSON object, sent as application/json."
     elif first["type"] == "extra_forbidden":
-        message = f"{first['loc'][1]!s:.60}: there is no such argument. The page /api lists them."
+        message = f"{_place(*first['loc'])}: there is no such argument. The page /api lists them."
     else:
-        message = f"{first['loc'][1]!s:.60}: {first['msg'].rstrip('.')}."
+        message = f"{_place(*first['loc'])}: {first['msg'].rstrip('.')}."
     return failure(request, 422, message, "SettingError")
+
+
+def _place(_: str, name: object, *within: object) -> str:
+    """Of a mistake in a request. In an event it names the field."""
+    if name == "events" and within:
+        return f"events[{within[0]}]" + "".join(f".{field!s:.60}" for field in within[1:2])
+    return f"{name!s:.60}"

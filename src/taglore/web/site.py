@@ -16,11 +16,13 @@ from scipy.sparse import csr_array
 from taglore.data import matrices
 from taglore.data.lexicon import items_with_text
 from taglore.errors import UnsupportedJobError
+from taglore.live.lore import LiveLore
 from taglore.lore import Lore, trained_of
 from taglore.models import ITM
 from taglore.models.itm.posterior import Posterior
 from taglore.models.model import Model, fitted
 from taglore.ranking.rank import top_n
+from taglore.storage.journal import Journal
 from taglore.web import charts
 from taglore.web.charts import Row
 
@@ -47,10 +49,19 @@ def rows_of(question: Callable[..., pl.DataFrame], *given: Any, **options: Any) 
 
 
 class Site:
-    def __init__(self, lore: Lore, name: str, written: datetime) -> None:
+    def __init__(
+        self, lore: Lore, name: str, written: datetime, journal: Journal | None = None
+    ) -> None:
+        self.live = journal and LiveLore(lore, journal)
         self.lore, self.name, self.written = lore, name, written
         self._trained = trained_of(lore)
         self.catalog, self.data = self._trained.catalog, self._trained.catalog.data
+
+    def ask(self, question: str, arguments: dict[str, Any]) -> pl.DataFrame:
+        """For the API, whose answers take in the journal."""
+        if self.live:
+            return self.live.ask(question, arguments)
+        return getattr(self.lore, question)(**arguments)
 
     def warm_up(self) -> None:
         """Ask each question once, since a task builds its indexes on first use."""
@@ -65,6 +76,7 @@ class Site:
                 rows_of(question)
         for ask in lore.similar, lore.search, lore.suggest:  # which loads the encoder
             rows_of(ask, text="warm up")
+        self.ask("find", {"text": []})  # which reads the journal
 
     @cached_property
     def reads_queries(self) -> bool:

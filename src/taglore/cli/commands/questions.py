@@ -31,9 +31,8 @@ def similar(
         list[str] | None, repeatable("TEXT", "In place of ITEM: a draft, or - to read stdin.")
     ] = None,
     n: options.Count = 10,
-    min_score: options.MinScore = None,
     everything: options.EveryItem = False,
-    filters: options.FilterOptions,
+    filters: options.RuleOptions,
     output: options.BatchOutputOptions,
 ) -> None:
     """List the items most like an item or a draft, and why."""
@@ -43,9 +42,9 @@ def similar(
         raise SettingError(
             "Give just one of these: an ITEM, --all, or a --tag or --text of a new item."
         )
-    out, lore = output.open(model), options.load_model(model)
+    out, lore = output.open(model, *filters.paths), options.load_model(model)
     names, drafts = filters.names(lore), typed_texts(text)
-    ask = partial(lore.similar, n=n, min_score=min_score, **filters.arguments(lore))
+    ask = partial(lore.similar, n=n, **filters.arguments(lore))
     if tags or drafts:
         tagged = f" tagged {', '.join(tags)}" if tags else ""
         new = [f"{name}{tagged}" for name in [*map(quoted, drafts)] or ["an item"]]
@@ -67,9 +66,8 @@ def search(
     ] = None,
     user: Annotated[str | None, Option(help="Personalise the search for this user.")] = None,
     n: options.Count = 10,
-    min_score: options.MinScore = None,
     everything: Annotated[bool, Option("--all", help="Search for each tag in turn.")] = False,
-    filters: options.FilterOptions,
+    filters: options.RuleOptions,
     output: options.BatchOutputOptions,
 ) -> None:
     """List the items that fit some tags or words, for all or one user."""
@@ -78,8 +76,8 @@ def search(
 
     if everything == bool(tags or text):
         raise SettingError("Give a TAG or --text, or else --all, and not both.")
-    out, lore = output.open(model), options.load_model(model)
-    ask = partial(lore.search, user=user, n=n, min_score=min_score, **filters.arguments(lore))
+    out, lore = output.open(model, *filters.paths), options.load_model(model)
+    ask = partial(lore.search, user=user, n=n, **filters.arguments(lore))
     if typed := typed_texts(text):
         names = [[quoted(one), *(tags or [])] for one in typed]
         table = partial(tables.search_lines, queries=names, user=user)
@@ -105,24 +103,37 @@ def recommend(
         repeatable("ITEM", "An item that a newcomer, or the user, likes.", "--item"),
     ] = None,
     tags: Annotated[list[str] | None, repeatable("TAG", "A tag that they like.", "--tag")] = None,
+    recent: Annotated[
+        list[str] | None, repeatable("ITEM", "An item that they just clicked, the latest last.")
+    ] = None,
+    repeats: Annotated[
+        bool, Option("--repeats", help="Let what they have had come again.")
+    ] = False,
     n: options.Count = 10,
-    min_score: options.MinScore = None,
     everything: Annotated[bool, Option("--all", help="Answer for every user.")] = False,
-    filters: options.FilterOptions,
+    filters: options.RuleOptions,
     output: options.BatchOutputOptions,
 ) -> None:
-    """List unseen items for a user or a newcomer, and why. With neither, list popular items."""
+    """List items for a user or a visitor, and why. With neither, list popular items."""
     from taglore.lore import trained_of
 
     if everything and users:
         raise SettingError("Give a USER, or else --all, and not both.")
-    out, lore = output.open(model), options.load_model(model)
+    out, lore = output.open(model, *filters.paths), options.load_model(model)
     names = filters.names(lore)
-    ids = names.ids(items or [], required=filters.on_unknown == "raise")
+    required = filters.on_unknown == "raise"
+    ids, clicks = (names.ids(given or [], required=required) for given in (items, recent))
     ask = partial(
-        lore.recommend, items=ids, tags=tags, n=n, min_score=min_score, **filters.arguments(lore)
+        lore.recommend,
+        items=ids,
+        tags=tags,
+        recent=clicks,
+        repeats=repeats,
+        n=n,
+        **filters.arguments(lore),
     )
-    table = partial(tables.recommend_lines, likes=[*map(names.shown, ids), *(tags or [])])
+    likes = [*map(names.shown, ids), *(tags or [])]
+    table = partial(tables.recommend_lines, likes=likes, clicks=[*map(names.shown, clicks)])
     asked: Sequence[str | None] = users or [None]
     if everything:
         asked = trained_of(lore).catalog.data.users.names.to_list()
@@ -134,14 +145,13 @@ def best(
     model: options.ModelFile,
     tags: options.Tags = None,
     n: options.Count = 10,
-    min_score: options.MinScore = None,
     everything: options.EveryTag = False,
-    filters: options.FilterOptions,
+    filters: options.RuleOptions,
     output: options.BatchOutputOptions,
 ) -> None:
     """List the items that a tag's fans choose."""
-    out, lore = output.open(model), options.load_model(model)
-    ask = partial(lore.best, n=n, min_score=min_score, **filters.arguments(lore))
+    out, lore = output.open(model, *filters.paths), options.load_model(model)
+    ask = partial(lore.best, n=n, **filters.arguments(lore))
     out.write_each(_asked_tags(lore, tags, everything), n, ask, tables.best_lines)
 
 
@@ -173,7 +183,7 @@ def doubtful(
     output: options.OutputOptions,
 ) -> None:
     """List the collection's least trusted tags."""
-    out, lore = output.open(model), options.load_model(model)
+    out, lore = output.open(model, *filters.paths), options.load_model(model)
     answer = lore.doubtful(n, tags=tags or None, **filters.arguments(lore))
     out.write(answer, tables.doubtful_lines)
 

@@ -39,7 +39,7 @@ def serve(
         str | None, Option(envvar="TAGLORE_TOKEN", help="A secret that every request must have.")
     ] = None,
     no_token: Annotated[
-        bool, Option("--no-token", help="Let anyone who can reach --host read everything.")
+        bool, Option("--no-token", help="Let anyone who can reach --host read, and send events.")
     ] = False,
     allow_host: Annotated[
         list[str] | None, options.repeatable("NAME", "Another host name to accept.")
@@ -50,6 +50,10 @@ def serve(
     workers: Annotated[
         int, Option(min=1, max=256, help="The number of processes that serve requests.")
     ] = 1,
+    journal: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Accept events, and keep them in this SQLite file."),
+    ] = None,
 ) -> None:
     """Serve a model as pages and as an HTTP API."""
     from taglore.web.access import Access
@@ -63,4 +67,4 @@ def serve(
     def announce(address: str) -> None:
         note(f"Serving {model} at {address} until Ctrl-C. The API is described at {address}api")
 
-    run_server(model, access, port, workers, announce)
+    run_server(model, access, port, workers, journal, announce)

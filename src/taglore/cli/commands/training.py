@@ -98,8 +98,9 @@ def evaluate(
     ] = None,
     default: Annotated[bool, Option(help="Whether to also measure the default blend.")] = True,
     split: Annotated[
-        Literal["random", "time"], Option(help="Hold out a random part, or the latest.")
-    ] = "random",
+        Literal["auto", "random", "time"],
+        Option(help="Hold out a random part, or the latest; auto does that for recommend alone."),
+    ] = "auto",
     n: Annotated[int, Option("-n", "--n", help="The length of a list.")] = 10,
     blend: options.BlendOptions,
     seed: options.Seed = 0,
@@ -118,11 +119,14 @@ def evaluate(
 def update(
     *,
     model: options.ModelFile,
-    data: options.ReadOptions,
+    data: options.UpdateOptions,
     mode: Annotated[
         Literal["replace", "add"],
         Option(help="Whether DATA is a full export, which replaces all rows, or new rows only."),
     ] = "replace",
+    journal: Annotated[
+        Path | None, Option(metavar="FILE", help="Add the new events of this server's journal.")
+    ] = None,
     refit: Annotated[
         bool, Option("--refit", help="Train from scratch, with the model's settings.")
     ] = False,
@@ -134,10 +138,14 @@ def update(
 
     The model remembers the options that its data was read with, apart from --sql.
     """
-    with long_run("update", output or model, run_options, *data.paths) as arguments:
+    if not (data.sources or journal):
+        raise SettingError("Give the DATA to update from, a --journal, or both.")
+    inputs = [*data.paths, *filter(None, [journal])]
+    with long_run("update", output or model, run_options, *inputs) as arguments:
         from taglore.cli.updating import Revision
 
-        Revision(model, output).update(data, mode, refit=refit, threads=threads, **arguments)
+        revision = Revision(model, output, journal)
+        revision.update(data, mode, refit=refit, threads=threads, **arguments)
 
 
 def forget(
@@ -150,6 +158,9 @@ def forget(
         list[str] | None, options.repeatable("ITEM", "An item to forget.", "--item")
     ] = None,
     naming: options.NameOptions,
+    journal: Annotated[
+        Path | None, Option(metavar="FILE", help="Erase their events from this journal too.")
+    ] = None,
     on_unknown: Annotated[
         Literal["raise", "fallback"],
         Option(help="With fallback, an id that has no rows yet is excluded from now on."),
@@ -163,5 +174,5 @@ def forget(
     with long_run("update", output or model, options.RunOptions()):
         from taglore.cli.updating import Revision
 
-        revision = Revision(model, output)
+        revision = Revision(model, output, journal)
         revision.forget(users or [], items or [], naming, on_unknown=on_unknown, threads=threads)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
+from taglore.data.frames import key
 from taglore.errors import DataError
-from taglore.readers.columns import NoHeaderError, key
+from taglore.readers.columns import NoHeaderError
 from taglore.readers.context import ReadContext
 from taglore.readers.delimited import read_lines, read_table
 from taglore.readers.files import File

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from taglore.data.cleaning import LINE, Part
+from taglore.data.cleaning import ATTRIBUTES, LINE, Part
 from taglore.readers.delimited import read_tables
 from taglore.readers.parts import MappedTable
 from taglore.readers.sets.folder import Folder
@@ -12,6 +12,13 @@ _HETREC_EDITIONS = {"artist": "user_artists", "bookmark": None, "movie": "user_r
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _SAVES, _ITEM_TAGS, _TAG_NAMES = "users.dat", "item-tag.dat", "tags.dat"  # CiteULike
 _BOOKS, _SHELVES, _NAMES, _RATINGS = "books.csv", "book_tags.csv", "tags.csv", "ratings.csv"
+_BOOK_COLUMNS = (
+    "authors",
+    "originalpublicationyear",
+    "languagecode",
+    "averagerating",
+    "ratingscount",
+)
 
 
 def is_movielens(folder: Folder) -> bool:
@@ -122,6 +129,10 @@ def read_goodbooks(folder: Folder) -> list[Part]:
         folder.part("items", books.select(LINE, "title", item="bookid"), _BOOKS),
         folder.part("taggings", shelves, _SHELVES),
     ]
+    wishes = {name: folder.context.columns.wish_for(name) for name in books.columns}
+    if kept := [n for n, wish in wishes.items() if (n in _BOOK_COLUMNS if wish is None else wish)]:
+        rows = books.select(books[kept].to_struct(ATTRIBUTES), item="bookid")
+        parts.append(folder.part(ATTRIBUTES, rows, _BOOKS))
     if folder.has(_RATINGS):
         ratings = folder.table(_RATINGS, "userid", "bookid", "rating")
         rows = ratings.select(LINE, "rating", user="userid", item="bookid")
