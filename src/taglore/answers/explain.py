@@ -205,7 +205,7 @@ def _passages(
             if item is not None and len(tags) and query["text"] is None:
                 np.put(trained, *row_of(lexicon.counts, item))
             if not len(tags) and scores.any():
-                fits = scores >= min(threshold, scores.max())
+                fits = scores >= np.minimum(threshold, scores.max())
                 tags = np.sort(top_n(scores, _MOST_SUGGESTED, fits, catalog.tag_popularity))
             own = slice(edges[row], edges[row + 1])
             known, written = np.flatnonzero(codes[own] >= 0), as_written(text)

@@ -113,7 +113,7 @@ def _scored(
 ) -> Iterator[tuple[Positions, Scores | None, str]]:
     """Each request's eligible candidates, their scores if there is evidence, and its basis."""
 
-    def score(batch: Batch, candidates: Candidates) -> Iterator[tuple[Scores, float]]:
+    def score(batch: Batch, candidates: Candidates) -> Iterator[tuple[Scores, float | Scores]]:
         if batch:
             yield from zip(scorer.score(batch, candidates), scorer.thresholds(batch), strict=True)
 
@@ -131,7 +131,9 @@ def _scored(
         if scores is None:
             yield candidates if n else NONE, None, "popular"
         else:
-            fitting = ALL if n else (scores >= threshold) & (scores > 0)
+            fitting: Mask | slice = ALL
+            if not n:
+                fitting = (scores >= np.broadcast_to(threshold, size)[candidates]) & (scores > 0)
             yield candidates[fitting], scores[fitting], basis
 
 

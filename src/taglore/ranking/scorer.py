@@ -1,7 +1,7 @@
 """A query, and the interface of whatever scores answers to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -91,8 +91,8 @@ class Scorer(ABC):
         """[chain, candidate], where the score is a mean over several training runs."""
         return self.score(Batch([query]), candidates)
 
-    def thresholds(self, batch: Batch) -> list[float]:
-        """For each query, the least score of an answer that fits it."""
+    def thresholds(self, batch: Batch) -> Sequence[float | Scores]:
+        """For each query, the least score of an answer that fits it: one for all, or for each."""
         return [0.0] * len(batch)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:

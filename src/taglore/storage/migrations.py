@@ -86,7 +86,7 @@ def _from_1_to_2(old: State) -> State:
         signals |= {one: learned.get(one, {}) for one in used}
         tasks[name] = {"blends": blends}
         if name == "suggest":
-            tasks[name]["own_first"] = job["own_first"]
+            tasks[name] |= {"own_first": job["own_first"], "leniency": 0}
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
     old["data"].update(attributes=pl.DataFrame(schema={"item": pl.String}), journals={})
     if old.get("history"):

@@ -16,7 +16,7 @@ Transform = Callable[[Scores], Scores]
 Coefficients = Mapping[str, NDArray[np.float64]]  # by signal id: for its score and its transform
 
 _RELEARNED_AFTER = (50, 200)  # examples
-_SAMPLED_OTHERS = 100
+_SAMPLED_OTHERS, _THRESHOLD_POOL = 100, 50
 _SHRINKAGES = (0.25, 0.06, 0.01)
 _MOST_LOST_TO_SHRINKAGE = 0.01
 _DOUBTFUL_GAIN = 1.5  # standard errors, up to which a gain counts for nothing
@@ -110,6 +110,7 @@ class Blend(NamedTuple):
         """
         prior, metric = np.array(list(self.weights.values())), self.metric
         pools, so_far, rows, n_relevant = list[_Pool](), None, [], 0
+        wide_pools = list[_Pool]()
         for example in (example for example in examples if example.relevant.any()):
             # Each example is scored with weights that have seen only earlier ones.
             if len(pools) in _RELEARNED_AFTER and most_trust:
@@ -120,6 +121,8 @@ class Blend(NamedTuple):
             rankings = (learned, by_prior, example.baseline, *example.signals)
             rows.append([measure(metric, ranking, example.relevant) for ranking in rankings])
             pools.append(example.pooled(prior))
+            if self.threshold is not None:  # which too few wrong answers would set too low
+                wide_pools.append(example._replace(pool_size=_THRESHOLD_POOL).pooled(prior))
             n_relevant += int(np.count_nonzero(example.relevant))
         if len(pools) < FEWEST_TO_JUDGE:
             return self
@@ -136,8 +139,8 @@ class Blend(NamedTuple):
             weights = trust * _weights(pools, prior, metric) + (1 - trust) * weights
         threshold = self.threshold
         if threshold is not None and can_learn:
-            blended = _blended(weights, np.hstack([pool.signals for pool in pools]))
-            relevant = np.hstack([pool.relevant for pool in pools])
+            blended = _blended(weights, np.hstack([pool.signals for pool in wide_pools]))
+            relevant = np.hstack([pool.relevant for pool in wide_pools])
             threshold = best_cutoff(blended, relevant, n_relevant)
         own = of_learned if trust > 0.5 else of_prior
         names, scores = ("blend", *self.weights, "baseline"), np.mean([own, *alone, baseline], 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,7 @@ _USER: Priors = {UserTags: 0.5, UserPosts: 0.3}
 _TEXT_USER = _TEXT | {signal: weight / 3 for signal, weight in _USER.items()}
 _TAGGED = {signal: weight / 3 for signal, weight in _TEXT.items()} | _ITEM
 _OWN_TAGS_FROM = 0.9
+_LENIENCY = 0.04  # a power of the tag's size
 
 
 class Suggest(Task):
@@ -115,13 +117,13 @@ class Suggest(Task):
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """Hidden tags say nothing of how far to trust an item's own, so then those come first."""
         own_first = previous["own_first"] if previous else not _has_posts(context)
-        return (super().fit(context, previous) or {}) | {"own_first": own_first}
+        return (super().fit(context, previous) or {}) | {"own_first": own_first, "leniency": _LENIENCY}
 
     def weights(self, batch: Batch) -> list[Coefficients]:
         return [blend.coefficients for blend in batch.cached(self._blends)]
 
-    def thresholds(self, batch: Batch) -> list[float]:
-        return [blend.threshold or 0 for blend in batch.cached(self._blends)]
+    def thresholds(self, batch: Batch) -> list[Scores]:
+        return [(blend.threshold or 0) * self._leniency for blend in batch.cached(self._blends)]
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         total = super().score(batch, candidates)
@@ -130,6 +132,13 @@ class Suggest(Task):
             first = _OWN_TAGS_FROM + (1 - _OWN_TAGS_FROM) * own
             total = np.where(own > 0, first, np.minimum(total, _OWN_TAGS_FROM))
         return np.minimum(total, 1)
+
+    @cached_property
+    def _leniency(self) -> Scores:
+        """A factor for each tag's threshold, since even a right rare tag seldom scores high."""
+        sizes = np.maximum(np.diff(self.catalog.tag_items.indptr), 1)
+        typical = np.exp(np.average(np.log(sizes), weights=sizes))
+        return (np.minimum(sizes / typical, 1) ** self.state["leniency"]).astype(np.float32)
 
     def _blends(self, batch: Batch) -> list[Blend]:
         n_words = np.zeros(len(batch))
