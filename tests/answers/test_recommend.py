@@ -172,6 +172,6 @@ def test_tags_are_trusted_as_far_as_they_tell(is_telling):
     topic = items % 50 if is_telling else random.integers(50, size=len(items))
     data = taglore.Folksonomy({"item": items, "tag": topic}, saves)
     report = taglore.fit(data, "recommend").report()
-    scores = dict(report.select("part", "score").rows())
+    scores = dict(report.select("part", "score").drop_nulls().rows())
     assert (scores["tags"] > 5 * scores["baseline"]) == is_telling
     assert scores["blend"] > 0.9 * max(scores.values()) > 5 * scores["baseline"]

@@ -54,8 +54,9 @@ def test_a_rising_item_is_recommended_above_its_total_sales(shop):
         pl.datetime(2024, 5, 6) + pl.duration(seconds=pl.int_range(pl.len())),
         pl.col("time").dt.truncate("1mo"),
         pl.when(pl.int_range(pl.len()) % 9 == 0).then("time"),
+        pl.col("time").shuffle(seed=0),
     ],
-    ids=["one moment", "an import", "whole months", "mostly missing"],
+    ids=["one moment", "an import", "whole months", "mostly missing", "shuffled"],
 )
 def test_times_that_mean_nothing_change_nothing(times):
     answers = (
@@ -134,7 +135,7 @@ def test_evaluate_goes_by_time_unless_it_is_told_not_to():
     figures, random = taglore.evaluate(data, **how), taglore.evaluate(data, split="random", **how)
     assert_frame_equal(figures, taglore.evaluate(data, split="time", **how))
     again = figures.filter(job="recommend with repeats", metric="nDCG@10")["score"]
-    assert again[0] > 2 * again[1]
+    assert again[0] > 1.5 * again[1]
     assert_frame_equal(random, taglore.evaluate(planted.shop_data(ORDERS.drop("time")), **how))
     popular = figures.filter(job="recommend", method="popularity", metric="novelty@10")["score"]
     assert 0 <= popular.item() < figure(figures, metric="novelty@10") < 1

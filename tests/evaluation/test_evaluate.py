@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import taglore
 from taglore.models import HybridPLSA
 
-METRICS = ["nDCG@10", "recall@10", "precision@10", "MAP@10", "AUC", "coverage@10"]
+METRICS = ["nDCG@10", "recall@10", "precision@10", "MAP@10", "AUC", "coverage@10", "novelty@10"]
 
 
 def methods(figures):
@@ -64,7 +64,8 @@ def test_figures_are_those_of_the_lists_that_users_get(demo, monkeypatch):
 
     made, by_pair = [], splits.by_pair
     monkeypatch.setattr(splits, "by_pair", lambda *a: made.append(by_pair(*a)) or made[-1])
-    figures = taglore.evaluate(demo, "recommend", models=[], n=3).filter(method="default")
+    untimed = taglore.Folksonomy(demo.taggings, demo.interactions.drop("time"), demo.items)
+    figures = taglore.evaluate(untimed, "recommend", models=[], n=3).filter(method="default")
     train, held_out = map(wrap, made[0])
     users = held_out.interactions.join(train.interactions, on="user", how="semi")["user"].unique()
     lists = taglore.fit(train, "recommend").recommend(users, n=3)

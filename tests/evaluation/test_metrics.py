@@ -6,7 +6,7 @@ import pytrec_eval
 from scipy import stats
 from sklearn.metrics import ndcg_score, roc_auc_score
 
-from taglore.evaluation.metrics import auc, coverage, mean, measure
+from taglore.evaluation.metrics import auc, coverage, mean, measure, novelty
 
 TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
 
@@ -69,3 +69,7 @@ def test_coverages_interval_is_as_wide_as_its_spread():
 
     scores, lows, highs = np.transpose([figure() for _ in range(200)])
     assert np.mean(highs - lows) == pytest.approx(2 * 1.96 * scores.std(), rel=0.25)
+
+
+def test_novelty_is_the_share_of_popularity_above_an_answer():
+    assert novelty(np.array([1.0, 6, 0, 1, 2])) == pytest.approx([0.8, 0, 1, 0.8, 0.6])

@@ -106,7 +106,7 @@ def _trained():
     tidied = taglore.Folksonomy(demo.taggings, rated, demo.items, **rules, tagger_cap=30)
     added = taglore.Folksonomy({"user": ["zoe"], "item": ["latte-art"], "tag": ["coffee"]})
     priced = demo.items.with_columns(price=pl.int_range(pl.len()) / 2, added=date(2024, 1, 1))
-    times = pl.datetime(2024, 1, 2) + pl.duration(hours=pl.int_range(pl.len()).shuffle(seed=0))
+    times = pl.datetime(2024, 1, 2) + pl.duration(hours=pl.col("item").rank("ordinal"))
     orders = pl.concat([demo.interactions] * 2).with_columns(time=times)
     yield "timed", taglore.fit(taglore.Folksonomy(demo.taggings, orders, priced), "recommend")
     yield "updated", taglore.fit(tidied).forget(users="driver-2").update(added, mode="add")

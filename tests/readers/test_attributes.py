@@ -140,10 +140,11 @@ def test_an_update_keeps_a_columns_type(shop):
         added(price=["call us"])
 
 
-def test_an_export_without_a_column_is_refused(cli, files, tmp_path):
+def test_a_column_that_an_export_lacks_stays_until_it_is_dropped(cli, files, tmp_path):
     cli("fit", *files, "--job", "similar", "-o", model := tmp_path / "m.lore")
     PRODUCTS.write_csv(files[1])
-    assert "lacks the items' 'cost'" in cli("update", model, *files, status=2).err
+    assert "no 'cost', so its old values stay" in cli("update", model, *files).err
+    assert set(taglore.load(model).data.items["cost"]) == {"secret"}
     cli("update", model, *files, "--columns", "cost=")
     assert "cost" not in taglore.load(model).data.items
 

@@ -45,6 +45,12 @@ class Revision:
         if lost and self._output is None:
             raise DataError(f"The data does not support {lost}, as the model does. {_OUTPUT_HINT}")
         new = unwrap(updated.data)
+        if data is not None and mode == "replace":
+            given = {key(name) for name in unwrap(data).attributes.columns}
+            for name in (name for name in new.attributes.columns if key(name) not in given):
+                note(
+                    f"The data has no {name!r}, so its old values stay. --columns {name}= drops it."
+                )
         note(*(f"{line}." for line in rating_notes(new.interactions, new.min_rating)))
         return self._save(updated)
 
@@ -128,14 +134,6 @@ def _refuse_large_loss(old: Encoded, new: Encoded) -> None:
                     f"The data has {counted(now, noun)} with a {role}, and the model has "
                     f"{before:,}. Name the column with --columns {role}=NAME. {_OUTPUT_HINT}"
                 )
-    wishes = new.read_options.get("attributes", {})
-    spared = {key(name) for name in (*new.attributes.columns, *wishes.get("left_out", ()))}
-    lost = [name for name in old.attributes.columns if key(name) not in spared]
-    if lost and wishes.get("kept") is None:
-        raise DataError(
-            f"The data lacks the items' {lost[0]!r}, which the model has. Give every file of the "
-            f"export, or drop the column with --columns {lost[0]}=."
-        )
 
 
 def _changes(old: Encoded, new: Encoded) -> str:

@@ -48,6 +48,11 @@ def audience(data: Encoded) -> csr_array:
     return _less_dislikes(data, _marks(data, [data.interactions, data.taggings]))
 
 
+def table_of_likes(data: Encoded) -> str:
+    """The interactions, unless they have next to none beside the taggings."""
+    return "taggings" if 10 * likes(data).nnz <= taggers(data).nnz else "interactions"
+
+
 def seen(data: Encoded) -> csr_array:
     """[item, user]: 1 where the user did anything with the item."""
     return _marks(data, [data.interactions, data.taggings])

@@ -114,9 +114,15 @@ def _read_options(old: Encoded, given: Encoded, *, adding: bool) -> dict[str, An
 
 def _attributes(old: Encoded, given: Encoded, *, adding: bool) -> pl.DataFrame:
     """A column that has once been left out stays so, even of data that was read without saying."""
-    table, written = given.attributes, given.written_attributes
+    before, new, written = old.attributes, given.attributes, given.written_attributes
     if adding:
-        table = attributes.updated(old.attributes, table, table if written is None else written)
+        table = attributes.updated(before, new, new if written is None else written)
+    else:  # a column that the export lacks may come from another source, and `where` needs it
+        lacking = [name for name in before.columns if key(name) not in map(key, new.columns)]
+        table = (
+            new.join(before["item", *lacking], "item", "full", coalesce=True) if lacking else new
+        )
+        table = table.sort("item")
     wishes = _read_options(old, given, adding=adding).get("attributes", {})
     unwanted = {key(name) for name in wishes.get("left_out", ())}
     if (kept := wishes.get("kept")) is not None:

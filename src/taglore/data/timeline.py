@@ -8,7 +8,8 @@ from taglore.data import matrices
 from taglore.data.encoded import Encoded
 
 _FEWEST_EVENTS = 20
-_SHUFFLE = 2_654_435_761, 2**32  # a multiplicative hash
+_BEYOND_CHANCE = 3  # standard errors
+_SHUFFLED = (pl.col("item").cast(pl.UInt64) + pl.col("user")) ** 2 % 2**32 * 2_654_435_761 % 2**32
 
 
 def events_of(data: Encoded) -> pl.DataFrame | None:
@@ -17,14 +18,19 @@ def events_of(data: Encoded) -> pl.DataFrame | None:
     `age` is the share of all events that came later, which no stray date can distort. `later` is
     how many of the user's own did, where those of one moment, such as an order, count alike.
     """
-    if len(rows := ordered_likes(data)) < _FEWEST_EVENTS or not _are_real(rows["time"]):
+    likes = getattr(data, matrices.table_of_likes(data))
+    if not {"user", "time"} <= set(likes.columns):
         return None
-    if 2 * rows.select("user", "item").n_unique() < matrices.audience(data).nnz:
+    times = likes.drop_nulls("user")["time"]
+    if times.null_count() > times.count() or not _are_real(times.drop_nulls()):
+        return None
+    if len(rows := ordered_likes(data)) < _FEWEST_EVENTS:
         return None
     time, later = pl.col("time"), pl.col("later")
-    return rows.with_columns(
+    events = rows.with_columns(
         age=1 - time.rank("max") / pl.len(), later=(pl.len() - time.rank()).over("user")
     ).with_columns(later - later.min().over("user"))
+    return events if _has_trends(events) or _has_sequences(events) else None
 
 
 def ordered_likes(data: Encoded) -> pl.DataFrame:
@@ -37,8 +43,7 @@ def ordered_likes(data: Encoded) -> pl.DataFrame:
             matrices.audience(data)[rows["item"].to_numpy(), rows["user"].to_numpy()] > 0
         )
     # The order of the codes within one moment would pass for a sequence.
-    shuffled = (pl.col("item").cast(pl.UInt64) + pl.col("user")) ** 2 % _SHUFFLE[1] * _SHUFFLE[0]
-    return rows.sort("user", "time", shuffled % _SHUFFLE[1], "item")
+    return rows.sort("user", "time", _SHUFFLED, "item")
 
 
 def faded(ages: pl.Series, half_life: float) -> matrices.Scores:
@@ -56,3 +61,24 @@ def _are_real(times: pl.Series) -> bool:
     days = times.dt.date().alias("day").value_counts()
     starts_of_months = days.filter(pl.col("day").dt.day() == 1)["count"].sum()
     return 2 * max(days["count"].to_numpy().max(initial=0), starts_of_months) < len(times)
+
+
+def _has_trends(events: pl.DataFrame) -> bool:
+    """Whether items differ in when they are chosen, by the Kruskal-Wallis test."""
+    ages = pl.col("age") - pl.col("age").mean()
+    by_item = events.with_columns(ages / ages.std()).group_by("item").agg("age")
+    chi_square = by_item.select((pl.col("age").list.sum() ** 2 / pl.col("age").list.len()).sum())
+    return chi_square.item() - len(by_item) > _BEYOND_CHANCE * np.sqrt(2 * len(by_item))
+
+
+def _has_sequences(events: pl.DataFrame) -> bool:
+    """Whether the same two items follow each other more often than in shuffled histories."""
+
+    def n_recurring(rows: pl.DataFrame) -> int:
+        pairs = rows.select("item", next=pl.col("item").shift(-1).over("user")).drop_nulls()
+        return len(pairs) - pairs.n_unique()
+
+    firsts = events.unique(["user", "item"], keep="first", maintain_order=True)
+    shuffled = firsts[np.random.default_rng(0).permutation(len(firsts))]
+    real, by_chance = n_recurring(firsts), n_recurring(shuffled)
+    return real - by_chance > _BEYOND_CHANCE * np.sqrt(real + by_chance)

@@ -26,17 +26,11 @@ _LOWEST_BAR = 2
 _COSINES_AT_ONCE = 2**22
 
 
-def table_of_likes(data: Encoded) -> str:
-    """The interactions, unless they have next to none beside the taggings."""
-    are_few = 10 * matrices.likes(data).nnz <= matrices.taggers(data).nnz
-    return "taggings" if are_few else "interactions"
-
-
 def answerable_likes(
     train: Encoded, held_out: Encoded, most: int, random: np.random.Generator
 ) -> list[tuple[int, Positions]]:
     """In random order, users who are also in the training data, with their held-out likes."""
-    liked = matrices.taggers if table_of_likes(train) == "taggings" else matrices.likes
+    liked = matrices.taggers if matrices.table_of_likes(train) == "taggings" else matrices.likes
     by_user = liked(held_out).T.tocsr()
     users = np.flatnonzero(np.diff(by_user.indptr) * matrices.audience(train).sum(axis=0))
     asked = random.permutation(users)[:most].tolist()

@@ -17,7 +17,7 @@ from taglore.data.encoded import Encoded
 from taglore.data.matrices import Mask, Positions, Scores, slices
 from taglore.errors import DataWarning, UnsupportedJobError
 from taglore.evaluation import splits
-from taglore.evaluation.examples import answerable_likes, answerable_posts, posts_of, table_of_likes
+from taglore.evaluation.examples import answerable_likes, answerable_posts, posts_of
 from taglore.ranking.rank import Filter
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query
 from taglore.runtime.executor import in_threads
@@ -89,7 +89,7 @@ class Splits:
 
     def __init__(self, data: Encoded, seed: int, split: Split = "auto") -> None:
         self.data, self.split, self.by_time, self._seed = data, split, split == "time", seed
-        self._split, self.likes = cache(self._split_for), table_of_likes(data)
+        self._split, self.likes = cache(self._split_for), matrices.table_of_likes(data)
 
     @cached_property
     def has_posts(self) -> bool:

@@ -38,7 +38,7 @@ def attribute_names(
             return by_item >= (_LEAST_IF_NAMED if is_named else _LEAST_AGREEMENT)
         if user is None or is_named:
             return True
-        are_posts = bool(roles.keys() & {"tag", "tags"})
+        are_posts = bool(roles.keys() & {"tag", "tags"}) and len(rows) > 1
         return are_posts and (_agreement(column, user, item) or 0) < _LEAST_AGREEMENT
 
     return [

@@ -24,10 +24,18 @@ _UNSEEN_TIMES = 4
 _FEWEST_EVENTS = 200  # in a half-life, or else a trend is noise
 
 
-class NextItems(Signal, DenseScorer):
+class _TimeSignal(Signal, DenseScorer):
+    needs = (REAL_TIMES,)
+
+    def abstains(self, query: Query) -> bool:
+        """A list of what someone likes has no order, and asks for what is alike at any time."""
+        return query.user is None and not len(query.recent)
+
+
+class NextItems(_TimeSignal):
     """Sequential rules (Ludewig and Jannach, 2018), applied to a user's latest events."""
 
-    id, label, needs = "next_items", "what comes next", (REAL_TIMES,)
+    id, label = "next_items", "what comes next"
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
@@ -48,15 +56,17 @@ class NextItems(Signal, DenseScorer):
         return relative_to_best(scores, batch)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
+        if self.abstains(query):
+            return super().reasons(query, answers)
         own, strengths = query.liked(self.state["latest"])
         links = self.state["rules"][own][:, answers].toarray().T * strengths
         return leading_causes(self.catalog, answers, own, query.tags[:0], links)
 
 
-class Trend(Signal, DenseScorer):
+class Trend(_TimeSignal):
     """Popularity among the latest events."""
 
-    id, label, needs = "trend", "popularity now", (REAL_TIMES,)
+    id, label = "trend", "popularity now"
     is_evidence, half_life = False, 0.01  # a share of all events
 
     @classmethod
@@ -143,7 +153,7 @@ def _rules(events: pl.DataFrame, catalog: Catalog) -> csr_array:
     """[item, later item]. A pair counts 1/√distance, and half each way if it is of one moment."""
     users, items, times = (events[name].to_numpy() for name in ("user", "item", "time"))
     shape = len(catalog.data.items), len(catalog.data.items)
-    rules: csr_array = csr_array(shape, dtype=np.float32)
+    rules = csr_array(shape, dtype=np.float32)
     for distance in range(1, _WINDOW + 1):
         first, second = slice(-distance), slice(distance, None)
         is_pair = (users[first] == users[second]) & (items[first] != items[second])
@@ -154,7 +164,7 @@ def _rules(events: pl.DataFrame, catalog: Catalog) -> csr_array:
         rules = csr_array(rules + csr_array((weights.astype(np.float32), cells), shape=shape))
     sizes = np.bincount(items, minlength=shape[0]) + 2.0
     both_ways = csr_array(rules + (rules * _BACKWARDS).T, shape=shape, dtype=np.float32)
-    rules = matrices.scaled(both_ways, rows=sizes ** -_DAMPING[0], columns=sizes ** -_DAMPING[1])
+    damped = matrices.scaled(both_ways, rows=sizes ** -_DAMPING[0], columns=sizes ** -_DAMPING[1])
     most = int(np.clip(_MOST_RULES // shape[0], *_RULES_AN_ITEM))
     # Roots favour what several of a user's events point to.
-    return matrices.strongest(rules, most).sqrt()
+    return matrices.strongest(damped, most).sqrt()

@@ -53,12 +53,14 @@ _NEWCOMER: Priors = _PRIORS | {
 # Trends would gain a little here, by giving every visitor the same list.
 _CLICKS: Priors = {NextItems: 0.3} | _NEWCOMER
 _REPEATS: Priors = {OwnHistory: 0.3, RepeatRate: 0.2} | _IN_TIME | _PRIORS
-_COLD: Priors = {TagProfile: 0.4, WordProfile: 0.2, EmbeddingProfile: 0.3, LinkedPopularity: 0.1}
+_COLD: Priors = {TagProfile: 0.4, WordProfile: 0.2, EmbeddingProfile: 0.3}
 _NEWCOMERS_ITEMS, _CLICKS_VALIDATED = 2, 3
 _VALIDATION_EXAMPLES, _NEWCOMER_EXAMPLES = 600, 400
 _NO_WEIGHT = np.zeros(2)
 _OFF_SUBJECT = 0.75
-_FEW_USERS = 15  # of a query's items together, at which tags and words have half of the say
+# The penalty for unrelated content, and the share of the score that is content: each at its most,
+# and the number of users at which that is halved. Held-out likes bear no more than this.
+_IF_COLD, _RELATED = ((0.5, 15), (0.3, 2)), 0.05
 _CLICK_FADING, _MOST_FOR_CLICKS = 0.7, 0.85
 _MOST_ITEM_REASONS = 2
 
@@ -77,9 +79,8 @@ class Recommend(Task):
 
     @classmethod
     def priors(cls, variant: Variant, context: FitContext) -> dict[str, float]:
-        weights = super().priors(variant, context)
-        is_needless = cls.name() in context.config.weights or len(weights) == 1
-        return {} if variant.id == "cold" and is_needless else weights
+        is_overruled = variant.id == "cold" and cls.name() in context.config.weights
+        return {} if is_overruled else super().priors(variant, context)
 
     @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
@@ -131,6 +132,9 @@ class Recommend(Task):
 
     def _of_profiles(self, batch: Batch) -> Scores:
         total = super().score(batch, ALL)
+        if cold := self.blends.get("cold"):
+            content = self.blended([cold.coefficients] * len(batch), batch, ALL)
+            total = np.stack([*map(self._by_content, total, content, batch)])
         for row, query in zip(total, batch, strict=True):
             if len(query.tags):
                 row *= self._on_subject(query)
@@ -149,19 +153,21 @@ class Recommend(Task):
             shares = {"recent": 1}
         elif "recent" in self.blends and query.user is not None:
             shares = {"default": 1}  # which was validated on users of every size
-        if "cold" in self.blends and (cold := self._coldness(query)):
-            shares = {name: (1 - cold) * share for name, share in shares.items()} | {"cold": cold}
         parts = [(share, self.blends[name].coefficients) for name, share in shares.items()]
         return {
             name: sum((share * own.get(name, _NO_WEIGHT) for share, own in parts), _NO_WEIGHT)
             for name in self.signals
         }
 
-    def _coldness(self, query: Query) -> float:
-        """From 0 to 1: how little other users say about the query's items."""
+    def _by_content(self, scores: Scores, content: Scores, query: Query) -> Scores:
+        """The fewer other users have the query's items, the more their tags and words decide."""
         own = query.liked(self.catalog.user_items)[0]
+        if not len(own) or not content.any():
+            return scores
         n_others = self.catalog.n_users[own].sum() - (len(own) - len(query.items))
-        return float(bool(len(own)) / (1 + (n_others / _FEW_USERS) ** 2))
+        penalty, share = (most / (1 + float(n_others / half) ** 2) for most, half in _IF_COLD)
+        unrelated = 1 - np.minimum(content / np.float32(_RELATED), 1)
+        return (1 - share) * scores * (1 - penalty * unrelated) + share * content
 
     def _on_subject(self, query: Query) -> Scores:
         """A factor that lowers the items without the query's tags, the more those are of the query.

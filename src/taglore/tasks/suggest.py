@@ -117,7 +117,10 @@ class Suggest(Task):
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """Hidden tags say nothing of how far to trust an item's own, so then those come first."""
         own_first = previous["own_first"] if previous else not _has_posts(context)
-        return (super().fit(context, previous) or {}) | {"own_first": own_first, "leniency": _LENIENCY}
+        return (super().fit(context, previous) or {}) | {
+            "own_first": own_first,
+            "leniency": _LENIENCY,
+        }
 
     def weights(self, batch: Batch) -> list[Coefficients]:
         return [blend.coefficients for blend in batch.cached(self._blends)]
