@@ -1,5 +1,7 @@
 """Signals of time: what follows what, what is chosen now, and what a user comes back to."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
@@ -153,7 +155,7 @@ def _rules(events: pl.DataFrame, catalog: Catalog) -> csr_array:
     """[item, later item]. A pair counts 1/√distance, and half each way if it is of one moment."""
     users, items, times = (events[name].to_numpy() for name in ("user", "item", "time"))
     shape = len(catalog.data.items), len(catalog.data.items)
-    rules = csr_array(shape, dtype=np.float32)
+    rules: csr_array[Any, Any] = csr_array(shape, dtype=np.float32)
     for distance in range(1, _WINDOW + 1):
         first, second = slice(-distance), slice(distance, None)
         is_pair = (users[first] == users[second]) & (items[first] != items[second])
