@@ -33,6 +33,7 @@ _DAMPING = 0.25  # the power of its size by which a busy user, item or tag is sc
 _HALF_LIFE = 0.4  # a share of all events
 _STEPS = 6  # further ones hardly change the first hundred items
 _LINKED = np.float32(0.05)
+_PROMINENT = 0.99  # the quantile of taggings from which an unchosen item counts in full
 _TUNING_EXAMPLES, _TUNING_METRIC = 400, "nDCG@30"  # which is less noisy than at 10
 _TUNING_WEIGHTS = np.float32(0.7), np.float32(0.18)  # of EASE and of popularity
 
@@ -60,7 +61,7 @@ class Ease(Signal, DenseScorer):
         ridge = np.float32(self.state["ridge"])
         target = gather @ (batch.cached(self.profiles) * self.item_scale[:, None])
         scores = spread @ _solve(lambda z: gather @ (spread @ z) + ridge * z, target)
-        return relative_to_best(scores.T, batch)
+        return relative_to_best(scores.T * self._prominence, batch)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """The query's items or tags that share the most users and tags with each answer."""
@@ -120,6 +121,15 @@ class Ease(Signal, DenseScorer):
     def item_scale(self) -> Scores:
         n_users = np.bincount(self.preferences.indices, minlength=len(self.catalog.data.items))
         return _damped(n_users + 1)
+
+    @cached_property
+    def _prominence(self) -> Scores:
+        """How much an item was tagged is the only sign of its audience, where nobody chose it."""
+        sizes = self.catalog.item_sizes.astype(np.float32)
+        if not (is_unchosen := (self.catalog.n_users == 0) & (sizes > 0)).any():
+            return np.ones_like(sizes)
+        large = np.quantile(sizes[is_unchosen], _PROMINENT).astype(np.float32)
+        return np.where(is_unchosen, np.minimum(sizes / large, 1), np.float32(1)) ** _DAMPING
 
     def _items_of_tags(self, tags: Positions) -> Scores:
         """[item, tag given], in columns as long as one item's."""
