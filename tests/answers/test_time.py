@@ -91,6 +91,13 @@ def test_clicks_steer_without_times_and_in_a_published_model(demo, demo_lore):
     assert_frame_equal(model.recommend(recent=clicks), model.recommend(items=clicks))
 
 
+def test_a_tag_that_all_the_clicks_have_outweighs_what_usually_follows():
+    blue = ["saddle-5", "saddle-6", "saddle-10", *(f"trowel-{n}" for n in range(5))]
+    data = taglore.Folksonomy({"item": blue, "tag": ["blue"] * len(blue)}, ORDERS)
+    answer = taglore.fit(data, "recommend").recommend(recent=blue[:2], n=1)
+    assert answer["item"][0] == "saddle-10"
+
+
 def test_a_batch_of_clicks_answers_as_its_queries_do(shop):
     users, clicks = ["u0", None, "u1"], [["saddle-4"], ["kettle-2", "kettle-3"], []]
     batch = shop.recommend(users, recent=clicks, repeats=[False, False, True])

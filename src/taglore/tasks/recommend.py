@@ -57,10 +57,10 @@ _COLD: Priors = {TagProfile: 0.4, WordProfile: 0.2, EmbeddingProfile: 0.3}
 _NEWCOMERS_ITEMS, _CLICKS_VALIDATED = 2, 3
 _VALIDATION_EXAMPLES, _NEWCOMER_EXAMPLES = 600, 400
 _NO_WEIGHT = np.zeros(2)
-_OFF_SUBJECT = 0.75
+_OFF_SUBJECT, _OFF_THE_CLICKS, _CLICKS_OF_A_SUBJECT = 0.75, 0.6, 3
 # The penalty for unrelated content, and the share of the score that is content: each at its most,
 # and the number of users at which that is halved. Held-out likes bear no more than this.
-_IF_COLD, _RELATED = ((0.5, 15), (0.3, 2)), 0.05
+_IF_COLD, _RELATED = ((0.75, 15), (0.3, 2)), 0.15
 _CLICK_FADING, _MOST_FOR_CLICKS = 0.7, 0.85
 _MOST_ITEM_REASONS = 2
 
@@ -138,6 +138,8 @@ class Recommend(Task):
         for row, query in zip(total, batch, strict=True):
             if len(query.tags):
                 row *= self._on_subject(query)
+            if _clicks_share(query) == 1:
+                row *= self._like_the_clicks(query.recent[-_CLICKS_OF_A_SUBJECT:])
         return total
 
     def _weights(self, query: Query) -> Coefficients:
@@ -178,6 +180,17 @@ class Recommend(Task):
         usual = np.array([np.median(column[column > 0]) for column in weights.T])
         share = len(query.tags) / (len(query.tags) + self._n_items(query))
         return 1 - _OFF_SUBJECT * share**2 * (1 - np.minimum((weights / usual).max(axis=1), 1))
+
+    def _like_the_clicks(self, clicks: Positions) -> Scores:
+        """The same for the tags that all the clicks have, as far as that is beyond chance."""
+        weights, clicks = self.catalog.tag_weights, np.unique(clicks)
+        shared = weights[clicks].toarray().min(axis=0)
+        if len(clicks) < 2 or not len(tags := np.flatnonzero(shared)):
+            return np.ones(1, np.float32)
+        has_tags = weights[:, tags].toarray() > 0
+        by_chance = np.float32(has_tags.mean(axis=0).min() ** (len(clicks) - 1))
+        lacking = ~has_tags @ shared[tags] / shared[tags].sum()
+        return 1 - _OFF_THE_CLICKS * (1 - by_chance) * lacking
 
     def _n_items(self, query: Query) -> int:
         return len(query.items) + (
