@@ -8,6 +8,12 @@ import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from starlette.testclient import TestClient
+
+from taglore.storage.journal import Journal
+from taglore.web.access import Access
+from taglore.web.app import create_app
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))  # which need real data
@@ -31,7 +37,7 @@ def run_page(page, cli, *, client=None, only=None, refresh=False):
     runners = {
         "console": lambda source, _: run_command(source, cli),
         "pycon": lambda source, shown: run_python(source, shown, names),
-        "http": lambda source, _: run_request(source, client),
+        "http": lambda source, _: run_request(source, client()),
     }
 
     def run_block(block):
@@ -81,6 +87,13 @@ def run_python(source, shown, names):
                 sep="\n",
             )
     return printed.getvalue()
+
+
+def client_of(model, journal):
+    """A new server for each request, since a page may write the model between two."""
+    Journal(journal, create=True).close()
+    app = create_app(Path(model), Access(), journal=Path(journal))
+    return TestClient(app, "http://127.0.0.1")
 
 
 def run_request(source, client):

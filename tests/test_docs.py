@@ -2,13 +2,10 @@
 
 import re
 import shutil
+from functools import partial
 
 import pytest
-from examples import GUIDES, PAGES, matches, needs_real_data
-from starlette.testclient import TestClient
-
-from taglore.web.access import Access
-from taglore.web.app import create_app
+from examples import GUIDES, PAGES, client_of, matches, needs_real_data
 
 RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.read_text())]
 
@@ -17,8 +14,11 @@ RUNNABLE = [page for page in PAGES if re.search("```(pycon|console|http)", page.
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, run_page, demo_file):
     shutil.copy(demo_file, "demo.lore")
-    client = TestClient(create_app(demo_file, Access()), "http://127.0.0.1")
-    run_page(page, client=client, only=lambda text: not needs_real_data(text))
+    run_page(
+        page,
+        client=partial(client_of, "demo.lore", "site.db"),
+        only=lambda text: not needs_real_data(text),
+    )
 
 
 @pytest.mark.parametrize(

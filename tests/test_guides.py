@@ -1,9 +1,10 @@
 """The guides run on the real data, print what they show, and come to their conclusions."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
-from examples import GUIDES
+from examples import GUIDES, client_of
 
 import taglore
 
@@ -14,7 +15,7 @@ pytestmark = [pytest.mark.docs, pytest.mark.slow]
 def follow(real_data, run_page):
     for folder in real_data.iterdir():
         Path(folder.name).symlink_to(folder)
-    return lambda name: run_page(next(page for page in GUIDES if page.stem == name))
+    return lambda name, **how: run_page(next(page for page in GUIDES if page.stem == name), **how)
 
 
 def test_a_site_owner_gets_sensible_tags_and_snippets(follow):
@@ -28,6 +29,14 @@ def test_a_site_owner_gets_sensible_tags_and_snippets(follow):
     first, second = lore.snippet(["q#", "grovers-algorithm"], text=text, words=8)["snippet"]
     assert "Q#" in first
     assert "Grover's search" in second
+
+
+def test_a_shop_gets_lists_that_follow_its_events_and_its_rules(follow):
+    follow("shop", client=partial(client_of, "shop.lore", "shop.db"))
+    lore = taglore.load("shop.lore")
+    teacups = {"22697", "22699"}
+    assert teacups <= set(lore.recommend("new-customer")["item"])
+    assert not teacups & set(lore.recommend("new-customer", where="not sold_out")["item"])
 
 
 def test_an_analyst_gets_good_recommendations_and_best_films_that_differ_by_genre(follow, cli):

@@ -77,6 +77,19 @@ def recommend():
     return _by_columns(load("recommend"), "nDCG@10")
 
 
+def next_items():
+    return _by_columns(load("next_items"), "nDCG@10")
+
+
+def diversity():
+    formats = {"nDCG@10": ".3f", "items shown": ",.0f", "likeness": ".2f"}
+    rows = (
+        (data, level, *(number(found.mean(name), how) for name, how in formats.items()))
+        for data, level, found in load("diversity").by("data", "case")
+    )
+    return table(("data", "`diversity`", *formats), rows)
+
+
 def newcomers():
     results = load("cold_start")
     results.rows = [row for row in results.rows if row["case"] != "new items"]
@@ -155,6 +168,8 @@ def summary():
             ("similar artists", load("similar"), "precision@10"),
             ("search for a user", searches, _WITH),
             ("recommendations", load("recommend").where(data="Last.fm", case=""), "nDCG@10"),
+            ("the next films", load("next_items").where(data="MovieLens"), "nDCG@10"),
+            ("a shop's next orders", load("next_items").where(case="new items"), "nDCG@10"),
             ("tags suggested to a user", load("posts").where(data="Last.fm"), "F1@5"),
             ("finding planted false tags", load("audit"), "true tags in the top five"),
         )
