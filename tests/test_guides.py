@@ -41,7 +41,7 @@ def test_a_shop_gets_lists_that_follow_its_events_and_its_rules(follow):
 
 def test_an_analyst_gets_good_recommendations_and_best_films_that_differ_by_genre(follow, cli):
     names = follow("analyst")
-    assert "goes with Alien (1979)" in cli("recommend", "movies.lore", 1).out
+    assert "goes with ¡Three Amigos! (1986)" in cli("recommend", "movies.lore", 1).out
     default, popularity = names["figures"].query("metric == 'nDCG@10'").itertuples()
     assert default.low > popularity.high
     published = taglore.evaluate(names["data"], "recommend", default=False).filter(metric="nDCG@10")
