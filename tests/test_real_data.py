@@ -57,7 +57,7 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, run_pa
     assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
     assert all(row["because"][0]["kind"] == "tag" for row in rows)
     lore = taglore.load("fm.lore")
-    best = lore.report().sort("score").group_by("job").last()
+    best = lore.report().drop_nulls("score").sort("score").group_by("job").last()
     assert best.filter(best["job"] != "best")["part"].to_list() == ["blend"] * 8
     assert "Metallica" in lore.best("metal", n=3)["title"]
     assert "heavy metal" in lore.related_tags("metal", n=3)["related"]

@@ -1,6 +1,9 @@
 """CPFSM's prior, from word vectors."""
 
 import gzip
+import io
+import struct
+import zipfile
 
 import pytest
 
@@ -10,6 +13,18 @@ from taglore.models import CPFSM
 TAGS = ["sci-fi", "Science Fiction", "romance"]
 DATA = taglore.Folksonomy({"item": [1, 2, 3], "tag": TAGS, "user": list("uvw")})
 VECTORS = "5 3\nSci-Fi 3 4 0 \nscience 1 0 0\nfiction 0 0 1\nsci-fi 9 9 9\nromance 0 -2 0\n"
+
+BINARY = b"5 3\n" + b"".join(
+    name.encode() + b" " + struct.pack("<3f", *map(float, numbers)) + b"\n"
+    for name, *numbers in map(str.split, VECTORS.splitlines()[1:])
+)
+
+
+def zipped(content):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("README", "About these.")
+        archive.writestr("words.vec", content)
+    return packed.getvalue()
 
 
 def priors(vectors):
@@ -24,6 +39,9 @@ def priors(vectors):
         ("no-header.txt", VECTORS.partition("\n")[2]),
         ("windows.vec", VECTORS.replace("\n", "\r\n").encode("utf-8-sig")),
         ("words.vec.gz", gzip.compress(VECTORS.encode())),
+        ("words.zip", zipped(VECTORS)),
+        ("words.bin", BINARY),
+        ("words.bin.gz", gzip.compress(BINARY)),
     ],
     ids=lambda value: value if "." in str(value)[-5:] else "",
 )
@@ -56,10 +74,11 @@ def test_tags_without_a_vector_are_reported(write):
     [
         (VECTORS.replace("1 0 0", "1 0"), "line 3: expected a word and 3 numbers"),
         (VECTORS.replace("1 0 0", "1 0 nan"), "line 3"),
-        (b"\xba\x16O/\x0c\x00\x00\x00", "line 1"),
+        (b"\xba\x16O/\x0c\x00\x00\x00", "is a fastText model"),
+        (BINARY[:-6], "cut off"),
         ("", "none of the most used tags"),
     ],
-    ids=["short", "not finite", "binary", "empty"],
+    ids=["short", "not finite", "fastText", "cut off", "empty"],
 )
 def test_a_bad_file_is_refused(write, content, message):
     with pytest.raises(taglore.DataError, match=message):

@@ -49,15 +49,89 @@ def test_items_of_one_title_stay_apart(write, content):
     assert pairs(taglore.read(write(content))) == [("m", "men"), ("w", "women")]
 
 
-def test_the_report_says_when_titles_merge_rows(write):
-    report = taglore.read(write("Code,Title,Tags\nm,Shoe,men\nw,Shoe,women\n")).report
-    assert "rows with the same 'Title' are one item" in str(report)
+@pytest.mark.parametrize(
+    ("header", "first", "second", "items", "note"),
+    [
+        ("Code", "m", "w", ["m", "w"], "'Code' is the item"),
+        ("Year", "1961", "2019", ["Shoe (1961)", "Shoe (2019)"], "'Year' tells apart"),
+        ("Body", "For men", "For women", ["Shoe (1)", "Shoe (2)"], "'Body' tells apart"),
+        ("Colour", "red", "blue", ["Shoe", "Shoe"], "rows with the same 'Title' are one item"),
+    ],
+)
+def test_a_repeated_title_merges_only_what_nothing_tells_apart(
+    write, header, first, second, items, note
+):
+    data = taglore.read(write(f"{header},Title,Tags\n{first},Shoe,men\n{second},Shoe,women\n"))
+    assert pairs(data) == list(zip(items, ["men", "women"], strict=True))
+    assert note in str(data.report)
 
 
-def test_rows_without_a_sku_are_counted_once_and_the_cure_is_named(write):
-    with pytest.warns(taglore.DataWarning, match="2 rows skipped"):
-        data = taglore.read(write('ID,SKU,Name,Tags\n1,,Shoe,"a, b"\n2,T1,Tent,c\n3,,Hat,c\n'))
-    assert "--columns item=ID" in str(data.report)
+PRODUCTS = 'ID,SKU,Name,Tags\n1,,Shoe,"a, b"\n2,T1,Tent,c\n3,,Hat,c\n'
+
+
+def test_a_complete_id_beats_a_sku_with_gaps(write):
+    assert taglore.read(write(PRODUCTS)).items["item"].to_list() == ["1", "2", "3"]
+
+
+def test_a_catalogue_keeps_the_sku_that_its_orders_use(write):
+    with pytest.warns(taglore.DataWarning, match="2 rows skipped for having no item"):
+        data = taglore.read(write(PRODUCTS), write("user,sku\nann,T1\n", "orders.csv"))
+    assert pairs(data) == [("T1", "c")]
+
+
+def test_a_blank_item_does_not_make_row_numbers_the_items(write):
+    with pytest.warns(taglore.DataWarning, match="1 row skipped"):
+        data = taglore.read(write("id,isbn,tag\n1,x,a\n2,x,b\n3,,c\n"))
+    assert pairs(data) == [("x", "a"), ("x", "b")]
+
+
+def test_an_update_keeps_to_the_columns_that_the_first_data_chose(write, cli, tmp_path):
+    header, model = "ID,SKU,Name,Tags,Categories\n", tmp_path / "shop.lore"
+    first = write(header + "1,,Shoe,a,x\n2,T1,Tent,a,y\n")
+    cli("fit", first, "-o", model, "--job", "similar", "--embeddings", "none")
+    cli("update", model, write(header + "3,H1,Hat,,z\n", "new.csv"), "--mode", "add")
+    data = taglore.load(model).data
+    assert (sorted(data.items["item"]), pairs(data)) == ([*"123"], [("1", "a"), ("2", "a")])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "item_id:token,post_title,Body (HTML),Product Tags",
+        "data.id,fields.title,content.rendered,attributes.tags",
+        "Item ID*,Title [en],post_content,Keywords (comma separated)",
+        "id,name,overview,genres",
+    ],
+)
+def test_a_decorated_name_is_recognised(write, header):
+    data = taglore.read(write(f"{header},Image URL\n7,Mug,For strong tea,clay|tea,http://x\n"))
+    assert data.items.select("item", "title", "text").rows() == [("7", "Mug", "For strong tea")]
+    assert pairs(data) == [("7", "clay"), ("7", "tea")]
+    assert "url" not in data.items
+
+
+def test_the_report_names_every_column_that_is_left_out(write):
+    others = [f"about {letter}" for letter in "abcdefghijklmnop"]
+    path = write(f"item,tags,{','.join(others)}\n1,a{',x' * len(others)}\n")
+    report = str(taglore.read(path, columns={"attributes": []}).report)
+    assert all(repr(name) in report for name in others)
+
+
+@pytest.mark.parametrize("header", ["Labels,Labels", "Labels,Labels.1", "Genre,Genre_duplicated_0"])
+def test_repeated_columns_are_gathered(write, header):
+    assert pairs(taglore.read(write(f"item,{header}\n1,a,b c\n"))) == [("1", "a"), ("1", "b c")]
+
+
+def test_two_columns_can_be_named_as_the_tags(write):
+    path = write('id,Tags,Categories\n1,"a,b",c\n2,,d|e\n')
+    data = taglore.read(path, columns={"tags": "tags+categories"})
+    assert data.taggings["tag"].to_list() == [*"abcde"]
+
+
+def test_a_text_without_an_id_has_the_same_one_in_every_file(write):
+    one = taglore.read(write("text,label\nRye is dense,baking\nKites fly,kites\n"))
+    other = taglore.read(write("__label__kites Kites  fly\n", "more.txt"))
+    assert other.items.select("item", "title").row(0) == one.items.select("item", "title").row(1)
 
 
 def test_numbered_tag_columns_are_gathered(write):

@@ -47,9 +47,16 @@ def test_other_encodings_are_named_and_never_guessed(write):
         read(path, encoding="rot13")
 
 
-def test_one_pasted_line_does_not_garble_the_rest(write):
-    content = "item,tag\n1,日本\n".encode() + "2,café\n".encode("cp1252")
-    assert read(write(content)).taggings["tag"].to_list() == ["日本", "café"]
+@pytest.mark.parametrize("tags", ["日本", "déjà"])
+def test_one_pasted_line_does_not_garble_the_rest(write, tags):
+    content = f"item,tag\n1,{tags}\n".encode() + "2,café\n".encode("cp1252")
+    with pytest.raises(DataError, match="neither UTF-8 nor Windows-1252"):
+        read(write(content))
+
+
+@pytest.mark.parametrize("tag", ["déjà vu", "Größe", "“a” – €5", "Ñandú", "AÇÃO"])
+def test_a_short_western_tag_is_not_taken_for_another_script(write, tag):
+    assert read(write(f"item,tag\n1,{tag}\n".encode("cp1252"))).taggings["tag"].item() == tag
 
 
 @pytest.mark.parametrize(
@@ -84,6 +91,22 @@ def test_columns_by_position(write):
     assert read(path, columns={"user": 1, "item": 2, "tag": "3"}).taggings.rows() == ROWS
     data = read(write(CLEAN), columns={"item": 1, "user": 2})
     assert data.taggings["item"].to_list() == ["ann", "bob"]
+
+
+@pytest.mark.parametrize(
+    ("first", "rows", "is_header"),
+    [
+        ("wer;was;wie", ["u1;7;a", "u2;8;b"], True),
+        ("wer;was;tag", ["ann;x;a"], True),
+        ("wer;was;wie", ["ann;x;a", "bob;y;b"] * 3, True),
+        ("cat;z;a", ["ann;x;a", "bob;y;b"] * 3, False),
+        ("ann;7;book", ["bob;8;film"], False),
+    ],
+)
+def test_a_header_is_no_row_under_numbered_columns(write, first, rows, is_header):
+    data = read(write("\n".join([first, *rows])), columns={"user": 1, "item": 2, "tag": 3})
+    assert len(data.taggings) == len(rows) + (not is_header)
+    assert ("was taken for a header" if is_header else "its first row is") in str(data.report)
 
 
 def test_a_database_exported_table_by_table(write):
@@ -136,12 +159,41 @@ def test_bad_rows_are_reported_by_line(write):
         """\"['a', 'b c']\"""",
         '"[""a"", ""\\u0062 c""]"',
         '"{a,""b c""}"',
+        "a，b c",
+        "a｜b c",
+        "['a' 'b c']",
+        '"c(""a"", ""b c"")"',
+        """\"[{'id': 1, 'name': 'a'}, {'id': 2, 'name': 'b c', 'top': True}]\"""",
+        '"{""nodes"": [{""node"": {""name"": ""a""}}, {""display_name"": ""b c""}]}"',
     ],
 )
 def test_a_list_of_tags_in_one_cell(write, cell):
     data = read(write(f"url,title,tags\nx,X,{cell}\ny,Y,\n"))
     assert data.taggings.rows() == [("x", "a"), ("x", "b c")]
     assert data.items.rows() == [("x", "X", "x"), ("y", "Y", "y")]
+
+
+@pytest.mark.parametrize("cell", ["[('a', 3), ('b', 1)]", "{'a': 3, 'b': 1}"])
+def test_tags_with_counts_in_one_cell(write, cell):
+    assert read(write(f'item,tags\n1,"{cell}"\n')).taggings.rows() == [("1", "a", 3), ("1", "b", 1)]
+
+
+def test_a_structured_cell_that_is_cut_off_loses_only_its_own_tags(write):
+    path = write("""item,genre\n1,"[{'name': 'a'}]"\n2,"[{'name': 'b'}, {'na"\n3,[]\n""")
+    with pytest.warns(DataWarning, match="1 row kept without tags.*line 3"):
+        assert read(path).taggings.rows() == [("1", "a")]
+
+
+def test_pieces_of_a_structure_are_refused_and_tags_cut_in_brackets_are_warned_of(write):
+    with pytest.raises(DataError, match="pieces of a structure"):
+        read(write('item,tags\n1,a:2:{i:0;s:4:"rock";i:1;s:3:"pop";}\n'))
+    with pytest.warns(DataWarning, match=r"such as 'Rock \(Live', look cut"):
+        read(write('item,tags\n1,"Rock (Live, 1999), pop"\n'))
+
+
+def test_commas_within_tags_do_not_outvote_semicolons(write):
+    data = read(write('item,tags\n1,"Models, Animal; Moss"\n2,"Walls, Stone"\n'))
+    assert data.taggings["tag"].to_list() == ["Models, Animal", "Moss", "Walls, Stone"]
 
 
 def test_columns_decide_the_table(write):
@@ -210,13 +262,15 @@ def test_named_columns_win(write):
         ("\n \n", "is empty"),
         ("item,tag\n", "a header but no rows"),
         ("1,2,3\n4,5,6\n", "needs a header .* has '1', '2', '3'"),
-        ("user,tag\n1,2\n", "needs a header with an item column"),
+        ("user,tag\n1,2\n", "needs a header with an item column.* --columns item=NAME "),
+        ("7,rock\n8,jazz\n", "number its columns"),
+        ("Dear diary\ntoday it rained\n", "A table needs two columns"),
         ("item,tag,tag\n1,2,3\n", "two columns named 'tag'"),
         ("artist,album,tag\n1,2,3\n", "either 'artist' or 'album' could be the item"),
         ('item,tag\n1,a\n2,"open\nand cut off\n', "line 3: a quote is left open"),
         (b"PK\x03\x04\x00\x00\x81\x8d", "damaged"),
         (b"\x89PNG\0\0\0\r\n", "not a text file"),
-        (b"7z\xbc\xaf\x27\x1c", "7z archive. Unpack it"),
+        (b"7z\xbc\xaf\x27\x1c", "a damaged 7z archive"),
     ],
 )
 def test_a_wrong_file_is_refused_by_name(write, content, message):

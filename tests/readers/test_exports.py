@@ -73,7 +73,7 @@ def test_bibtex(write):
         bits.}, doi = {10.1/a\_b}}
     @book{b, title = "Other", keywords = qp}
     @misc{broken, title = {Never closed
-    @book{b, title = "Another", keywords = "x, y"}
+    @book{b, title = "Another", keywords = "x; y"}
     """
     with pytest.warns(DataWarning, match="1 row skipped for being a broken entry, first at line 7"):
         data = read(write(content))
@@ -158,3 +158,80 @@ def test_bibtex_macros_cannot_grow_without_bound(write):
     doubling = "".join(f"@string{{m{n + 1} = m{n} # m{n}}}\n" for n in range(60))
     with pytest.raises(taglore.DataError, match="long"):
         read(write('@string{m0 = "x"}\n' + doubling + "@misc{a, keywords = m60}"))
+
+
+def test_bibtex_comments_hide_entries_and_fields_and_spare_values(write):
+    content = """% @book{old, title = {Old}, keywords = {gone}}
+    @book{a, title = {5% more}, % was: 3%, see {b
+      % keywords = {draft},
+      keywords = "10% off, kept"}
+    @book(b, title = {7% less}, keywords = {x})"""
+    data = read(write(content))
+    assert data.taggings["tag"].to_list() == ["10% off", "kept", "x"]
+    assert data.items["title"].to_list() == ["5% more", "7% less"]
+
+
+def test_bibsonomy_separates_keywords_with_spaces(write):
+    entry = "@book{a, keywords = {web css}, biburl = {https://www.bibsonomy.org/bibtex/1}}"
+    assert read(write(entry)).taggings["tag"].to_list() == ["web", "css"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "tags"),
+    [
+        (["Models, Animal; Moss", "Walls, Stone"], ["Models, Animal", "Moss", "Walls, Stone"]),
+        (["moss, walls", "kites"], ["moss", "walls", "kites"]),
+    ],
+)
+def test_csl_json_has_one_separator(write, keywords, tags):
+    works = [{"id": k, "type": "book", "title": "T", "keyword": k} for k in keywords]
+    assert read(write(json.dumps(works))).taggings["tag"].to_list() == tags
+
+
+def test_ris_records_without_an_end_or_with_one_id(write):
+    first = "Provider: x\n\nTY  - JOUR\nID  - 1\nT1  - Moss\nKW  - a\nb\n\n"
+    data = read(write(first + "TY  - BOOK\nID  - 1\nTI  - Kites\nKW  - c; d\n"))
+    assert data.items["item", "title"].rows() == [("1", "Moss"), ("1 (line 9)", "Kites")]
+    assert data.taggings["tag"].to_list() == [*"abcd"]
+
+
+def test_chromes_own_file_has_its_folders_as_tags(write):
+    page = {"name": "Rye", "url": URL, "date_added": "13244515200000000"}
+    bar = {"name": "Leiste", "children": [{"name": "Bread", "children": [page]}]}
+    data = read(write(json.dumps({"roots": {"bookmark_bar": bar}, "version": 1})))
+    assert data.taggings.rows() == [(URL, "Bread", DAY)]
+
+
+def test_karakeeps_notes_are_items_and_its_lists_are_not(write):
+    note = {"createdAt": 1600041600, "title": None, "tags": ["a"], "note": None}
+    note["content"] = {"type": "text", "text": "Buy rye"}
+    data = read(write(json.dumps({"bookmarks": [note], "lists": [{"id": "1", "name": "Mine"}]})))
+    assert data.items["item", "text"].rows() == [("note 1600041600", "Buy rye")]
+
+
+def test_a_named_column_leaves_the_rest_of_a_service_as_it_is(write):
+    content = json.dumps([PINBOARD | {"tags": "css web", "who": "ann"}])
+    data = read(write(content), columns={"user": "who"})
+    assert data.taggings["item", "tag", "user"].rows() == [(URL, "css", "ann"), (URL, "web", "ann")]
+
+
+def marks(*addresses):
+    links = "".join(f'<DT><A HREF="{address}" TAGS="a">Page</A>' for address in addresses)
+    return f"<!DOCTYPE NETSCAPE-Bookmark-file-1><DL>{links}</DL>"
+
+
+def test_an_address_has_its_most_used_spelling_and_the_others_still_resolve(write):
+    page, others = "https://a.example/p/", [f"https://a.example/p{end}" for end in ("?id=1", "#b")]
+    spellings = page, page, "https://a.example/p", f"{page}?utm_source=x&fbclid=1"
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        lore = taglore.fit(read(write(marks(*spellings, *others))), "similar")
+        assert sorted(lore.data.items["item"]) == sorted([page, *others])
+        assert set(lore.similar(spellings[3])["item"]) == set(others)
+        later = read(write(marks(f"{page}?gclid=2")))
+        assert len(lore.update(later, mode="add").data.items) == 3
+        assert len(lore.forget(items=spellings[2]).update(later, mode="add").data.items) == 2
+
+
+def test_two_spellings_stay_apart_in_a_table_that_is_not_of_bookmarks(write):
+    data = read(write("user,item\nann,https://a.example/p\nann,https://a.example/p/\n"))
+    assert data.interactions["item"].n_unique() == 2

@@ -11,6 +11,7 @@ from datetime import datetime
 
 import pandas as pd
 import polars as pl
+import py7zr
 import pytest
 import xlsxwriter
 from hypothesis import HealthCheck, given, settings
@@ -46,6 +47,13 @@ def workbook(sheets):
     return content.getvalue()
 
 
+def seven_zipped(files):
+    with py7zr.SevenZipFile(content := io.BytesIO(), "w") as archive:
+        for name, inner in files.items():
+            archive.writestr(inner, name)
+    return content.getvalue()
+
+
 def parquet(frame):
     frame.write_parquet(content := io.BytesIO())
     return content.getvalue()
@@ -58,6 +66,7 @@ FORMATS = {
     "zip": zipped({"a/b": CSV, "__MACOSX/a/b": CSV, "a/README.md": CSV, "a/logo": b"\0\0\1"}),
     "gzip in zip": zipped({"b.gz": gzip.compress(CSV)}),
     "tar": tarred("./a/b", CSV),
+    "7z": seven_zipped({"a/b": CSV, "a/README.md": CSV}),
     "parquet": parquet(FRAME),
     "excel": workbook({"Notes": [["Hello"]], "Tags": [["Mine"], [], FRAME.columns, *FRAME.rows()]}),
     "json": json.dumps(RECORDS, indent=1).encode(),
@@ -175,6 +184,12 @@ SAMPLES = [
     b'[{"href": "u", "description": "t", "extended": "", "tags": "a b", "time": "2024-01-31"}]',
     b"id,title,url,folder,tags,created\n1,t,u,a/b,,2024-01-31\n",
     b'@string{s = "x"}\n@article{k, title = {{R\\\'{e}} $x$}, keywords = s # "a, b"}\n',
+    b"TY  - JOUR\nID  - r\nTI  - t\n  more\nKW  - a; b\nUR  - u\nER  - \n",
+    b"__label__a __label__b some text\n__label__a more\n",
+    b"<rss><channel><item><title>t</title><link>u</link><category>a</category>"
+    b"<pubDate>Wed, 31 Jan 2024 11:34:00 GMT</pubDate></item></channel></rss>",
+    b'{"title": "", "children": [{"title": "F", "children": [{"uri": "u", "tags": "a,b"}]}]}',
+    b'id,sku,tags\n1,,"[{""name"": ""a""}]"\n2,s,"{\'b\': 2}"\n',
     b"@relation 'r: -C -1'\n@attribute a numeric\n@attribute s string\n@attribute b {0,1}\n"
     b"@data\n{0 2,2 1}\n1,'x y',1\n",
 ]

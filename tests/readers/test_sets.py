@@ -1,5 +1,7 @@
+import gzip
 from datetime import datetime
 
+import py7zr
 import pytest
 
 from taglore import DataError, DataWarning, read
@@ -148,3 +150,71 @@ def test_arff_that_cannot_be_read_whole(write):
     assert "do not count words" in data.report.notes[-1]
     with pytest.raises(DataError, match="does not say which attributes are labels"):
         read(write(arff().replace("numeric", "{0,1}")))
+
+
+SCORES = [(1, 1, 0.98), (1, 2, 0.01), (2, 1, 0.3), (2, 2, 0.5)]
+NAMED = [(item, ("cartoon", "gory")[tag - 1], score) for item, tag, score in SCORES]
+
+
+def lines(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": "movieId,tag,relevance\n" + lines(NAMED[:2] + NAMED[3:])},
+        {"tagdl.csv": "item_id,tag,score\n" + lines(NAMED)},
+        {"a.csv": "item,tag,weight\n" + lines(NAMED)},
+        {"tag_relevance.dat": lines(SCORES, "\t"), "tags.dat": "1\tcartoon\t9\n2\tgory\t3\n"},
+        {
+            "scores.csv": "item_id,tag_id,score\n" + lines(SCORES),
+            "tags.json": '{"tag": "cartoon", "id": 1}\n{"tag": "gory", "id": 2}\n',
+        },
+        {
+            "survey.csv": "movieId,tag,score\n1,cartoon,5\n2,gory,4\n"
+            + lines((1, "gory", answer) for answer in (-1, 1, 2, 3))
+        },
+    ],
+)
+def test_the_tag_genome_gives_the_tags_that_apply(write, files):
+    paths = [write(content, f"genome/{name}") for name, content in files.items()]
+    assert read(paths[0].parent).taggings.rows() == [("1", "cartoon"), ("2", "gory")]
+
+
+def test_scores_can_be_ignored_and_sparse_weights_are_counts(write):
+    path = write("item,tag,relevance\n" + lines(NAMED))
+    assert len(read(path, columns={"relevance": None}).taggings) == 4
+    assert len(read(write("item,tag,weight\n1,a,0.1\n2,b,0.9\n")).taggings) == 2
+
+
+def test_every_tag_on_every_item_is_warned_of(write):
+    rows = lines((item, tag, item * tag) for item in range(10) for tag in range(10))
+    with pytest.warns(DataWarning, match="gives every item every tag"):
+        read(write("item,tag,strength\n" + rows))
+
+
+def test_arff_with_true_and_false(write):
+    header = "@relation 'r: -C 1'\n@attribute a {false,true}\n@attribute oil {no, yes}\n@data\n"
+    data = read(write(header + "true,no\nFALSE,'yes'\n{0 true}\n", "x.arff"))
+    assert sorted(data.taggings["item"]) == ["x:1", "x:3"]
+    assert data.items["text"].to_list() == [None, ["oil"], None]
+
+
+def test_a_dump_is_read_in_pieces_whatever_they_cut(write, monkeypatch):
+    body = "é&#x1F;\x02&amp;&#233;"
+    post = f'<row Id="1" PostTypeId="1" Tags="|a|" Body="{body * 3}"/>'
+    path = write(
+        gzip.compress(f"\n\n<?xml version='1.0'?><posts>{post}</posts>".encode()), "Posts.xml.gz"
+    )
+    for size in range(1, 12):
+        monkeypatch.setattr("taglore.readers.xml_files._CHUNK", size)
+        assert read(path).items["text"].item() == "é  &é" * 3
+
+
+def test_a_dump_in_7z(tmp_path):
+    with py7zr.SevenZipFile(path := tmp_path / "site.7z", "w") as archive:
+        archive.writestr('<posts><row Id="1" PostTypeId="1" Tags="|a|"/></posts>', "Posts.xml")
+        archive.writestr("<votes/>", "Votes.xml")
+    data = read(path)
+    assert (data.taggings["tag"].to_list(), data.report.unused_files) == (["a"], ["Votes.xml"])

@@ -10,7 +10,7 @@ from datetime import datetime
 import psycopg
 import pytest
 
-from taglore import DataError, SettingError, read
+from taglore import DataError, DataWarning, SettingError, read
 
 SETUP = """
     CREATE TABLE saves (who TEXT, page BIGINT, label TEXT, weight REAL, at TIMESTAMP);
@@ -113,3 +113,27 @@ def test_the_password_is_neither_shown_nor_stored(postgres, cli, tmp_path):
     assert not any("s3cret" in one.out + one.err for one in printed)
     with zipfile.ZipFile(model) as archive:
         assert not any(b"s3cret" in archive.read(name) for name in archive.namelist())
+
+
+def test_postgresqls_numbers_padding_and_endless_times(postgres):
+    query = """SELECT 7.0::numeric AS item, 'ann'::char(5) AS user, 'a' AS tag, time::timestamp
+        FROM unnest(ARRAY['infinity', '10000-01-01', '2024-02-01 10:00:00.5']) AS time"""
+    with pytest.warns(DataWarning, match="2 rows kept without a time"):
+        rows = read(postgres, sql=query).taggings.rows()
+    times = None, None, datetime(2024, 2, 1, 10, 0, 0, 500_000)
+    assert rows == [("7", "a", "ann", time) for time in times]
+
+
+@pytest.mark.parametrize(
+    "rest", ['label AS tag FROM saves WHERE "lable" != 1', 'lower("lable") AS tag FROM saves']
+)
+def test_a_misspelt_name_in_quotes_is_no_text(sqlite, rest):
+    with pytest.raises(DataError, match="no such column: lable"):
+        read(sqlite, sql=f"SELECT page AS item, {rest}")
+
+
+def test_text_in_double_quotes_is_still_compared_with(sqlite):
+    query = """SELECT "page" AS "item", replace("label", 'é', 'e') || '"x"' AS tag FROM saves
+        WHERE label IN ("café", "b") AND label LIKE "caf%" AND who = "007" -- "any"
+    """
+    assert read(sqlite, sql=query).taggings["tag"].to_list() == ['cafe"x"']

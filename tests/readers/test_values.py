@@ -1,10 +1,12 @@
 """Numbers, times and ids, as people and spreadsheets write them."""
 
 from datetime import datetime
+from decimal import Decimal
 
+import polars as pl
 import pytest
 
-from taglore import DataError, DataWarning, read
+from taglore import DataError, DataWarning, Folksonomy, fit, read
 
 
 @pytest.fixture
@@ -88,3 +90,54 @@ def test_ids_that_a_spreadsheet_rounded_are_not_merged(write):
     with pytest.warns(DataWarning, match=r"2 rows skipped .* rounded, as in 9\.78044E\+12"):
         data = read(write("isbn,tag\n9.78044E+12,a\n9.78044E+12,b\n044,c\n"))
     assert data.taggings.rows() == [("044", "c")]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "2024-01-31", "10000-01-01"],
+        ["2024-01-31", "2024-01-31", "9999-12-31"],
+        ["2024-01-31", "2024-01-31", "infinity"],
+        ["20240131", "20240131", "99991231"],
+        ["1706659200", "1706659200", "253402300800"],
+    ],
+)
+def test_one_impossible_time_leaves_the_others_alone(column, cells):
+    with pytest.warns(DataWarning, match="1 row kept without a time.*line 4"):
+        assert column("time", cells) == [datetime(2024, 1, 31)] * 2 + [None]
+
+
+def test_a_frames_far_time_and_decimal_id():
+    time = pl.Series([253_402_300_800 * 10**6]).cast(pl.Datetime("us"))
+    frame = pl.DataFrame({"item": [Decimal("7.00")], "tag": ["a"], "time": time})
+    with pytest.warns(DataWarning, match="out of range"):
+        assert read(frame).taggings.rows() == [("7", "a", None)]
+
+
+@pytest.mark.parametrize("ratings", [[5, 4, 2, 55], [5, 4, 2] * 100 + [6, 55]])
+def test_a_mistyped_rating_does_not_change_the_scale(write, ratings):
+    path = write("user,item,rating\n" + "".join(f"u,{i},{r}\n" for i, r in enumerate(ratings)))
+    with pytest.warns(DataWarning, match="ratings seem to go up to 5"):
+        assert "Ratings of 4 or more" in str(read(path).report)
+
+
+def test_a_spreadsheets_error_is_a_blank(write):
+    data = read(write("item,title,tags\n1,#REF!,a\n2,B,#N/A\n"))
+    assert (data.taggings.rows(), data.items["title"].to_list()) == ([("1", "a")], [None, "B"])
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("❤️", "❤"),
+        ("葛", "葛\U000e0100"),
+        ("İzmir", "izmir"),
+        ("ガンダム", "ｶﾞﾝﾀﾞﾑ"),
+        ("AI", "ａｉ\u200b"),
+    ],
+)
+def test_a_tag_under_two_spellings_is_shown_in_the_most_used(usual, other):
+    data = Folksonomy({"item": [1, 2, 3], "tag": [other, usual, usual]})
+    assert data.taggings["tag"].to_list() == [usual] * 3
+    with pytest.warns(DataWarning, match="only 3 items"):
+        assert set(fit(data, "search").search(other)["basis"]) == {"model"}

@@ -22,8 +22,6 @@ cy,c,Rock,Third,more words,
 """
 HEADER = "user,item,tag,title,text,url\n"
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*describing an item differently")
-
 
 def stored(lore, folder):
     lore.save(folder / "m.lore")

@@ -18,7 +18,7 @@ from taglore.answers.results import csv_lines
 from taglore.cli.terminal import escaped, note, paragraphs
 from taglore.data.report import counted
 from taglore.errors import ModelFileError, SettingError
-from taglore.readers.files import walk
+from taglore.readers.archives import walk
 from taglore.runtime.progress import progress_bar
 from taglore.storage.archive import is_model
 from taglore.storage.atomic import replacing, why_unwritable

@@ -1,5 +1,6 @@
 """A collection's matrices and name look-ups, each built when it is first needed."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from functools import cached_property, reduce
@@ -17,6 +18,8 @@ from taglore.data.matrices import Mask, Positions
 from taglore.data.titles import TitleIndex, nearest_names
 from taglore.data.vocabulary import as_name
 from taglore.errors import DataWarning, UnknownNameError, UnsupportedJobError
+
+_NESTING = re.compile(r"/| > |::")
 
 Value = TypeVar("Value")
 
@@ -238,6 +241,19 @@ class Catalog:
 
     def items_with(self, tag: int) -> Positions:
         return matrices.row_of(self._tagged, tag)[0]
+
+    def nested_under(self, tag: int) -> Positions:
+        """The tags that continue this one as a path, as `a/b` and `a > b` do `a`."""
+        return np.array(self._nested_tags.get(tag, ()), np.intp)
+
+    @cached_property
+    def _nested_tags(self) -> dict[int, list[int]]:
+        tags, nested = self.data.tags, dict[int, list[int]]()
+        for code in tags.names.str.contains(_NESTING.pattern).arg_true():
+            for step in _NESTING.finditer(name := tags.listed[code]):
+                if (parent := tags.code(name[: step.start()])) is not None:
+                    nested.setdefault(parent, []).append(code)
+        return nested
 
     def _tag_code(self, tag: Any, required: bool) -> int | None:
         name = as_name(tag)

@@ -21,6 +21,11 @@ ATTRIBUTES = "attributes"  # a part with the items' other columns, as a struct o
 LINE = "__line"  # a reader's column of line numbers, for the report
 NAMES = pl.Categorical(pl.Categories("taglore"))  # the type of ids and tags until they are encoded
 
+SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"),
+    *("#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"),
+)
+
 _EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
 _WHOLE_WITH_DECIMALS = r"^(0|-?[1-9]\d*)[.,]00?$"
 _FRACTION = r"^-?\d+[.,]\d*[1-9]\d*$"
@@ -76,7 +81,7 @@ def clean(part: Part, report: ReadLog) -> pl.DataFrame:
         rows.drop(rows.frame["count"] <= 0, "skipped for a count of 0 or less")
     if "time" in rows.columns:
         unreadable = rows.convert("time", partial(as_times, day_first=part.dialect.day_first))
-        rows.note(unreadable, "kept without a time, which is in no known spelling")
+        rows.note(unreadable, "kept without a time, which is in no known spelling or out of range")
     return rows.frame.select(rows.columns)
 
 
@@ -197,8 +202,11 @@ def _as_text(column: pl.Series, part: Part) -> pl.Series:
             )
         return column.cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String)
+    if column.dtype.is_decimal():
+        text = text.str.replace(r"\.0+$", "")
     if part.dialect.is_hand_edited:
         text = text.str.strip_chars().str.strip_chars_end("\0")
+        text = text.set(text.is_in(SPREADSHEET_ERRORS).fill_null(False), None)
     blank = ~is_given(text) & text.is_not_null()
     return text.set(blank, None) if blank.any() else text
 

@@ -7,7 +7,7 @@ with its authors, so that forgetting a user can remove the versions that only th
 import polars as pl
 
 from taglore.data.cleaning import NAMES
-from taglore.data.report import ReadLog, Skipped
+from taglore.data.report import ReadLog, Skipped, counted
 
 
 def one_row_per_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
@@ -21,8 +21,14 @@ def one_row_per_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
         pl.col(name) != value.over("item") for name, value in zip(columns, first, strict=True)
     ]
     if differs and (n_rows := len(details.filter(pl.any_horizontal(differs)))):
-        reason = "skipped for describing an item differently from an earlier row"
-        report.skipped.append(Skipped("items", reason, n_rows))
+        if "user" in rows and not rows["user"].has_nulls():  # each has their own title or note
+            report.note(
+                f"Users' rows describe an item differently {counted(n_rows, 'time')}, and the "
+                "first description stands"
+            )
+        else:
+            reason = "skipped for describing an item differently from an earlier row"
+            report.skipped.append(Skipped("items", reason, n_rows))
     return details.group_by("item", maintain_order=True).agg(first)
 
 

@@ -20,7 +20,7 @@ from taglore.data.tags import TagRules, encode_tags
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError, NoRowsError
 
-_RATING_SCALES = (1, 5, 10, 20, 100)
+_RATING_SCALES, _STRAY_RATINGS = (1, 5, 10, 20, 100), 0.01
 LIKED_SHARE_OF_SCALE = 0.8
 _NO_ATTRIBUTES = pl.Schema({"item": pl.String})
 _MOST_ATTRIBUTES_SHOWN = 20
@@ -84,7 +84,7 @@ class Encoded:
         )
         is_min_rating_given = min_rating is not None
         if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
-            min_rating = _default_min_rating(ratings) if min_rating is None else min_rating
+            min_rating = _default_min_rating(ratings, report) if min_rating is None else min_rating
             report.notes += rating_notes(interactions, min_rating)
         written, typed = _attributes(parts, vocabularies["item"], report)
         return cls(
@@ -197,11 +197,8 @@ class Encoded:
             Vocabulary(state["item_names"].to_series()),
             Vocabulary(state["user_names"].to_series()),
             TagVocabulary(state["tag_names"].to_series(), rules["fold_case"]),
-            TagRules(
-                rules["fold_case"],
-                frozenset(rules["ignore"]),
-                dict(rules["merge"]),
-                rules["min_count"],
+            TagRules.checked(
+                rules["fold_case"], rules["ignore"], dict(rules["merge"]), rules["min_count"]
             ),
             state["min_rating"],
             ReadLog.from_state(state["report"]),
@@ -262,11 +259,20 @@ def rating_notes(interactions: pl.DataFrame, min_rating: float | None) -> list[s
     return [f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}"]
 
 
-def _default_min_rating(ratings: pl.Series) -> float:
-    """Returns four fifths of the smallest standard scale that holds the ratings."""
-    highest = float(ratings.to_numpy().max())
-    scale = next((scale for scale in _RATING_SCALES if highest <= scale), highest)
-    return LIKED_SHARE_OF_SCALE * scale
+def _default_min_rating(ratings: pl.Series, report: ReadLog) -> float:
+    """Returns four fifths of the smallest standard scale that holds the ratings, typos apart."""
+    values = ratings.to_numpy()
+    for scale in _RATING_SCALES:
+        above = values[values > scale]
+        is_one_typo = len(above) == 1 and above[0] > 2 * scale and scale in (5, 10)
+        if len(above) <= _STRAY_RATINGS * len(values) or (is_one_typo and len(values) > 2):
+            if len(above):
+                report.warn(
+                    f"The ratings seem to go up to {scale}, apart from {len(above):,} such as "
+                    f"{above[0]:g}. If they do not, give --min-rating (in Python, min_rating=)"
+                )
+            return LIKED_SHARE_OF_SCALE * scale
+    return LIKED_SHARE_OF_SCALE * float(np.quantile(values, 1 - _STRAY_RATINGS, method="higher"))
 
 
 def _damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:

@@ -66,7 +66,7 @@ def checked(event: Event, data: Encoded, columns: ItemColumns) -> Event:
         if text is not None and attributes.converted(text, column.dtype) is None:
             raise DataError(f"{attributes.described(column)}, which {text[:40]!r} is not.")
         values[column.name] = text
-    return replace(event, attributes=values or None)
+    return replace(event, item=data.items.respelled(event.item), attributes=values or None)
 
 
 def folded(data: Encoded, events: Sequence[Event]) -> Encoded:

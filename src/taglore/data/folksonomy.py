@@ -120,9 +120,8 @@ def encode(
             )
         else:
             report.notes.append("No tagging has a user, so the cap on taggers does nothing")
-    for skipped in report.skipped:
-        if not skipped.was_asked_for:
-            warnings.warn(f"{skipped}.", DataWarning, stacklevel=stacklevel)
+    for problem in *report.warnings, *(one for one in report.skipped if not one.was_asked_for):
+        warnings.warn(f"{problem}.", DataWarning, stacklevel=stacklevel)
     return encoded
 
 

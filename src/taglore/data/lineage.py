@@ -53,8 +53,9 @@ class Lineage:
 
 
 def recoded(old: Vocabulary, new: Vocabulary) -> Places:
-    codes = (new.code(name) for name in old.names.to_list())
-    return np.fromiter((-1 if code is None else code for code in codes), np.int32, len(old))
+    """Where two old names are now spellings of one, only the first carries over."""
+    codes = pl.Series([new.code(name) for name in old.listed], dtype=pl.Int32)
+    return codes.set(~codes.is_first_distinct(), None).fill_null(-1).to_numpy().copy()
 
 
 def match_tokens(old: Sequence[NDArray[Any]], new: Sequence[NDArray[Any]]) -> Places:

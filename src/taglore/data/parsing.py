@@ -1,12 +1,16 @@
-"""Parsing numbers and times, as programs and people write them."""
+"""Parsing numbers and times, as programs and people write them.
+
+dateutil and pandas decide 01/02/2024 value by value, and in silence. Here the column decides.
+"""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-_AMBIGUOUS_NUMBER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+AMBIGUOUS_NUMBER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACED_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(?:[ '’]\d{3})+(?:[.,]\d+)?$"
 _OTHER_MARK = {".": ",", ",": "."}
 _SAMPLE = 1000
@@ -30,6 +34,7 @@ _DATES = (
 )
 # 01-02-03 has three readings, so dashes with a two-digit year are not parsed.
 _AMBIGUOUS_DATE = r"(?<day>\d\d?)(?<mark>[-/.]) ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)"
+_REAL_TIMES = datetime(100, 1, 1), datetime(5000, 1, 1)  # others stand for "never", or are typos
 _PIVOT_YEAR = 69  # as in POSIX
 _SPREADSHEET_EPOCH, _JULIAN_EPOCH = 25_569, 2_440_587.5  # the day numbers of 1 January 1970
 
@@ -95,7 +100,7 @@ def _parse_numbers(values: pl.Series, decimal: str | None, are_small: bool) -> p
         .cast(pl.Float64, strict=False)
         for mark, other in _OTHER_MARK.items()
     }
-    is_ambiguous = text.str.contains(_AMBIGUOUS_NUMBER)
+    is_ambiguous = text.str.contains(AMBIGUOUS_NUMBER)
     if are_small:
         smaller = readings["."].zip_with(readings["."] < readings[","], readings[","])
         return smaller.zip_with(is_ambiguous, readings["."].fill_null(readings[","]))
@@ -124,6 +129,12 @@ def _decimal_mark(text: pl.Series, is_ambiguous: pl.Series, given: str | None) -
 
 def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
     """Parses times as naive UTC, or null. `day_first` decides 01/02/2024 if no other date does."""
+    times = _as_times(column, day_first)
+    is_far = ~times.is_between(*_REAL_TIMES).fill_null(True)
+    return times.set(is_far, None) if is_far.any() else times
+
+
+def _as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
     if column.dtype in (pl.Datetime, pl.Date):
         return _in_utc(column)
     if column.dtype.is_numeric():
@@ -144,7 +155,7 @@ def as_times(column: pl.Series, day_first: bool | None) -> pl.Series:
 def _in_utc(times: pl.Series) -> pl.Series:
     if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
         times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return times.cast(_TIME)
+    return times.cast(_TIME, strict=False)
 
 
 def _in_format(text: pl.Series, pattern: str) -> pl.Series:
@@ -154,18 +165,18 @@ def _in_format(text: pl.Series, pattern: str) -> pl.Series:
 def _from_numbers(numbers: pl.Series) -> pl.Series:
     """Parses dates as bare digits, spreadsheet or Julian day numbers, or Unix times in any unit."""
     numbers = numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
-    if numbers.is_between(1900, 2100).all():
-        return _from_digits(numbers * 10_000 + 101)
-    if numbers.is_between(1900_01, 2100_12).all():
-        return _from_digits(numbers * 100 + 1)
-    if numbers.is_between(1900_01_01, 2100_12_31).all():
-        return _from_digits(numbers)
-    if numbers.is_between(1900_01_01_000000, 2100_12_31_235959).all():
-        return _from_digits(numbers, "%Y%m%d%H%M%S")
-    if numbers.is_between(2_415_000, 2_490_000).all():
-        numbers, per_second = ((numbers - _JULIAN_EPOCH) * 86_400).round(), 1.0
-    elif numbers.is_between(25_000, 60_000).all():
-        numbers, per_second = ((numbers - _SPREADSHEET_EPOCH) * 86_400).round(), 1.0
+    if (years := _most_between(numbers, 1900, 2100)) is not None:
+        return _from_digits(years * 10_000 + 101)
+    if (months := _most_between(numbers, 1900_01, 2100_12)) is not None:
+        return _from_digits(months * 100 + 1)
+    if (days := _most_between(numbers, 1900_01_01, 2100_12_31)) is not None:
+        return _from_digits(days)
+    if (seconds := _most_between(numbers, 1900_01_01_000000, 2100_12_31_235959)) is not None:
+        return _from_digits(seconds, "%Y%m%d%H%M%S")
+    if (days := _most_between(numbers, 2_415_000, 2_490_000)) is not None:
+        numbers, per_second = ((days - _JULIAN_EPOCH) * 86_400).round(), 1.0
+    elif (days := _most_between(numbers, 25_000, 60_000)) is not None:
+        numbers, per_second = ((days - _SPREADSHEET_EPOCH) * 86_400).round(), 1.0
     else:  # the coarsest unit that puts the times before the year 5000
         typical = np.median(np.abs(numbers.drop_nulls().head(1000).to_numpy()))
         per_second = next((unit for unit in (1.0, 1e3, 1e6) if typical < 1e11 * unit), 1e9)
@@ -174,6 +185,16 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     if is_far.any():
         microseconds = microseconds.set(is_far, None)
     return microseconds.cast(pl.Int64).cast(_TIME)
+
+
+def _most_between(numbers: pl.Series, least: int, most: int) -> pl.Series | None:
+    """The numbers with null for a few stray ones, or None if the range is not theirs."""
+    is_stray = ~numbers.is_between(least, most).fill_null(True)
+    # Counters that stand for times cross these ranges smoothly, but a stray lies far outside.
+    is_near = is_stray & numbers.is_between(0.99 * least, 1.01 * most).fill_null(False)
+    n_stray = is_stray.sum()
+    is_theirs = not n_stray or (2 * n_stray < numbers.count() and not is_near.any())
+    return numbers.set(is_stray, None) if is_theirs else None
 
 
 def _from_digits(numbers: pl.Series, pattern: str = "%Y%m%d") -> pl.Series:

@@ -52,12 +52,20 @@ class ReadReport:
         return lines
 
 
+@dataclass(repr=False)
 class ReadLog(ReadReport):
     """The report with the methods that readers use to fill it in."""
+
+    warnings: dict[str, None] = field(default_factory=dict, compare=False)  # which are not stored
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def warn(self, text: str) -> None:
+        """A note on what may have been misread, for which Python also warns."""
+        self.note(text)
+        self.warnings |= {text: None}
 
     def skip(self, source: str, reason: str, lines: Any, unit: str = "line") -> None:
         """Records the rows at these line numbers as skipped, unless that is already recorded."""
@@ -82,7 +90,7 @@ class ReadLog(ReadReport):
 
     def copied(self) -> ReadReport:
         """Returns a copy, so that a user cannot change the data's own report."""
-        return ReadReport(**deepcopy(vars(self)))
+        return ReadReport(*deepcopy((self.taken, self.skipped, self.notes, self.unused_files)))
 
 
 def abridged(names: list[str], limit: int) -> str:

@@ -14,13 +14,14 @@ from taglore.data.encoded import Encoded
 from taglore.data.frames import key
 from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
-from taglore.data.vocabulary import TagVocabulary
+from taglore.data.vocabulary import TagVocabulary, Vocabulary, address_key
 from taglore.errors import DataError, DataWarning
 
 
 def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
     """Replaces or adds rows. The old settings apply, along with any that `given` was read with."""
     before, after = old.tag_rules, given.tag_rules
+    given = _respelled(given, old) if adding else given
     if after.fold_case and not before.fold_case and not given.taggings.is_empty():
         raise DataError("This model tells Rock from rock, so read the data with fold_case=False.")
     targets = {old.tags.key(target) for target in after.merge.values()}
@@ -54,7 +55,7 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
 
 def without(old: Encoded, names: Mapping[str, Iterable[str]]) -> Encoded:
     """Removes the rows of these ids, given by column, from this version and all later ones."""
-    hashes = {hashed_id(column, name) for column, own in names.items() for name in own}
+    hashes = {h for column, own in names.items() for name in own for h in _hashes(column, name)}
     if old.spellings is None:
         old = _lower_case_tags(old, names.get("user", ()))
     new = _encode(_decode(old), replace(old, forgotten=old.forgotten | hashes))
@@ -99,12 +100,36 @@ def knows(data: Encoded, column: str, name: str) -> bool:
 
 
 def is_forgotten(data: Encoded, column: str, name: str | None) -> bool:
-    return bool(name and data.forgotten and hashed_id(column, name) in data.forgotten)
+    return bool(name and data.forgotten and _hashes(column, name) & data.forgotten)
 
 
 def hashed_id(column: str, name: str) -> str:
     """Hashes a forgotten id, so that it can be recognised later without being stored."""
     return hashlib.sha256(f"{column}:{name}".encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _hashes(column: str, name: str) -> set[str]:
+    """A forgotten address must not come back under another spelling."""
+    return {hashed_id(column, spelling) for spelling in {name, address_key(name)}}
+
+
+def _respelled(given: Encoded, old: Encoded) -> Encoded:
+    """With the addresses that `old` has, spelled as it has them."""
+    names = given.items.names
+    addresses = names.filter(names.str.starts_with("http"))
+    known = {name: own for name in addresses if (own := old.items.respelled(name)) != name}
+    if not known:
+        return given
+
+    def renamed(table: Any) -> Any:
+        return None if table is None else table.with_columns(pl.col("item").replace(known))
+
+    tables = "attributes", "written_attributes", "descriptions", "rare_taggings"
+    return replace(
+        given,
+        items=Vocabulary(names.replace(known)),
+        **{name: renamed(getattr(given, name)) for name in tables},
+    )
 
 
 def _read_options(old: Encoded, given: Encoded, *, adding: bool) -> dict[str, Any]:
@@ -189,7 +214,7 @@ def _encode(parts: list[Part], settings: Encoded) -> Encoded:
 def _drop_forgotten(rows: pl.DataFrame, forgotten: frozenset[str]) -> pl.DataFrame:
     for column in {"item", "user"} & set(rows.columns):
         names = rows[column].unique().drop_nulls().to_list()
-        gone = pl.Series([n for n in names if hashed_id(column, n) in forgotten], dtype=NAMES)
+        gone = pl.Series([n for n in names if _hashes(column, n) & forgotten], dtype=NAMES)
         rows = rows.filter(~pl.col(column).is_in(gone.implode()).fill_null(False))
     return rows
 

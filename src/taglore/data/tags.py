@@ -8,7 +8,7 @@ import polars as pl
 
 from taglore import _checks
 from taglore.data.report import IGNORED, RARE, ReadLog, Skipped
-from taglore.data.vocabulary import TagVocabulary, Vocabulary, tag_key
+from taglore.data.vocabulary import TagVocabulary, Vocabulary, tag_key, tag_spelling
 from taglore.errors import SettingError
 
 
@@ -71,7 +71,7 @@ def encode_tags(
     spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
     counts = taggings["count"].fill_null(1).to_numpy() if "count" in taggings.columns else None
     given = spellings.names.to_list()
-    shown = [tag_key(rules.merged(spelling), fold_case=False) for spelling in given]
+    shown = [tag_spelling(rules.merged(spelling)) for spelling in given]
     table = pl.DataFrame(
         {
             "given": pl.Series([tag_key(tag, rules.fold_case) for tag in given], dtype=pl.String),

@@ -7,14 +7,20 @@ from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
+import polars as pl
+
+from taglore.data.report import ReadLog
 from taglore.readers.columns import NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_FIELD_BYTES, MAX_NESTING, File, too_deep, too_long
 from taglore.readers.records import frame_of
+from taglore.readers.tag_lists import separator_of, split_one
 
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
 _TAG_FIELDS = ("keywords", "keyword", "mendeley-tags", "tags")
 _TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
+_OTHER_FIELDS = ("author", "year", "journal", "owner", "groups")  # which `columns` can name
+_MARK = re.compile(r'(?P<entry>@[a-zA-Z]+\s*[{(])|\\.|[{}"%]')
 _GROUP, _PROTECTED_COMMA = re.compile(r"\{[^{}]*\}"), "\ufdd0"  # a Unicode noncharacter
 _SYMBOLS = {  # \textless and the like, which Zotero writes and pylatexenc drops
     "less": "<",
@@ -40,7 +46,7 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
 
     for library in ("bibtexparser", "pylatexenc"):  # the read report covers what they log
         logging.getLogger(library).addHandler(logging.NullHandler())
-    parsed = parse_string(context.utf8(file).decode(), parse_stack=[])
+    parsed = parse_string(_without_comments(context.utf8(file).decode()), parse_stack=[])
     macros: dict[str, str] = {}
     for macro in parsed.strings:
         macros[macro.key.lower()] = _expand(macro.value, macros, f"{file.name}, {macro.key:.30}")
@@ -51,17 +57,18 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         elif block.ignore_error_block is None:
             broken.append((block.start_line or 0) + 1)
     context.report.skip(file.name, "skipped for being a broken entry", broken)
-    if not entries:
-        raise NoTableError(f"{file.name} has no entry that can be read.")
 
     entries.sort(key=lambda entry: entry.start_line or 0)
-    lines = [(entry.start_line or 0) + 1 for entry in entries]
+    own = [{field.key.lower(): str(field.value) for field in entry.fields} for entry in entries]
+    by_key = {entry.key.lower(): fields for entry, fields in zip(entries, own, strict=True)}
     decode = LatexNodes2Text().latex_to_text
-    records, titles = [], dict[str, list[str]]()
-    for line, entry in zip(lines, entries, strict=True):
-        where = f"{file.name}, line {line}"
-        fields = {field.key.lower(): str(field.value) for field in entry.fields}
-        record = _record(fields, macros, context.tag_separator, decode, where)
+    records, lines, titles = [], [], dict[str, list[str]]()
+    for entry, fields in zip(entries, own, strict=True):
+        if entry.entry_type.lower() == "xdata":  # which only lends its fields
+            continue
+        lines.append((entry.start_line or 0) + 1)
+        where = f"{file.name}, line {lines[-1]}"
+        record = _record(_inherited(fields, by_key, set()), macros, decode, where)
         # A key that is used again for another work must not merge the two.
         works = titles.setdefault(entry.key, [])
         if (title := record["title"].casefold()) not in works:
@@ -73,13 +80,65 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
                 f"{file.name}: a key that two works share has (2) added for the second"
             )
         records.append(record)
-    yield Table(frame_of(records, lines), file.name, context.dialect(), is_personal=True)
+    if not records:
+        raise NoTableError(f"{file.name} has no entry that can be read.")
+    _split_keywords(records, file.name, context)
+    frame = frame_of(records, lines)
+    roles = {role: role for role in ("item", "title", "text", "url", "time", "tags")}
+    yield Table(frame, file.name, context.dialect(), is_personal=True, roles=roles)
+
+
+def _without_comments(text: str) -> str:
+    """Removes what follows a % outside a value. bibtexparser puts it in the next field."""
+    kept, start, at, depth, is_quoted = [], 0, 0, 0, False
+    while mark := _MARK.search(text, at):
+        at = mark.end()
+        if mark["entry"] and (not depth or not mark.start() or text[mark.start() - 1] == "\n"):
+            depth, is_quoted = 1, False
+        elif mark[0] == "%" and depth <= 1 and not is_quoted:
+            kept.append(text[start : mark.start()])
+            start = at = text.find("\n", at) % (len(text) + 1)
+        elif mark[0][0] != "\\":
+            depth = max(depth + mark[0].count("{") - mark[0].count("}"), 0)
+            is_quoted ^= mark[0] == '"' and depth == 1
+    return "".join(kept) + text[start:]
+
+
+def _inherited(
+    fields: dict[str, str], by_key: dict[str, dict[str, str]], seen: set[str]
+) -> dict[str, str]:
+    """With what it lacks from its `xdata` entries, and the keywords of its `crossref`."""
+    for link in "xdata", "crossref":
+        for name in re.findall(r'[^\s,{}"]+', fields.get(link, "").lower()):
+            if name in by_key and name not in seen and len(seen) < MAX_NESTING:
+                seen.add(name)
+                parent = _inherited(by_key[name], by_key, seen)
+                lent = {n: v for n, v in parent.items() if link == "xdata" or n in _TAG_FIELDS}
+                fields = lent | fields
+    return fields
+
+
+def _split_keywords(records: list[dict[str, Any]], source: str, context: ReadContext) -> None:
+    keywords = pl.Series("keywords", [record["tags"] for record in records], pl.String)
+    separator = context.tag_separator or separator_of(keywords, source, ReadLog()) or ","
+    if separator != "," and keywords.str.contains(",").any():
+        context.report.note(
+            f"{source}: keywords were split at {separator!r}, and not at ',', which "
+            "--tag-separator can change"
+        )
+    for record in records:
+        text, own = record["tags"], separator
+        if not context.tag_separator and ";" in text:  # as entries pasted from elsewhere have
+            own = ";"
+        elif record["is_spaced"] and not context.tag_separator and "," not in text:
+            own = " "
+        del record["is_spaced"]
+        record["tags"] = [tag.replace(_PROTECTED_COMMA, ",") for tag in split_one(text, own)]
 
 
 def _record(
     fields: dict[str, str],
     macros: dict[str, str],
-    separator: str | None,
     decode: Callable[[str], str],
     where: str,
 ) -> dict[str, Any]:
@@ -91,9 +150,6 @@ def _record(
             raise too_deep(where)
         return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
 
-    keywords = _latex_to_text(_protect_commas(first(*_TAG_FIELDS)), decode)
-    is_spaced = "biburl" in fields and "," not in keywords  # BibSonomy separates with spaces
-    tags = keywords.split(separator or (";" if ";" in keywords else " " if is_spaced else ","))
     address, doi = (re.sub(r"\\url|[\\{}]", "", first(name)).split()[:1] for name in ("url", "doi"))
     doi = [one if "://" in one else f"https://doi.org/{one}" for one in doi]
     return {
@@ -101,7 +157,9 @@ def _record(
         "text": _latex_to_text(first("abstract"), decode),
         "url": next(iter(address + doi), None),
         "time": first(*_TIME_FIELDS).strip("{}"),
-        "tags": [tag.replace(_PROTECTED_COMMA, ",") for tag in tags],
+        "tags": _latex_to_text(_protect_commas(first(*_TAG_FIELDS)), decode),
+        "is_spaced": "bibsonomy" in first("biburl") or "intrahash" in fields,
+        **{name: _latex_to_text(first(name), decode) for name in _OTHER_FIELDS if name in fields},
     }
 
 

@@ -1,6 +1,6 @@
-"""Bookmarks as HTML: Netscape's format, which browsers and most services write, and Pocket's.
+"""Browsers' bookmarks: Netscape's HTML, which services write too, and the trees in JSON.
 
-An HTML parser would misread these files, because their URLs contain unescaped ampersands, as in
+An HTML parser would misread the former, because their URLs contain unescaped ampersands, as in
 `&copy=1`, and their titles contain unescaped markup.
 """
 
@@ -16,6 +16,7 @@ from taglore.readers.columns import NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of
+from taglore.readers.tag_lists import split_one
 
 ROOT_FOLDERS = frozenset(
     (
@@ -41,6 +42,7 @@ _ELEMENT = re.compile(r'(?i)<(/?(?:a|h[13]|d[ldt]|li|ul|hr|body))(\s(?:"[^"]*+"|
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _ENTITY = re.compile(r"&(?:#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{1,32});")
 _NOTE_MARKUP = re.compile(r"\[/?linkding-notes\]|(?i:<p>)\s*$")
+_CHROME_EPOCH = 11_644_473_600 * 10**6  # microseconds from 1601 to 1970
 _ROOT_ATTRIBUTES = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 
@@ -69,12 +71,49 @@ class _Bookmark:
             "title": self.title,
             "text": " ".join(self.text).strip(),
             "time": None if time == "0" else time,
-            "tags": given["tags"].split(separator) if self.has_tags else self.folders,
+            "tags": split_one(given["tags"], separator) if self.has_tags else self.folders,
         }
 
 
 def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     found = _parse(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
+    yield _table(found, file, "line", context)
+
+
+def table_of_tree(document: Any, file: File, context: ReadContext) -> Table | None:
+    """Reads Firefox's backup, Chrome's Bookmarks file, or any such tree; None for other JSON."""
+    roots = document.get("roots", {"": document}) if isinstance(document, dict) else document
+    roots = list(roots.values()) if isinstance(roots, dict) else roots
+    if not isinstance(roots, list) or not any(
+        isinstance(r, dict) and "children" in r for r in roots
+    ):
+        return None
+    found: list[_Bookmark] = []
+    for root in roots:
+        _walk(root, [], found, is_root=isinstance(document, dict))
+    is_firefox = isinstance(document, dict) and "x-moz-place" in str(document.get("type"))
+    return _table(found, file, "bookmark", context) if found or is_firefox else None
+
+
+def _walk(node: Any, folders: list[str], found: list[_Bookmark], *, is_root: bool = False) -> None:
+    if not isinstance(node, dict):
+        return
+    values = {name: value for name, value in node.items() if isinstance(value, str)}
+    title = values.get("title") or values.get("name", "")
+    if address := values.get("uri") or values.get("url"):
+        time, tags = values.get("dateAdded", ""), node.get("tags") or ""
+        if (since_1601 := values.get("date_added", "")).isdecimal() and len(since_1601) == 17:
+            time = str(int(since_1601) - _CHROME_EPOCH)
+        tags = ",".join(map(str, tags)) if isinstance(tags, list) else str(tags)
+        attributes = {"href": address, "add_date": time, "tags": tags}
+        found.append(_Bookmark(len(found) + 1, attributes, title, folders))
+    if isinstance(children := node.get("children"), list) and node.get("root") != "tagsFolder":
+        is_own = is_root or "root" in node or title.lower() in ROOT_FOLDERS or not title
+        for child in children:
+            _walk(child, folders if is_own else [*folders, title], found)
+
+
+def _table(found: list[_Bookmark], file: File, unit: str, context: ReadContext) -> Table:
     kept = [one for one in found if not one.attributes.get("href", "").startswith("place:")]
     if not kept:
         raise NoTableError(f"{file.name} has no bookmarks.")
@@ -84,7 +123,7 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         context.report.note(f"{file.name}: bookmarks without tags have their folders as tags")
     records = [one.record(context.tag_separator or ",") for one in kept]
     frame = frame_of(records, [one.line for one in kept])
-    yield Table(frame, file.name, context.dialect(), is_personal=True)
+    return Table(frame, file.name, context.dialect(unit), is_personal=True)
 
 
 def _parse(text: str, source: str) -> list[_Bookmark]:

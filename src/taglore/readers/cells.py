@@ -1,4 +1,7 @@
-"""Splitting delimited text into cells: with Polars if it is well quoted, and else with `csv`."""
+"""Splitting delimited text into cells: with Polars if it is well quoted, and else with `csv`.
+
+At a stray quote both merge the rows that follow into one field, so such a line is split here.
+"""
 
 import csv
 import io

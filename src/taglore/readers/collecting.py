@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 import polars as pl
 
-from taglore.data.cleaning import Part
+from taglore.data.cleaning import REQUIRED, Part
+from taglore.data.frames import key
 from taglore.data.report import abridged
-from taglore.errors import DataError, NoRowsError
-from taglore.readers import lookups
+from taglore.errors import DataError, NoRowsError, SettingError
+from taglore.readers import lookups, notes
+from taglore.readers.addresses import with_merged_addresses
 from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
 from taglore.readers.formats import is_auxiliary, tables_in
-from taglore.readers.parts import MappedTable
+from taglore.readers.mapping import MappedTable
+from taglore.readers.parts import parts_of
+from taglore.readers.roles import IDS, entry
 from taglore.readers.sets import SETS, Folder
 
 _DATA_SUFFIXES = {
@@ -27,6 +31,9 @@ _DATA_SUFFIXES = {
     ".parquet",
     ".jsonl",
     ".bib",
+    ".ris",
+    ".arff",
+    ".dat",
     ".7z",
     ".db",
     ".sqlite",
@@ -55,28 +62,17 @@ class Collector:
 
     def add_files(self, files: Iterable[File], container: str | None = None) -> None:
         """Adds the files of a folder or archive, or without a `container`, those the user named."""
-        files, used, failures = list(files), set[File](), {}
-        by_folder: dict[PurePosixPath, list[File]] = {}
-        for file in files:
-            by_folder.setdefault(file.logical_path.parent, []).append(file)
-        for path, siblings in by_folder.items():
-            taken = self._add_data_set(path, Folder(siblings, self.context))
-            used |= taken
-            for file in siblings:
-                is_extra = bool(taken) and not file.is_explicit
-                if file in taken or is_extra or is_auxiliary(file, self.context):
-                    continue
-                try:
-                    self._add_file(file, is_alone=len(files) == 1)
-                    used.add(file)
-                except HeaderOnlyError as error:
-                    self._header_only.append(str(error))
-                    self.context.report.note(str(error).removesuffix("."))
-                    used.add(file)
-                except NoTableError as error:
-                    if file.is_explicit and not taken:
-                        raise
-                    failures[file] = str(error)
+        files, used, failures = list(files), set[File](), dict[File, str]()
+        found = notes.Notes(files, container, self.context)
+        others = [file for file in files if file not in found.files]
+        n_tables = sum(file.logical_path.suffix.lower() in _DATA_SUFFIXES for file in others)
+        # Otherwise the Markdown files are a data folder's documentation.
+        are_notes = container is None or (len(found.files) > n_tables and found.n_tagged > n_tables)
+        if container is None or not are_notes:
+            used, failures = self._add_tables(others, is_alone=len(files) == 1)
+        if found.files and (are_notes or not (used or n_tables)):
+            self.add_table(found.table())
+            used |= found.files.keys()
         likely = [
             why
             for file, why in failures.items()
@@ -90,26 +86,71 @@ class Collector:
         report.unused_files += [f.name.removeprefix(start) for f in files if f not in used]
 
     def parts(self) -> list[Part]:
+        context = self.context
         if self._header_only and not (self._parts or self._tables):
             raise NoRowsError(self._header_only[0])
+        self._tables = [(self._joinable(mapped), file) for mapped, file in self._tables]
+        context.report.notes += [n for mapped, _ in self._tables for n in mapped.explanation()]
         owners = self._owners()
-        parts, unused = list(self._parts), dict(self._tag_names)
-        for mapped, file in self._tables:
+        parts, unused = _without_roles(self._parts, context), dict(self._tag_names)
+        for mapped, file in with_merged_addresses(self._tables, context.report):
             if self._tag_names and lookups.has_tag_ids(mapped):
                 source = min(
                     self._tag_names, key=lambda name: "tag" not in name.rpartition("/")[2].lower()
                 )
                 names = self._tag_names[source]
                 unused.pop(source, None)
-                mapped = lookups.with_tag_names(mapped, names, source, self.context.report)
+                mapped = lookups.with_tag_names(mapped, names, source, context.report)
             if file in owners and "user" not in mapped.names:
                 rows = mapped.table.frame.with_columns(user=pl.lit(owners[file]))
                 mapped = mapped.with_rows(rows)
             elif self._may_have_users(mapped):
-                self.context.anonymous_source = mapped.table.source
-            parts += mapped.parts(self.context)
-        self.context.report.unused_files += [PurePosixPath(source).name for source in unused]
+                context.anonymous_source = mapped.table.source
+            parts += parts_of(mapped, context)
+        context.report.unused_files += [PurePosixPath(source).name for source in unused]
+        context.columns.check_all_found(self._data_set)
         return parts
+
+    def _add_tables(
+        self, files: list[File], *, is_alone: bool
+    ) -> tuple[set[File], dict[File, str]]:
+        """Returns the files that were used, and why others were not."""
+        used, failures = set[File](), {}
+        by_folder: dict[PurePosixPath, list[File]] = {}
+        for file in files:
+            by_folder.setdefault(file.logical_path.parent, []).append(file)
+        for path, siblings in by_folder.items():
+            taken = self._add_data_set(path, Folder(siblings, self.context))
+            used |= taken
+            for file in siblings:
+                is_extra = bool(taken) and not file.is_explicit
+                if file in taken or is_extra or is_auxiliary(file, self.context):
+                    continue
+                try:
+                    self._add_file(file, is_alone=is_alone)
+                    used.add(file)
+                except HeaderOnlyError as error:
+                    self._header_only.append(str(error))
+                    self.context.report.note(str(error).removesuffix("."))
+                    used.add(file)
+                except NoTableError as error:
+                    if file.is_explicit and not taken:
+                        raise
+                    failures[file] = str(error)
+        return used, failures
+
+    def _joinable(self, mapped: MappedTable) -> MappedTable:
+        """A catalogue keeps to the column that the orders name items by, even if it has gaps."""
+        theirs = {key(other.names["item"]) for other, _ in self._tables if "user" in other.names}
+        is_settled = "user" in mapped.names or "item" in self.context.columns.named
+        if is_settled or mapped.table.roles or key(mapped.names["item"]) in theirs:
+            return mapped
+        shared = (n for n in mapped.original.frame.columns if key(n) in theirs - set(IDS))
+        if (name := next(shared, None)) is None:
+            return mapped
+        joinable = MappedTable.of(mapped.original, self.context, name)
+        self.context.columns.detected -= {entry("item", mapped.names["item"])}
+        return joinable
 
     def _may_have_users(self, mapped: MappedTable) -> bool:
         """Whether its taggings are anonymous, though a column or file name may identify users."""
@@ -153,6 +194,10 @@ class Collector:
     def _owners(self) -> dict[File | None, str]:
         """Returns the user of each export. A lone export has none, so its name does not matter."""
         user_per_file = self.context.user_per_file
+        if "user" in self.context.columns.disabled:
+            if user_per_file:
+                raise SettingError("--columns user= leaves out the users of --user-per-file.")
+            return {}
         files = [
             file
             for table, file in self._tables
@@ -168,6 +213,18 @@ class Collector:
         people = list(dict.fromkeys(names.values()))
         self.context.report.note(f"Each export is one user: {abridged(people, 8)}")
         return dict(names.items())
+
+
+def _without_roles(parts: list[Part], context: ReadContext) -> list[Part]:
+    """Applies `--columns user=` and the like to a published set, whose columns are fixed."""
+    disabled = {"tag" if role == "tags" else role for role in context.columns.disabled} - {"item"}
+    kept = []
+    for part in parts:
+        if lacking := disabled & set(REQUIRED.get(part.table, ())):
+            context.report.note(f"{part.source}: with no {min(lacking)}s there are no {part.table}")
+        else:
+            kept.append(replace(part, frame=part.frame.drop(disabled, strict=False)))
+    return kept
 
 
 def _owner_names(files: Iterable[File], first: str | None) -> tuple[dict[File, str], str]:

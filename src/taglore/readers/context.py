@@ -11,7 +11,7 @@ from taglore.data.cleaning import Dialect
 from taglore.data.report import ReadLog
 from taglore.errors import SettingError
 from taglore.readers.columns import ColumnChoice
-from taglore.readers.decoding import as_utf8, is_utf8, preview
+from taglore.readers.decoding import as_utf8, encoding_of
 from taglore.readers.files import File
 
 _OPTIONS = "encoding", "decimal", "day_first", "tag_separator", "user_per_file", "owner_naming"
@@ -25,6 +25,7 @@ class Table:
     source: str
     dialect: Dialect
     is_personal: bool = False  # whether it is one person's export
+    roles: Mapping[str, str] | None = None  # the column for each, where the format settles that
 
 
 @dataclass
@@ -41,6 +42,7 @@ class ReadContext:
     owner_naming: str | None = None  # the scheme that named users after files, if any
     anonymous_source: str | None = None  # a source whose user column may have been missed
     is_encoding_remembered: bool = False
+    _previews: dict[File, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         _checks.one_of("user_per_file", self.user_per_file, (True, False, None))
@@ -59,6 +61,8 @@ class ReadContext:
         if chosen := self.columns.chosen:
             by_position = sorted(map(list, self.columns.by_position))
             options |= {"columns": chosen, "columns_by_position": by_position}
+        if self.columns.detected:
+            options["detected_columns"] = sorted(self.columns.detected)
         if self.columns.kept is not None or self.columns.left_out:
             options["attributes"] = {"kept": self.columns.kept, "left_out": self.columns.left_out}
         return options
@@ -66,24 +70,35 @@ class ReadContext:
     def remembering(self, options: Mapping[str, Any]) -> "ReadContext":
         """Fills in the options that were not given from a model's stored `options`."""
         self.columns.remember(options.get("columns", {}), options.get("columns_by_position", ()))
+        self.columns.detected_before = options.get("detected_columns", [])
         self.columns.remember_attributes(**options.get("attributes", {}))
         earlier: dict[str, Any] = {n: options.get(n) for n in _OPTIONS if getattr(self, n) is None}
         return replace(self, **earlier, is_encoding_remembered=self.encoding is None)
 
     def preview(self, file: File) -> str:
         """Returns the start of a text file, or an empty string for a binary file."""
-        return preview(file.head, self._encoding_of(file.head.rpartition(b"\n")[0])) or ""
+        if file not in self._previews:
+            text = file.head.decode(self.encoding_for(file), "replace").lstrip("\ufeff")
+            is_binary = "\0" in text.partition("\n")[0] or text.count("\0") > 1 + len(text) / 20
+            self._previews[file] = "" if is_binary else text
+        return self._previews[file]
 
-    def utf8(self, file: File) -> bytes:
+    def utf8(self, file: File, report: ReadLog | None = None) -> bytes:
         content = file.read()
-        return as_utf8(content, file.name, self.report, self._encoding_of(content))
+        return as_utf8(content, file.name, report or self.report, self._given_encoding(content))
+
+    def encoding_for(self, file: File) -> str:
+        """As far as its start shows, for a file that is streamed."""
+        found = self._given_encoding(file.head) or encoding_of(file.head)
+        return "utf-8" if found in (None, "ascii") else str(found)
 
     def dialect(self, unit: str = "line", *, is_hand_edited: bool = False) -> Dialect:
         # Machine-written files always use a decimal point.
         decimal = self.decimal or (None if is_hand_edited else ".")
         return Dialect(unit, is_hand_edited, decimal, self.day_first)
 
-    def _encoding_of(self, content: bytes) -> str | None:
-        """Ignores a stored encoding for a file that is now in UTF-8, which it would garble."""
-        may_be_stale = self.encoding and self.is_encoding_remembered and not content.isascii()
-        return None if may_be_stale and is_utf8(content) else self.encoding
+    def _given_encoding(self, content: bytes) -> str | None:
+        """It may be meant for another file, and a stored one for a file that is now in UTF-8."""
+        overruling = "utf" if self.is_encoding_remembered else ("utf-16", "utf-32")
+        is_overruled = self.encoding and (encoding_of(content) or "").startswith(overruling)
+        return None if is_overruled else self.encoding

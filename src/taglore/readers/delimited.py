@@ -1,4 +1,7 @@
-"""CSV, TSV and other delimited text: detecting the separator and the header."""
+"""CSV, TSV and other delimited text: detecting the separator and the header.
+
+`csv.Sniffer` and its kin fail on a title above the header. The columns' names settle both at once.
+"""
 
 import csv
 import itertools
@@ -16,8 +19,9 @@ from taglore.readers.grids import MAX_HEADER_ROW, IsHeader, apply_header, find_h
 
 _SEPARATORS = "\t,;|"
 _COLONS, _UNIT_SEPARATOR = "::", "\x1f"  # the parsers need a one-character separator
-# MovieLens's `::` files have no header, and other sets have copied their layout.
+# MovieLens's older files have no header, and other sets have copied their layout.
 _KNOWN_LAYOUTS = {
+    r"\d+\t\d+\t[1-5]\t\d{9}": ["user", "item", "rating", "time"],
     r"\d+::\d+::\d+(\.\d+)?::\d{9,10}": ["user", "item", "rating", "time"],
     r"\d+::\d+::.*::\d{9,10}": ["user", "item", "tag", "time"],
     r"\d+::((?!::).)*\(\d{4}\) *::((?!::).)*": ["item", "title", "genres"],
@@ -50,6 +54,14 @@ def read_table(
     return Table(frame, file.name, context.dialect(is_hand_edited=True))
 
 
+def read_columns(
+    file: File, context: ReadContext, separator: str, names: list[str]
+) -> pl.DataFrame:
+    """Reads a published file that has neither a header nor quotes."""
+    cells = parse_cells(memoryview(context.utf8(file)), separator, len(names), False, file.name, 0)
+    return apply_header(cells, names, file.name, "line", context.report)
+
+
 def read_lines(file: File, context: ReadContext) -> pl.DataFrame:
     """Returns the stripped lines in a column `line`, with their numbers."""
     lines = context.utf8(file).decode().removesuffix("\n").split("\n")
@@ -75,7 +87,7 @@ def _layout(
         return 0, separator, [str(position + 1) for position in range(width)]
     for layout, names in _KNOWN_LAYOUTS.items():
         if filled and all(re.fullmatch(layout, line) for line in filled):
-            return 0, _COLONS, names
+            return 0, _COLONS if _COLONS in layout else "\t", names
     raise NoHeaderError(file.name, next((cells for *_, cells in splits if any(cells)), []))
 
 

@@ -1,7 +1,5 @@
-"""Listing and opening the files in a source: a folder, an archive, a stream or a plain file."""
+"""`File`, a named source of bytes, and the limits on what is read from one."""
 
-import bz2
-import gzip
 import io
 import lzma
 import os
@@ -10,8 +8,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -28,13 +26,7 @@ _MAX_RATIO = 100
 
 _HEAD_BYTES = 2**16  # enough to recognise a format
 _CHUNK = 2**24
-_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b\x08": gzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
 _COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".tgz")
-_DOCUMENT_MEMBERS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}  # office documents
 _READ_ERRORS = (
     *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
@@ -70,7 +62,7 @@ class File:
     """A named source of bytes, which is read only when needed."""
 
     name: str  # for messages
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
     budget: UnpackBudget
     is_explicit: bool  # whether the user named it, as opposed to its folder or archive
     is_compressed: bool = False
@@ -79,7 +71,7 @@ class File:
     @classmethod
     def at(cls, path: Path, *, is_explicit: bool) -> "File":
         name = printable(str(path))
-        with _as_data_error(name):
+        with as_data_error(name):
             if not path.is_file():  # a pipe can be read only once
                 return cls.of(name, path.read_bytes())
             budget = UnpackBudget(name, path.stat().st_size)
@@ -97,25 +89,29 @@ class File:
 
     @cached_property
     def head(self) -> bytes:
-        with _as_data_error(self.name), self.opener() as stream:
+        with as_data_error(self.name), self.opener() as stream:
             return stream.read(_HEAD_BYTES)
 
     def read(self) -> bytes:
-        with _as_data_error(self.name), self.opener() as stream:
-            if not self.is_compressed:
-                return stream.read()
-            chunks = []
-            while chunk := stream.read(_CHUNK):
-                self.budget.spend(len(chunk))
-                chunks.append(chunk)
-            return b"".join(chunks)
+        return b"".join(self.chunks(_CHUNK if self.is_compressed else -1))
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        with as_data_error(self.name), self.opener() as stream:
+            while chunk := stream.read(size):
+                self.budget.spend(len(chunk) * self.is_compressed)
+                yield chunk
+
+    def location(self) -> Path | io.BytesIO:
+        """For an archive's reader. A folder's files are loaded, or they would all stay open."""
+        is_on_disk = self.is_explicit and not self.is_compressed
+        return self.path if self.path and is_on_disk else io.BytesIO(self.read())
 
     @cached_property
     def archive(self) -> zipfile.ZipFile | None:
         if not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return None
-        with _as_data_error(self.name):
-            archive = zipfile.ZipFile(io.BytesIO(self.read()))
+        with as_data_error(self.name):
+            archive = zipfile.ZipFile(self.location())
         # `zipfile` never returns more bytes than an entry declares.
         self.budget.spend(sum(entry.file_size for entry in archive.infolist()))
         return archive
@@ -134,74 +130,13 @@ class File:
         return File(f"{self.name}/{printable(name)}", opener, self.budget, is_explicit=False)
 
 
-def files_at(path: Path) -> Iterator[File]:
-    if not path.is_dir():
-        yield from unpacked(File.at(path, is_explicit=True))
-        return
-    with _as_data_error(str(path)):
-        found = sorted(walk(path))
-    for one in found:
-        yield from unpacked(File.at(one, is_explicit=False))
-
-
-def unpacked(file: File, depth: int = 0) -> Iterator[File]:
-    # A model file is a zip, but its tables are not meant to be read as data.
-    if file.logical_path.suffix == ".lore" or (inner := _contents(file)) is None:
-        yield file
-    elif depth == MAX_ARCHIVE_DEPTH:
-        raise DataError(f"{file.name} is packed deeper than the limit of {depth} archives.")
-    else:
-        for one in inner:
-            yield from unpacked(one, depth + 1)
-
-
 def printable(name: str) -> str:
     """Replaces any bytes in a file name that are not valid UTF-8."""
     return name.encode(errors="replace").decode()
 
 
-def _contents(file: File) -> list[File] | None:
-    """Returns the contents of a compressed file or an archive, or None for any other file."""
-    for magic, decompress in _COMPRESSIONS.items():
-        if file.head.startswith(magic):
-            opener = partial(_open_compressed, decompress, file.read())
-            return [replace(file, opener=opener, is_compressed=True)]
-    if file.head[257:263] in (b"ustar\0", b"ustar "):
-        with _as_data_error(file.name):
-            tar = tarfile.TarFile(fileobj=io.BytesIO(file.read()))
-            plain = [entry for entry in tar if entry.isfile() and not entry.issparse()]
-        members = [file.member(entry.name, partial(tar.extractfile, entry)) for entry in plain]
-    elif (archive := file.archive) and not _DOCUMENT_MEMBERS & set(archive.namelist()):
-        if any(entry.flag_bits & 1 for entry in archive.infolist()):
-            raise DataError(f"{file.name} is locked with a password. Unpack it first.")
-        members = file.members(".*[^/]")
-    else:
-        return None
-    paths = {member: PurePosixPath(member.name[len(file.name) :]) for member in members}
-    shown = [member for member, path in paths.items() if not any(map(_is_hidden, path.parts))]
-    return sorted(shown, key=paths.__getitem__)
-
-
-def _open_compressed(decompress: Callable[[Any], Any], content: bytes) -> IO[bytes]:
-    return decompress(io.BytesIO(content))
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not _is_hidden(name)]
-        paths = (Path(parent, name) for name in names if not _is_hidden(name))
-        yield from filter(Path.is_file, paths)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name == "__MACOSX"
-
-
 @contextmanager
-def _as_data_error(name: str) -> Iterator[None]:
+def as_data_error(name: str) -> Iterator[None]:
     try:
         yield
     except DataError:

@@ -1,5 +1,6 @@
 """Recognising a file's format by its content. Parquet, which Polars parses, is also read here."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -8,15 +9,26 @@ import polars as pl
 
 from taglore.data.cleaning import LINE
 from taglore.errors import DataError
-from taglore.readers import bibtex, bookmarks, delimited, json_files, sheets, sql, xml_files
+from taglore.readers import (
+    bibtex,
+    bookmarks,
+    delimited,
+    feeds,
+    json_files,
+    labelled_texts,
+    ris,
+    sheets,
+    sql,
+    xml_files,
+)
 from taglore.readers.columns import NoTableError
 from taglore.readers.context import ReadContext, Table
-from taglore.readers.decoding import preview
 from taglore.readers.files import File
 
-_TEXT_FORMATS = (bookmarks, xml_files, json_files, bibtex)  # anything else is taken as delimited
+# Anything else is taken as delimited.
+_TEXT_FORMATS = (bookmarks, feeds, xml_files, json_files, ris, labelled_texts, bibtex)
 _UNSUPPORTED = {
-    b"7z\xbc\xaf": "a 7z archive. Unpack it first",
+    b"mozLz40": "Firefox's compressed backup. In its Library, choose Backup or Export to HTML",
     b"Rar!\x1a": "a RAR archive. Unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
     b"%PDF-": "a PDF. Export the data as CSV",
@@ -39,8 +51,8 @@ def tables_in(file: File, context: ReadContext) -> Iterator[Table]:
         return _read_parquet(file, context)
     if sheets.recognises(file):
         return sheets.read_tables(file, context)
-    if (start := preview(file.head, context.encoding)) is None:
-        raise NoTableError(f"{file.name} is not a text file, a workbook, Parquet, zip or gzip.")
+    if not (start := context.preview(file)) and len(file.head) > len(codecs.BOM_UTF32):
+        raise NoTableError(f"{file.name} is not a text file, a workbook, Parquet or an archive.")
     reader = next((reader for reader in _TEXT_FORMATS if reader.recognises(start)), delimited)
     return reader.read_tables(file, context)
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from taglore.data.frames import key
 from taglore.errors import DataError
-from taglore.readers.columns import NoTableError, holds_tags
+from taglore.readers.bookmarks import table_of_tree
+from taglore.readers.columns import NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import MAX_NESTING, File, too_deep
 from taglore.readers.records import frame_of
+from taglore.readers.roles import holds_tags
 
 _PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # invalid, but best reported as a JSON error
 _START = re.compile(_PREAMBLE + r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
@@ -44,9 +46,14 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     except json.JSONDecodeError as error:
         cause = f"{error.msg.lower().removesuffix(' at')} at column {error.colno}"
         raise DataError(f"{file.name}, line {error.lineno} is not valid JSON: {cause}.") from None
-    lists = _lists_of_records(whole, context)
-    if not lists:
+    if tree := table_of_tree(whole, file, context):
+        yield tree
+        return
+    if not (lists := _lists_of_records(whole, context)):
         raise NoTableError(f"{file.name} holds no list of objects.")
+    if "bookmarks" in lists and "lists" in lists:  # a list's id and name would pass for an item's
+        context.report.unused_files.append(f"{file.name}, under 'lists'")
+        del lists["lists"]
     for name, records in lists.items():
         source = f"{file.name}, under {name!r}" if len(lists) > 1 else file.name
         yield _table(dict(enumerate(records, start=1)), source, "record", context)

@@ -9,7 +9,7 @@ from taglore.data.cleaning import LINE
 from taglore.data.frames import key
 from taglore.data.report import ReadLog
 from taglore.readers.context import Table
-from taglore.readers.parts import MappedTable
+from taglore.readers.mapping import MappedTable
 
 _TAG_TABLE = re.compile(r"tag|label|keyword|categor|genre")
 _USER_TABLE = re.compile(r"user|customer|member|people|author")
@@ -61,7 +61,7 @@ def with_tag_names(
 
 def _has_ids_and_names(table: Table) -> bool:
     keys = set(map(key, table.frame.columns))
-    has_names = bool(keys & {"name", "title", "label", "value", "username"})
+    has_names = bool(keys & {"name", "title", "label", "value", "username", "tag"})
     return "id" in keys and has_names and not any(map(_ITEM_COLUMN.fullmatch, keys))
 
 

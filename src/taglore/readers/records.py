@@ -1,14 +1,18 @@
 """Converting Python values from JSON, XML and databases to frames of text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
 
 from taglore.data.cleaning import LINE
 from taglore.data.frames import key
-from taglore.readers.tag_lists import TAG_FIELDS
 
+TAG_FIELDS = (  # the tag's name in an object
+    *("tag", "name", "tagname", "label", "title", "term", "value", "slug"),
+    *("displayname", "keyword", "text", "description"),
+)
 _COUNTED_TAGS = pl.List(pl.Struct({"tag": pl.String, "count": pl.String}))
 
 
@@ -22,7 +26,7 @@ def frame_of(records: Sequence[Mapping[str, Any]], lines: Iterable[int]) -> pl.D
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     """Returns a column of text or of lists. An object in a list is a tag, perhaps with a count."""
     name, kinds = _text(name) or "", set(map(type, values))
-    if not kinds & {list, dict}:
+    if not kinds & {list, dict, tuple, set}:
         if kinds <= {str, type(None)}:
             try:
                 return pl.Series(name, values, pl.String)
@@ -37,21 +41,31 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
 
 
 def _tags_and_counts(value: Any) -> list[tuple[str | None, str | None]]:
-    if isinstance(value, dict):  # it maps each tag to its count or its details
+    if isinstance(value, dict):
+        if len(value) == 1 and isinstance(inner := next(iter(value.values())), list) and inner:
+            return _tags_and_counts(inner)  # a wrapper, as in {"nodes": [...]}
+        if any(
+            key(n) in TAG_FIELDS[:3] and not _count(v) and type(v) is str for n, v in value.items()
+        ):
+            return [_tag_and_count(value)]
+        # It maps each tag to its count or its details.
         return [(_text(tag), _count(about)) for tag, about in value.items()]
-    if isinstance(value, list):
+    if isinstance(value, list | tuple | set):
         return [_tag_and_count(entry) for entry in value]
     return [] if value is None else [(_text(value), None)]
 
 
 def _tag_and_count(entry: Any) -> tuple[str | None, str | None]:
-    if isinstance(entry, list):
+    if isinstance(entry, list | tuple):
         return _text(entry[0]) if entry else None, _count(entry[1]) if len(entry) == 2 else None
     if not isinstance(entry, dict):
         return _text(entry), None
     fields = {key(name): value for name, value in entry.items()}
-    tag = next((fields[name] for name in (*TAG_FIELDS, "id") if name in fields), None)
-    return _text(tag), _count(fields.get("count"))
+    # Without any of these the whole object is the tag, which the check of the tags refuses.
+    names = (*TAG_FIELDS, "node", "id")
+    tag = next((fields[name] for name in names if name in fields), entry or None)
+    is_inner = isinstance(tag, dict) and tag is not entry
+    return _tag_and_count(tag)[0] if is_inner else _text(tag), _count(fields.get("count"))
 
 
 def _count(value: Any) -> str | None:
@@ -65,4 +79,6 @@ def _text(value: Any) -> str | None:
         return value.hex()
     if isinstance(value, float):
         return str(value).removesuffix(".0")
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return format(value.to_integral_value(), "f")
     return None if value is None else str(value).encode(errors="replace").decode()

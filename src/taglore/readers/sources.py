@@ -13,10 +13,11 @@ from taglore.data.frames import as_frame
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, SettingError
 from taglore.readers import sql as databases
+from taglore.readers.archives import files_at, unpacked
 from taglore.readers.collecting import Collector
 from taglore.readers.columns import ColumnChoice
 from taglore.readers.context import ReadContext, Table
-from taglore.readers.files import File, files_at, printable, unpacked
+from taglore.readers.files import File, printable
 
 STDIN = "-"
 
@@ -76,7 +77,6 @@ def read_with(
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
     parts = _collect(flat, _queries(sql), context).parts()
-    context.columns.check_all_found()
     data = encode(parts, rules, min_rating, tagger_cap, context.report, stacklevel=4)
     return wrap(
         replace(data, read_options=context.options(), anonymous_source=context.anonymous_source)

@@ -24,6 +24,16 @@ _READING_ACTIONS = {
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 }
+_ASKED_BY_MODULES = {  # such as json_each and the full-text tables, which change no file by it
+    (sqlite3.SQLITE_UPDATE, "sqlite_master"),
+    (sqlite3.SQLITE_PRAGMA, "data_version"),
+    (sqlite3.SQLITE_PRAGMA, "page_size"),
+}
+# Text, comments and what is compared with are passed over, up to a name in double quotes.
+_QUOTED_NAME = re.compile(
+    r"""(?is)'[^']*'|--[^\n]*|/\*.*?\*/|(?:[=<>|]|\b(?:like|glob|match|when|then|else))\s*"[^"]*\""""
+    r"""|\bin\s*\((?!\s*select)[^()]*\)|"(\w[\w ]*)"(?!")|"[^"]*\""""
+)
 _BATCH_ROWS = 100_000
 _HINT = "Give a query with --sql 'SELECT item, tag FROM ...' (in Python, sql=)."
 
@@ -77,15 +87,13 @@ def read_tables(database: str | Path, queries: list[str], context: ReadContext) 
 
 def _from_sqlite(path: Path, query: str) -> pl.DataFrame:
     def authorize(action: int, table: object, *_: object) -> int:
-        # A table-valued function such as json_each asks to update the schema, in memory.
-        is_harmless = action in _READING_ACTIONS or (
-            action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
-        )
+        is_harmless = action in _READING_ACTIONS or (action, table) in _ASKED_BY_MODULES
         return sqlite3.SQLITE_OK if is_harmless else sqlite3.SQLITE_DENY
 
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
             connection.set_authorizer(authorize)
+            _check_names(connection, query)
             return _fetch_all(connection.execute(query))
     except (sqlite3.Error, ValueError) as error:
         if isinstance(error, DataError):
@@ -94,10 +102,21 @@ def _from_sqlite(path: Path, query: str) -> pl.DataFrame:
         raise DataError(f"The query on {path} failed: {cause}.") from None
 
 
+def _check_names(connection: sqlite3.Connection, query: str) -> None:
+    """SQLite takes a misspelt "column" for text, and Python 3.11 cannot turn that off."""
+    strict = _QUOTED_NAME.sub(lambda found: f"`{found[1]}`" if found[1] else found[0], query)
+    try:
+        connection.execute(f"EXPLAIN {strict}")
+    except sqlite3.Error as error:
+        if strict != query and str(error).startswith("no such column"):
+            raise sqlite3.Error(f"{error}. Text goes in single quotes") from None
+
+
 def _from_postgres(address: str, query: str) -> pl.DataFrame:
     try:
         import psycopg
         from psycopg.conninfo import conninfo_to_dict
+        from psycopg.types.string import TextLoader
     except ImportError:
         raise missing_extra("Reading PostgreSQL", "postgres") from None
     settings: dict[str, Any] = {"connect_timeout": 15, "client_encoding": "utf8"}
@@ -114,8 +133,14 @@ def _from_postgres(address: str, query: str) -> pl.DataFrame:
     try:
         with psycopg.connect(**settings) as connection:
             connection.read_only = True
+            connection.execute("SET DateStyle = ISO; SET TimeZone = UTC")
+            for kind in "date", "timestamp", "timestamptz":  # Python has no year 10000, or infinity
+                connection.adapters.register_loader(kind, TextLoader)
             with connection.cursor("taglore") as cursor:  # server-side, so it runs only one SELECT
-                return _fetch_all(cursor.execute(query.encode()))
+                frame = _fetch_all(cursor.execute(query.encode()))
+                char = connection.adapters.types["bpchar"].oid
+                padded = [one.name for one in cursor.description or () if one.type_code == char]
+        return frame.with_columns(frame[n].cast(pl.String).str.strip_chars_end(" ") for n in padded)
     except psycopg.Error as error:
         raise DataError(f"The query on PostgreSQL failed: {_first_line(error)}.") from None
 

@@ -1,28 +1,35 @@
-"""Vectors for tags, from a fastText `.vec` file or from an embedding model."""
+"""Vectors for tags, from a file of word vectors or from an embedding model."""
 
-import gzip
+import io
 import math
 import re
-import zlib
+from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from taglore.errors import DataError
+from taglore.readers.archives import files_at
 from taglore.readers.encoder import MODEL_NAME, Encoder
+from taglore.readers.files import File, as_data_error
+
+Entries = Iterator[tuple[str, NDArray[np.float64]]]
 
 _WORD_SEPARATOR = re.compile(r"[\s_/-]+")
-_FILE_SUFFIXES = (".vec", ".gz", ".txt", ".bin")
+_FILE_SUFFIXES = (".vec", ".gz", ".txt", ".bin", ".zip")
 _MAX_TOKENS = 64
+_BINARY = re.compile(rb"\d+ (\d{1,4})\s*\n[^ ]+ (?![\t -~]{8}|[-\d.e +]+(?:\r?\n|$))")  # word2vec's
+_FASTTEXT_MODEL = b"\xba\x16O/"
 
 
 def read_vectors(source: str, tags: list[str]) -> NDArray[np.float64]:
     """Returns a vector for each tag, which is zero for an unknown tag."""
     path = Path(source)
     if path.is_file():
-        return _from_file(path, tags)
+        return _from_file(_only_file(path), tags)
     if path.is_dir() or (MODEL_NAME.fullmatch(source) and not source.endswith(_FILE_SUFFIXES)):
         encoder = Encoder(source, quantized=False)
         phrases = (" ".join(_WORD_SEPARATOR.split(tag)) for tag in tags)
@@ -30,41 +37,70 @@ def read_vectors(source: str, tags: list[str]) -> NDArray[np.float64]:
     raise DataError(f"There is no file of vectors at {source}, and it is no model's OWNER/NAME.")
 
 
-def _from_file(path: Path, tags: list[str]) -> NDArray[np.float64]:
-    """A tag that is not in the file gets the sum of its words that are."""
-    parts = [(tag.lower(), _WORD_SEPARATOR.split(tag.lower())) for tag in tags]
-    try:
-        found, size = _scan(path, {word for whole, words in parts for word in (whole, *words)})
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot read the vectors in {path}: {error}.") from None
-    rows = np.zeros((len(tags), size))
-    for row, (whole, words) in zip(rows, parts, strict=True):
-        for word in [whole] if whole in found else words:
-            row += found.get(word, 0)
+def _only_file(path: Path) -> File:
+    files = [
+        f for f in files_at(path) if not re.match("(?i)readme|licen|meta", f.logical_path.name)
+    ]
+    if len(files) != 1:
+        names = ", ".join(file.logical_path.name for file in files[:5]) or "nothing"
+        raise DataError(f"{path} should hold one file of vectors, but has {names}. Unpack one.")
+    if files[0].head.startswith(_FASTTEXT_MODEL):
+        raise DataError(
+            f"{files[0].name} is a fastText model. Give the .vec file that goes with it."
+        )
+    return files[0]
+
+
+def _from_file(file: File, tags: list[str]) -> NDArray[np.float64]:
+    """A tag that is not in the file, in any spelling, gets the sum of its words that are."""
+    words = [_WORD_SEPARATOR.split(tag.lower()) for tag in tags]
+    wholes = [
+        (tag.lower(), *(j.join(w) for j in "_- ")) for tag, w in zip(tags, words, strict=True)
+    ]
+    names = {name for own in (*wholes, *words) for name in own}
+    found: dict[str, NDArray[np.float64]] = {}
+    with as_data_error(file.name), file.opener() as stream:
+        binary = _BINARY.match(file.head)
+        entries = (
+            _unpacked(stream, int(binary[1]), names) if binary else _parsed(stream, file, names)
+        )
+        for name, vector in entries:
+            found.setdefault(name, vector)  # these files list the most frequent spelling first
+    rows = np.zeros((len(tags), max(map(len, found.values()), default=1)))
+    for row, spellings, own in zip(rows, wholes, words, strict=True):
+        for name in [name for name in spellings if name in found][:1] or own:
+            row += found.get(name, 0)
     return rows
 
 
-def _scan(path: Path, names: set[str]) -> tuple[dict[str, NDArray[np.float64]], int]:
-    """Returns the vectors of `names` and their size, parsing few of the millions of lines.
-
-    The first spelling of a name is used, because these files list the most frequent first.
-    """
-    found: dict[str, NDArray[np.float64]] = {}
+def _parsed(stream: IO[bytes], file: File, names: set[str]) -> Entries:
+    """Parses few of the millions of lines."""
     size, first_words = 0, {name.partition(" ")[0] for name in names}
-    opener = gzip.open if path.suffix == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
+    with io.TextIOWrapper(stream, "utf-8-sig", "replace") as lines:
         for number, line in enumerate(lines, start=1):
             word, _, rest = line.replace("\t", " ", 1).partition(" ")
             if not size and word.isdecimal() and rest.strip().isdecimal():
                 size = int(rest)  # the header, which is optional
-            elif word.lower() in first_words or (not size and line.strip()):
-                more_words, vector = _split(rest.split(), size, f"{path}, line {number}")
+            elif word.lower() in first_words or (number <= 2 and line.strip()):
+                more_words, vector = _split(rest.split(), size, f"{file.name}, line {number}")
                 size = len(vector)
                 if (name := " ".join([word, *more_words]).lower()) in names:
-                    found.setdefault(name, vector)
-                if len(found) == len(names):
-                    break
-    return found, size if found else 1
+                    yield name, vector
+
+
+def _unpacked(stream: IO[bytes], size: int, names: set[str]) -> Entries:
+    """word2vec's binary form: a header, and then each word, a space and its 32-bit numbers."""
+    entry, rest = re.compile(rb"(?s)\n?([^ ]*+) (.{%d})" % (4 * size)), b""
+    stream.readline()
+    while chunk := stream.read(2**22):
+        content, at = rest + chunk, 0
+        while found := entry.match(content, at):
+            if (name := found[1].decode(errors="replace").lower()) in names:
+                yield name, np.nan_to_num(np.frombuffer(found[2], "<f4")).astype(np.float64)
+            at = found.end()
+        rest = content[at:]
+    if rest.strip():
+        raise ValueError("its last vector is cut off")
 
 
 def _split(fields: list[str], size: int, where: str) -> tuple[list[str], NDArray[np.float64]]:

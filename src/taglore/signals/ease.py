@@ -129,7 +129,8 @@ class Ease(Signal, DenseScorer):
         if not (is_unchosen := (self.catalog.n_users == 0) & (sizes > 0)).any():
             return np.ones_like(sizes)
         large = np.quantile(sizes[is_unchosen], _PROMINENT).astype(np.float32)
-        return np.where(is_unchosen, np.minimum(sizes / large, 1), np.float32(1)) ** _DAMPING
+        shares = np.where(is_unchosen, np.minimum(sizes / large, 1), 1)
+        return np.power(shares, _DAMPING, dtype=np.float32)
 
     def _items_of_tags(self, tags: Positions) -> Scores:
         """[item, tag given], in columns as long as one item's."""

@@ -16,6 +16,7 @@ from taglore.data.terms import as_string
 from taglore.evaluation.examples import Post, answerable_posts
 from taglore.evaluation.holdouts import Example, Holdout, Splits
 from taglore.models import ITM
+from taglore.ranking.reasons import matching_tags
 from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reasons
 from taglore.signals.bm25 import BM25
 from taglore.signals.embeddings import Embeddings
@@ -49,6 +50,7 @@ _FACTORS: Priors = {  # by which that is scaled, to these powers
     UserAffinity: 0.2,
 }
 _RELEVANCE_OF_A_TAG = 0.05  # the least, for an item that has one of the query's
+_NESTED = 0.9  # of the lowest score among the items with the tags themselves
 _VALIDATION_EXAMPLES = 500
 
 
@@ -110,11 +112,17 @@ class Search(Task):
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         found = super().reasons(self._corrected(query), answers)
+        for tag in query.tags.tolist():
+            nested = matching_tags(
+                self.catalog, Query(tags=self.catalog.nested_under(tag)), answers
+            )
+            found = [more[:1] + own for more, own in zip(nested, found, strict=True)]
         return [sorted(reasons, key=lambda reason: reason.kind == "item") for reasons in found]
 
     def _scores(self, query: Query) -> Scores:
         if query.text is None:
-            return np.exp(super().score(Batch([query]), ALL)[0]) * self._is_linked(query.tags)
+            scores = np.exp(super().score(Batch([query]), ALL)[0]) * self._is_linked(query.tags)
+            return self._with_nested(scores, query.tags)
         (weights,) = self.weights(batch := Batch([self._corrected(query)]))
         linear = {n: w for n, w in weights.items() if not isinstance(self.signals[n], LogSignal)}
         scale = np.sum(list(linear.values())) or 1
@@ -125,6 +133,17 @@ class Search(Task):
         least = _RELEVANCE_OF_A_TAG * self.catalog.uses(query.tags).any(axis=1)
         scores = relevance.clip(least.astype(np.float32), 1) * np.exp(logs)
         return own_title_first(self.signals, query, scores, ALL)
+
+    def _with_nested(self, scores: Scores, tags: Positions) -> Scores:
+        """An item with `software/mac` comes just after those with `software`."""
+        nested = [self.catalog.nested_under(tag) for tag in tags.tolist()]
+        if not any(map(len, nested)):
+            return scores
+        has_tag = self.catalog.uses(tags) > 0
+        has_nested = np.stack([self.catalog.uses(own).any(axis=1) for own in nested], axis=1)
+        is_exact, fits = has_tag.all(axis=1), (has_tag | has_nested).all(axis=1)
+        level = _NESTED * (scores[is_exact].min() if is_exact.any() else max(scores.max(), _NESTED))
+        return np.where(fits & ~is_exact, np.maximum(scores, np.float32(level)), scores)
 
     def _corrected(self, query: Query) -> Query:
         """An encoder forgives no typo."""

@@ -8,6 +8,7 @@ from itertools import takewhile
 import polars as pl
 
 from taglore.data.cleaning import LINE, Part
+from taglore.data.report import abridged
 from taglore.errors import DataError
 from taglore.readers.delimited import read_lines
 from taglore.readers.files import File
@@ -17,12 +18,20 @@ from taglore.readers.xml_files import elements
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _START = re.compile(r"(?i)(?:\s*+%[^\n\r]*+)*+\s*@relation\s")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_BINARY = re.compile(r"""\{\s*['"]?[01]['"]?\s*,\s*['"]?[01]['"]?\s*\}""")
-_ONE_FIRST = re.compile(r"""\{\s*['"]?1['"]?\s*,\s*['"]?0['"]?\s*\}""")
+_NO, _YES = r"""['"]?(?:0|f|false|no?)['"]?""", r"""['"]?(?:1|t|true|y|yes)['"]?"""
+_BINARY = re.compile(rf"(?i)\{{\s*(?:{_NO}\s*,\s*{_YES}|{_YES}\s*,\s*{_NO})\s*\}}")
+_ONE_FIRST = re.compile(rf"(?i)\{{\s*{_YES}\s*,\s*{_NO}\s*\}}")
 _CELL = rf"""(?:{_QUOTED}|[^,'"])+"""
+_SPACED_CELL = rf"""{_QUOTED}|[^,\s'"]+"""
+_COMMENT = rf"""^((?:{_QUOTED}|[^%'"])*?)\s*%.*$"""
+_WEIGHT = r"(\S)\s*[,\s]\s*\{\s*[\d.eE+-]+\s*\}$"
+_SPLIT = re.compile(r"(?i)(.+?)[-_. ](?:train(?:ing)?|tra|test(?:ing)?|tst|val\w*|dev)[-_]?\d*")
 _TAG_PREFIX = "TAG_"
 _LABEL_LIKE = re.compile(r"(?i)tag_|label|class")
 _NUMBERED = re.compile(r"(?i)(?:att|attr|feature|label|class)_?\d+")
+_TRUTH = dict.fromkeys(("t", "true", "y", "yes"), 1.0) | dict.fromkeys(
+    ("f", "false", "n", "no"), 0.0
+)
 _BYTES_PER_WORD = 16
 
 
@@ -39,7 +48,7 @@ def recognises(folder: Folder) -> bool:
 
 
 def read_parts(folder: Folder) -> list[Part]:
-    lines = {file: read_lines(file, folder.context) for file in _files(folder)}
+    lines = {file: read_lines(file, folder.context) for file in _without_splits(folder)}
     headers = {file: _header(file, rows) for file, rows in lines.items()}
     folder.used |= lines.keys()
     # Label1 of one set is not Label1 of another.
@@ -51,7 +60,8 @@ def read_parts(folder: Folder) -> list[Part]:
         body = lines[file].slice(header.last_line)
         if any(map(_ONE_FIRST.match, header.kinds)) and body["line"].str.starts_with("{").any():
             raise DataError(
-                f"{file.name} declares {{1,0}}, so its sparse rows omit the ones. Swap them."
+                f"{file.name} declares {{1,0}} or {{true,false}}, so its sparse rows omit the "
+                "ones. Swap them."
             )
         parts += _parts(file, body, attributes, folder)
     return parts
@@ -59,6 +69,18 @@ def read_parts(folder: Folder) -> list[Part]:
 
 def _files(folder: Folder) -> list[File]:
     return [file for file in folder.files if _START.match(folder.context.preview(file))]
+
+
+def _without_splits(folder: Folder) -> list[File]:
+    """Mulan ships each set whole, and again as a training and a test part."""
+    files = _files(folder)
+    stems = {file.logical_path.stem for file in files}
+    splits = [f for f in files if (m := _SPLIT.fullmatch(f.logical_path.stem)) and m[1] in stems]
+    if splits:
+        names = abridged([file.logical_path.name for file in splits], 4)
+        folder.context.report.note(f"Left out as parts of a set that is there whole: {names}")
+    folder.used.update(splits)
+    return [file for file in files if file not in splits]
 
 
 def _unquoted(text: str) -> str:
@@ -126,7 +148,12 @@ def _attributes(header: _Header, labels: set[str], prefix: str) -> pl.DataFrame:
 
 def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Folder) -> list[Part]:
     report, line = folder.context.report, pl.col("line")
-    rows = lines.filter(line != "", ~line.str.starts_with("%"))
+    if lines["line"].str.contains("%", literal=True).any():
+        lines = lines.with_columns(line.str.replace(_COMMENT, "${1}"))
+    rows = lines.filter(line != "")
+    if rows["line"].str.contains(_WEIGHT).any():
+        report.note(f"{file.name}: the rows' weights were left out")
+        rows = rows.with_columns(line.str.replace(_WEIGHT, "${1}"))
     rows = rows.with_columns(
         item=f"{file.logical_path.stem}:" + pl.int_range(1, pl.len() + 1).cast(pl.String)
     )
@@ -134,9 +161,11 @@ def _parts(file: File, lines: pl.DataFrame, attributes: pl.DataFrame, folder: Fo
     report.skip(file.name, "skipped for not fitting the attributes", broken)
     rows = rows.filter(~pl.col(LINE).is_in(broken.implode()))
     cells = cells.join(attributes, on="at", maintain_order="left")
-    cells = cells.with_columns(
-        count=pl.col("value").str.strip_chars("'\"").cast(pl.Float64, strict=False)
-    )
+    value = pl.col("value").str.strip_chars("'\"").str.to_lowercase()
+    truth = value.replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
+    cells = cells.with_columns(count=value.cast(pl.Float64, strict=False).fill_null(truth))
+    unreadable = cells.filter(pl.col("role") == "tag", pl.col("count").is_null())[LINE]
+    report.skip(file.name, "kept without a label that is neither true nor false", unreadable)
     tags = cells.filter(pl.col("role") == "tag", pl.col("count") > 0)
 
     words = cells.filter(pl.col("role") == "word", pl.col("count") != 0)
@@ -176,8 +205,13 @@ def _cells(rows: pl.DataFrame, width: int) -> tuple[pl.DataFrame, pl.Series]:
         at=cell.str.extract(r"^(\d+)\s").cast(pl.UInt32, strict=False),
         value=cell.str.replace(r"^\d+\s+", ""),
     )
-    dense = rows.filter(~is_sparse).select(LINE, cell=line.str.extract_all(_CELL))
+    dense = rows.filter(~is_sparse).with_columns(cell=line.str.extract_all(_CELL))
     is_whole = cell.list.len() == width
+    if not dense.select(is_whole.all()).item():  # Weka also takes tabs and spaces
+        dense = dense.with_columns(
+            pl.when(is_whole).then(cell).otherwise(line.str.extract_all(_SPACED_CELL))
+        )
+    dense = dense.drop("line")
     values = dense.filter(is_whole).explode("cell").with_row_index("at")
     values = values.select(LINE, pl.col("at") % max(width, 1), value=cell.str.strip_chars())
     outside = pairs.filter((pl.col("at") >= width).fill_null(True))

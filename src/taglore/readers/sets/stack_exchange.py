@@ -1,6 +1,7 @@
 """Stack Exchange's Posts.xml. Questions are items that askers tag, and answers are interactions."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 import polars as pl
@@ -20,7 +21,11 @@ _ATTRIBUTES = {
     _ANSWER: _COMMON | {"item": "ParentId"},
 }
 _TAG = r"[^<>|]+"  # in <a><b>, or in later dumps |a|b|
-_BATCH_ROWS = 100_000
+_PLANTED = (
+    "1000000001",
+    "1000000010",
+)  # a question and its answer that newer dumps add to every site
+_BATCH_ROWS = 20_000
 
 
 def recognises(folder: Folder) -> bool:
@@ -32,7 +37,7 @@ def read_parts(folder: Folder) -> list[Part]:
     if others:
         raise DataError(f"{file.name} and {others[0].name} each number their own posts. Give one.")
     folder.used.add(file)
-    rows = elements(file, folder.context, "row")
+    rows = _real_posts(file, folder)
     batches: dict[str, list[pl.DataFrame]] = {kind: [] for kind in _ATTRIBUTES}
     while batch := list(islice(rows, _BATCH_ROWS)):
         for kind, attributes in _ATTRIBUTES.items():
@@ -52,6 +57,14 @@ def read_parts(folder: Folder) -> list[Part]:
     return [
         Part(name, frame, file.name, dialect, has_authors=True) for name, frame in tables.items()
     ]
+
+
+def _real_posts(file: File, folder: Folder) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, post in elements(file, folder.context, "row"):
+        if post.get("Id") in _PLANTED:
+            folder.context.report.note(f"{file.name}: the dump's made-up posts were left out")
+        else:
+            yield line, post
 
 
 def _posts(folder: Folder) -> list[File]:

@@ -1,10 +1,9 @@
-"""Readers for the folders of MovieLens, HetRec 2011, CiteULike and goodbooks-10k."""
+"""Readers for the folders of HetRec 2011, CiteULike and goodbooks-10k."""
 
 import polars as pl
 
 from taglore.data.cleaning import ATTRIBUTES, LINE, Part
-from taglore.readers.delimited import read_tables
-from taglore.readers.parts import MappedTable
+from taglore.readers.mapping import left_out
 from taglore.readers.sets.folder import Folder
 
 # What each HetRec edition calls an item, and the stem of its file of interactions.
@@ -19,26 +18,6 @@ _BOOK_COLUMNS = (
     "averagerating",
     "ratingscount",
 )
-
-
-def is_movielens(folder: Folder) -> bool:
-    if folder.has("movies.dat") and folder.has("ratings.dat"):
-        return True
-    has_others = folder.has("ratings.csv", "userid", "movieid") or folder.has("links.csv", "imdbid")
-    return folder.has("movies.csv", "movieid", "genres") and has_others
-
-
-def read_movielens(folder: Folder) -> list[Part]:
-    """Reads the movies, tags and ratings as ordinary tables, and ignores the other files."""
-    names = (
-        folder.first_of(f"{stem}.csv", f"{stem}.dat") for stem in ("movies", "tags", "ratings")
-    )
-    return [
-        part
-        for name in filter(None, names)
-        for table in read_tables(folder.take(name), folder.context)
-        for part in MappedTable.of(table, folder.context, explain=False).parts(folder.context)
-    ]
 
 
 def is_hetrec(folder: Folder) -> bool:
@@ -62,6 +41,8 @@ def read_hetrec(folder: Folder) -> list[Part]:
         rows = folder.table(name, "id", quoted=False)
         rows = rows.rename({"id": "item", "name": "title"}, strict=False)
         parts.append(folder.part("items", rows, name))
+        if unread := set(rows.columns) - {LINE, *parts[-1].columns}:
+            folder.context.report.note(f"{name}: {left_out(sorted(unread))}")
     return parts
 
 
@@ -133,6 +114,8 @@ def read_goodbooks(folder: Folder) -> list[Part]:
     if kept := [n for n, wish in wishes.items() if (n in _BOOK_COLUMNS if wish is None else wish)]:
         rows = books.select(books[kept].to_struct(ATTRIBUTES), item="bookid")
         parts.append(folder.part(ATTRIBUTES, rows, _BOOKS))
+    if unread := set(books.columns) - {LINE, "title", "bookid", "goodreadsbookid", *kept}:
+        folder.context.report.note(f"{_BOOKS}: {left_out(sorted(unread))}")
     if folder.has(_RATINGS):
         ratings = folder.table(_RATINGS, "userid", "bookid", "rating")
         rows = ratings.select(LINE, "rating", user="userid", item="bookid")
