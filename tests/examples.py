@@ -42,8 +42,9 @@ def run_page(page, cli, *, client=None, only=None, refresh=False):
 
     def run_block(block):
         language, title, text = block.groups()
-        if language == "csv":
-            Path(title.strip()).write_text(text, "utf-8")
+        if language in ("csv", "markdown"):
+            (path := Path(title.strip())).parent.mkdir(exist_ok=True)
+            path.write_text(text, "utf-8")
         if language not in EXAMPLE or (only and not only(text)):
             return block[0]
         examples, parts = re.findall(EXAMPLE[language], text), []
