@@ -73,6 +73,12 @@ def test_a_complete_id_beats_a_sku_with_gaps(write):
     assert taglore.read(write(PRODUCTS)).items["item"].to_list() == ["1", "2", "3"]
 
 
+def test_a_footer_is_no_gap_in_the_sku(write):
+    with pytest.warns(taglore.DataWarning, match="1 row skipped"):
+        data = taglore.read(write("ID,SKU,Name,Tags\n2,T1,Tent,c\nExported today\n"))
+    assert pairs(data) == [("T1", "c")]
+
+
 def test_a_catalogue_keeps_the_sku_that_its_orders_use(write):
     with pytest.warns(taglore.DataWarning, match="2 rows skipped for having no item"):
         data = taglore.read(write(PRODUCTS), write("user,sku\nann,T1\n", "orders.csv"))

@@ -26,6 +26,7 @@ reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
         CLEAN.replace("café", "café,,,"),
         "sep=,\nExported by,user,on,date\n" + CLEAN,
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
         "My tags, exported today\n\n" + CLEAN,
         CLEAN.replace("user,item,tag", " User ID,movie_id ,TAG"),
         CLEAN.replace("007", '"007"').replace("tag", '"tag"'),

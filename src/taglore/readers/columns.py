@@ -140,7 +140,9 @@ class ColumnChoice:
         roles = self._named_among(names)
         if preset is None:
             given, before = set(roles), self.detected_before
-            Detection(source, names, roles, self._disabled, frame, before, has_own_ids).run()
+            roles = Detection(
+                source, names, roles, self._disabled, frame, before, has_own_ids
+            ).run()
             for role in roles.keys() & {"item", "tag", "tags"} - given if frame is not None else ():
                 self.detected.add(entry(role, roles[role]))
         else:

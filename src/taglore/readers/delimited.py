@@ -46,6 +46,8 @@ def read_table(
     lines = [content[a:b].decode().strip("\r\n") for a, b in itertools.pairwise([0, *ends])]
     n_above, separator, names = _layout(lines, file, context, is_header)
     body = memoryview(content)[[0, *ends][n_above] :]
+    if lines[0].startswith("```") and (end := content.rfind(b"\n```")) > 0:  # pasted from a chat
+        body = body[: max(len(body) - (len(content) - end), 0)]
     if separator == _COLONS:
         body = memoryview(bytes(body).replace(_COLONS.encode(), _UNIT_SEPARATOR.encode()))
         separator, quoted = _UNIT_SEPARATOR, False

@@ -109,7 +109,9 @@ def _named_by_text(
     """A row's number would mean another text in the next file, and merge the two in an update."""
     texts = frame[roles["text"]]
     texts = texts.cast(pl.List(pl.String)).list.join(" ") if texts.dtype == pl.List else texts
-    texts = texts.cast(pl.String).str.replace_all(r"\s+", " ").str.strip_chars()
+    texts = (
+        texts.cast(pl.String).str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+    )
     ids = [text and hashlib.sha256(text.encode()).hexdigest()[: 2 * _ID_BYTES] for text in texts]
     made = {"item": pl.Series(ids, dtype=pl.String), "title": texts.str.head(_LONGEST_TITLE)}
     names = {role: f"{LINE} {role}" for role in made if role not in roles}
@@ -120,7 +122,11 @@ def _has_repeated_titles(frame: pl.DataFrame, roles: dict[str, str]) -> bool:
     name = roles["item"]
     is_catalogue = "tags" in roles and "user" not in roles and frame.schema[name] == pl.String
     is_title = name == roles.get("title")
-    return is_catalogue and is_title and frame[name].drop_nulls().is_duplicated().any()
+    return (
+        is_catalogue
+        and is_title
+        and frame[name].drop_nulls().str.strip_chars().is_duplicated().any()
+    )
 
 
 def _told_apart(frame: pl.DataFrame, roles: dict[str, str]) -> tuple[pl.Series, str]:
@@ -129,6 +135,7 @@ def _told_apart(frame: pl.DataFrame, roles: dict[str, str]) -> tuple[pl.Series, 
     qualifiers = [other for other in frame.columns if _QUALIFIERS.fullmatch(key(other))]
     for other in (n for n in (*qualifiers, roles.get("text")) if n and _is_scalar(frame.schema[n])):
         rows = pl.DataFrame({"title": frame[name], "value": frame[other].cast(pl.String)})
+        rows = rows.select(pl.all().str.strip_chars())
         value = pl.col("value").replace("", None)
         differs = value.drop_nulls().n_unique().over(title) > 1
         if rows.select(differs.any()).item():

@@ -1,9 +1,10 @@
 """Detecting the role of each column, such as item, user or tag, from its name and its content."""
 
+import operator
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, reduce
 
 import polars as pl
 
@@ -119,7 +120,7 @@ class Detection:
         if self._is_open("title") and key(self.roles.get("text", "")) == "description":
             summaries = (name for name in filled if key(name) == "summary")  # as trackers call it
             self._assign("title", next(summaries, None))
-        return self.roles
+        return {role: self.roles[role] for role in NAMES if role in self.roles}
 
     def _assign(self, role: str, name: str | None) -> None:
         if name is not None:
@@ -176,36 +177,42 @@ class Detection:
         if self.frame is None or has_user:
             return first
         rivals = [*_matches(usual, names), *_matches(others, names)]
-        if is_about_items or first:
-            alike = (n for n in names if _LIKE_AN_ID.search(n) and n not in roles.values())
-            rivals += [name for name in alike if self._fitness(name) == (len(self.frame),) * 2]
+        alike = [n for n in names if _LIKE_AN_ID.search(n) and n not in roles.values()]
         if self.earlier is not None:
-            if known := [name for name in rivals if entry("item", name) in self.earlier]:
+            if known := [n for n in (*rivals, *alike) if entry("item", n) in self.earlier]:
                 return known[0]
             if first and not self.earlier:  # that model's columns were found by name alone
                 return first
-        if first and not self._loses_items(first):
+        if not (self._loses_items(first) if first else is_about_items and "text" in roles):
             return first
-        if not first and "text" not in roles:
-            return None
+        rivals += [name for name in alike if self._fitness(name) == (len(self._rows),) * 2]
         return max(rivals, key=self._fitness, default=None)
 
     def _loses_items(self, name: str) -> bool:
         """Whether a catalogue's column is blank for some items, or the same for two."""
-        assert self.frame is not None
         if _undecorated(name) in ("item", "itemid", *NAMES["item"][2]):
             return False
         n_given, n_distinct = self._fitness(name)
         if name == self.roles.get("title") and "tags" in self.roles:
-            return n_distinct < len(self.frame)
-        return n_given < len(self.frame) and ("tag" not in self.roles or n_distinct == n_given)
+            return n_distinct < len(self._rows)
+        return n_given < len(self._rows) and ("tag" not in self.roles or n_distinct == n_given)
 
     def _fitness(self, name: str) -> tuple[int, int]:
         """The number of values, and of distinct ones."""
-        assert self.frame is not None
-        if (column := self.frame[name]).dtype.is_nested() or column.dtype == pl.Object:
+        if (column := self._rows[name]).dtype.is_nested() or column.dtype == pl.Object:
             return 0, 0
-        return len(given := column.filter(is_given(column))), given.n_unique()
+        given = column.filter(is_given(column))
+        return len(given), (
+            given.str.strip_chars() if given.dtype == pl.String else given
+        ).n_unique()
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        """Those that say something of an item, unlike a footer or a product's variant."""
+        assert self.frame is not None
+        names = [self.roles.get(role) for role in ("tag", "tags", "title", "text")]
+        masks = [is_given(self.frame[name]) for name in names if name in self.frame.columns]
+        return self.frame.filter(reduce(operator.or_, masks)) if masks else self.frame
 
 
 def entry(role: str, name: str) -> str:
