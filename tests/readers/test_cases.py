@@ -47,6 +47,7 @@ def test_a_case_as_windows_saves_it(name, saved_as, tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*describing an item differently")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_users_can_be_left_out_and_a_wrong_user_column_is_refused(name):
     if name == "recbole":  # whose ratings make no table without their users
