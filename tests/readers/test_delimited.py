@@ -161,6 +161,11 @@ def test_bad_rows_are_reported_by_line(write):
         '"[""a"", ""\\u0062 c""]"',
         '"{a,""b c""}"',
         "a，b c",
+        'a|"b c"',
+        """\"[np.str_('a'), np.str_('b c')]\"""",
+        '"a (https://www.notion.so/a-1), b c (https://www.notion.so/b-2)"',
+        '"{""total"": 2, ""data"": [{""id"": 7, ""attributes"": {""name"": ""a""}}, ""b c""]}"',
+        "\"{'a': True, 'x': False, 'b c': True}\"",
         "a｜b c",
         "['a' 'b c']",
         '"c(""a"", ""b c"")"',
@@ -192,6 +197,24 @@ def test_pieces_of_a_structure_are_refused_and_tags_cut_in_brackets_are_warned_o
         read(write('item,tags\n1,"Rock (Live, 1999), pop"\n'))
 
 
+@pytest.mark.parametrize("cell", ['"""red, dark"",blue"', '"red\\, dark, blue"'])
+def test_an_escaped_separator_and_a_missing_value(write, cell):
+    data = read(write(f"item,tags\n1,{cell}\n2,\\N\n3,nan\n"))
+    assert data.taggings.rows() == [("1", "red, dark"), ("1", "blue")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,categories\n1,cs.LG cs.AI\n2,cs.AI\n", "was read as one tag"),
+        ("id,tags,\n1,a,b\n", "column 3 has values but no name"),
+    ],
+)
+def test_tags_that_may_be_lost_are_warned_of(write, content, message):
+    with pytest.warns(DataWarning, match=message):
+        read(write(content))
+
+
 def test_commas_within_tags_do_not_outvote_semicolons(write):
     data = read(write('item,tags\n1,"Models, Animal; Moss"\n2,"Walls, Stone"\n'))
     assert data.taggings["tag"].to_list() == ["Models, Animal", "Moss", "Walls, Stone"]
@@ -215,6 +238,11 @@ def test_columns_decide_the_table(write):
         ("id,user,url,tags\n1,u,x,a\n2,v,x,b\n", [("x", "a"), ("x", "b")]),
         ("user,artist name,tag\nu,Blur,a\n", [("Blur", "a")]),
         ("id,url,tags\n1,x,a\n", [("1", "a")]),
+        ("id,title,artist,album,tags\n1,SOS,Abba,Abba,a\n", [("1", "a")]),
+        ("title,artist,tags\nSOS,Abba,a\nEagle,Abba,b\n", [("SOS", "a"), ("Eagle", "b")]),
+        ("id,user,title,tags\n1,u,Help,a\n2,v,Help,b\n", [("1", "a"), ("2", "b")]),
+        ("uid,title,tags\nx,Rye,a\ny,Moss,b\n", [("x", "a"), ("y", "b")]),
+        ("URL handle,SKU,Title,Tags\nmug,M1,Mug,a\nmug,M2,,\n", [("mug", "a")]),
         ("item,tags\n1,AC|DC;a\n2,b;c\n", [("1", "AC|DC"), ("1", "a"), ("2", "b"), ("2", "c")]),
         ('item\ttag\n1\t"best\n2\tever"\n', [("1", '"best'), ("2", 'ever"')]),
     ],

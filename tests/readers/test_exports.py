@@ -235,3 +235,9 @@ def test_an_address_has_its_most_used_spelling_and_the_others_still_resolve(writ
 def test_two_spellings_stay_apart_in_a_table_that_is_not_of_bookmarks(write):
     data = read(write("user,item\nann,https://a.example/p\nann,https://a.example/p/\n"))
     assert data.interactions["item"].n_unique() == 2
+
+
+def test_links_within_collections_are_the_items(write):
+    link = {"url": URL, "name": "Rye", "tags": [{"name": "bread"}]}
+    data = read(write(json.dumps({"collections": [{"id": 1, "name": "Mine", "links": [link]}]})))
+    assert data.taggings.rows() == [(URL, "bread")]

@@ -73,6 +73,9 @@ FORMATS = {
     "json in utf-16": json.dumps(RECORDS).encode("utf-16"),
     "json lines": FRAME.write_ndjson().encode(),
     "json of an api": json.dumps({"count": 2, "data": {"results": RECORDS}}).encode(),
+    "json of ghost": json.dumps(
+        {"db": [{"data": {"posts": RECORDS, "roles": [{"id": "r", "name": "Admin"}]}}]}
+    ).encode(),
     "json of columns": json.dumps(FRAME.to_dict(as_series=False)).encode(),
     "json of pandas": pd.DataFrame(RECORDS).to_json().encode(),
     "json of pandas, split": pd.DataFrame(RECORDS).to_json(orient="split").encode(),

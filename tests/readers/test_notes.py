@@ -28,6 +28,10 @@ def vault(tmp_path):
         "---\nTags:\n  - no\n  - 1.10\n  -\n...: x\n---\n",
         "---\ntags: no, 1.10\n---\n",
         "---\ntags: no 1.10\n---\n",
+        "---\ntags: #no #1.10\n---\n",
+        "---\ntags:\n  - #no\n  - [[1.10]]\n---\n",
+        "Title: Rye\nTags: no, 1.10\n\nKnead.",
+        "tags:: no\n\n- Knead #[[1.10]]",
         '---\ntags: ["#no", "[[1.10]]"]\n---\nAgain #no.',
         "---\ntags:\ncategories: [no, 1.10]\n---\n",
         '+++\n[taxonomies]\ntags = ["no", "1.10"]\n+++\n',
@@ -48,6 +52,10 @@ See [this #link](http://x/#anchor) and http://y/ <span style="color: #fff">#one<
 ```
 
     #indented
+
+{% highlight c %}
+#define X
+{% endhighlight %} $$ a #b $$ {.callout #tip}
 
 - a list
     - with #nested_tag
@@ -96,6 +104,11 @@ def test_a_sites_themes_and_output_are_not_its_posts(vault):
     assert read(folder).items["item"].to_list() == ["content/a.md"]
 
 
+def test_a_stray_hashtag_does_not_displace_a_sites_categories(vault):
+    folder = vault({"a.md": "---\ncategories: [food]\n---\nSo #blessed"})
+    assert sorted(read(folder).taggings["tag"]) == ["blessed", "food"]
+
+
 def test_notes_beside_data_are_its_documentation(vault):
     folder = vault({"tags.csv": "item,tag\n1,a\n", "a.md": "See #this", "b.md": "More."})
     assert read(folder).taggings.rows() == [("1", "a")]
@@ -138,6 +151,11 @@ def test_a_feed(write, feed):
     assert data.taggings.rows() == [(url, "a", time), (url, "b, c", time)]
 
 
+def test_episodes_that_share_a_link_stay_apart(write):
+    items = "".join(f"<item><title>T</title><link>u</link><guid>{n}</guid></item>" for n in "ab")
+    assert read(write(f"<rss><channel>{items}</channel></rss>")).items["item"].to_list() == [*"ab"]
+
+
 def test_a_feed_that_is_cut_off_or_has_entities_says_so(write):
     with pytest.warns(DataWarning, match="posts may be missing"):
         assert len(read(write(RSS.removesuffix("</channel></rss>") + "<ite")).items) == 1
@@ -162,7 +180,7 @@ def wordpress(*posts):
 def test_wordpress_gives_its_posts_tags_or_else_their_categories(write):
     filed = "post", ("category", "Food"), ("category", "Uncategorized")
     menu = "nav_menu_item", ("nav_menu", "Main")
-    path = write(wordpress(filed, menu, ("attachment",), ("post", ("post_tag", "R&amp;amp;B"))))
+    path = write(wordpress(filed, menu, ("shop_order",), ("post", ("post_tag", "R&amp;amp;B"))))
     data = read(path)
     assert (data.items["item"].to_list(), data.taggings.rows()) == (["0", "3"], [("3", "R&B")])
     assert "left out: 'categories'" in str(data.report)

@@ -137,3 +137,12 @@ def test_text_in_double_quotes_is_still_compared_with(sqlite):
         WHERE label IN ("café", "b") AND label LIKE "caf%" AND who = "007" -- "any"
     """
     assert read(sqlite, sql=query).taggings["tag"].to_list() == ['cafe"x"']
+
+
+def test_a_query_of_the_tags_table_names_the_tags(sqlite):
+    with closing(sqlite3.connect(sqlite)) as connection:
+        connection.executescript(
+            "CREATE TABLE tags (id, name); INSERT INTO tags VALUES (5, 'jazz')"
+        )
+    data = read(sqlite, sql=["SELECT id, name FROM tags", "SELECT 1 AS item, 5 AS tag_id"])
+    assert data.taggings.rows() == [("1", "jazz")]

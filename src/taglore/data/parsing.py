@@ -202,7 +202,7 @@ def _from_digits(numbers: pl.Series, pattern: str = "%Y%m%d") -> pl.Series:
 
 
 def _parse_times(values: pl.Series, day_first: bool | None) -> pl.Series:
-    text = _normalise(values).str.to_lowercase()
+    text = _normalise(values).str.to_lowercase().str.replace(r" \(\D+\)$", "")  # a zone's name
     times = _from_numbers(text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
     for date in (*_DATES, _AMBIGUOUS_DATE):
         if not times.has_nulls():

@@ -17,7 +17,7 @@ from taglore.readers.records import frame_of
 from taglore.readers.tag_lists import separator_of, split_one
 
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
-_TAG_FIELDS = ("keywords", "keyword", "mendeley-tags", "tags")
+_TAG_FIELDS = ("keywords", "keyword", "author_keywords", "mendeley-tags", "tags")
 _TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
 _OTHER_FIELDS = ("author", "year", "journal", "owner", "groups")  # which `columns` can name
 _MARK = re.compile(r'(?P<entry>@[a-zA-Z]+\s*[{(])|\\.|[{}"%]')

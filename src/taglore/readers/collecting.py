@@ -56,9 +56,9 @@ class Collector:
     _data_set: PurePosixPath | None = None
     _header_only: list[str] = field(default_factory=list)  # the messages about header-only files
 
-    def add_table(self, table: Table) -> None:
-        """Adds a data frame or a query's result. Unlike a file in a folder, it must be usable."""
-        self._tables.append((MappedTable.of(table, self.context), None))
+    def add_tables(self, *tables: Table) -> None:
+        """Adds a data frame or queries' results. Unlike a folder's files, each must be usable."""
+        self._add_all(list(tables), None, may_be_lookup=len(tables) > 1)
 
     def add_files(self, files: Iterable[File], container: str | None = None) -> None:
         """Adds the files of a folder or archive, or without a `container`, those the user named."""
@@ -69,9 +69,9 @@ class Collector:
         # Otherwise the Markdown files are a data folder's documentation.
         are_notes = container is None or (len(found.files) > n_tables and found.n_tagged > n_tables)
         if container is None or not are_notes:
-            used, failures = self._add_tables(others, is_alone=len(files) == 1)
+            used, failures = self._add_data_files(others, is_alone=len(files) == 1)
         if found.files and (are_notes or not (used or n_tables)):
-            self.add_table(found.table())
+            self.add_tables(found.table())
             used |= found.files.keys()
         likely = [
             why
@@ -111,7 +111,7 @@ class Collector:
         context.columns.check_all_found(self._data_set)
         return parts
 
-    def _add_tables(
+    def _add_data_files(
         self, files: list[File], *, is_alone: bool
     ) -> tuple[set[File], dict[File, str]]:
         """Returns the files that were used, and why others were not."""
@@ -127,7 +127,8 @@ class Collector:
                 if file in taken or is_extra or is_auxiliary(file, self.context):
                     continue
                 try:
-                    self._add_file(file, is_alone=is_alone)
+                    tables = list(tables_in(file, self.context))
+                    self._add_all(tables, file, may_be_lookup=not is_alone or len(tables) > 1)
                     used.add(file)
                 except HeaderOnlyError as error:
                     self._header_only.append(str(error))
@@ -174,9 +175,9 @@ class Collector:
         self._parts += reader(folder)
         return folder.used
 
-    def _add_file(self, file: File, *, is_alone: bool) -> None:
-        tables, failures = list(tables_in(file, self.context)), {}
-        may_be_lookup = not is_alone or len(tables) > 1
+    def _add_all(self, tables: list[Table], file: File | None, *, may_be_lookup: bool) -> None:
+        """Adds the tables of one file or database, of which at least one must be usable."""
+        mapped, failures = [], {}
         for table in tables:
             try:
                 if may_be_lookup and (names := lookups.tag_names(table)) is not None:
@@ -184,12 +185,16 @@ class Collector:
                 elif may_be_lookup and lookups.is_about_people(table):
                     raise NoTableError(f"{table.source} only lists users.")
                 else:
-                    self._tables.append((MappedTable.of(table, self.context), file))
+                    mapped.append(MappedTable.of(table, self.context))
             except NoTableError as error:
+                if file is None:
+                    raise
                 failures[table.source] = error
         if len(failures) == len(tables):
             raise next(iter(failures.values()))
-        self.context.report.unused_files += failures
+        others = lookups.unrelated(mapped)
+        self._tables += [(one, file) for one in mapped if one not in others]
+        self.context.report.unused_files += [*failures, *(one.table.source for one in others)]
 
     def _owners(self) -> dict[File | None, str]:
         """Returns the user of each export. A lone export has none, so its name does not matter."""

@@ -10,7 +10,7 @@ from taglore import _checks
 from taglore.data.cleaning import OPTIONAL
 from taglore.data.frames import key
 from taglore.errors import DataError, SettingError
-from taglore.readers.roles import IDS, NAMES, Detection, entry, is_known
+from taglore.readers.roles import IDS, NAMES, Detection, entry, holds_tags, is_known
 
 _LONGEST_NAME = 30
 _ATTRIBUTES = "attributes"  # in `columns`, those to keep
@@ -29,11 +29,13 @@ class NoHeaderError(NoTableError):
     def __init__(self, source: str, names: Sequence[str], found: Iterable[str] = ()) -> None:
         """`found` are the roles that some of the names have."""
         shown = ", ".join(repr(name[:30]) for name in names[:12]) + (", ..." if names[12:] else "")
+        found = {*found, *(["tags"] if any(map(holds_tags, names)) else [])}
         wanted = [role for role in ("item", "tag") if role not in found]
         wanted = wanted[:1] if {"user", "tags", "title"} & {*found} else wanted
         advice = f"Name them with --columns {','.join(f'{role}=NAME' for role in wanted)}"
+        advice += ", or tags=NAME where a cell has several" * ("tag" in wanted)
         if len(names) == 1:
-            advice = "A table needs two columns, between commas, tabs, semicolons or bars"
+            advice = "A table needs two columns, and this is in no other format that taglore reads"
         elif not found and any(re.fullmatch(r"[\d.,-]+|https?://.*", name) for name in names):
             advice = "If it has no header, number its columns, as in --columns item=1,tag=2"
         in_python = " (in Python, columns=)" * ("--" in advice)
@@ -154,6 +156,9 @@ class ColumnChoice:
         if "item" in roles:
             is_table = has_tags or roles.keys() & {"user", *OPTIONAL["items"]}
             is_table = is_table or self._lists_attributes(names, roles["item"])
+        for role, place in self.named.items() if not is_table and frame is not None else ():
+            if place.isdecimal() and role not in roles:
+                raise NoTableError(f"{source} has the columns 1 to {len(names)}, and no {place}.")
         if not is_table:
             raise NoHeaderError(source, names, roles)
         return roles

@@ -18,10 +18,7 @@ from taglore.readers.xml_files import without_control_characters
 _ROOT = re.compile(
     r"(?s)\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>\s*)*+<(?:rss|feed|rdf:RDF)\b"
 )
-_NOT_POSTS = re.compile(
-    r"attachment|revision|nav_menu_item|custom_css|customize_changeset|oembed_cache|wp_\w+|acf-.*"
-    r"|trash|auto-draft"
-)
+_DISCARDED = "trash", "auto-draft", "spam"
 _CATEGORIES = "category", "product_cat"  # WordPress's names for the kinds of its terms
 _NO_TAG = re.compile(r"Uncategori[sz]ed|http://schemas\.google\.com/.*")
 
@@ -49,11 +46,15 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         context.report.warn(f"{file.name} is not valid XML, so posts may be missing ({cause})")
     posts, others = {}, Counter[str]()
     for number, entry in enumerate(parsed.entries, start=1):
-        kinds = entry.get("wp_post_type", ""), entry.get("wp_status", "")
-        if kind := next(filter(_NOT_POSTS.fullmatch, kinds), None):
+        record = _record(entry)
+        if kind := _other_kind(entry, record):
             others[kind] += 1
         else:
-            posts[number] = _record(entry)
+            posts[number] = record
+    n_uses = Counter(entry.get("link") for entry in parsed.entries)
+    for number, record in posts.items():  # a podcast's episodes may all link to its home page
+        if "type" not in record and n_uses[record.get("url")] > 1:
+            record["item"] = parsed.entries[number - 1].get("id") or record["item"]
     if not posts:
         raise NoTableError(f"{file.name} has no posts.")
     if others:
@@ -64,6 +65,19 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     if tags := next((name for name in ("tags", "categories") if name in frame), None):
         roles["tags"] = tags
     yield Table(frame, file.name, context.dialect("post"), roles=roles)
+
+
+def _other_kind(entry: Any, record: dict[str, Any]) -> str | None:
+    """What the entry is, unless it is a post. Plugins keep orders and forms as types of post."""
+    if record.get("status") in _DISCARDED:
+        return record["status"]
+    terms = (term.get("term") or "" for term in entry.get("tags", ()))
+    of_blogger = (term.partition("/kind#")[2] for term in terms)
+    kind = (
+        record.get("type") or entry.get("blogger_type", "").lower() or max(of_blogger, default="")
+    )
+    is_filed = "type" in record and kind != "attachment" and record.keys() & {"tags", "categories"}
+    return None if kind in ("", "post", "page", "product") or is_filed else kind
 
 
 def _record(entry: Any) -> dict[str, Any]:

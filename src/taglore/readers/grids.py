@@ -14,7 +14,7 @@ from taglore.data.report import ReadLog
 from taglore.errors import DataError
 from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.context import ReadContext
-from taglore.readers.roles import NAMES
+from taglore.readers.roles import NAMES, holds_tags
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -68,6 +68,10 @@ def apply_header(
         has_skipped = any(skipped.source == source for skipped in report.skipped)
         kind = NoTableError if has_skipped else HeaderOnlyError
         raise kind(f"{source} has a header but no {'usable ' * has_skipped}rows.")
+    for place, name in enumerate(names):
+        if place and not name and cells.select(is_filled[place].any()).item():
+            say = report.warn if holds_tags(names[place - 1]) else report.note
+            say(f"{source}: column {place + 1} has values but no name, and was left out")
     kept = {name: c for c, name in zip(columns, names, strict=False) if name and name != LINE}
     return cells.select(LINE, *(column.alias(name) for name, column in kept.items()))
 

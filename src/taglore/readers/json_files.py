@@ -18,6 +18,7 @@ from taglore.readers.roles import holds_tags
 
 _PREAMBLE = r"(?:\s*+(?://|```)[^\n]*+)*+"  # invalid, but best reported as a JSON error
 _START = re.compile(_PREAMBLE + r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"]|[\d.-]+\s*,))')
+_SAMPLE = 100
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 # Numbers stay text, so that no id loses a digit. pandas writes 7 as 7.0 in a column with a gap.
 _DECODER = json.JSONDecoder(
@@ -51,9 +52,6 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         return
     if not (lists := _lists_of_records(whole, context)):
         raise NoTableError(f"{file.name} holds no list of objects.")
-    if "bookmarks" in lists and "lists" in lists:  # a list's id and name would pass for an item's
-        context.report.unused_files.append(f"{file.name}, under 'lists'")
-        del lists["lists"]
     for name, records in lists.items():
         source = f"{file.name}, under {name!r}" if len(lists) > 1 else file.name
         yield _table(dict(enumerate(records, start=1)), source, "record", context)
@@ -85,7 +83,9 @@ def _parse_lines(text: str, source: str) -> dict[int, Any]:
 def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
     """Finds the tables in a document, in any of the shapes that APIs and pandas write."""
     if not isinstance(value, dict):
-        return {"": value} if any(isinstance(one, dict) for one in value) else {}
+        return {"": _innermost(value)} if any(isinstance(one, dict) for one in value) else {}
+    if isinstance(sites := value.get("db"), list) and sites and isinstance(sites[0], dict):
+        return _lists_of_records(sites[0], context)  # Ghost's
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         rows = [row if isinstance(row, list) else [] for row in value["data"]]
         return {"": [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows]}
@@ -105,13 +105,25 @@ def _lists_of_records(value: Any, context: ReadContext) -> dict[str, list[Any]]:
         if kinds - {list, dict} and all(map(holds_tags, inner)):
             return {"": [value]}
     if inner:
-        return inner
+        return {name: _innermost(records) for name, records in inner.items()}
     if kinds == {list}:
         return {"": [{"item": item, "tags": tags} for item, tags in value.items()]}
     objects = [one for one in value.values() if isinstance(one, dict)]
     if kinds == {dict} and context.columns.is_header(["id", *objects[0]]):
         return {"": [{"id": item} | record for item, record in value.items()]}
     return next(filter(None, (_lists_of_records(one, context) for one in objects)), {})
+
+
+def _innermost(records: list[Any]) -> list[Any]:
+    """Where records without tags, such as collections, each hold a list of tagged ones: those."""
+    objects = [one for one in records if isinstance(one, dict)]
+    if any(holds_tags(name) for one in objects[:_SAMPLE] for name in one):
+        return records
+    for name in dict.fromkeys(name for one in objects[:_SAMPLE] for name in one):
+        inner = [each for one in objects if isinstance(one.get(name), list) for each in one[name]]
+        if any(isinstance(one, dict) and any(map(holds_tags, one)) for one in inner[:_SAMPLE]):
+            return inner
+    return records
 
 
 def _table(records: dict[int, Any], source: str, unit: str, context: ReadContext) -> Table:

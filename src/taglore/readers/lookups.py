@@ -41,6 +41,18 @@ def tag_names(table: Table) -> pl.DataFrame | None:
     )
 
 
+def unrelated(tables: list[MappedTable]) -> list[MappedTable]:
+    """Of one JSON file's lists, those of other things that have names: boards, roles or authors."""
+
+    def items_of(one: MappedTable) -> set[object]:
+        return set(column) if not (column := one.table.frame["item"]).dtype.is_nested() else set()
+
+    main = [one for one in tables if one.names.keys() & {"tag", "tags", "user"}]
+    others = [one for one in tables if one not in main and one.table.dialect.unit == "record"]
+    known = {item for one in main for item in items_of(one)} if others else set()
+    return [one for one in others if main and known.isdisjoint(items_of(one))]
+
+
 def has_tag_ids(mapped: MappedTable) -> bool:
     is_plain = "tag" in mapped.names and not mapped.table.frame["tag"].dtype.is_nested()
     return is_plain and key(mapped.names["tag"]) == "tagid"

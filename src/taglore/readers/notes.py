@@ -24,7 +24,13 @@ _FIELDS = {  # of the front matter, for each column
 }
 _TIMES = "date", "created", "pubdate"
 _TAG = r"[^\s\0!-,.:-@\[-^`{-~，。।॥،؟、；：！？（）「」…–—“”‘’]+"
-_HASHTAG = re.compile(rf"(?<!\S)#({_TAG})")
+_HASHTAG = re.compile(rf"(?<!\S)#(?:({_TAG})|\[\[([^\]\n]+)\]\])")
+_NOT_PROSE = re.compile(  # Jekyll's and Hugo's code, mathematics, and Pandoc's attributes
+    r"(?s)\{[%{]<? *highlight\b.*?(?:end|/) ?highlight|\$\$.*?\$\$|\{[.#][^{}\n]*\}"
+)
+_FIELD = re.compile(r"(?m)^([\w-]+)::? +(.*)")  # as Pelican and Logseq write them
+_HEADER = re.compile(r"(?:[\w-]+::? +.*(?:\n|$))+")
+_YAML_TAGS = re.compile(r"(?im)^tags?:.*(?:\n *- .*)*")
 _LINE_OF_HASHTAGS = re.compile(rf"(?im)^(?:tags: *)?(?:#{_TAG}[ ,]*)+$")
 _HEADING = re.compile(r"\s*# +(.+)")
 _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
@@ -36,7 +42,7 @@ class Notes:
 
     def __init__(self, files: list[File], container: str | None, context: ReadContext) -> None:
         self._container, self._context, self._report = container, context, ReadLog()
-        self._broken: list[str] = []
+        self._broken, self._has_tags_field = list[str](), False
         found = [file for file in files if _is_note(file, context)]
         paths = [file.logical_path for file in found]
         if container is None:  # they are named from the folder that holds them all
@@ -46,7 +52,7 @@ class Notes:
         sites = {
             f.logical_path.parent for f in files if _SITE_SETTINGS.fullmatch(f.logical_path.name)
         }
-        generated = {site / name for site in sites for name in _NOT_CONTENT}
+        generated = {site / name for site in sites for name in _NOT_CONTENT} | {root / "logseq"}
         self.files = {  # each with its id
             file: str(path.relative_to(root) if path.is_relative_to(root) else path)
             for file, path in zip(found, paths, strict=True)
@@ -65,6 +71,9 @@ class Notes:
         for role, names in choices.items():
             if name := next((n for n in names if any(one.get(n) for one in records)), None):
                 roles[role] = name
+        if not self._has_tags_field:  # a stray hashtag must not displace a site's categories
+            filed = (name for name in _FIELDS if any(one.get(name) for one in records))
+            roles |= {"tags": names} if (names := "+".join([*filed][:2])) else {}
         report.note(f"{source}: {counted(len(records), 'note')}, each under its path")
         report.notes += self._report.notes
         if self._broken:
@@ -87,6 +96,7 @@ class Notes:
         for column, names in _FIELDS.items():
             lists = [_as_tags(n, fields.pop(n), self._context) for n in names if n in fields]
             fields |= {column: [tag for one in lists for tag in one]} if lists else {}
+        self._has_tags_field |= bool(fields.get("tags"))
         if tags := [*fields.get("tags", ()), *_hashtags(body)]:
             firsts: dict[str, str] = {}
             fields["tags"] = [*dict.fromkeys(firsts.setdefault(t.casefold(), t) for t in tags)]
@@ -119,7 +129,7 @@ def _split(text: str) -> tuple[dict[str, Any] | None, str]:
     as_toml = BaseHandler(re.compile(r"(?m)^\+{3}\s*$"), "+++", "+++")
     for handler, load in (
         # As text, or else the tag "no" would be False, and 1.10 would be 1.1.
-        (YAMLHandler(), lambda matter: YAMLHandler().load(matter, Loader=yaml.BaseLoader)),
+        (YAMLHandler(), lambda text: YAMLHandler().load(_unhashed(text), Loader=yaml.BaseLoader)),
         (as_toml, tomllib.loads),
         (JSONHandler(), JSONHandler().load),
     ):
@@ -131,7 +141,18 @@ def _split(text: str) -> tuple[dict[str, Any] | None, str]:
             except (ValueError, RecursionError, yaml.YAMLError):
                 return None, body
             return (fields, body) if isinstance(fields, dict) else ({}, text)
+    header = _HEADER.match(text)
+    pairs = dict(_FIELD.findall(header[0])) if header else {}
+    if header and {"tags", "title"} & {name.lower() for name in pairs}:
+        # A value without commas is one tag here, and the last comma says so.
+        listed = {n: f"{v}," for n, v in pairs.items() if n.lower() == "tags" and "#" not in v}
+        return pairs | listed, text[header.end() :]
     return {}, text
+
+
+def _unhashed(matter: str) -> str:
+    """People write their tags with a #, which YAML would take for a comment."""
+    return _YAML_TAGS.sub(lambda block: re.sub(r"(?<=[\s\[,])#(?=[^\s#])", "", block[0]), matter)
 
 
 def _flat(fields: dict[str, Any]) -> dict[str, Any]:
@@ -140,10 +161,15 @@ def _flat(fields: dict[str, Any]) -> dict[str, Any]:
     def is_plain(value: Any) -> bool:
         return not isinstance(value, dict | list) and value not in (None, "", "null", "~")
 
+    def unnested(value: Any) -> Any:  # YAML takes the link [[a]] for a list in a list
+        for _ in range(2):
+            value = value[0] if type(value) is list and len(value) == 1 else value
+        return value
+
     if isinstance(fields.get("taxonomies"), dict):  # where Zola has its tags
         fields = fields["taxonomies"] | fields
     return {
-        name.lower(): [str(one) for one in value if is_plain(one)]
+        name.lower(): [str(one) for one in map(unnested, value) if is_plain(one)]
         if type(value) is list
         else str(value)
         for name, value in fields.items()
@@ -165,10 +191,10 @@ def _as_tags(field: str, value: str | list[str], context: ReadContext) -> list[s
 
 def _hashtags(body: str) -> list[str]:
     """Those in the prose: not in code, links or HTML, and not numbers such as #12."""
-    if not _HASHTAG.search(body):
+    if not re.search(r"#\S", body):
         return []
     prose = []
-    for block in _parser().parse(body):
+    for block in _parser().parse(_NOT_PROSE.sub("\0", body)):
         depth = 0
         for token in block.children or ():
             depth += {"link_open": 1, "link_close": -1}.get(token.type, 0)
@@ -177,7 +203,7 @@ def _hashtags(body: str) -> list[str]:
             elif not token.type.startswith(("em_", "strong_")):
                 prose.append(" " if token.type.endswith("break") else "\0")
         prose.append("\n")
-    found = (tag.rstrip("/") for tag in _HASHTAG.findall("".join(prose)))
+    found = ("".join(forms).rstrip("/") for forms in _HASHTAG.findall("".join(prose)))
     return [tag for tag in found if tag.strip("0123456789-/_")]
 
 

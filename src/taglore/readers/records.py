@@ -13,6 +13,7 @@ TAG_FIELDS = (  # the tag's name in an object
     *("tag", "name", "tagname", "label", "title", "term", "value", "slug"),
     *("displayname", "keyword", "text", "description"),
 )
+_WRAPPERS = "nodes", "edges", "data", "items", "results", "values"  # around a list of them
 _COUNTED_TAGS = pl.List(pl.Struct({"tag": pl.String, "count": pl.String}))
 
 
@@ -42,14 +43,15 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
 
 def _tags_and_counts(value: Any) -> list[tuple[str | None, str | None]]:
     if isinstance(value, dict):
-        if len(value) == 1 and isinstance(inner := next(iter(value.values())), list) and inner:
-            return _tags_and_counts(inner)  # a wrapper, as in {"nodes": [...]}
+        lists = [(name, inner) for name, inner in value.items() if isinstance(inner, list)]
+        if len(lists) == 1 and (key(lists[0][0]) in _WRAPPERS or (len(value) == 1 and lists[0][1])):
+            return _tags_and_counts(lists[0][1])
         if any(
             key(n) in TAG_FIELDS[:3] and not _count(v) and type(v) is str for n, v in value.items()
         ):
             return [_tag_and_count(value)]
         # It maps each tag to its count or its details.
-        return [(_text(tag), _count(about)) for tag, about in value.items()]
+        return [(_text(tag), _count(about)) for tag, about in value.items() if about is not False]
     if isinstance(value, list | tuple | set):
         return [_tag_and_count(entry) for entry in value]
     return [] if value is None else [(_text(value), None)]
@@ -57,12 +59,14 @@ def _tags_and_counts(value: Any) -> list[tuple[str | None, str | None]]:
 
 def _tag_and_count(entry: Any) -> tuple[str | None, str | None]:
     if isinstance(entry, list | tuple):
+        if len(entry) == 3 and _count(entry[0]) and _count(entry[1]):  # a span and its label
+            return _text(entry[2]), None
         return _text(entry[0]) if entry else None, _count(entry[1]) if len(entry) == 2 else None
     if not isinstance(entry, dict):
         return _text(entry), None
     fields = {key(name): value for name, value in entry.items()}
     # Without any of these the whole object is the tag, which the check of the tags refuses.
-    names = (*TAG_FIELDS, "node", "id")
+    names = (*TAG_FIELDS, "node", "attributes", "id")
     tag = next((fields[name] for name in names if name in fields), entry or None)
     is_inner = isinstance(tag, dict) and tag is not entry
     return _tag_and_count(tag)[0] if is_inner else _text(tag), _count(fields.get("count"))

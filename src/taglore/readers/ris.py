@@ -34,7 +34,7 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     for block in blocks:
         filled = "\n".join(one for one in block.splitlines() if one.strip())
         try:
-            record = _record(rispy.loads(f"{filled}\nER  - ")[0], context.tag_separator or ";")
+            record = _record(rispy.loads(f"{filled}\nER  - ")[0])
         except (KeyError, ValueError, TypeError):
             raise DataError(f"{file.name}, line {line}: the record is not valid RIS.") from None
         # Each export numbers its own records, and files get pasted together.
@@ -43,13 +43,19 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
         records.append(record)
         lines.append(line)
         line += block.count("\n")
+    # Some databases write all of a record's keywords on one line.
+    is_listed = all(len(one["tags"]) < 2 and ";" not in "".join(one["tags"]) for one in records)
+    has_lists = any("".join(one["tags"]).count(",") > 1 for one in records)
+    separator = context.tag_separator or ("," if is_listed and has_lists else ";")
+    for record in records:
+        record["tags"] = [tag for text in record["tags"] for tag in split_one(text, separator)]
     roles = {role: role for role in _ROLES}
     yield Table(
         frame_of(records, lines), file.name, context.dialect(), is_personal=True, roles=roles
     )
 
 
-def _record(entry: dict[str, Any], separator: str) -> dict[str, Any]:
+def _record(entry: dict[str, Any]) -> dict[str, Any]:
     record = {
         name: next(filter(None, map(entry.get, fields)), None) for name, fields in _FIELDS.items()
     }
@@ -58,5 +64,5 @@ def _record(entry: dict[str, Any], separator: str) -> dict[str, Any]:
     return {
         "item": doi or entry.get("id") or entry.get("accession_number") or url or record["title"],
         "url": url,
-        "tags": [tag for line in entry.get("keywords", ()) for tag in split_one(line, separator)],
+        "tags": entry.get("keywords", []),
     } | {name: value for name, value in record.items() if value or name in _ROLES}

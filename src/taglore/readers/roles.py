@@ -49,7 +49,8 @@ NAMES: dict[str, Tiers] = {
 }
 _TAG_SYNONYMS = [
     ("tags", [["keywords"], ["labels"], ["shelves", "bookshelves"], ["genres"], ["categories"]]),
-    ("tags", [["keyword1"], ["genre1"], ["label1"]]),
+    ("tags", [["keyword1"], ["genre1"], ["label1"], ["authorkeywords"], ["hashtags"]]),
+    ("tag", [["labeltext", "labelname"]]),
     ("tag", [["keyword"], ["label"], ["shelf"], ["genre"], ["category"]]),
     ("tag", [["tagid"]]),
 ]
@@ -58,7 +59,7 @@ _KEYS = [["key"], ["handle"], ["slug"], ["uuid"]]
 _LAST_IDS = [["stockcode", "productcode", "itemcode"], ["issuekey"], ["issueid"], ["ticketid"]]
 _PROSE = [  # which are the text if they hold sentences
     *("overview", "synopsis", "plot", "comments", "comment", "commenttext", "notes", "note"),
-    *("sentence", "review", "reviewtext", "tweet", "message"),
+    *("sentence", "review", "reviewtext", "tweet", "message", "desc", "plaintext", "html"),
 ]
 _KNOWN = {*IDS, *_PROSE, *_LAST_IDS[0]} | {
     name for _, tiers in (*NAMES.items(), *_TAG_SYNONYMS) for tier in tiers for name in tier
@@ -76,7 +77,7 @@ _LISTS_IN_RECBOLE = re.compile(r"(?:class|genre|category|label|tag)s?:token_seq"
 _LIKE_AN_ID = re.compile(
     r"(?:(?:\b|_)(?i:id|no|nr)|[a-z]I[dD]|(?i:code|key|number|ur[il]|link))\W*$"
 )
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _CHANCE_REPEATS = 1000, 0.1
 
 
 def is_known(name: str) -> bool:
@@ -115,6 +116,8 @@ class Detection:
                 self._assign(role, next(_matches(tiers, free), None))
         if "count" in self.roles.keys() - named and self._counts_nothing():
             del self.roles["count"]
+        if "user" in self.roles.keys() - named and self._is_the_items_uid(free):
+            self.roles["item"] = self.roles.pop("user")
         if "item" not in self.roles:
             self._assign("item", self._item(filled) or self._item(free))
         if self._is_open("title") and key(self.roles.get("text", "")) == "description":
@@ -160,8 +163,18 @@ class Detection:
         """Whether the count is a product's weight or quantity, and not a count of taggings."""
         name = self.roles["count"]
         counting = ("count", "weight", "frequency") if "tag" in self.roles else ("count",)
-        is_measure = _undecorated(name) == "weight" != key(name)  # as in "Weight (kg)"
+        # As in "Weight (kg)", or an issue's weight beside its labels.
+        is_measure = _undecorated(name) == "weight" and (
+            key(name) != "weight" or "tags" in self.roles
+        )
         return is_measure or ("user" not in self.roles and _undecorated(name) not in counting)
+
+    def _is_the_items_uid(self, names: Sequence[str]) -> bool:
+        name, others = self.roles["user"], [*NAMES["item"], IDS, *NAMES["url"]]
+        if key(name) != "uid" or self.frame is None or self.roles.keys() & {"item", "rating"}:
+            return False
+        is_unique = self._fitness(name)[1] == len(self._rows) > 1
+        return is_unique and "title" in self.roles and not any(_matches(others, names))
 
     def _item(self, names: Sequence[str]) -> str | None:
         roles, has_user = self.roles, "user" in self.roles
@@ -173,8 +186,12 @@ class Detection:
             others = [*NAMES["url"], *(titles if has_user else []), IDS, *others * (not has_user)]
             others += _LAST_IDS
         usual = [] if "item" in self.disabled else NAMES["item"]
+        if usual and not has_user:
+            # Shopify's SKU is a variant's. Beside a title, an artist or an image only describes it.
+            ids = IDS * ("title" in roles and "tag" not in roles and not self.has_own_ids)
+            usual = [*usual[:3], ["urlhandle"], _CODES, ids, _ITEM_NOUNS]
         first = self._best("item", usual, names) or self._best("item", others, names)
-        if self.frame is None or has_user:
+        if self.frame is None or (has_user and not self._are_posts(first)):
             return first
         rivals = [*_matches(usual, names), *_matches(others, names)]
         alike = [n for n in names if _LIKE_AN_ID.search(n) and n not in roles.values()]
@@ -188,13 +205,21 @@ class Detection:
         rivals += [name for name in alike if self._fitness(name) == (len(self._rows),) * 2]
         return max(rivals, key=self._fitness, default=None)
 
+    def _are_posts(self, item: str | None) -> bool:
+        """Whether each row is its user's own post, so that a title repeats only by chance."""
+        if not item or item != self.roles.get("title") or self.roles.keys() & {"rating", "tag"}:
+            return False
+        n_given, n_distinct = self._fitness(item)
+        return "tags" in self.roles and n_given - n_distinct <= max(_CHANCE_REPEATS * n_given, 1)
+
     def _loses_items(self, name: str) -> bool:
         """Whether a catalogue's column is blank for some items, or the same for two."""
-        if _undecorated(name) in ("item", "itemid", *NAMES["item"][2]):
+        if _undecorated(name) in ("item", "itemid", "urlhandle", *NAMES["item"][2]):
             return False
         n_given, n_distinct = self._fitness(name)
-        if name == self.roles.get("title") and "tags" in self.roles:
-            return n_distinct < len(self._rows)
+        title = self.roles.get("title") if "tags" in self.roles else None
+        if title and n_distinct < (len(self._rows) if name == title else self._fitness(title)[1]):
+            return True
         return n_given < len(self._rows) and ("tag" not in self.roles or n_distinct == n_given)
 
     def _fitness(self, name: str) -> tuple[int, int]:

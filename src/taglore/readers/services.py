@@ -89,7 +89,10 @@ def translated(table: Table, context: ReadContext) -> Table:
         frame = frame.with_columns(lists)
     roles = {role: "+".join(columns) for role, columns in found.items() if columns}
     if service.name == "Karakeep":  # whose notes and pictures have no address
-        made = "note " + frame[roles["time"]].cast(pl.String)
+        moment = pl.col(roles["time"]).cast(pl.String)
+        turn = pl.int_range(pl.len()).over(moment)
+        suffix = pl.when(turn > 0).then(pl.format(" ({})", turn + 1)).fill_null("")
+        made = frame.select(pl.format("note {}{}", moment, suffix)).to_series()
         address = frame[roles["url"]].cast(pl.String).fill_null(made) if "url" in roles else made
         frame, roles["item"] = frame.with_columns(item=address), "item"
     return replace(table, frame=frame, is_personal=True, roles=roles)

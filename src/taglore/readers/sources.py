@@ -107,10 +107,9 @@ def _collect(sources: list[Any], queries: list[str], context: ReadContext) -> Co
         if files is not None:
             collector.add_files(files, name)
         elif is_database:
-            for table in databases.read_tables(source, queries, context):
-                collector.add_table(table)
+            collector.add_tables(*databases.read_tables(source, queries, context))
         else:
-            collector.add_table(Table(as_frame(source, name), name, context.dialect("row")))
+            collector.add_tables(Table(as_frame(source, name), name, context.dialect("row")))
     collector.add_files(pending)
     return collector
 

@@ -34,6 +34,7 @@ _QUOTED_NAME = re.compile(
     r"""(?is)'[^']*'|--[^\n]*|/\*.*?\*/|(?:[=<>|]|\b(?:like|glob|match|when|then|else))\s*"[^"]*\""""
     r"""|\bin\s*\((?!\s*select)[^()]*\)|"(\w[\w ]*)"(?!")|"[^"]*\""""
 )
+_ONE_TABLE = re.compile(r"(?is)\s*select\s[^()]*\sfrom\s+(\w+)[\s;]*")
 _BATCH_ROWS = 100_000
 _HINT = "Give a query with --sql 'SELECT item, tag FROM ...' (in Python, sql=)."
 
@@ -76,6 +77,8 @@ def read_tables(database: str | Path, queries: list[str], context: ReadContext) 
     for number, query in enumerate(queries, start=1):
         source = "the query" if len(queries) == 1 else f"query {number}"
         _checks.unicode("sql", query)
+        if len(queries) > 1 and (found := _ONE_TABLE.fullmatch(query)):
+            source += f", {found[1]}"  # whose name may show that it lists the tags
         if isinstance(database, Path):
             frame = _from_sqlite(database, query)
         else:

@@ -18,15 +18,22 @@ from taglore.readers.records import TAG_FIELDS, column_of
 
 # Each separator with its forms in other scripts. The first breaks a tie.
 _SEPARATORS = {"|": "|｜", ";": ";；", ",": ",，、､،", "\n": "\n"}
+_SPACES = " \u3000"
 _NO_TAG = "(no genres listed)"  # MovieLens's placeholder
-_NULLS = ("nan", "NaN", "NULL", "null", "None", "NA", "\\N")  # spellings of a missing value
+_BLANKS = (  # as programs write a whole cell without tags
+    *("nan", "NaN", "NULL", "None", "NA", "\\N", "set()", "character(0)", "[none]", "no_tag"),
+    *(_NO_TAG, *SPREADSHEET_ERRORS),
+)
+_NULLS = ("null",)  # which may be a tag too, except among lists
+_PROTECTED = "\ufdd0"  # a Unicode noncharacter
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # For each notation, a pattern for the whole cell and a pattern for one tag in it.
 _NOTATIONS = {
     "<a><b>": (r"^(?:<[^<>]+>\s*)+$", r"[^<>\s][^<>]*"),
-    "#a #b": (r"^(?:[#＃][^\s#,;|][^\s,;|]*[\s,;]*)+$", r"[^\s#＃,;][^\s,;]*"),
+    "#a #b": (r"^(?:[#＃][^\s#,;|][^\s,;|]*[\s,;]*)+$", r"[a-zA-Z]#(?:\s|$)|[^\s#＃,;]+"),
     "[a, b]": (r"""(?s)^(?:\[.*\]|\{.*\}|c?\(["'].*\))$""", rf"{_QUOTED}|[^,\s][^,]*"),
 }
+_WRAPPING = rf"np\.str_\(({_QUOTED})\)| \(https://www\.notion\.so/[^()]*\)"  # around one tag
 _STRUCTURED = rf"""^(?:\[\s*[\[({{]\s*(?:{_QUOTED})|\{{\s*(?:{_QUOTED})\s*:)"""
 _FRAGMENT = (
     r"""^[^\p{L}]*["']\w+["']\s*(?::|=>)|^\[?\{[^}]*$|^[^{]*\}\]?$|^\[["']|["']\]$|^\w:\d+:"""
@@ -55,15 +62,22 @@ def as_lists(cells: pl.Series, lines: pl.Series, where: str, context: ReadContex
     if cells.dtype.is_nested():
         return cells
     text, name = cells.cast(pl.String, strict=False).str.strip_chars(), cells.name
-    text = text.set(text.is_in(SPREADSHEET_ERRORS).fill_null(False), None)
+    text = text.set(text.is_in(_BLANKS).fill_null(False), None)
     if context.tag_separator:
-        return text.str.split(context.tag_separator)
-    given = text.filter(is_given(text) & (text != _NO_TAG))
+        return (
+            split_at(text, " ")
+            if context.tag_separator == " "
+            else text.str.split(context.tag_separator)
+        )
+    if text.str.contains_any(["np.str_(", "notion.so/"]).any():
+        text = text.str.replace_all(_WRAPPING, "${1}")
+    given = text.filter(is_given(text))
     if given.str.contains(_STRUCTURED).any():
         return _parsed(text, lines, where, context.report)
     sample = _sample(given.filter(~given.is_in(_NULLS)))
     for notation, (whole, one) in _NOTATIONS.items():
-        if 2 * sample.str.contains(whole).sum() >= len(sample) > 0:
+        is_evident = notation == "[a, b]" and sample.str.contains(r"""^(?:\[|c\()["']""").any()
+        if is_evident or 2 * sample.str.contains(whole).sum() >= len(sample) > 0:
             context.report.note(f"{where}: {name!r} holds lists written as {notation}")
             lists = _bracketed(text, one) if notation == "[a, b]" else text.str.extract_all(one)
             marks = "".join(_SEPARATORS.values())
@@ -72,15 +86,23 @@ def as_lists(cells: pl.Series, lines: pl.Series, where: str, context: ReadContex
     if (separator := separator_of(given, where, context.report)) is None:
         if name.endswith(":token_seq"):  # as RecBole marks words between spaces
             return text.str.split(" ")
-        spaced = given.filter(given.str.contains(" ", literal=True))
+        spaced = given.filter(given.str.contains_any([*_SPACES]))
         if len(spaced) > _MAX_SHARE_WITH_SPACES * len(given) and key(name) == "tags":
             raise DataError(
                 f"{where}: {spaced[0][:60]!r} in {name!r} is either several tags or one. Say which "
                 "with --tag-separator ' ' or --tag-separator , (in Python, tag_separator=)."
             )
+        words = _sample(spaced).str.split(" ").explode(empty_as_null=True).drop_nulls()
+        if len(words) > 1 and 2 * (
+            words.is_in(given.implode()) | words.str.contains(r"\w[.]\w")
+        ).sum() > len(words):
+            context.report.warn(
+                f"{where}: {spaced[0][:60]!r} in {name!r} was read as one tag. If it is several, "
+                "give --tag-separator ' '"
+            )
     elif name.endswith(":token_seq") and text.str.starts_with("'").any():
         return _bracketed("[" + text + "]", _NOTATIONS["[a, b]"][1])
-    return split_at(text, separator or ",")
+    return _split_escaped(text, separator or ",")
 
 
 def separator_of(cells: pl.Series, where: str, report: ReadLog) -> str | None:
@@ -98,8 +120,18 @@ def separator_of(cells: pl.Series, where: str, report: ReadLog) -> str | None:
     return chosen if uses[chosen] else None
 
 
+def _split_escaped(text: pl.Series, mark: str) -> pl.Series:
+    """A separator within quotes, or after a backslash, belongs to its tag."""
+    if not text.str.contains_any(['"', f"\\{mark}"]).any():
+        return split_at(text, mark)
+    text = text.str.replace_all(f"\\{mark}", _PROTECTED, literal=True)
+    tag, rest = pl.element().str.strip_chars(), f"[^{_SEPARATORS[mark]}]"
+    unquoted = tag.str.replace(r'(?s)^"(.*)"$', "${1}").str.replace_all(_PROTECTED, mark)
+    return text.str.extract_all(rf'\s*"[^"]*"{rest}*|{rest}+').list.eval(unquoted)
+
+
 def split_at(text: pl.Series, separator: str) -> pl.Series:
-    if others := [*_SEPARATORS.get(separator, "")[1:]]:
+    if others := [*(_SEPARATORS | {" ": _SPACES}).get(separator, "")[1:]]:
         text = text.str.replace_many(others, [separator] * len(others))
     return text.str.split(separator)
 
