@@ -15,7 +15,7 @@ from scipy.special import gammaln
 import taglore
 
 LASTFM, DELICIOUS = "hetrec2011-lastfm-2k", "hetrec2011-delicious-2k-subset"
-CITEULIKE, GOODBOOKS = "citeulike-a", "goodbooks-10k"
+CITEULIKE, GOODBOOKS, MOVIELENS = "citeulike-a", "goodbooks-10k", "ml-latest-small"
 N_RUNS = 3  # of whatever is timed; the tables give the median
 ALPHA, BETA, ETA = 0.1, 0.1, 0.01
 FIXED_PRIORS = {"alpha": ALPHA, "eta": ETA, "learn_priors": False}

@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import examples
+import messy
 import planted
+import polars as pl
 import pytest
 from hypothesis import settings
 
@@ -85,6 +87,21 @@ def shop():
 @pytest.fixture
 def shop_file(shop, tmp_path):
     shop.save(path := tmp_path / "shop.lore")
+    return path
+
+
+@pytest.fixture(scope="session")
+def library():
+    """Its first item on jazz lacks that tag, and its first on coffee has a stray one."""
+    rows = messy.taggings()
+    rows = rows.filter((rows["item"] != "jazz-0") | (rows["tag"] != "jazz"))
+    rows.extend(rows.filter(item="coffee-0").head(1).with_columns(tag=pl.lit("c++")))
+    return taglore.fit(taglore.Folksonomy(rows))
+
+
+@pytest.fixture
+def library_file(library, tmp_path):
+    library.save(path := tmp_path / "library.lore")
     return path
 
 

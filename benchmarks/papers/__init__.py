@@ -8,5 +8,6 @@ BENCHMARKS = {
     "yahoo": "the Labeled LDA paper's Table 3, on three of its sets",
     "purchases": "the scoring paper's Figures 3 and 4, on its generated data",
     "false_tags": "the scoring paper's Figure 5, on Last.fm",
+    "relevance": "the same on MovieLens, against the tag genome's survey",
     "rankings": "the scoring paper's rankings on MovieLens and Goodbooks, and its tag graph",
 }

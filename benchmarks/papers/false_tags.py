@@ -18,13 +18,7 @@ def run(options):
     clean, found = leading_tags(options.read(LASTFM), 10), {}
     for n_false in N_FALSE:
         task = Task(clean, n_true=10, n_false=n_false, seed=0)
-        scores = {("tag frequency", plots.ORANGE, "--"): task.frequency}
-        for kind, colour in (FFSM, plots.GREEN), (PFSM, plots.BLUE):
-            phi = _phi(task, kind(chains=2).fit(task.data))
-            scores[kind.__name__, colour, ":"] = phi
-            scores[f"{kind.__name__} × frequency", colour, "-"] = phi * task.frequency
-        scores["taglore.fit", plots.RED, "-"] = task.asking(taglore.fit(task.data, "audit"))
-        for line, table in scores.items():
+        for line, table in methods(task).items():
             found.setdefault(line, []).append(task.measures(table))
     figure, panels = plots.panels(1, 2, size=(4.2, 3))
     for (name, colour, style), measures in found.items():
@@ -36,6 +30,16 @@ def run(options):
         panel.set(xlabel="false tags beside 10 true ones", ylabel=measure)
     figure.legend(*panels[0].get_legend_handles_labels(), frameon=False, loc="outside right")
     plots.save(figure, "false-tags")
+
+
+def methods(task):
+    """Each one's name, colour and style, with its scores [item, tag]."""
+    scores = {("tag frequency", plots.ORANGE, "--"): task.frequency}
+    for kind, colour in (FFSM, plots.GREEN), (PFSM, plots.BLUE):
+        phi = _phi(task, kind(chains=2).fit(task.data))
+        scores[kind.__name__, colour, ":"] = phi
+        scores[f"{kind.__name__} × frequency", colour, "-"] = phi * task.frequency
+    return scores | {("taglore.fit", plots.RED, "-"): task.asking(taglore.fit(task.data, "audit"))}
 
 
 def _phi(task, model):

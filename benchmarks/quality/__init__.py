@@ -12,6 +12,8 @@ BENCHMARKS = {
     "diversity": "the same lists with `diversity`",
     "best": "the best items for a tag, on generated data",
     "audit": "planted false tags on Last.fm, beside a neighbour vote",
+    "judged_tags": "tags that people judged wrong or added, beside counting and MiniLM",
+    "vocabulary": "synonyms and broader tags, beside MiniLM and subsumption",
     "suggest": "tags for a text on Bibtex, Reuters and Delicious, beside one-vs-rest SVMs",
     "site_tags": "tags for a site's latest texts, beside ridge on MiniLM or letter n-grams",
     "posts": "tags for a user and an item on Last.fm, MovieLens and Delicious, beside BLL+MP",

@@ -29,10 +29,11 @@ def leading_tags(whole, n_true):
 
 
 class Task:
-    """Each item of `clean` has `n_true` tags, and gets `n_false` false ones."""
+    """Each item of `clean` has `n_true` tags, and gets `n_false` false ones, or those of `data`."""
 
-    def __init__(self, clean, n_true, n_false, seed):
-        self.data, self.n_true = synthetic.contaminated(clean, n_false, seed=seed), n_true
+    def __init__(self, clean, n_true, n_false, seed, data=None):
+        self.data = synthetic.contaminated(clean, n_false, seed=seed) if data is None else data
+        self.n_true = n_true
         self.items, self.tags = (
             self.data.taggings[name].unique().sort() for name in ("item", "tag")
         )

@@ -9,13 +9,14 @@ from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
 import taglore
+from benchmarks.common import MOVIELENS
 from benchmarks.quality import liking, recommenders
 from benchmarks.quality.liking import NDCG
 from benchmarks.quality.listeners import positions
 from benchmarks.quality.tuning import tune
 from benchmarks.store import DEFAULT, result
 
-MOVIELENS, RETAIL = "ml-latest-small", "online-retail"
+RETAIL = "online-retail"
 N_LAST, LAST_DAYS, WINDOW = 5, timedelta(21), 20
 EVENTS = (1, 2, 3, 5, 10, 20, 40, 80, 160, 320, 10**6)  # half-lives
 DAYS = (2, 4, 7, 14, 30, 60, 120, 240, 10**6)

@@ -11,19 +11,22 @@ from typing import Any, Literal
 import polars as pl
 
 from taglore import _checks
-from taglore.answers import audit, best, explain, items, suggest
+from taglore.answers import audit, best, explain, items, proposals, suggest, vocabulary
+from taglore.answers.proposals import check_names
 from taglore.answers.question import Names, OnUnknown, is_strict, one_or_many, question, zipped
 from taglore.answers.related import answer_related
-from taglore.data import events, needs, revising
+from taglore.data import events, needs, revising, verdicts
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
+from taglore.data.frames import as_frame
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.vocabulary import as_name
 from taglore.errors import SettingError, UnsupportedJobError
 from taglore.models import CPFSM, ITM
 from taglore.models.itm.models import TopicModel
+from taglore.models.model import fitted
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT, Checkpoint
 from taglore.runtime.progress import log
@@ -57,7 +60,9 @@ class Lore:
     # Every task's questions are added below. These lines are for editors and type checkers.
     similar, search, recommend = items.similar, items.search, items.recommend
     best, audit, doubtful = best.best, audit.audit, audit.doubtful
-    suggest, explain, snippet = suggest.suggest, explain.explain, explain.snippet
+    suggest, missing = suggest.suggest, suggest.missing
+    explain, snippet, proposals = explain.explain, explain.snippet, proposals.proposals
+    synonyms, broader, narrower = vocabulary.synonyms, vocabulary.broader, vocabulary.narrower
 
     @question("query rank tag share tags items titles")
     def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
@@ -80,14 +85,15 @@ class Lore:
         """The tags that the same users care for.
 
         Returns:
-            `query`, `rank`, `tag`, the `related` tag, the `correlation` that CPFSM learned, the
-            `prior` one that it began with, and `basis`. That is "model", or "prior" for a tag that
+            `query`, `rank`, `tag`, the `related` tag, the `correlation` that CPFSM learned, as far
+            as the evidence bears it out, the `prior` one that it began with, and `basis`.
+            That is "model", or "prior" for a tag that
             was not correlated, whose rows go by the cosine of the two tags' items.
         """
         needs.TAGGINGS.check(self._catalog, "Related tags need")
-        if isinstance(model := self.models.get("cpfsm"), CPFSM):
-            return model.related_tags(tag, n=n, on_unknown=on_unknown)
-        return answer_related(self._catalog, None, tag, n, on_unknown)
+        model, is_blend = self.models.get("cpfsm"), bool(self._trained.tasks)
+        known = fitted(model).correlations if isinstance(model, CPFSM) else None
+        return answer_related(self._catalog, known, tag, n, on_unknown, shrunk=is_blend)
 
     @question("query rank item title")
     def find(self, text: Names, *, n: int = 10) -> pl.DataFrame:
@@ -147,7 +153,7 @@ class Lore:
 
         Args:
             mode: "replace" takes a full export, so that deleted rows go; "add" takes new rows.
-            journal: a server's journal, whose new events are added, after any `data`.
+            journal: a server's journal, whose new events and verdicts are added, after any `data`.
             refit: train from the start, and learn the weights again. That is done anyway once the
                 data has grown by half or shrunk by a third, or if most of it has changed.
             threads, progress, cluster, checkpoint, resume, memory_limit: as for `fit`.
@@ -191,6 +197,40 @@ class Lore:
             if opened:
                 opened.erase(partial(revising.is_forgotten, data))
         return lore
+
+    def decide(
+        self,
+        frame: Any,
+        *,
+        on_unknown: OnUnknown = "raise",
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> "Lore":
+        """A new `Lore` that has made the accepted changes, and remembers every verdict.
+
+        Args:
+            frame: rows of `proposals` or `verdicts`, or your own with a `kind`, `tag`, `other` and
+                `item`. Each `verdict` is "accept" or True, "reject" or False, "undo", or empty.
+            on_unknown: with "fallback", a verdict on an unknown tag or item holds from now on.
+        """
+        rows, data = as_frame(frame, "The verdicts"), self._catalog.data
+        if lacking := [name for name in ("kind", "tag", "verdict") if name not in rows.columns]:
+            raise SettingError(f"The verdicts need a column {lacking[0]!r}, as `proposals` has.")
+        given = [
+            verdicts.checked(row["kind"], row["tag"], row.get("other"), row.get("item"), verdict)
+            for row in rows.iter_rows(named=True)
+            if (verdict := verdicts.verdict_in(row["verdict"]))
+        ]
+        if is_strict(on_unknown):
+            check_names(self._catalog, given, verdicts.listed(data.verdicts))
+        return self._revised(
+            revising.with_verdicts(data, given), Runtime(threads, progress), refit=False
+        )
+
+    @question("kind tag other item verdict")
+    def verdicts(self) -> pl.DataFrame:
+        """What was decided, the latest last: `kind`, `tag`, `other`, `item` and `verdict`."""
+        return self._catalog.data.verdicts.drop("was_added")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one model file, training rows included. A failure leaves an old file as it was."""
@@ -289,8 +329,14 @@ def _with_events(data: Encoded, path: str | os.PathLike[str]) -> Encoded:
         if data.forgotten:
             journal.erase(partial(revising.is_forgotten, data))
         new, position = journal.after(data.journals.get(journal.id, 0))
-    log.info("The journal has %s.", counted(len(new), "new event"))
-    return replace(events.folded(data, new), journals=data.journals | {journal.id: position})
+        decided, last = journal.verdicts_after(data.journals.get(journal.verdicts_id, 0))
+    also = f" and {counted(len(decided), 'new verdict')}" * bool(decided)
+    log.info("The journal has %s%s.", counted(len(new), "new event"), also)
+    data = replace(events.folded(data, new), journals=data.journals | {journal.id: position})
+    if decided:
+        data = replace(data, journals=data.journals | {journal.verdicts_id: last})
+        data = revising.with_verdicts(data, decided, strict=False)
+    return data
 
 
 def _to_forget(

@@ -108,3 +108,27 @@ def test_the_theme_follows_the_system_and_then_the_switch(page):
     page.get_by_label("Switch between light and dark").click()
     page.reload()
     assert background() == light
+
+
+def test_proposals_are_reviewed_by_keyboard(browser, running, library_file, tmp_path):
+    arguments = "--host", "127.0.0.1", "--journal", tmp_path / "site.db"
+    with running("serve", library_file, *arguments) as (_, address):
+        page = browser.new_page(base_url=address)
+        page.goto("/review?kind=merge")
+        rows = page.locator(".review > li")
+        for key in "ararkuj":
+            page.keyboard.press(key)
+        for row, verdict in zip(rows.all(), ("accept", "", "reject"), strict=True):
+            expect(row).to_have_attribute("data-verdict", verdict)
+        expect(rows.last).to_be_focused()
+        page.wait_for_load_state("networkidle")
+        stored = page.request.get("/api/v1/verdicts").json()["rows"]
+        assert [(row["tag"], row["verdict"]) for row in stored] == [
+            ("javascrpit", "accept"),
+            ("whiskey", "reject"),
+        ]
+        page.get_by_role("link", name="The tag tree").click()
+        expect(page.get_by_role("link", name="whisky", exact=True)).to_be_hidden()
+        page.locator("summary", has_text="drinks").locator(".aside").last.click()
+        follow(page, page.get_by_role("link", name="whisky", exact=True), "Tag")
+        page.close()

@@ -22,6 +22,7 @@ from taglore.answers.question import (
 from taglore.answers.results import item_frame
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
+from taglore.data.verdicts import ACCEPT, ADD, REJECT, REMOVE
 from taglore.ranking.rank import Filter, Ranked, Request, rank
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons, Scorer
 
@@ -65,7 +66,8 @@ def doubtful(
     """The least trusted tags in the whole collection, the worst first, as rows of `audit`.
 
     Args:
-        tags: look only at uses of these tags. The other filters choose items, as in `similar`.
+        tags: look only at uses of these tags, and not at all but the personal ones. The other
+            filters choose items, as in `similar`.
     """
     catalog, scorer = self._catalog, self._scorer("audit")
     options, ranked = Options(catalog, n, among, exclude, tagged, on_unknown, where=where), []
@@ -75,6 +77,14 @@ def doubtful(
         eligible = np.isin(catalog.cell_items, request.filter.members(len(catalog.data.items)))
         if given["tags"] is not None:
             eligible &= np.isin(catalog.tag_counts.indices, options.lookup().tags(given["tags"]))
+        else:
+            eligible &= ~catalog.is_personal[catalog.tag_counts.indices]
+        for item, tag in (
+            *catalog.decided_tags(REMOVE, REJECT),
+            *catalog.decided_tags(ADD, ACCEPT),
+        ):
+            cells = catalog.cells_of_item(item)
+            eligible[cells[catalog.tag_counts.indices[cells] == tag]] = False
         request = request._replace(filter=Filter(np.flatnonzero(eligible)))
         ranked += rank(scorer, [request], popularity, sign=-1)
     return _cell_frame(catalog, ranked)

@@ -35,7 +35,7 @@ def item_frame(
             "item": catalog.data.items.names.gather(items),
             "title": catalog.data.titles.gather(items),
             "score": scores,
-            "because": _reasons_column([row for one in ranked for row in one.reasons]),
+            "because": reasons_column([row for one in ranked for row in one.reasons]),
             "basis": pl.Series([basis for one in ranked for basis in one.bases], dtype=pl.String),
         }
     )
@@ -55,7 +55,7 @@ def numbered(rows: pl.DataFrame, bases: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([rows["query"], rank, *rows.get_columns()[1:], by_query.gather(query)])
 
 
-def _reasons_column(rows: Reasons) -> pl.Series:
+def reasons_column(rows: Reasons) -> pl.Series:
     # As a frame's rows, which Polars takes three times as fast as a column's values.
     cells = [([{"kind": k, "id": i, "label": label} for k, i, label in row],) for row in rows]
     return pl.DataFrame(cells, {"because": pl.List(_REASON)}, orient="row").to_series()

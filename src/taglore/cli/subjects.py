@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +75,12 @@ class ItemNames:
         code = self._items.code(item)
         return "" if code is None else as_written(text_of(self._catalog.data, code))
 
-    def shown(self, item: str) -> str:
+    def title(self, item: str) -> str | None:
         code = self._items.code(item)
-        title = None if code is None else self._catalog.data.titles[code]
+        return None if code is None else self._catalog.data.titles[code]
+
+    def shown(self, item: str) -> str:
+        title = self.title(item)
         return item if title in (None, item) else f"{title} ({item})"
 
     def _id(self, text: str, required: bool, hint: str) -> str:
@@ -112,6 +115,7 @@ class Subjects:
     items: Sequence[str | None]
     texts: Sequence[str | None]
     batch: range = range(1)  # the queries being written, some of which may have no rows
+    is_listed: bool = False  # whether even a single item's answer names it
 
     @classmethod
     def of(
@@ -144,6 +148,13 @@ class Subjects:
             return cls(names, [None] * max(len(texts), 1), texts or [None])
         return cls(names, ids, [texts[0] if texts else None] * len(ids))
 
+    def untagged(self, lore: Lore) -> "Subjects":
+        catalog = trained_of(lore).catalog
+        items = catalog.data.items.names.filter(catalog.item_sizes == 0).to_list()
+        if not items:
+            raise SettingError("Every item has a tag. `taglore missing` lists the ones they lack.")
+        return replace(self, items=items, texts=[None] * len(items), is_listed=True)
+
     @property
     def numbers(self) -> range:
         return range(len(self.items))
@@ -151,13 +162,15 @@ class Subjects:
     def ask(
         self, question: Callable[..., pl.DataFrame], numbers: range, **options: Any
     ) -> pl.DataFrame:
-        """Answer some of the `numbers`, adding an `item` column if there are several items."""
+        """Answer some of the `numbers`, adding `item` and `title` if there are several items."""
         has_texts = not self.texts or self.texts[0] is not None
         items, texts = ([column[n] for n in numbers] for column in (self.items, self.texts))
         answer = question(item=items, text=texts if has_texts else None, **options)
-        if len(self.items) < 2 or self.items[0] is None:
+        if (len(self.items) < 2 and not self.is_listed) or self.items[0] is None:
             return answer
-        return with_query_column(answer, "item", items)
+        # Last, so that no earlier column moves.
+        titles = pl.Series("title", [self.names.title(item or "") for item in items], pl.String)
+        return with_query_column(answer, "item", items).with_columns(titles.gather(answer["query"]))
 
     def set_batch(self, numbers: range) -> None:
         self.batch = numbers

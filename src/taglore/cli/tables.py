@@ -165,7 +165,7 @@ def _ranked_lines(answer: DataFrame, heading: Callable[[Row], str]) -> Iterator[
 
 
 def _because(row: Row) -> str:
-    if row["basis"] == "popular" and not row["score"]:
+    if row.get("basis") == "popular" and not row["score"]:
         return "(no evidence)"
     return "; ".join(
         _reasons_of_kind(kind, [reason["label"] for reason in reasons])
@@ -225,12 +225,39 @@ def doubtful_lines(answer: DataFrame) -> Iterator[str]:
     return for_each_query(answer, lines, "No tag is eligible.")
 
 
+def other_tag_lines(column: str, answer: DataFrame) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        heading = "Perhaps the same as" if column == "synonym" else f"{column.title()} than"
+        yield escaped(f"{heading} {rows[0]['tag']}")
+        yield from ranked_table(rows, {"tag": itemgetter(column)} | SCORE | _BECAUSE)
+
+    return for_each_query(answer, lines, "No tag is likely.")
+
+
+def missing_lines(answer: DataFrame) -> Iterator[str]:
+    if not (rows := answer.to_dicts()):
+        return iter(["No absent tag is sure enough."])
+    return ranked_table(rows, item_columns(rows) | TAG | SCORE | _BECAUSE)
+
+
+def proposal_lines(saying: Callable[[Row], str], answer: DataFrame) -> Iterator[str]:
+    if not (rows := answer.to_dicts()):
+        return iter(["There is nothing to propose."])
+    figures: Columns = {"confidence": lambda row: _two_places(row["confidence"])}
+    figures["items"] = lambda row: f"{row['n_items']:,}"
+    return ranked_table(rows, {"proposal": saying} | figures | _BECAUSE)
+
+
+def _two_places(number: float | None) -> str:
+    return "" if number is None else f"{number:.2f}"
+
+
 def related_lines(answer: DataFrame) -> Iterator[str]:
     def lines(rows: list[Row]) -> Iterator[str]:
         columns: Columns = {"tag": lambda row: row["related"]}
-        if rows[0]["basis"] == "model":
+        if any(row["basis"] == "model" for row in rows):
             yield escaped(f"Users who like {rows[0]['tag']} also like")
-            columns["correlation"] = lambda row: f"{row['correlation']:.2f}"
+            columns["correlation"] = lambda row: _two_places(row["correlation"])
             columns["prior"] = lambda row: f"{row['prior']:.2f}"
         else:
             yield escaped(f"No correlations were learned for {rows[0]['tag']}. Its items also have")

@@ -1,10 +1,12 @@
-"""Runs `taglore update` and `taglore forget`, with checks against losing data by mistake."""
+"""Runs `taglore update`, `forget` and `review`, with checks against losing data by mistake."""
 
 import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from taglore import _checks
 from taglore.cli.long_runs import noting_warnings
@@ -76,6 +78,16 @@ class Revision:
         elif self._old.journals:
             note("Their events stay in a journal until it is next used. See --journal.")
         note("They are left out of later updates too, but not out of a new `taglore fit`.")
+
+    def decide(self, rows: pl.DataFrame, **how: Any) -> None:
+        if rows.is_empty():
+            raise DataError("The sheet has no verdict. Write yes or no in its first column.")
+        with noting_warnings():
+            decided = self._lore.decide(rows, **how)
+        counts = rows["verdict"].value_counts().sort("verdict").iter_rows()
+        note(f"Verdicts: {', '.join(f'{number:,} to {verdict}' for verdict, number in counts)}.")
+        self._save(decided)
+        note("`taglore apply` makes the accepted changes in your own files.")
 
     def _read(self, source: ReadOptions, mode: str) -> Folksonomy | None:
         """None if there are no rows to add."""
@@ -151,6 +163,8 @@ def _changes(old: Encoded, new: Encoded) -> str:
         return f"New: {added or 'nothing'}. Gone: {removed or 'nothing'}."
     if old.digest != new.digest:
         return "Only values in rows have changed."
+    if not old.verdicts.equals(new.verdicts):
+        return "Only verdicts have changed, so nothing was trained."
     if old.attributes.sort("item").equals(new.attributes.sort("item")):
         return "No row has changed."
     return "Only attributes have changed, so nothing was trained."

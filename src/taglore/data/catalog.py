@@ -1,6 +1,5 @@
 """A collection's matrices and name look-ups, each built when it is first needed."""
 
-import re
 import warnings
 from collections.abc import Iterable
 from functools import cached_property, reduce
@@ -11,15 +10,15 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from taglore.data import matrices, timeline
+from taglore.data import matrices, personal_tags, timeline, verdicts
 from taglore.data.encoded import Encoded
 from taglore.data.item_columns import ItemColumns
 from taglore.data.matrices import Mask, Positions
+from taglore.data.tag_tree import TagTree
 from taglore.data.titles import TitleIndex, nearest_names
+from taglore.data.verdicts import ACCEPT, REJECT
 from taglore.data.vocabulary import as_name
 from taglore.errors import DataWarning, UnknownNameError, UnsupportedJobError
-
-_NESTING = re.compile(r"/| > |::")
 
 Value = TypeVar("Value")
 
@@ -243,17 +242,39 @@ class Catalog:
         return matrices.row_of(self._tagged, tag)[0]
 
     def nested_under(self, tag: int) -> Positions:
-        """The tags that continue this one as a path, as `a/b` and `a > b` do `a`."""
-        return np.array(self._nested_tags.get(tag, ()), np.intp)
+        return np.array(self.tag_tree.under(tag), np.intp)
 
     @cached_property
-    def _nested_tags(self) -> dict[int, list[int]]:
-        tags, nested = self.data.tags, dict[int, list[int]]()
-        for code in tags.names.str.contains(_NESTING.pattern).arg_true():
-            for step in _NESTING.finditer(name := tags.listed[code]):
-                if (parent := tags.code(name[: step.start()])) is not None:
-                    nested.setdefault(parent, []).append(code)
-        return nested
+    def tag_tree(self) -> TagTree:
+        edges = (self.decided_tags(verdicts.PARENT, one) for one in (ACCEPT, REJECT))
+        return TagTree(self.data.tags, *edges)
+
+    @cached_property
+    def personal_chances(self) -> NDArray[np.float32]:
+        """[tag]: that it says something of its tagger, and not of the item."""
+        chances = personal_tags.chances(self.data.tags.names, self.tag_weights)
+        chances[[tag for (tag,) in self.decided_tags(verdicts.IGNORE, REJECT)]] = 0
+        return chances
+
+    @cached_property
+    def is_personal(self) -> Mask:
+        return self.personal_chances > 1 / 2
+
+    @cached_property
+    def tag_uses(self) -> NDArray[np.float64]:
+        """Counts, not damped as tokens are."""
+        rows = self.data.taggings
+        counts = rows["count"].fill_null(1).to_numpy() if "count" in rows else np.ones(len(rows))
+        return np.bincount(rows["tag"].to_numpy(), counts, len(self.data.tags)).astype(np.float64)
+
+    def decided_tags(self, kind: str, verdict: str) -> list[tuple[int, ...]]:
+        """For each such verdict whose names are all known: the codes of its item, tag and other."""
+        found = []
+        for one in verdicts.listed(self.data.verdicts, kind, verdict):
+            codes = [self.data.items.code(one.item)] if one.item is not None else []
+            codes += [self._tag_code(tag, False) for tag in (one.tag, one.other) if tag is not None]
+            found += [tuple(c for c in codes if c is not None)] * (None not in codes)
+        return found
 
     def _tag_code(self, tag: Any, required: bool) -> int | None:
         name = as_name(tag)

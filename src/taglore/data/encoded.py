@@ -17,6 +17,7 @@ from taglore.data import attributes, descriptions
 from taglore.data.cleaning import ATTRIBUTES, NAMES, REQUIRED, Part, attribute_rows, clean
 from taglore.data.report import ReadLog, abridged
 from taglore.data.tags import TagRules, encode_tags
+from taglore.data.verdicts import SCHEMA as VERDICTS
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError, NoRowsError
 
@@ -27,7 +28,7 @@ _MOST_ATTRIBUTES_SHOWN = 20
 # The keys of `Encoded.state` that are only records, on which no model depends.
 _RECORDS = (
     *("report", "forgotten", "is_min_rating_given", "spellings", "descriptions", "read_options"),
-    *("attributes", "journals"),
+    *("attributes", "journals", "verdicts", "sources"),
 )
 
 
@@ -43,7 +44,7 @@ class Encoded:
     min_rating: float | None
     report: ReadLog
     tagger_cap: int | None = None
-    rare_taggings: pl.DataFrame | None = None  # as text, kept in case their tags become common
+    rare_taggings: pl.DataFrame | None = None  # as text: those of rare tags, and those taken out
     forgotten: frozenset[str] = frozenset()  # see `revising.hashed_id`
     is_min_rating_given: bool = False
     spellings: pl.DataFrame | None = None  # see `encode_tags`; None if they are not known
@@ -53,6 +54,8 @@ class Encoded:
     attributes: pl.DataFrame = field(default_factory=_NO_ATTRIBUTES.to_frame)  # see `attributes`
     written_attributes: pl.DataFrame | None = None  # before they were given types; not stored
     journals: dict[str, int] = field(default_factory=dict)  # by id: the last event that is in
+    verdicts: pl.DataFrame = field(default_factory=VERDICTS.to_frame)  # see `verdicts`
+    sources: frozenset[str] = frozenset()  # the fingerprints of the text files that were read
 
     @classmethod
     def from_parts(
@@ -185,6 +188,8 @@ class Encoded:
             "read_options": self.read_options,
             "attributes": self.attributes,
             "journals": self.journals,
+            "verdicts": self.verdicts,
+            "sources": sorted(self.sources),
         }
 
     @classmethod
@@ -211,6 +216,8 @@ class Encoded:
             dict(state["read_options"]),
             attributes=state["attributes"],
             journals=dict(state["journals"]),
+            verdicts=state["verdicts"],
+            sources=frozenset(state["sources"]),
         )
 
 

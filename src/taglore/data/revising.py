@@ -8,12 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from taglore.data import attributes, descriptions
+from taglore.data import attributes, descriptions, verdicts
 from taglore.data.cleaning import NAMES, Part
 from taglore.data.encoded import Encoded
 from taglore.data.frames import key
 from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
+from taglore.data.verdicts import Verdict
 from taglore.data.vocabulary import TagVocabulary, Vocabulary, address_key
 from taglore.errors import DataError, DataWarning
 
@@ -42,6 +43,7 @@ def revised(old: Encoded, given: Encoded, *, adding: bool) -> Encoded:
         read_options=_read_options(old, given, adding=adding),
         attributes=_attributes(old, given, adding=adding),
         spellings=None if adding and old.spellings is None else given.spellings,
+        sources=old.sources | given.sources if adding else given.sources,
     )
     if old.forgotten:
         refuse_missed_users(old, given, adding=adding)
@@ -63,6 +65,20 @@ def without(old: Encoded, names: Mapping[str, Iterable[str]]) -> Encoded:
     before, now = (data.items.decode(data.details["item"]).implode() for data in (old, new))
     is_lost = pl.col("item").is_in(before) & ~pl.col("item").is_in(now)
     return replace(new, attributes=new.attributes.filter(~is_lost))
+
+
+def with_verdicts(old: Encoded, given: list[Verdict], *, strict: bool = True) -> Encoded:
+    known, rules = verdicts.decided(
+        verdicts.listed(old.verdicts), old.tag_rules, given, strict=strict
+    )
+    return _encode(_decode(old), replace(old, tag_rules=rules, verdicts=verdicts.as_table(known)))
+
+
+def cells_as_read(data: Encoded) -> pl.DataFrame:
+    """Each `item` with each `tag` in the spelling that it had, before any verdict."""
+    parts = (part.frame["item", "tag"] for part in _decode(data) if part.table == "taggings")
+    cells = pl.concat([pl.Schema({"item": NAMES, "tag": NAMES}).to_frame(), *parts])
+    return cells.unique(maintain_order=True).cast(pl.String)
 
 
 def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
@@ -184,6 +200,10 @@ def _decode(data: Encoded) -> list[Part]:
         for name, table in tables.items()
         if len(table)
     }
+    if "taggings" in tables:
+        tables["taggings"] = verdicts.without_additions(
+            tables["taggings"], data.verdicts, data.tag_rules
+        )
     if data.descriptions is not None:
         tables["items"] = descriptions.rows_of(data.descriptions, tables["items"])
     parts = [Part(name, table, name, has_authors=True) for name, table in tables.items()]
@@ -195,13 +215,22 @@ def _decode(data: Encoded) -> list[Part]:
 def _encode(parts: list[Part], settings: Encoded) -> Encoded:
     if forgotten := settings.forgotten:
         parts = [replace(part, frame=_drop_forgotten(part.frame, forgotten)) for part in parts]
+    table = _drop_forgotten(settings.verdicts.cast({"item": NAMES}), forgotten).cast(
+        verdicts.SCHEMA
+    )
+    parts, taken_out, table = verdicts.applied(parts, table, settings.tag_rules)
     if not (parts := [part for part in parts if len(part.frame)]):
-        raise DataError("Without the forgotten users and items there would be no data left.")
+        what = "the forgotten users and items" if taken_out is None else "these tags"
+        raise DataError(f"Without {what} there would be no data left.")
     report, min_rating = ReadLog(), settings.min_rating if settings.is_min_rating_given else None
     data = Encoded.from_parts(parts, settings.tag_rules, min_rating, report)
     report.skipped = [skipped for skipped in report.skipped if skipped.source != "items"]
+    aside = [rows for rows in (data.rare_taggings, taken_out) if rows is not None]
     return replace(
         data,
+        rare_taggings=pl.concat(aside, how="diagonal_relaxed") if aside else None,
+        verdicts=table,
+        sources=settings.sources,
         tagger_cap=settings.tagger_cap,
         forgotten=settings.forgotten,
         read_options=settings.read_options,

@@ -1,7 +1,7 @@
 """Normalising, merging and filtering tags, and encoding them as integers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -46,6 +46,22 @@ class TagRules:
             _checks.whole_number("min_tag_count", min_tag_count, least=1),
         )
 
+    def key(self, spelling: str) -> str:
+        """The same for all the spellings that end up as one tag."""
+        return tag_key(self.merged(spelling), self.fold_case)
+
+    def with_merge(self, tag: str, kept: str) -> "TagRules":
+        key = tag_key(tag, self.fold_case)
+        if key in self.merge and self.key(tag) != self.key(kept):
+            raise SettingError(f"{tag!r} is merged into {self.merge[key]!r}. Undo that first.")
+        if key == self.key(kept) != tag_key(kept, self.fold_case):
+            raise SettingError(f"{kept!r} is merged into {tag!r}. Undo that first.")
+        return replace(self, merge={**self.merge, key: kept})
+
+    def unmerged(self, tag: str) -> "TagRules":
+        key = tag_key(tag, self.fold_case)
+        return replace(self, merge={old: new for old, new in self.merge.items() if old != key})
+
     def merged(self, spelling: str) -> str:
         """Returns the spelling that replaces this one, following chains such as a → b → c."""
         visited: set[str] = set()
@@ -72,9 +88,11 @@ def encode_tags(
     counts = taggings["count"].fill_null(1).to_numpy() if "count" in taggings.columns else None
     given = spellings.names.to_list()
     shown = [tag_spelling(rules.merged(spelling)) for spelling in given]
+    as_written = pl.Series([tag_spelling(spelling) for spelling in given], dtype=pl.String)
     table = pl.DataFrame(
         {
             "given": pl.Series([tag_key(tag, rules.fold_case) for tag in given], dtype=pl.String),
+            "written": as_written,
             "shown": pl.Series(shown, dtype=pl.String),
             "key": pl.Series([tag_key(tag, rules.fold_case) for tag in shown], dtype=pl.String),
             "rows": np.bincount(spelling_codes, minlength=len(given)),
@@ -109,11 +127,11 @@ def encode_tags(
     if len(table) < len(given):
         kept = kept.filter(codes >= 0)
     is_other = np.zeros(len(given), np.bool_)
-    is_other[table.join(most_used, "shown", how="anti")["spelling"]] = True
+    is_other[table.join(most_used, left_on="written", right_on="shown", how="anti")["spelling"]] = (
+        True
+    )
     written = spelling_codes[codes.to_numpy() >= 0]
     positions = np.flatnonzero(is_other[written]).astype(np.uint32)
-    others = pl.DataFrame(
-        {"row": positions, "spelling": pl.Series(shown, dtype=pl.String).gather(written[positions])}
-    )
+    others = pl.DataFrame({"row": positions, "spelling": as_written.gather(written[positions])})
     tags = TagVocabulary(most_used["shown"], rules.fold_case)
     return kept.cast({"tag": pl.UInt32}), tags, rare, others

@@ -8,8 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from taglore.data import events, revising
+from taglore.answers.proposals import check_names
+from taglore.data import events, revising, verdicts
 from taglore.data.events import Event
+from taglore.data.tags import TagRules
+from taglore.data.verdicts import Verdict
 from taglore.errors import DataError, SettingError, UnsupportedJobError
 from taglore.live.catalog import LiveCatalog, Pending
 from taglore.live.matching import ChangedItems, Weighting
@@ -34,6 +37,10 @@ class LiveLore:
 
     def ask(self, question: str, arguments: dict[str, Any]) -> pl.DataFrame:
         """The answer reflects every event that was acknowledged before the call, by any process."""
+        if question == "verdicts":
+            return verdicts.as_table(self.verdicts()).drop("was_added")
+        if question == "proposals":
+            return self._proposals(**arguments)
         answerer = self._caught_up() if question in _LIVE_QUESTIONS else None
         return getattr(Lore, question)(answerer or self._lore, **arguments)
 
@@ -52,6 +59,34 @@ class LiveLore:
             "duplicates": len(kept) - n_stored,
             "forgotten": len(given) - len(kept),
         }
+
+    def decide(self, given: Sequence[Verdict]) -> None:
+        """Stores all of the verdicts, or none if one is unknown or contradicts another."""
+        known, rules = self._decided()
+        check_names(self._trained.catalog, given, known)
+        verdicts.decided(known, rules, given)
+        self._journal.append_verdicts(
+            [one for one in given if not revising.is_forgotten(self._data, "item", one.item)]
+        )
+
+    def verdicts(self) -> list[Verdict]:
+        """The model's, as the journal's later ones change them."""
+        return self._decided()[0]
+
+    def _decided(self) -> tuple[list[Verdict], TagRules]:
+        new, _ = self._journal.verdicts_after(self._data.journals.get(self._journal.verdicts_id, 0))
+        return verdicts.decided(
+            verdicts.listed(self._data.verdicts), self._data.tag_rules, new, strict=False
+        )
+
+    def _proposals(self, n: int, **options: Any) -> pl.DataFrame:
+        known, rules = self._decided()
+        decided = {one.subject(rules) for one in known}
+        rows = self._lore.proposals(n + len(known), **options)
+        asked = rows.select("kind", "tag", "other", "item", verdict=pl.lit("")).rows()
+        is_open = [Verdict(*row).subject(rules) not in decided for row in asked]
+        rows = rows.filter(pl.Series(is_open, dtype=pl.Boolean)).head(n)
+        return rows.with_columns(rank=pl.int_range(1, pl.len() + 1))
 
     def erase_forgotten(self) -> None:
         """For when `forget` was not told of the journal."""

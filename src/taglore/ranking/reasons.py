@@ -29,7 +29,7 @@ def shared_columns(
 def shared_tags(catalog: Catalog, profile: Scores, items: Positions, n: int = 3) -> Reasons:
     """The tags that each item shares with a profile, which has a weight for every tag."""
     names = catalog.data.tags.listed
-    shared = shared_columns(catalog.tag_weights, profile, items, n)
+    shared = shared_columns(catalog.tag_weights, profile * ~catalog.is_personal, items, n)
     return [[Reason("tag", names[tag], names[tag]) for tag in tags] for tags in shared]
 
 

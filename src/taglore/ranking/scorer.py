@@ -30,6 +30,7 @@ class Query:
     strengths: Scores | None = None  # of the items, where not all are 1
     recent: Positions = field(default_factory=NONE.copy)  # just clicked, the latest last
     repeats: bool = False  # whether what the user has had may come again
+    new_only: bool = False  # whether tags are wanted that the item lacks, which should be specific
 
     @classmethod
     def about(cls, item: int | None, **others: Any) -> "Query":

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -17,7 +18,7 @@ from taglore.readers.records import frame_of
 from taglore.readers.tag_lists import separator_of, split_one
 
 _ENTRY = re.compile(r"(?m)^[ \t]*@[a-zA-Z]+\s*[{(]\s*[^\s,={}]*\s*(?:,\s*[\w-]+\s*)?=")
-_TAG_FIELDS = ("keywords", "keyword", "author_keywords", "mendeley-tags", "tags")
+TAG_FIELDS = ("keywords", "keyword", "author_keywords", "mendeley-tags", "tags")
 _TIME_FIELDS = ("date-added", "added-at", "creationdate", "timestamp")
 _OTHER_FIELDS = ("author", "year", "journal", "owner", "groups")  # which `columns` can name
 _MARK = re.compile(r'(?P<entry>@[a-zA-Z]+\s*[{(])|\\.|[{}"%]')
@@ -42,11 +43,10 @@ def recognises(preview: str) -> bool:
 def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     from bibtexparser.entrypoint import parse_string
     from bibtexparser.model import Entry
-    from pylatexenc.latex2text import LatexNodes2Text
 
     for library in ("bibtexparser", "pylatexenc"):  # the read report covers what they log
         logging.getLogger(library).addHandler(logging.NullHandler())
-    parsed = parse_string(_without_comments(context.utf8(file).decode()), parse_stack=[])
+    parsed = parse_string(without_comments(context.utf8(file).decode()), parse_stack=[])
     macros: dict[str, str] = {}
     for macro in parsed.strings:
         macros[macro.key.lower()] = _expand(macro.value, macros, f"{file.name}, {macro.key:.30}")
@@ -61,14 +61,13 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     entries.sort(key=lambda entry: entry.start_line or 0)
     own = [{field.key.lower(): str(field.value) for field in entry.fields} for entry in entries]
     by_key = {entry.key.lower(): fields for entry, fields in zip(entries, own, strict=True)}
-    decode = LatexNodes2Text().latex_to_text
     records, lines, titles = [], [], dict[str, list[str]]()
     for entry, fields in zip(entries, own, strict=True):
         if entry.entry_type.lower() == "xdata":  # which only lends its fields
             continue
         lines.append((entry.start_line or 0) + 1)
         where = f"{file.name}, line {lines[-1]}"
-        record = _record(_inherited(fields, by_key, set()), macros, decode, where)
+        record = _record(_inherited(fields, by_key, set()), macros, where)
         # A key that is used again for another work must not merge the two.
         works = titles.setdefault(entry.key, [])
         if (title := record["title"].casefold()) not in works:
@@ -88,16 +87,17 @@ def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
     yield Table(frame, file.name, context.dialect(), is_personal=True, roles=roles)
 
 
-def _without_comments(text: str) -> str:
-    """Removes what follows a % outside a value. bibtexparser puts it in the next field."""
+def without_comments(text: str) -> str:
+    """Blanks what follows a % outside a value. bibtexparser puts it in the next field."""
     kept, start, at, depth, is_quoted = [], 0, 0, 0, False
     while mark := _MARK.search(text, at):
         at = mark.end()
         if mark["entry"] and (not depth or not mark.start() or text[mark.start() - 1] == "\n"):
             depth, is_quoted = 1, False
         elif mark[0] == "%" and depth <= 1 and not is_quoted:
-            kept.append(text[start : mark.start()])
-            start = at = text.find("\n", at) % (len(text) + 1)
+            at = text.find("\n", at) % (len(text) + 1)
+            kept.append(text[start : mark.start()].ljust(at - start))
+            start = at
         elif mark[0][0] != "\\":
             depth = max(depth + mark[0].count("{") - mark[0].count("}"), 0)
             is_quoted ^= mark[0] == '"' and depth == 1
@@ -113,7 +113,7 @@ def _inherited(
             if name in by_key and name not in seen and len(seen) < MAX_NESTING:
                 seen.add(name)
                 parent = _inherited(by_key[name], by_key, seen)
-                lent = {n: v for n, v in parent.items() if link == "xdata" or n in _TAG_FIELDS}
+                lent = {n: v for n, v in parent.items() if link == "xdata" or n in TAG_FIELDS}
                 fields = lent | fields
     return fields
 
@@ -139,7 +139,6 @@ def _split_keywords(records: list[dict[str, Any]], source: str, context: ReadCon
 def _record(
     fields: dict[str, str],
     macros: dict[str, str],
-    decode: Callable[[str], str],
     where: str,
 ) -> dict[str, Any]:
     def first(*names: str) -> str:
@@ -153,13 +152,13 @@ def _record(
     address, doi = (re.sub(r"\\url|[\\{}]", "", first(name)).split()[:1] for name in ("url", "doi"))
     doi = [one if "://" in one else f"https://doi.org/{one}" for one in doi]
     return {
-        "title": _latex_to_text(first("title"), decode),
-        "text": _latex_to_text(first("abstract"), decode),
+        "title": plain_text(first("title")),
+        "text": plain_text(first("abstract")),
         "url": next(iter(address + doi), None),
         "time": first(*_TIME_FIELDS).strip("{}"),
-        "tags": _latex_to_text(_protect_commas(first(*_TAG_FIELDS)), decode),
+        "tags": plain_text(_protect_commas(first(*TAG_FIELDS))),
         "is_spaced": "bibsonomy" in first("biburl") or "intrahash" in fields,
-        **{name: _latex_to_text(first(name), decode) for name in _OTHER_FIELDS if name in fields},
+        **{name: plain_text(first(name)) for name in _OTHER_FIELDS if name in fields},
     }
 
 
@@ -188,10 +187,17 @@ def _protect_commas(keywords: str) -> str:
     return _GROUP.sub(lambda group: group[0].replace(",", _PROTECTED_COMMA), keywords)
 
 
-def _latex_to_text(latex: str, decode: Callable[[str], str]) -> str:
+def plain_text(latex: str) -> str:
     text = re.sub("[{}]", "", latex)
     if "\\" in latex:
         with suppress(Exception):  # broken LaTeX raises many errors, and is left as written
             spelled = _SYMBOL.sub(lambda macro: _SYMBOLS[macro[1]], latex)
-            text = decode(_UNESCAPED.sub(r"\\\g<0>", spelled))
+            text = _decoder()(_UNESCAPED.sub(r"\\\g<0>", spelled))
     return " ".join(text.split())
+
+
+@cache
+def _decoder() -> Callable[[str], str]:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    return LatexNodes2Text().latex_to_text

@@ -51,11 +51,12 @@ def recognises(preview: str) -> bool:
 
 
 @dataclass
-class _Bookmark:
+class Bookmark:
     line: int
     attributes: dict[str, str]
     title: str
     folders: list[str]
+    span: tuple[int, int] = 0, 0  # of its attributes, in the HTML
     text: list[str] = field(default_factory=list)
 
     @property
@@ -76,7 +77,7 @@ class _Bookmark:
 
 
 def read_tables(file: File, context: ReadContext) -> Iterator[Table]:
-    found = _parse(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
+    found = parse(context.utf8(file).decode().replace("\r\n", "\n"), file.name)
     yield _table(found, file, "line", context)
 
 
@@ -88,14 +89,14 @@ def table_of_tree(document: Any, file: File, context: ReadContext) -> Table | No
         isinstance(r, dict) and "children" in r for r in roots
     ):
         return None
-    found: list[_Bookmark] = []
+    found: list[Bookmark] = []
     for root in roots:
         _walk(root, [], found, is_root=isinstance(document, dict))
     is_firefox = isinstance(document, dict) and "x-moz-place" in str(document.get("type"))
     return _table(found, file, "bookmark", context) if found or is_firefox else None
 
 
-def _walk(node: Any, folders: list[str], found: list[_Bookmark], *, is_root: bool = False) -> None:
+def _walk(node: Any, folders: list[str], found: list[Bookmark], *, is_root: bool = False) -> None:
     if not isinstance(node, dict):
         return
     values = {name: value for name, value in node.items() if isinstance(value, str)}
@@ -106,14 +107,14 @@ def _walk(node: Any, folders: list[str], found: list[_Bookmark], *, is_root: boo
             time = str(int(since_1601) - _CHROME_EPOCH)
         tags = ",".join(map(str, tags)) if isinstance(tags, list) else str(tags)
         attributes = {"href": address, "add_date": time, "tags": tags}
-        found.append(_Bookmark(len(found) + 1, attributes, title, folders))
+        found.append(Bookmark(len(found) + 1, attributes, title, folders))
     if isinstance(children := node.get("children"), list) and node.get("root") != "tagsFolder":
         is_own = is_root or "root" in node or title.lower() in ROOT_FOLDERS or not title
         for child in children:
             _walk(child, folders if is_own else [*folders, title], found)
 
 
-def _table(found: list[_Bookmark], file: File, unit: str, context: ReadContext) -> Table:
+def _table(found: list[Bookmark], file: File, unit: str, context: ReadContext) -> Table:
     kept = [one for one in found if not one.attributes.get("href", "").startswith("place:")]
     if not kept:
         raise NoTableError(f"{file.name} has no bookmarks.")
@@ -126,8 +127,8 @@ def _table(found: list[_Bookmark], file: File, unit: str, context: ReadContext) 
     return Table(frame, file.name, context.dialect(unit), is_personal=True)
 
 
-def _parse(text: str, source: str) -> list[_Bookmark]:
-    found: list[_Bookmark] = []
+def parse(text: str, source: str) -> list[Bookmark]:
+    found: list[Bookmark] = []
     folders: list[str | None] = []
     heading, in_description, previous, line, counted_to = None, False, "", 1, 0
     for element, following in pairwise(_ELEMENT.finditer(text)):
@@ -139,7 +140,8 @@ def _parse(text: str, source: str) -> list[_Bookmark]:
             found[-1].text.append(_unescape(_NOTE_MARKUP.sub(" ", after)))
         elif name == "a":
             path = [folder for folder in folders if folder]
-            found.append(_Bookmark(line, _attributes(element[2]), _unescape(after), path))
+            span = element.end(1), element.end() - 1
+            found.append(Bookmark(line, _attributes(element[2]), _unescape(after), path, span))
         elif name == "h3":
             heading = _unescape(after)
             if heading.lower() in ROOT_FOLDERS or _ROOT_ATTRIBUTES & _attributes(element[2]).keys():

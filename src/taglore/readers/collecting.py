@@ -11,13 +11,14 @@ from taglore.data.cleaning import REQUIRED, Part
 from taglore.data.frames import key
 from taglore.data.report import abridged
 from taglore.errors import DataError, NoRowsError, SettingError
-from taglore.readers import lookups, notes
+from taglore.readers import lookups
 from taglore.readers.addresses import with_merged_addresses
 from taglore.readers.columns import HeaderOnlyError, NoTableError
 from taglore.readers.context import ReadContext, Table
 from taglore.readers.files import File
 from taglore.readers.formats import is_auxiliary, tables_in
 from taglore.readers.mapping import MappedTable
+from taglore.readers.notes import Notes
 from taglore.readers.parts import parts_of
 from taglore.readers.roles import IDS, entry
 from taglore.readers.sets import SETS, Folder
@@ -51,9 +52,10 @@ _NAMING_SCHEMES: dict[str, Callable[[PurePosixPath], str]] = {
 class Collector:
     context: ReadContext
     _parts: list[Part] = field(default_factory=list)
-    _tables: list[tuple[MappedTable, File | None]] = field(default_factory=list)
+    tables: list[tuple[MappedTable, File | None]] = field(default_factory=list)
+    notes: dict[Table, dict[File, str]] = field(default_factory=dict)  # the files, with their ids
     _tag_names: dict[str, pl.DataFrame] = field(default_factory=dict)
-    _data_set: PurePosixPath | None = None
+    data_set: PurePosixPath | None = None
     _header_only: list[str] = field(default_factory=list)  # the messages about header-only files
 
     def add_tables(self, *tables: Table) -> None:
@@ -63,7 +65,7 @@ class Collector:
     def add_files(self, files: Iterable[File], container: str | None = None) -> None:
         """Adds the files of a folder or archive, or without a `container`, those the user named."""
         files, used, failures = list(files), set[File](), dict[File, str]()
-        found = notes.Notes(files, container, self.context)
+        found = Notes(files, container, self.context)
         others = [file for file in files if file not in found.files]
         n_tables = sum(file.logical_path.suffix.lower() in _DATA_SUFFIXES for file in others)
         # Otherwise the Markdown files are a data folder's documentation.
@@ -71,7 +73,8 @@ class Collector:
         if container is None or not are_notes:
             used, failures = self._add_data_files(others, is_alone=len(files) == 1)
         if found.files and (are_notes or not (used or n_tables)):
-            self.add_tables(found.table())
+            self.add_tables(table := found.table())
+            self.notes[table] = found.files
             used |= found.files.keys()
         likely = [
             why
@@ -87,13 +90,13 @@ class Collector:
 
     def parts(self) -> list[Part]:
         context = self.context
-        if self._header_only and not (self._parts or self._tables):
+        if self._header_only and not (self._parts or self.tables):
             raise NoRowsError(self._header_only[0])
-        self._tables = [(self._joinable(mapped), file) for mapped, file in self._tables]
-        context.report.notes += [n for mapped, _ in self._tables for n in mapped.explanation()]
+        self.tables = [(self._joinable(mapped), file) for mapped, file in self.tables]
+        context.report.notes += [n for mapped, _ in self.tables for n in mapped.explanation()]
         owners = self._owners()
         parts, unused = _without_roles(self._parts, context), dict(self._tag_names)
-        for mapped, file in with_merged_addresses(self._tables, context.report):
+        for mapped, file in with_merged_addresses(self.tables, context.report):
             if self._tag_names and lookups.has_tag_ids(mapped):
                 source = min(
                     self._tag_names, key=lambda name: "tag" not in name.rpartition("/")[2].lower()
@@ -108,7 +111,6 @@ class Collector:
                 context.anonymous_source = mapped.table.source
             parts += parts_of(mapped, context)
         context.report.unused_files += [PurePosixPath(source).name for source in unused]
-        context.columns.check_all_found(self._data_set)
         return parts
 
     def _add_data_files(
@@ -142,7 +144,7 @@ class Collector:
 
     def _joinable(self, mapped: MappedTable) -> MappedTable:
         """A catalogue keeps to the column that the orders name items by, even if it has gaps."""
-        theirs = {key(other.names["item"]) for other, _ in self._tables if "user" in other.names}
+        theirs = {key(other.names["item"]) for other, _ in self.tables if "user" in other.names}
         is_settled = "user" in mapped.names or "item" in self.context.columns.named
         if is_settled or mapped.table.roles or key(mapped.names["item"]) in theirs:
             return mapped
@@ -166,12 +168,12 @@ class Collector:
         reader = next((read for recognises, read in SETS if recognises(folder)), None)
         if reader is None:
             return set()
-        if self._data_set is not None:
+        if self.data_set is not None:
             raise DataError(
-                f"{self._data_set} and {path} are data sets that each number their own items, so "
+                f"{self.data_set} and {path} are data sets that each number their own items, so "
                 "they cannot be joined. Give one of them."
             )
-        self._data_set = path
+        self.data_set = path
         self._parts += reader(folder)
         return folder.used
 
@@ -193,7 +195,7 @@ class Collector:
         if len(failures) == len(tables):
             raise next(iter(failures.values()))
         others = lookups.unrelated(mapped)
-        self._tables += [(one, file) for one in mapped if one not in others]
+        self.tables += [(one, file) for one in mapped if one not in others]
         self.context.report.unused_files += [*failures, *(one.table.source for one in others)]
 
     def _owners(self) -> dict[File | None, str]:
@@ -205,13 +207,13 @@ class Collector:
             return {}
         files = [
             file
-            for table, file in self._tables
+            for table, file in self.tables
             if file
             and "user" not in table.names
             and (table.is_personal if user_per_file is None else user_per_file)
         ]
         names, naming = _owner_names(files, self.context.owner_naming)
-        has_people = self.context.owner_naming or any("user" in t.names for t, _ in self._tables)
+        has_people = self.context.owner_naming or any("user" in t.names for t, _ in self.tables)
         if not names or (len(set(names.values())) == 1 and not (user_per_file or has_people)):
             return {}
         self.context.owner_naming = naming

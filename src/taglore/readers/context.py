@@ -1,5 +1,6 @@
 """The `ReadContext` that every reader is given, and the `Table` that most of them return."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,11 @@ from taglore.readers.decoding import as_utf8, encoding_of
 from taglore.readers.files import File
 
 _OPTIONS = "encoding", "decimal", "day_first", "tag_separator", "user_per_file", "owner_naming"
+
+
+def fingerprint(content: bytes) -> str:
+    """By which `taglore apply` knows that a file is as it was read."""
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,7 @@ class ReadContext:
     owner_naming: str | None = None  # the scheme that named users after files, if any
     anonymous_source: str | None = None  # a source whose user column may have been missed
     is_encoding_remembered: bool = False
+    fingerprints: set[str] = field(default_factory=set)  # of the text files
     _previews: dict[File, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -84,12 +91,12 @@ class ReadContext:
         return self._previews[file]
 
     def utf8(self, file: File, report: ReadLog | None = None) -> bytes:
-        content = file.read()
-        return as_utf8(content, file.name, report or self.report, self._given_encoding(content))
+        self.fingerprints.add(fingerprint(content := file.read()))
+        return as_utf8(content, file.name, report or self.report, self.given_encoding(content))
 
     def encoding_for(self, file: File) -> str:
         """As far as its start shows, for a file that is streamed."""
-        found = self._given_encoding(file.head) or encoding_of(file.head)
+        found = self.given_encoding(file.head) or encoding_of(file.head)
         return "utf-8" if found in (None, "ascii") else str(found)
 
     def dialect(self, unit: str = "line", *, is_hand_edited: bool = False) -> Dialect:
@@ -97,7 +104,7 @@ class ReadContext:
         decimal = self.decimal or (None if is_hand_edited else ".")
         return Dialect(unit, is_hand_edited, decimal, self.day_first)
 
-    def _given_encoding(self, content: bytes) -> str | None:
+    def given_encoding(self, content: bytes) -> str | None:
         """It may be meant for another file, and a stored one for a file that is now in UTF-8."""
         overruling = "utf" if self.is_encoding_remembered else ("utf-16", "utf-32")
         is_overruled = self.encoding and (encoding_of(content) or "").startswith(overruling)

@@ -56,6 +56,11 @@ def read_table(
     return Table(frame, file.name, context.dialect(is_hand_edited=True))
 
 
+def layout_of(text: str, file: File, context: ReadContext) -> tuple[int, str, list[str]]:
+    lines = re.split("\r\n|\r|\n", text, maxsplit=MAX_HEADER_ROW)
+    return _layout(lines, file, context, context.columns.is_header)
+
+
 def read_columns(
     file: File, context: ReadContext, separator: str, names: list[str]
 ) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from types import ModuleType
 
 import polars as pl
 
@@ -33,8 +34,10 @@ _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
     b"%PDF-": "a PDF. Export the data as CSV",
 }
-_DOCS_OR_CODE = re.compile(r"(?i)(readme|licen[cs]e|copying|changelog)\b|.*\.(md|rst|py|js|ipynb)$")
-_OWN_OUTPUT = re.compile(r'query,rank,|\[\s*\{"query": \d')
+_DOCS_OR_CODE = re.compile(
+    r"(?i)(readme|licen[cs]e|copying|changelog)\b|.*\.(md|rst|py|js|ipynb|bak)$"
+)
+_OWN_OUTPUT = re.compile(r'query,rank,|verdict.proposal.confidence|\[\s*\{"query": \d')
 _PARQUET_BYTES_PER_ROW = 8
 
 
@@ -51,14 +54,20 @@ def tables_in(file: File, context: ReadContext) -> Iterator[Table]:
         return _read_parquet(file, context)
     if sheets.recognises(file):
         return sheets.read_tables(file, context)
-    if not (start := context.preview(file)) and len(file.head) > len(codecs.BOM_UTF32):
+    if not context.preview(file) and len(file.head) > len(codecs.BOM_UTF32):
         raise NoTableError(f"{file.name} is not a text file, a workbook, Parquet or an archive.")
-    reader = next((reader for reader in _TEXT_FORMATS if reader.recognises(start)), delimited)
-    return reader.read_tables(file, context)
+    return (text_reader(file, context) or delimited).read_tables(file, context)
+
+
+def text_reader(file: File, context: ReadContext) -> ModuleType | None:
+    """None for a binary file."""
+    if not (start := context.preview(file)):
+        return None
+    return next((reader for reader in _TEXT_FORMATS if reader.recognises(start)), delimited)
 
 
 def is_auxiliary(file: File, context: ReadContext) -> bool:
-    """Whether a file in a folder is documentation, code or taglore's own output, and not data."""
+    """Whether a file in a folder is no data: documentation, code, a backup or taglore's output."""
     if file.is_explicit:
         return False
     name = file.logical_path.name

@@ -98,6 +98,11 @@ def translated(table: Table, context: ReadContext) -> Table:
     return replace(table, frame=frame, is_personal=True, roles=roles)
 
 
+def separator_of(table: Table) -> str | None:
+    keys = set(map(key, table.frame.columns))
+    return next((one.separator for one in _SERVICES if _is_from(one, table, keys)), None)
+
+
 def _is_from(service: _Service, table: Table, keys: set[str]) -> bool:
     has_columns = any(set(signature.split()) <= keys for signature in service.signatures)
     return has_columns and (table.dialect.unit == "record" or not service.is_json)

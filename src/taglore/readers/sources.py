@@ -76,11 +76,11 @@ def read_with(
     flat = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     if not flat:
         raise DataError("Nothing to read: give a file, a folder or a data frame.")
-    parts = _collect(flat, _queries(sql), context).parts()
+    parts = (collector := _collect(flat, _queries(sql), context)).parts()
+    context.columns.check_all_found(collector.data_set)
     data = encode(parts, rules, min_rating, tagger_cap, context.report, stacklevel=4)
-    return wrap(
-        replace(data, read_options=context.options(), anonymous_source=context.anonymous_source)
-    )
+    data = replace(data, read_options=context.options(), sources=frozenset(context.fingerprints))
+    return wrap(replace(data, anonymous_source=context.anonymous_source))
 
 
 def _queries(sql: str | Iterable[str] | None) -> list[str]:

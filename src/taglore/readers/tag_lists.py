@@ -130,8 +130,12 @@ def _split_escaped(text: pl.Series, mark: str) -> pl.Series:
     return text.str.extract_all(rf'\s*"[^"]*"{rest}*|{rest}+').list.eval(unquoted)
 
 
+def forms_of(separator: str) -> str:
+    return (_SEPARATORS | {" ": _SPACES}).get(separator, separator)
+
+
 def split_at(text: pl.Series, separator: str) -> pl.Series:
-    if others := [*(_SEPARATORS | {" ": _SPACES}).get(separator, "")[1:]]:
+    if others := [*forms_of(separator)[len(separator) :]]:
         text = text.str.replace_many(others, [separator] * len(others))
     return text.str.split(separator)
 

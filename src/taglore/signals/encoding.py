@@ -61,6 +61,17 @@ def chosen(setting: str, texts: Sequence[str]) -> Choice | None:
     return None
 
 
+def for_names(setting: str, *, required: bool) -> Choice | None:
+    """For tags alone. Their names are too short to show a language, so "auto" takes English."""
+    try:
+        return Choice(Encoder(ENGLISH if setting == "auto" else setting), _AUTO_LENGTHS[-1])
+    except (DataError, SettingError) as error:
+        if required and setting != "auto":
+            raise
+        log.warning("Going on without embeddings. %s", error)
+        return None
+
+
 def embedded(
     choice: Choice, texts: Sequence[str], known: Mapping[str, Vectors], runtime: Runtime, what: str
 ) -> Vectors:

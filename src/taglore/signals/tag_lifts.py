@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from taglore.answers.audit import CellScorer
-from taglore.data import matrices
+from taglore.data import matrices, terms
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.models import PFSM, LabeledLDA
@@ -28,13 +28,13 @@ Doubles = NDArray[np.float64]
 
 GAIN = 3  # from a mean of log lifts to log odds, as the signals add to one another
 
-_DOUBT = 1.0
+_DOUBT, _MOST_TITLES = 1.0, 30
 _N_NEIGHBOURS, _CHAMPIONS, _ROWS_AT_ONCE = 100, 200, 500
 _BY_NEIGHBOURS, _LEAST_TRUST = 0.7, 0.01  # in the first round
 _LIFT_A_COSINE, _FITTING_COSINE, _CELLS_AT_ONCE = 5, 0.05, 10_000
 
 
-class _Lift(Signal, CellScorer):
+class Lift(Signal, CellScorer):
     phrases: ClassVar[tuple[str, str]]  # for a tag, and against it
 
     @classmethod
@@ -50,57 +50,63 @@ class _Lift(Signal, CellScorer):
         return [[Reason("evidence", self.label, self.phrases[against])] for against in are_against]
 
 
-class UserLift(_Lift):
+class UserLift(Lift):
     id, label = "user_lift", "its users"
     phrases = "common on its users' other items", "rare on its users' other items"
 
 
-class TextLift(_Lift):
+class TextLift(Lift):
     id, label = "text_lift", "its text"
     phrases = "common on similar texts", "rare on similar texts"
 
 
-class EmbeddingLift(_Lift):
+class TitleLift(Lift):
+    id, label = "title_lift", "its title"
+    phrases = "common on similar titles", "rare on similar titles"
+
+
+class EmbeddingLift(Lift):
     id, label = "embedding_lift", "its meaning"
     phrases = "common on texts of like meaning", "rare on texts of like meaning"
 
 
-class NameLift(_Lift):
+class NameLift(Lift):
     id, label = "name_lift", "the tag's name"
     phrases = "names what its text is about", "far from what its text is about"
 
 
-class TagLift(_Lift):
+class TagLift(Lift):
     id, label = "tag_lift", "its other tags"
     phrases = "goes with its other tags", "at odds with its other tags"
 
 
-class UseCount(_Lift):
+class UseCount(Lift):
     id, label = "use_count", "uses"
     phrases = "often given to it", "seldom given to it"
 
 
-class PFSMCredit(_Lift):
+class PFSMCredit(Lift):
     id, label = "pfsm_credit", "PFSM"
     phrases = "draws users to it", "draws few users to it"
 
 
-class WordCredit(_Lift):
+class WordCredit(Lift):
     id, label = "word_credit", "labeled LDA"
     phrases = "accounts for many of its words", "accounts for few of its words"
 
 
-def _log_lifts(context: FitContext) -> dict[type[_Lift], NDArray[Any]]:
+def _log_lifts(context: FitContext) -> dict[type[Lift], NDArray[Any]]:
     """Votes are taken twice, and the tags that are doubted at first then count less."""
     catalog, nearest = context.catalog, (context.parent or context).cached(_nearest_items)
     items, trusts = catalog.cell_items, catalog.tag_marks.copy()
     logs = np.log(catalog.tag_counts.data, dtype=np.float64)
     uses = logs - np.bincount(items, logs)[items] / np.bincount(items)[items]
     for _ in range(2):
-        found: dict[type[_Lift], NDArray[Any]] = {
+        found: dict[type[Lift], NDArray[Any]] = {
             kind: _among_neighbours(trusts, rows) for kind, rows in nearest.items()
         }
-        mean = np.mean(list(found.values()), axis=0) if found else 0
+        votes = [lifts for kind, lifts in found.items() if kind is not TitleLift]
+        mean = np.mean(votes, axis=0) if votes else 0
         found[TagLift] = beside = _beside_other_tags(catalog, trusts)
         belief = GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * beside) + uses
         trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
@@ -115,14 +121,22 @@ def _log_lifts(context: FitContext) -> dict[type[_Lift], NDArray[Any]]:
     return found
 
 
-def _nearest_items(context: FitContext) -> dict[type[_Lift], csr_array]:
+def _nearest_items(context: FitContext) -> dict[type[Lift], csr_array]:
     """Planting false tags changes neither, so validation reuses them."""
-    catalog, nearest = context.catalog, dict[type[_Lift], csr_array]()
+    catalog, nearest = context.catalog, dict[type[Lift], csr_array]()
     if catalog.tagged_choices.nnz:
         nearest[UserLift] = _neighbours(catalog, catalog.audience)
     if context.has_model(LabeledLDA):
         counts = context.fitted(LabeledLDA).words.lexicon.counts
         nearest[TextLift] = _neighbours(catalog, matrices.tf_idf(counts, matrices.rarity(counts)))
+    elif catalog.data.titles.count():  # of which only a telling word, such as a name, counts
+        words = (
+            terms.Bag.of(catalog.data.titles.fill_null(""))
+            .split(lambda w: [w] * w.isalpha())
+            .counts
+        )
+        is_telling = np.bincount(words.indices, minlength=words.shape[1]) <= _MOST_TITLES
+        nearest[TitleLift] = _neighbours(catalog, matrices.scaled(words.sign(), columns=is_telling))
     if context.has_signal(Embeddings):
         vectors = context.signal(Embeddings).items * (catalog.item_sizes > 0)[:, None]
         nearest[EmbeddingLift] = _voters(len(vectors), partial(_in_meaning, vectors))

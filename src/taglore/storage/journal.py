@@ -1,4 +1,4 @@
-"""The journal: one SQLite file of events, which any number of processes may share.
+"""The journal: one SQLite file of events and verdicts, which any number of processes may share.
 
 An event's position only ever grows. A model records the last one that it has taken in, so folding
 events into a model changes the model file alone, and no kill can lose or double one.
@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 
 from taglore import _checks
 from taglore.data.events import Event
+from taglore.data.verdicts import Verdict
 from taglore.errors import JournalError
 
 VERSION = 1
@@ -28,6 +29,14 @@ _TABLES = (
         user TEXT,
         item TEXT NOT NULL,
         details TEXT NOT NULL
+    )""",
+    """CREATE TABLE verdicts (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        kind TEXT NOT NULL,
+        tag TEXT NOT NULL,
+        other TEXT,
+        item TEXT,
+        verdict TEXT NOT NULL
     )""",
 )
 _COLUMNS = "id", "user", "item"
@@ -45,14 +54,13 @@ class Journal:
             if create and _is_blank(db):
                 _create(db)
             self.id = self._checked(db)
+            self.verdicts_id = f"{self.id}/verdicts"  # for a model's position among those
             self._reader, self._lock = self._connected("rw"), threading.Lock()
 
     def append(self, events: Sequence[Event]) -> int:
         """Stores all or none, durably. Returns how many had an id that was not stored already."""
         with self._writing() as db:
-            (last,) = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()
-            # By the clock too, so that a journal restored from a backup stays ahead of its model.
-            first = max(last + 1, time.time_ns() // 1000)
+            first = _next_position(db)
             return db.executemany(
                 "INSERT INTO events VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
                 ((position, *_as_row(event)) for position, event in enumerate(events, first)),
@@ -64,6 +72,17 @@ class Journal:
         with self._lock, self._failing_to("read"):
             rows = self._reader.execute(query, [position]).fetchall()
         return [_from_row(*row[1:]) for row in rows], rows[-1][0] if rows else position
+
+    def append_verdicts(self, verdicts: Sequence[Verdict]) -> None:
+        with self._writing() as db:
+            rows = ((at, *one[:5]) for at, one in enumerate(verdicts, _next_position(db)))
+            db.executemany("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def verdicts_after(self, position: int) -> tuple[list[Verdict], int]:
+        query = "SELECT * FROM verdicts WHERE position > ? ORDER BY position"
+        with self._lock, self._failing_to("read"):
+            rows = self._reader.execute(query, [position]).fetchall()
+        return [Verdict(*row[1:]) for row in rows], rows[-1][0] if rows else position
 
     def has(self, column: str, name: str) -> bool:
         """Whether any event has this `user` or `item`."""
@@ -80,6 +99,7 @@ class Journal:
                 WHERE item IN (SELECT item FROM events GROUP BY 1 HAVING is_forgotten('item', item))
                 OR user IN (SELECT user FROM events GROUP BY 1 HAVING is_forgotten('user', user))"""
             ).rowcount
+            n_events += db.execute("DELETE FROM verdicts WHERE is_forgotten('item', item)").rowcount
         with self._failing_to("write"), closing(self._connected("rw")) as db:
             if n_events:
                 db.execute("VACUUM")  # a page that was split keeps copies in its free space
@@ -123,6 +143,12 @@ class Journal:
             yield
         except sqlite3.Error as error:
             raise JournalError(f"Cannot {verb} the journal {self.path}: {error}.") from error
+
+
+def _next_position(db: sqlite3.Connection) -> int:
+    """By the clock too, so that a journal restored from a backup stays ahead of its model."""
+    (last,) = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()
+    return max(last + 1, time.time_ns() // 1000)
 
 
 def _is_blank(db: sqlite3.Connection) -> bool:

@@ -89,6 +89,8 @@ def _from_1_to_2(old: State) -> State:
             tasks[name] |= {"own_first": job["own_first"], "leniency": 0}
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
     old["data"].update(attributes=pl.DataFrame(schema={"item": pl.String}), journals={})
+    verdicts = dict.fromkeys(("kind", "tag", "other", "item", "verdict"), str) | {"was_added": bool}
+    old["data"].update(verdicts=pl.DataFrame(schema=verdicts), sources=[])
     if old.get("history"):
         old["history"]["config"] = {}
     kept = {"data": old["data"], "models": old["models"], "history": old.get("history")}

@@ -15,6 +15,7 @@ TASKS = {
     "audit": "taglore.tasks.audit:Audit",
     "suggest": "taglore.tasks.suggest:Suggest",
     "explain": "taglore.tasks.explain:Explain",
+    "tidy": "taglore.tasks.tidy:Tidy",
 }
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from taglore.answers.suggest import batch_size_for, suggest, words_of
+from taglore.answers.suggest import batch_size_for, missing, suggest, words_of
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import has_texts, items_with_text
-from taglore.data.matrices import Scores, row_of
+from taglore.data.matrices import Positions, Scores, row_of
 from taglore.data.needs import TAGGINGS
 from taglore.evaluation.examples import Post, posts_of
 from taglore.evaluation.holdouts import (
@@ -23,7 +23,7 @@ from taglore.evaluation.holdouts import (
 from taglore.evaluation.splits import by_text
 from taglore.models import ITM, LabeledLDA
 from taglore.models.itm.models import TopicModel
-from taglore.ranking.scorer import NONE, Batch, Candidates, Query
+from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.embeddings import EmbeddingKNN, EmbeddingRidge, NameEmbedding
 from taglore.signals.fitting import FitContext
 from taglore.signals.letters import LetterSVM, NameLetters
@@ -49,19 +49,38 @@ _ITEM: Priors = {ItemTags: 0.45, ItemKNN: 0.2, ITMTags: 0.35}
 _USER: Priors = {UserTags: 0.5, UserPosts: 0.3}
 _TEXT_USER = _TEXT | {signal: weight / 3 for signal, weight in _USER.items()}
 _TAGGED = {signal: weight / 3 for signal, weight in _TEXT.items()} | _ITEM
+# Hidden tags are mostly common ones, and would teach that those are what an item lacks.
+_NEW: Priors = {
+    NameEmbedding: 1,
+    NameLetters: 0.5,
+    TagName: 0.2,
+    EmbeddingKNN: 1.5,
+    EmbeddingRidge: 1.5,
+    TextKNN: 0.8,
+    ItemKNN: 0.3,
+}
+_WHY_NEW = {
+    NameEmbedding.id: "names what its text is about",
+    **dict.fromkeys((NameLetters.id, TagName.id), "named in its text"),
+    **dict.fromkeys((EmbeddingKNN.id, EmbeddingRidge.id, TextKNN.id), "common on similar texts"),
+    ItemKNN.id: "common on items with similar tags",
+}
+_SPECIFICITY = 8  # a power of the share of items that lack a tag
+_FEWEST_ITEMS = 100  # so that in a small collection a few items make no tag common
 _OWN_TAGS_FROM = 0.9
 _LENIENCY = 0.04  # a power of the tag's size
 
 
 class Suggest(Task):
     title, metric = "Tag suggestions", "nDCG@5"
-    needs, questions, models = (TAGGINGS,), (suggest,), (LabeledLDA, ITM)
+    needs, questions, models = (TAGGINGS,), (suggest, missing), (LabeledLDA, ITM)
     pool_size = 5  # a post has few tags, so only the very top of a list matters
     variants = (
         Variant("text", "suggest from text", _TEXT, threshold=0.34),
         Variant("text_user", "suggest from text for a user", _TEXT_USER, (TextKNN, UserTags), 0.34),
         Variant("item", "suggest for an item", _TAGGED, threshold=0.28),
         Variant("item_user", "suggest for a user and item", _TAGGED | _USER, (UserTags,), 0.28),
+        Variant("new", "suggest missing tags", _NEW, threshold=0.25, is_validated=False),
     )
 
     def __init__(self, context: Context, state: State) -> None:
@@ -130,11 +149,31 @@ class Suggest(Task):
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         total = super().score(batch, candidates)
+        if (are_new := np.array([[query.new_only] for query in batch])).any():
+            total = np.where(are_new, total * self._specificity[candidates], total)
         if self.state["own_first"]:
             own = self._own.score(batch, candidates)
             first = _OWN_TAGS_FROM + (1 - _OWN_TAGS_FROM) * own
             total = np.where(own > 0, first, np.minimum(total, _OWN_TAGS_FROM))
         return np.minimum(total, 1)
+
+    def reasons(self, query: Query, answers: Positions) -> Reasons:
+        """Only `missing` shows any, and it asks about one tag at a time."""
+        if not query.new_only or len(answers) > 1:
+            return [[] for _ in answers]
+        (weights,) = self.weights(batch := Batch([query]))
+        names = [name for name in _WHY_NEW if name in weights and name in self.signals]
+        parts = self.features(names, batch, answers)[0].T * [weights[n].sum() for n in names]
+        leading = ([names[i] for i in np.argsort(-row) if row[i] > row.max() / 3] for row in parts)
+        phrases = (dict.fromkeys(_WHY_NEW[name] for name in own) for own in leading)
+        return [[Reason("evidence", None, phrase) for phrase in own] for own in phrases]
+
+    @cached_property
+    def _specificity(self) -> Scores:
+        n_items = max(int(np.count_nonzero(self.catalog.item_sizes)), _FEWEST_ITEMS)
+        shares = np.diff(self.catalog.tag_items.indptr) / (n_items + 1)
+        factors = (1 - shares) ** _SPECIFICITY * np.where(self.catalog.is_personal, 0.1, 1)
+        return factors.astype(np.float32)
 
     @cached_property
     def _leniency(self) -> Scores:
@@ -150,7 +189,9 @@ class Suggest(Task):
         if LetterSVM.id in self.signals:  # which reads words that are new, too
             n_words = n_words + [bool(query.text) for query in batch]
         return [
-            self.blends[_variant(self.catalog, query.item, query.user, length)]
+            self.blends["new"]
+            if query.new_only and query.user is None and "new" in self.blends
+            else self.blends[_variant(self.catalog, query.item, query.user, length)]
             for query, length in zip(batch, n_words, strict=True)
         ]
 

@@ -23,7 +23,7 @@ from uvicorn.supervisors import Multiprocess
 
 from taglore._version import __version__
 from taglore.errors import SettingError, TagloreError
-from taglore.web import api, events, routes
+from taglore.web import api, events, review, routes
 from taglore.web.access import Access, Guard
 from taglore.web.live_model import LiveModel
 from taglore.web.responses import API, handle_error
@@ -62,6 +62,8 @@ def create_app(
     app.state.model = model
     app.include_router(api.router)
     app.include_router(events.router)
+    app.include_router(review.api)
+    app.include_router(review.pages, include_in_schema=False)
     app.include_router(routes.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in TagloreError, HTTPException, RequestValidationError, Exception:

@@ -1,4 +1,4 @@
-"""`POST /api/v1/events`, the only route that writes."""
+"""`POST /api/v1/events`, and the guard of every route that writes."""
 
 import asyncio
 import json
@@ -92,18 +92,24 @@ class Receipt(BaseModel):
     forgotten: int = Field(description="Those of a forgotten user or item, which are dropped.")
 
 
-async def _may_write(request: Request) -> None:
+async def may_write(request: Request) -> None:
     """A browser says which site a request comes from. --allow-origin lets a site read, no more."""
     headers = request.headers
     is_own = headers.get("origin", "").partition("://")[2] == headers.get("host")
     site = headers.get("sec-fetch-site", "same-origin")
     if site != "same-origin" or ("origin" in headers and not is_own):
         raise HTTPException(
-            403, "Another site's page cannot send events. Send them from its server."
+            403, "Another site's page cannot write here. Send this from its server."
         )
     if request.app.state.model.site.live is None:
         raise UnsupportedJobError("This server is read-only. Start it with --journal FILE.")
 
+
+WRITE_FAILURES: dict[int | str, dict[str, Any]] = FAILURES | {
+    403: {"model": Failure, "description": "The request comes from another site's page."},
+    409: {"model": Failure, "description": "The server has no journal."},
+    503: {"model": Failure, "description": "Nothing was stored, as on a full disk. Try again."},
+}
 
 router = APIRouter(prefix=API)
 
@@ -111,13 +117,8 @@ router = APIRouter(prefix=API)
 @router.post(
     "/events",
     operation_id="post_events",
-    dependencies=[Depends(_may_write)],
-    responses={status: one for status, one in FAILURES.items() if status != 404}
-    | {
-        403: {"model": Failure, "description": "The request comes from another site's page."},
-        409: {"model": Failure, "description": "The server has no journal."},
-        503: {"model": Failure, "description": "Nothing was stored, as on a full disk. Try again."},
-    },
+    dependencies=[Depends(may_write)],
+    responses=WRITE_FAILURES,
 )
 async def post_events(request: Request, given: Events) -> Receipt:
     """Store interactions, taggings, new items and changed attributes: all of them, or none."""

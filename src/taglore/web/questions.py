@@ -28,12 +28,13 @@ class Reason(BaseModel):
 
 
 _COLUMN_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("query", "topic", "interest"), int),
+    **dict.fromkeys(("query", "topic", "interest", "n_items"), int),
     **dict.fromkeys(("rank", "start", "end", "popularity_rank"), int | None),
     **dict.fromkeys(
-        ("score", "share", "weight", "stability", "correlation", "prior"), float | None
+        ("score", "share", "weight", "stability", "correlation", "prior", "confidence"),
+        float | None,
     ),
-    **dict.fromkeys(("tags", "items", "titles"), list[str | None]),
+    **dict.fromkeys(("tags", "items", "titles", "urls"), list[str | None]),
     "because": list[Reason],
 }
 
@@ -58,6 +59,7 @@ _LISTS = (
     "among",
     "exclude",
     "tagged",
+    "kinds",
 )  # the other arguments take one value
 _FILTERS = ("among", "exclude")
 _COST_OF_A_TEXT = 10  # queries

@@ -27,7 +27,7 @@ Number = Annotated[int, Query(alias="id")]
 Page = Callable[..., Row]
 
 _PAGE_SIZE = 120
-_N_RELATED = 12
+_N_RELATED, _LIKELY = 12, 0.7
 _LEAST_ABOUT = 0.1  # the score of an item that is shown beside the names that match
 _MIN_INTEREST_SHARE = 0.05
 
@@ -125,6 +125,14 @@ def tag(site: Site, name: Id) -> Row:
     return {
         "name": name,
         "n_items": len(items),
+        "kin": {
+            label: [row[column] for row in rows_of(ask, name) or () if row["score"] > _LIKELY]
+            for label, column, ask in (
+                ("Perhaps the same as", "synonym", lore.synonyms),
+                ("A kind of", "broader", lore.broader),
+                ("Its kinds", "narrower", lore.narrower),
+            )
+        },
         "senses": rows_of(lore.senses, name, n=6),
         "best": rows_of(lore.best, name),
         "popular": site.most_popular(items, 10),

@@ -52,7 +52,7 @@ class Site:
     def __init__(
         self, lore: Lore, name: str, written: datetime, journal: Journal | None = None
     ) -> None:
-        self.live = journal and LiveLore(lore, journal)
+        self.live = LiveLore(lore, journal) if journal else None
         self.lore, self.name, self.written = lore, name, written
         self._trained = trained_of(lore)
         self.catalog, self.data = self._trained.catalog, self._trained.catalog.data

@@ -13,7 +13,7 @@ from typer import Argument, Option
 import taglore
 from taglore import _checks
 from taglore.cli import options
-from taglore.cli.commands import questions, serving, training
+from taglore.cli.commands import questions, serving, tidying, training
 from taglore.cli.terminal import plain_table
 from taglore.tasks import TASKS, task_named
 
@@ -100,9 +100,12 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(questions.similar, questions.search, questions.recommend, questions.best),
     *(questions.audit, questions.doubtful, questions.suggest, questions.explain, questions.snippet),
     *(questions.senses, questions.related_tags, questions.find),
+    *(tidying.synonyms, tidying.broader, tidying.narrower, tidying.missing),
+    *(tidying.proposals, tidying.review, tidying.verdicts, tidying.apply),
     *(questions.topics, questions.interests, questions.report),
 ]
-for _task in sorted(TASKS.keys() - {command.__name__ for command in _COMMANDS}):
+# A task whose commands are not written out above gets them from its questions.
+for _task in sorted(TASKS.keys() - {"tidy", *(command.__name__ for command in _COMMANDS)}):
     _COMMANDS += map(_command_for, task_named(_task).questions)
 for _command in _COMMANDS:
     app.command()(_with_option_groups(_command))

@@ -84,7 +84,7 @@ def search(
         return out.write(ask(tags=tags or None, text=typed), table)
     if not len(trained_of(lore).catalog.data.tags):
         raise UnsupportedJobError("This collection has no tags. Search its words with --text.")
-    asked = _asked_tags(lore, tags, everything)
+    asked = asked_tags(lore, tags, everything)
     queries = [[tag] for tag in asked] if everything else [asked]
 
     def ask_with_tag_column(batch: list[list[str]]) -> "DataFrame":
@@ -152,7 +152,7 @@ def best(
     """List the items that a tag's fans choose."""
     out, lore = output.open(model, *filters.paths), options.load_model(model)
     ask = partial(lore.best, n=n, **filters.arguments(lore))
-    out.write_each(_asked_tags(lore, tags, everything), n, ask, tables.best_lines)
+    out.write_each(asked_tags(lore, tags, everything), n, ask, tables.best_lines)
 
 
 def audit(
@@ -200,7 +200,7 @@ def related_tags(
     """List the tags that the same users like."""
     out, lore = output.open(model), options.load_model(model)
     ask = partial(lore.related_tags, n=n, on_unknown=on_unknown)
-    out.write_each(_asked_tags(lore, tags, everything), n, ask, tables.related_lines)
+    out.write_each(asked_tags(lore, tags, everything), n, ask, tables.related_lines)
 
 
 def senses(
@@ -215,7 +215,7 @@ def senses(
     """List the distinct meanings of a tag."""
     out, lore = output.open(model), options.load_model(model)
     ask = partial(lore.senses, n=n, on_unknown=on_unknown)
-    out.write_each(_asked_tags(lore, tags, everything), n, ask, tables.sense_lines)
+    out.write_each(asked_tags(lore, tags, everything), n, ask, tables.sense_lines)
 
 
 def suggest(
@@ -229,6 +229,9 @@ def suggest(
     ] = False,
     new_only: Annotated[bool, Option("--new-only", help="Leave out an item's own tags.")] = False,
     everything: options.EveryItem = False,
+    untagged: Annotated[
+        bool, Option("--untagged", help="Answer for every item that has no tag.")
+    ] = False,
     output: options.BatchOutputOptions,
 ) -> None:
     """Suggest tags for an item, a new text or a user."""
@@ -236,7 +239,9 @@ def suggest(
     from taglore.cli.subjects import Subjects
 
     out, lore = output.open(model, *texts.paths), options.load_model(model)
-    subjects = Subjects.of(texts, lore, everything, optional=bool(user))
+    subjects = Subjects.of(texts, lore, everything or untagged, optional=bool(user))
+    subjects = subjects.untagged(lore) if untagged else subjects
+    new_only = new_only or untagged  # which favours specific tags
     settings: dict[str, Any] = {"n": None if fitting else n, "on_unknown": texts.on_unknown}
     ask = partial(subjects.ask, lore.suggest, user=user, new_only=new_only, **settings)
     table = partial(text_tables.suggest_lines, subjects, user)
@@ -317,7 +322,7 @@ def report(*, model: options.ModelFile, output: options.OutputOptions) -> None:
     out.write(lore.report(), tables.report_lines)
 
 
-def _asked_tags(lore: "Lore", tags: list[str] | None, everything: bool) -> list[str]:
+def asked_tags(lore: "Lore", tags: list[str] | None, everything: bool) -> list[str]:
     from taglore.lore import trained_of
 
     if everything == bool(tags):

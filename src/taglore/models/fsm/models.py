@@ -172,7 +172,7 @@ class CPFSM(PFSM):
         self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise"
     ) -> pl.DataFrame:
         """The tags whose preferences correlate most with a tag's; see `Lore.related_tags`."""
-        return answer_related(self._catalog, self._correlations, tag, n, on_unknown)
+        return answer_related(self._catalog, self._correlations, tag, n, on_unknown, shrunk=False)
 
     @property
     def correlated_tags_(self) -> list[str]:

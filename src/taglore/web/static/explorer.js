@@ -1,4 +1,4 @@
-// Conveniences only: every page works without this.
+// Conveniences, and the verdicts of the review page. Every other page works without this.
 "use strict";
 
 const root = document.documentElement;
@@ -75,7 +75,44 @@ function postLongTexts(form) {
   });
 }
 
+// Verdicts are sent in order, and a row shows one only once it is stored.
+function reviewByKeyboard(rows, trouble) {
+  const history = [];
+  let sending = Promise.resolve();
+
+  async function send(row, verdict) {
+    const body = JSON.stringify({ verdicts: [{ ...JSON.parse(row.dataset.subject), verdict }] });
+    const headers = { "content-type": "application/json" };
+    const response = await fetch("/api/v1/decide", { method: "POST", headers, body }).catch(() => null);
+    const failure = response?.ok ? null : await response?.json().catch(() => null);
+    trouble.textContent = response?.ok ? "" : `Not stored. ${failure?.error.message ?? "The server is gone."}`;
+    if (response?.ok) row.dataset.verdict = verdict === "undo" ? "" : verdict;
+  }
+
+  function decide(row, verdict) {
+    sending = sending.then(() => send(row, verdict));
+    if (verdict !== "undo") history.push(row);
+    (verdict === "undo" ? row : (rows[rows.indexOf(row) + 1] ?? row)).focus();
+  }
+
+  for (const row of rows) {
+    row.addEventListener("click", ({ target }) => target.matches("button") && decide(row, target.value));
+  }
+  document.addEventListener("keydown", (event) => {
+    if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+    const row = event.target.closest(".review > li");
+    const step = { j: 1, k: -1 }[event.key];
+    const verdict = { a: "accept", r: "reject", u: "undo" }[event.key];
+    if (step || (verdict && !row)) rows[row ? rows.indexOf(row) + step : 0]?.focus();
+    else if (verdict === "undo") decide(row.dataset.verdict ? row : (history.pop() ?? row), verdict);
+    else if (verdict && !event.repeat) decide(row, verdict);
+  });
+  rows[0].focus({ preventScroll: true });
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  const proposals = [...document.querySelectorAll(".review > li:has(button)")];
+  if (proposals.length) reviewByKeyboard(proposals, document.querySelector("#trouble"));
   switchThemes(document.querySelector("#theme"));
   findAsYouType(document.querySelector(".finder"));
   document.querySelectorAll("#paste").forEach(postLongTexts);
