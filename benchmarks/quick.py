@@ -5,9 +5,13 @@ from benchmarks import store
 BENCHMARKS = (
     *("similar", "new_items", "tagger_cap", "search", "recommend", "cold_start", "best", "audit"),
     *("suggest", "linked", "site_tags", "posts", "credit", "yahoo", "updates", "next_items"),
+    *("vocabulary", "judged_tags"),
 )
 GREATEST_FALL = 0.01
-_NOT_SCORES = ("standard error", "shared with other seeds", "tokens left", "one update, %")
+_NOT_SCORES = (
+    *("standard error", "shared with other seeds", "tokens left", "one update, %"),
+    *("low", "high", "right", "wrong", "posts", "pairs", "pairs proposed as merges"),
+)
 
 
 def compare(rows, stored):

@@ -94,9 +94,8 @@ def shop_file(shop, tmp_path):
 def library():
     """Its first item on jazz lacks that tag, and its first on coffee has a stray one."""
     rows = messy.taggings()
-    rows = rows.filter((rows["item"] != "jazz-0") | (rows["tag"] != "jazz"))
-    rows.extend(rows.filter(item="coffee-0").head(1).with_columns(tag=pl.lit("c++")))
-    return taglore.fit(taglore.Folksonomy(rows))
+    stray = pl.DataFrame({"user": "stranger", "item": "coffee-0", "tag": "programming"})
+    return taglore.fit(taglore.Folksonomy(rows.remove(item="jazz-0", tag="jazz").vstack(stray)))
 
 
 @pytest.fixture

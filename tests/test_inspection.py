@@ -44,6 +44,7 @@ def test_a_job_is_called_supported_exactly_when_it_works(demo, shape):
         "audit": lambda lore: lore.audit("cars-1"),
         "suggest": lambda lore: lore.suggest("cars-1"),
         "explain": lambda lore: lore.explain("cars-1"),
+        "tidy": lambda lore: lore.synonyms("java"),
         "senses": lambda lore: lore.senses("java"),
         "topics": lambda lore: lore.topics(),
         "interests": lambda lore: lore.interests(),

@@ -24,6 +24,16 @@ def retrieval():
     return table(header, _means(load("retrieval"), styles))
 
 
+def relevance():
+    results = load("relevance")
+    cases = results.labels("case")
+    rows = (
+        (method, *(number(found.where(case=case).mean("HR")) for case in cases))
+        for method, found in results.by("method")
+    )
+    return table(("method", *cases), rows)
+
+
 def credit():
     measures = "words credited rightly", "share of a snippet in its story", "snippets wholly in it"
     rows = _means(load("credit").where(case=""), dict.fromkeys(measures, ".1%"))

@@ -118,6 +118,32 @@ def audit():
     return _beside_peers(load("audit"), "true tags in the top five")
 
 
+def judged_tags():
+    results = load("judged_tags")
+    cases = {case: "recall@3" if "added" in case else "AUC" for case in results.labels("case")}
+    rows = (
+        (method, *(_cell(results.where(case=c), method, measure) for c, measure in cases.items()))
+        for method in results.labels("method")
+    )
+    return table(("method", *(f"{case}, {measure}" for case, measure in cases.items())), rows)
+
+
+def vocabulary():
+    results = load("vocabulary")
+    results.rows = [row for row in results.rows if "MRR@10" in row]
+    return _by_columns(results, "MRR@10")
+
+
+def merges():
+    measures = "pairs", "pairs proposed as merges"
+    rows = (
+        (case, *(number(found.mean(measure), ".0f") for measure in measures))
+        for case, found in load("vocabulary").where(method=DEFAULT).by("case")
+        if found.mean("pairs")
+    )
+    return table(("list", *measures), rows)
+
+
 def suggest():
     measures = "R-precision", "P@1", "P@3", "P@5", "micro-F1", "macro-F1"
     rows = (

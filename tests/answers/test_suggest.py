@@ -45,8 +45,9 @@ def test_a_batch_equals_the_single_calls_and_survives_saving(model, n, tmp_path)
 def test_new_only_leaves_out_the_items_tags_and_nothing_else(model):
     own, every = set(TAGGINGS.filter(item=7)["tag"]), model.suggest(7, n=10**6)["tag"]
     assert every.n_unique() == len(every) == TAGGINGS["tag"].n_unique()
-    new = model.suggest(7, new_only=True)["tag"].to_list()
-    assert new == [tag for tag in every if tag not in own][:5]
+    new = model.suggest(7, n=10**6, new_only=True)["tag"].to_list()
+    in_order = sorted if isinstance(model, taglore.Lore) else list  # which favours specific tags
+    assert in_order(new) == in_order(tag for tag in every if tag not in own)
 
 
 def test_an_unknown_name_raises_or_is_passed_over(model):

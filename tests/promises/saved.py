@@ -20,6 +20,13 @@ from taglore.storage.archive import FORMAT_VERSION
 FOLDER = Path(__file__).parent / "saved"
 LONGEST_LIST = 20
 TEXT = "Roasting beans for espresso on the island of Java"
+VERDICTS = {
+    "kind": ["merge", "parent", "ignore", "add", "remove", "merge"],
+    "tag": ["venom", "espresso", "wow", "travel", "java", "java"],
+    "other": ["snakes", "coffee", None, None, None, "coffee"],
+    "item": [None, None, None, "cars-1", "coffee-1", None],
+    "verdict": ["accept"] * 5 + ["reject"],
+}
 QUESTIONS = [
     ("similar", {"item": "cars-1", "n": 3}),
     ("similar", {"tags": ["coffee", "java"], "n": 3}),
@@ -38,6 +45,9 @@ QUESTIONS = [
     ("snippet", {"tag": "coffee", "item": "coffee-1", "words": 5}),
     ("senses", {"tag": "java", "n": 2}),
     ("related_tags", {"tag": "coffee", "n": 3}),
+    ("synonyms", {"tag": "coffee", "n": 2}),
+    ("broader", {"tag": "espresso", "n": 2}),
+    ("verdicts", {}),
     ("find", {"text": "jaguar", "n": 3}),
     ("topics", {"n": 2}),
     ("interests", {"n": 2}),
@@ -110,6 +120,7 @@ def _trained():
     orders = pl.concat([demo.interactions] * 2).with_columns(time=times)
     yield "timed", taglore.fit(taglore.Folksonomy(demo.taggings, orders, priced), "recommend")
     yield "updated", taglore.fit(tidied).forget(users="driver-2").update(added, mode="add")
+    yield "decided", taglore.fit(demo, ["tidy", "audit"]).decide(VERDICTS)
 
 
 if __name__ == "__main__":

@@ -26,27 +26,31 @@ def assert_still(now, then, where):
         assert now == then, where
 
 
-def assert_whole(lore, record):
+def assert_whole(lore, path):
+    record, is_of_version_1 = saved.record_of(path), path.parent.name == "version-1"
     for name, table in record["data"].items():
         assert_still(saved.held_by(lore.data, name), table, name)
     for kind, held in record["models"].items():
         assert_still({name: saved.held_by(lore.models[kind], name) for name in held}, held, kind)
     for asked in record["answers"]:
         answer = getattr(lore, asked["question"])(**asked["arguments"])
+        if asked["question"] == "related_tags" and is_of_version_1 and "cpfsm" in lore.models:
+            # The default now shrinks what it then passed on.
+            assert answer.columns == list(asked["answer"])
+            answer = lore.models["cpfsm"].related_tags(**asked["arguments"])
         assert_still(saved.plain(answer), asked["answer"], asked["question"])
 
 
 def test_there_is_a_file_of_each_kind_in_the_present_format():
     present = {path.stem for path in FILES if path.parent.name == f"version-{FORMAT_VERSION}"}
-    assert present == {*MODELS, "default", "timed", "updated"}
+    assert present == {*MODELS, "default", "timed", "updated", "decided"}
 
 
 @each_file
 def test_it_opens_whole_and_is_whole_when_saved_again(path, tmp_path):
-    lore, record = taglore.load(path), saved.record_of(path)
-    assert_whole(lore, record)
+    assert_whole(lore := taglore.load(path), path)
     lore.save(tmp_path / "again.lore")
-    assert_whole(taglore.load(tmp_path / "again.lore"), record)
+    assert_whole(taglore.load(tmp_path / "again.lore"), path)
 
 
 @each_file
@@ -54,7 +58,8 @@ def test_it_can_be_updated(path):
     rows = {"user": ["newcomer", "driver-2"], "item": ["cars-1"] * 2, "tag": ["Espresso"] * 2}
     before = taglore.load(path)
     after = before.update(taglore.Folksonomy(rows), mode="add")
-    added = after.data.taggings.join(before.data.taggings, ["user", "item", "tag"], how="anti")
+    columns = ["user", "item", "tag"]
+    added = after.data.taggings.join(before.data.taggings, columns, "anti", nulls_equal=True)
     assert list(after.models) == list(before.models)
     if path.stem == "updated":  # which merges that tag, and has forgotten that user
         assert added.select("user", "tag").rows() == [("newcomer", "coffee")]

@@ -15,7 +15,8 @@ CALLS = {name: getattr(taglore.Lore, name) for name in ASKED} | {
     name: getattr(taglore, name) for name in ("fit", "evaluate", "inspect")
 }
 # A terminal decides whether there are bars, and a command always reads its data from sources.
-NOT_FLAGS = {"self", "progress", "data"}
+NOT_FLAGS = {"self", "progress", "data", "frame"}
+COMMANDS = {"decide": "review"}  # which also writes the sheet
 
 
 def test_the_surface_is_the_pinned_one():
@@ -24,7 +25,7 @@ def test_the_surface_is_the_pinned_one():
 
 
 def test_http_has_each_question_with_the_arguments_of_python():
-    assert {question.name for question in QUESTIONS} == set(ASKED) - {"update", "forget"}
+    assert {question.name for question in QUESTIONS} == set(ASKED) - {"update", "forget", "decide"}
     for question in QUESTIONS:
         names = " ".join(["", *list(inspect.signature(CALLS[question.name]).parameters)[1:]])
         assert {f"{verb} /api/v1/{question.name}{names}" for verb in ("GET", "POST")} < set(LINES)
@@ -32,7 +33,7 @@ def test_http_has_each_question_with_the_arguments_of_python():
 
 @pytest.mark.parametrize("name", CALLS)
 def test_a_command_has_the_arguments_of_python(name):
-    given = surface.commands()[name.replace("_", "-")].params
+    given = surface.commands()[COMMANDS.get(name, name.replace("_", "-"))].params
     spellings = {flag.lstrip("-").replace("-", "_") for one in given for flag in one.opts}
     spellings |= {one.name.removesuffix("s") for one in given if one.nargs == -1}
     wanted = set(inspect.signature(CALLS[name]).parameters) - NOT_FLAGS

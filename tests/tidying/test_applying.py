@@ -18,12 +18,12 @@ FILES = {
     "lists.csv": 'id,title,tags\r\na,"cats, ""x""\r\ny","⟦Cats→cat⟧, dog, todo"\r\n'
     'b,dog,"⟦dog, →⟧cat⟦, cats→⟧"\r\nc,C,⟦→pet⟧\r\n\r\nd,D,pet',
     "semicolons.csv": "id;tags;note\na;⟦cats→cat⟧|dog|todo; x \nb;cat⟦|dog→⟧;\nc;dog⟦→|pet⟧;é\n",
-    "rows.tsv": "item\ttag\tuser\na\t⟦cats→cat⟧\tu\na\ttodo\tu\n⟦b\tdog\tu\n→⟧b\tcat\tv\nc\tdog\tu\n"
-    "⟦→c\tpet\t\n⟧",
+    "rows.tsv": "item\ttag\tuser\na\t⟦cats→cat⟧\tu\na\ttodo\tu\n⟦b\tdog\tu\n→⟧b\tcat\tv\n"
+    "c\tdog\tu\n⟦→c\tpet\t\n⟧",
     "python.csv": """id,tags\na,"['⟦cats→cat⟧', 'todo']"\nb,"['cat'⟦, 'dog'→⟧]"\n"""
     """c,"['dog', 'x'⟦→, 'pet'⟧]"\n""",
     "refs.bib": "% cats\n@article{a,\n  title = {On {cats}},\n  keywords = {⟦cats→cat⟧; todo},\n}\n"
-    '@book{b, keywords="⟦dog, →⟧cat", note={dog}}\n'
+    '@book{b, keywords="⟦dog; →⟧cat", note={dog}}\n'
     "@misc{c,\n  ⟦→keywords = {pet},\n  ⟧title = {C}\n}\n",
     "bookmarks.html": "<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<DL><p>\n"
     '<DT><A HREF="a" TAGS="⟦cats→cat⟧,r&amp;d,todo">cats</A>\n<DD>dog\n'
@@ -32,7 +32,7 @@ FILES = {
 }
 NOTES = [
     "---\ntitle: cats # cats\ntags: [⟦cats→cat⟧, x⟦, dog→⟧⟦→, pet⟧]  # dog\n---\ncats and a dog\n",
-    "---\r\ntags:\r\n  - ⟦dog\r\n  - →⟧x\r\n  - ⟦cats→cat\r\n  - pet⟧\r\ndate: 2020-01-01\r\n---\r\n",
+    "---\r\ntags:\r\n  - ⟦dog\r\n  - →⟧x\r\n  - ⟦cats→cat\r\n  - pet⟧\r\nyear: 2020\r\n---\r\n",
     '---\nTags: "⟦cats, dog→cat, pet⟧"\n---\n',
     '+++\ntags = ["⟦cats→cat⟧", "⟦dog→pet⟧"]\n[extra]\ndog = "cats"\n+++\n',
     "---\ntitle: T\n⟦→tags: [pet]\n⟧---\nText\n",
@@ -127,13 +127,13 @@ def test_what_a_file_cannot_hold_is_left_in_the_table(cli, decide, write):
     assert path.read_text().endswith(old[old.index("b,x|dog") :].replace("x|y", "x"))
 
 
-def test_any_other_source_gets_a_table_of_changes(cli, decide, source, tmp_path):
-    taglore.read(source).taggings.write_parquet(path := tmp_path / "tags.parquet")
+def test_any_other_source_gets_a_table_of_changes(cli, decide, tmp_path):
+    rows = pl.DataFrame({"item": list("abbcd"), "tag": ["cats", "cats", "dog", "dog", "pet"]})
+    rows.write_parquet(path := tmp_path / "tags.parquet")
     model = decide(path, pl.concat([DECIDED, verdicts(("parent", "cat", "pet"))]))
     for given in [], [path, "--in-place"]:
         cli("apply", model, *given, "-o", table := tmp_path / "changes.csv")
-        changes = pl.read_csv(table).with_columns(pl.col("tag").str.to_lowercase())
-        assert set(changes.drop("title").rows()) == {
+        assert set(pl.read_csv(table).drop("title").rows()) == {
             ("a", "merge", "cats", "cat"),
             ("b", "merge", "cats", "cat"),
             ("b", "remove", "dog", None),
@@ -155,16 +155,14 @@ def test_any_other_source_gets_a_table_of_changes(cli, decide, source, tmp_path)
         "ml-latest-small/tags.csv",
     ],
 )
-def test_a_real_export_takes_changes_and_keeps_its_other_lines(
-    cli, decide, real_data, tmp_path, name
-):
+def test_a_real_export_changes_and_keeps_its_other_lines(cli, decide, real_data, tmp_path, name):
     path = Path(shutil.copy(real_data / name, tmp_path))
-    old, cells = (
-        path.read_bytes(),
-        taglore.read(path).taggings["item", "tag"].unique().sort(pl.all()),
-    )
-    common, *_, rare = cells["tag"].value_counts().sort("count", "tag", descending=True)["tag"]
-    first, last = cells.filter(tag=rare)["item"][0], cells["item"][-1]
+    old, cells = path.read_bytes(), taglore.read(path).taggings["item", "tag"].unique()
+    plain = cells.sort(pl.all())
+    if "chromium" in name:  # where folders are the tags, unless there are others
+        plain = plain.filter(((pl.len() > 1) & ~pl.col("tag").str.contains(",").any()).over("item"))
+    common, *_, rare = plain["tag"].value_counts().sort("count", "tag", descending=True)["tag"]
+    first, last = plain.filter(tag=rare)["item"][0], plain["item"][-1]
     rows = verdicts(("merge", common, "renamed"), ("remove", rare, first), ("add", "added", last))
     model = decide(path, rows)
     assert cli("apply", model, path, "--in-place").out == ""
@@ -173,6 +171,6 @@ def test_a_real_export_takes_changes_and_keeps_its_other_lines(
     assert set(taglore.read(path).taggings["item", "tag"].rows()) == wanted
     before, after = (set(text.splitlines(keepends=True)) for text in (old, path.read_bytes()))
     names = common.lower().encode(), rare.lower().encode(), last.encode()
-    if "chromium" not in name:  # whose tags are folders
+    if "chromium" not in name:
         assert sum(not any(one in line.lower() for one in names) for line in before - after) <= 1
     assert path.with_name(f"{path.name}.bak").read_bytes() == old

@@ -18,7 +18,9 @@ def test_the_list_has_every_kind_with_its_evidence(library):
     rows = library.proposals()
     subjects = rows["kind", "tag", "other", "item"].rows()
     assert subjects[0] == ("ignore", "to-read", None, None)
-    assert {("add", "jazz", None, "jazz-0"), ("remove", "c++", None, "coffee-0")} <= set(subjects)
+    assert {("add", "jazz", None, "jazz-0"), ("remove", "programming", None, "coffee-0")} <= set(
+        subjects
+    )
     assert rows["item"].count() == 2
     assert (rows["because"].list.len() > 0).all()
     assert rows["confidence"].is_between(0, 1).all()
@@ -41,9 +43,8 @@ def test_of_two_equally_sure_the_larger_is_first_and_has_links():
 
 
 def test_new_tags_are_specific_and_a_sure_one_is_missing():
-    rows = [
-        (f"{tag}{n}", one) for tag in "abcdef" for n in range(30) for one in (tag, tag * 9, "all")
-    ]
+    tags = "abcdefghijklmnop"
+    rows = [(f"{tag}{n}", one) for tag in tags for n in range(12) for one in (tag, tag * 9, "all")]
     lore = fit([*rows, ("new", "a"), ("odd", "zzz")], "suggest")
     assert lore.suggest("new", new_only=True)["tag"][0] == "a" * 9
     assert lore.missing()["item", "tag"].rows() == [("new", "a" * 9)]
@@ -51,9 +52,7 @@ def test_new_tags_are_specific_and_a_sure_one_is_missing():
 
 
 def test_a_tag_is_not_missing_where_a_narrower_one_or_another_spelling_is(library):
-    rows = library.data.taggings.filter(
-        (pl.col("item") != "free jazz-0") | (pl.col("tag") != "jazz")
-    )
+    rows = library.data.taggings.remove(item="free jazz-0", tag="jazz")
     found = taglore.fit(taglore.Folksonomy(rows), "suggest").missing()
     assert found["item", "tag"].rows() == [("jazz-0", "jazz")]
 
@@ -71,14 +70,13 @@ def test_a_tag_from_someone_whom_nobody_agrees_with_is_doubted_first():
 def test_a_tag_that_is_merely_rare_is_not_proposed_for_removal(library):
     rows = library.data.taggings["item", "tag", "user"].rows()
     rows += [("jazz-5", "trumpet", "u0"), ("coffee-5", "arabica", "u1")]
-    assert fit(rows).proposals(kinds="remove")["tag"].to_list() == ["c++"]
+    assert fit(rows).proposals(kinds="remove")["tag"].to_list() == ["programming"]
 
 
 def test_related_tags_leave_out_what_chance_would_give():
     random = np.random.default_rng(0)
-    rows = [(item, f"t{item % 10}") for item in range(200)] + [
-        (n, "twin") for n in range(0, 150, 10)
-    ]
+    rows = [(item, f"t{item % 10}") for item in range(200)]
+    rows += [(item, "twin") for item in range(0, 150, 10)]
     chosen = {"user": np.repeat(range(40), 10), "item": random.integers(200, size=400)}
     lore = fit(rows, "best", interactions=chosen)
     related = lore.related_tags("t0")

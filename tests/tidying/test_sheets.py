@@ -59,13 +59,8 @@ def test_names_that_a_spreadsheet_changes_are_still_understood(cli, write, tmp_p
     cli("review", model, "-o", sheet := tmp_path / "review.csv")
     rows = filled(sheet, {})
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
-    save(
-        sheet,
-        [
-            {k: mangled.get(v.lstrip("'"), v) for k, v in row.items()} | {"verdict": "y"}
-            for row in rows
-        ],
-    )
+    rows = [{key: mangled.get(cell.lstrip("'"), cell) for key, cell in r.items()} for r in rows]
+    save(sheet, [row | {"verdict": "y"} for row in rows])
     cli("review", model, sheet)
     assert set(taglore.load(model).data.taggings["tag"]) == {"1-2", "東京", "a-b"}
 
@@ -100,9 +95,9 @@ def test_the_lists_have_commands(cli, library_file):
 
 
 def test_suggest_keeps_to_untagged_items_and_shows_titles(cli, write, tmp_path):
-    rows = [f"{n},{tag} tips {n},{tag}\n" for n, tag in enumerate(["tea", "bike"] * 8)]
-    data = write("id,title,tags\n" + "".join(rows) + "new,More tea,\n")
+    rows = [f"{n},All about good {tag},{tag}\n" for n, tag in enumerate(["tea", "bike"] * 8)]
+    data = write("id,title,tags\n" + "".join(rows) + "new,Where does tea come from,\n")
     cli("fit", data, "-o", model := tmp_path / "m.lore")
     printed = cli("suggest", model, "--untagged", "-n", 1, "--format", "csv").out
     (row,) = csv.DictReader(io.StringIO(printed))
-    assert (row["item"], row["title"], row["tag"]) == ("new", "More tea", "tea")
+    assert (row["item"], row["title"], row["tag"]) == ("new", "Where does tea come from", "tea")

@@ -13,7 +13,7 @@ ACCEPTED = verdicts(
     ("parent", "whisky", "drinks"),
     ("ignore", "to-read", None),
     ("add", "jazz", "jazz-0"),
-    ("remove", "c++", "coffee-0"),
+    ("remove", "programming", "coffee-0"),
 )
 
 
@@ -39,12 +39,13 @@ def test_accepted_changes_are_made_in_a_new_model(library, decided, tmp_path):
     decided.save(tmp_path / "m.lore")
     assert_made(taglore.load(tmp_path / "m.lore"))
     assert "whiskey" in tags_of(library, "whisky-0")
-    assert decided.search("whiskey", 3).equals(decided.search("whisky", 3))
+    assert decided.search("whiskey").equals(decided.search("whisky"))
 
 
 @pytest.mark.parametrize("how", [{}, {"refit": True}, {"mode": "add"}], ids=str)
 def test_they_hold_though_the_export_has_the_old_tags(library, decided, how):
-    assert_made(decided.update(library.data, **how))
+    export = library.data.taggings.with_columns(user=pl.col("user") + "'s friend")
+    assert_made(decided.update(taglore.Folksonomy(export), **how))
 
 
 def test_a_rejected_proposal_never_comes_back(library):
@@ -98,7 +99,7 @@ def test_forgetting_reaches_what_verdicts_set_aside(decided, tmp_path):
         ([("rename", "whiskey", "whisky")], "kind must"),
         ([("ignore", "to-read", None, "perhaps")], "'perhaps' is not accept"),
         ([("parent", "c", "java"), ("parent", "java", "c")], "form a circle"),
-        ([("merge", "c", "java"), ("merge", "java", "80s"), ("merge", "80s", "c")], "circle"),
+        ([("merge", "c", "java"), ("merge", "java", "80s"), ("merge", "80s", "c")], "Undo"),
     ],
 )
 def test_a_bad_verdict_is_refused_with_its_cause(library, rows, message):

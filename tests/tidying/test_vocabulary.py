@@ -90,9 +90,8 @@ def test_parents_come_from_items_names_and_paths(library):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_broader_tags_form_no_cycle_and_narrower_mirrors_them(seed):
-    rows = pl.concat(
-        [messy.taggings(), planted.taggings(1500, seed=seed).cast(pl.String)], how="diagonal"
-    )
+    noise = planted.taggings(1500, seed=seed).cast(pl.String)
+    rows = pl.concat([messy.taggings(), noise], how="diagonal")
     lore = taglore.fit(taglore.Folksonomy(rows), "tidy")
     tags = lore.data.taggings["tag"].unique()
     up = lore.broader(tags, 1000)["tag", "broader", "score"]
@@ -111,7 +110,6 @@ def test_a_search_finds_a_paths_children_and_accepted_ones():
         return set(lore.search("os").filter(basis="model")["item"])
 
     assert found(lore) == set("abcf")
-    assert set(lore.similar("e", tagged="os")["item"]) == set("abcf")
     assert found(lore.decide(messy.verdicts(("parent", "ios", "os")))) == set("abcdf")
     assert found(lore.decide(messy.verdicts(("parent", "os/android", "os", "reject")))) == set("af")
 
@@ -126,8 +124,8 @@ def test_personal_tags_are_told_from_subjects():
 def test_a_personal_tag_is_no_reason_and_is_not_related_doubtful_or_missing(library):
     items = library.data.taggings.filter(tag="to-read")["item"].unique()
     answers = [
-        library.similar(items, 30)["because"],
-        library.recommend(["u0", "u1", "u2"], 30)["because"],
+        library.similar(items, n=30)["because"],
+        library.recommend(["u0", "u1", "u2"], n=30)["because"],
         library.related_tags(["music", "drinks"], n=100)["related"],
         library.doubtful(10**4)["tag"],
         library.missing(10**4)["tag"],

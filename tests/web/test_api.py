@@ -36,7 +36,7 @@ def error_of(response):
 
 def test_every_question_of_lore_has_a_route():
     methods = {name for name, _ in inspect.getmembers(taglore.Lore, inspect.isfunction)}
-    changing = {"save", "update", "forget"}
+    changing = {"save", "update", "forget", "decide"}
     served = {question.name for question in QUESTIONS}
     assert {name for name in methods - changing if name[0] != "_"} == served == ASKED.keys()
 

@@ -157,7 +157,9 @@ def test_a_journal_of_every_version_is_folded_in_whole(tmp_path, version):
     data = taglore.Folksonomy(
         {"item": ["x"], "tag": ["t"]}, rated, {"item": ["x"], "price": [1], "brand": ["b"]}
     )
-    data = taglore.fit(data, "recommend").update(journal=path).data
+    lore = taglore.fit(data, "recommend").update(journal=path)
+    assert lore.verdicts().rows() == [("parent", "new", "t", None, "accept")]
+    data = lore.data
     (row,) = data.interactions.filter(user="zoë").to_dicts()
     assert (row["item"], row["count"], row["rating"], str(row["time"])) == (
         "z",

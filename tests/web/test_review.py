@@ -40,9 +40,8 @@ def test_a_verdict_counts_at_once_and_is_taken_in_once(server, library, tmp_path
 def test_none_is_stored_if_one_is_bad_or_another_site_sends_it(server, client_for, library_file):
     good = MERGE | {"verdict": "accept"}
     assert "Nearest: 'whisky'" in server.decide(good, good | {"tag": "wisky"}, status=404)
-    circle = [
-        good | {"kind": "parent", "tag": a, "other": b} for a, b in (("c", "c#"), ("c#", "c"))
-    ]
+    edges = ("c", "c#"), ("c#", "c")
+    circle = [good | {"kind": "parent", "tag": tag, "other": other} for tag, other in edges]
     assert "circle" in server.decide(good, *circle, status=422)
     server.decide(good, status=403, headers={"origin": "https://elsewhere.example"})
     assert server.rows("verdicts") == []

@@ -20,7 +20,7 @@ from taglore.errors import UnsupportedJobError
 from taglore.ranking.scorer import Reason
 
 _N_EXAMPLES, _MOST_ON_ITEMS = 3, 1000
-_DOUBTED_BELOW, _SURE = 1 / 3, 0.6  # scores of `doubtful` and `missing`
+_DOUBTED_BELOW, _SURE = 0.3, 0.6  # scores of `doubtful` and `missing`
 # Of each kind's own score. Most additions and removals are less sure than their scores say.
 _TRUST = {MERGE: 1, IGNORE: 1, PARENT: 0.85, ADD: 0.8, REMOVE: 0.7}
 _SCHEMA = {"kind": str, "tag": str, "other": str, "item": str, "title": str}

@@ -21,7 +21,8 @@ def one_row_per_item(rows: pl.DataFrame, report: ReadLog) -> pl.DataFrame:
         pl.col(name) != value.over("item") for name, value in zip(columns, first, strict=True)
     ]
     if differs and (n_rows := len(details.filter(pl.any_horizontal(differs)))):
-        if "user" in rows and not rows["user"].has_nulls():  # each has their own title or note
+        of_nobody = rows.filter(pl.col("user").is_null()) if "user" in rows else rows
+        if of_nobody.filter(pl.any_horizontal(differs)).is_empty():  # each has their own note
             report.note(
                 f"Users' rows describe an item differently {counted(n_rows, 'time')}, and the "
                 "first description stands"

@@ -15,7 +15,7 @@ _DONE = (
 )
 _LATER = f"{_DONE}|re_?read|do|check(?:_?out)?|review|sort|blog|visit|finish|explore|tag|cite|make"
 _SURE = rf"""(?x) ^(?:
-    (?:.*_)? (?:want|need|have|yet|books?|movies?|films?|things|stuff|bands?|artists?)
+    (?:.*_)? (?:want|need|have|own|yet|books?|movies?|films?|things|stuff|bands?|artists?)
         _?(?:to|2)_?(?:be_)?(?:{_LATER}) (?:_.*)?
     | (?:to|2|must|should|will|might)_?(?:be_)?(?:{_LATER}|reads) (?:_.*)?
     | (?:{_DONE})_?(?:it_)?
@@ -28,7 +28,9 @@ _SURE = rf"""(?x) ^(?:
     | (?:.*_)? i_(?:own|have|like|love|want|ve|need|saw) (?:_.*)?
     | (?:my|own)_(?:own_)?(?:it|books?|library|collection|music|stuff|shelf|top.*|list.*|papers?)
     | (?:[1-5]|one|two|three|four|five)_?(?:of_\d+_)?stars? (?:_.*)?
-    | \d{{4}}_(?:reads?|books?|reading.*) | (?:books?_)?read_\d{{4}} | (?:via|for|system)_?:.*
+    | \d{{4}}_(?:reads?|books?|reading.*) | (?:books?_)?read_(?:in_)?\d{{4}}
+    | (?:finished|done|started|stopped)_(?:reading|watching) | up_next | next_up | unowned
+    | (?:via|for|system)_?:.*
     | no_?tags? | bookmarks?_(?:bar|toolbar|menu) | imported | (?:un)?read | seen | watched
     )$"""
 _OPINIONS = r"""(?x) ^(?:
@@ -36,11 +38,15 @@ _OPINIONS = r"""(?x) ^(?:
     | (?:good|great|cool)_stuff | (?:the_)?best | perfect | useful | loved | liked | <3 | \*+ | mine
     | love_(?:it|at_first.*) | on_hold | maybe | starred | inbox | later | wip | drafts?
     )$"""
+_OF_A_COPY = r"""(?x) ^(?:
+    (?:on_my|in_my)_.* | own | have | default | (?:un)?finished | completed | abandoned | borrowed
+    | done | printed | downloaded | scanned | purchased | bought | pending | soon | next | yes | no
+    | kindle(?:_.*)? | nook | kobo | calibre | (?:e|audio)_?books? | audible | pdf | epub | digital
+    | (?:paper|hard)_?(?:back|cover|copy)s? | physical(?:_.*)? | library_books? | book_?club
+    )$"""
 _AMBIGUOUS = r"""(?x) ^(?:
-    (?:my|on_my|in_my)_.* | own | have | default | finished | abandoned | borrowed | done
-    | misc(?:ellaneous)? | other | stuff | printed | downloaded | purchased | pending | important
-    | good | cool | kindle(?:_.*)? | nook | calibre | (?:e|audio)_?books? | audible | audio | books?
-    | paperback | hardcover | library(?:_books?)? | dvd | vinyl | book_?club | archived?
+    my_.* | misc(?:ellaneous)? | other | stuff | important | good | cool | audio | books? | library
+    | dvd | vinyl | archived? | (?:good|great|best)_(?:books|reads)
     )$"""
 _LIFT_OF_A_SUBJECT, _LIFT_OF_NO_SUBJECT = 12, 3
 _FEWEST_TO_JUDGE = 5  # items
@@ -50,14 +56,17 @@ _RIFE = 0.03  # the share of all tags' weight, from which a collection is people
 def chances(names: pl.Series, weights: csr_array) -> NDArray[np.float32]:
     """For each tag. `weights` is [item, tag], in rows of unit length."""
     phrases = names.str.to_lowercase().str.replace_all(r"[\s_./'’-]+", "_").str.strip_chars("_!@#")
-    kinds = np.array([phrases.str.contains(one) for one in (_SURE, _OPINIONS, _AMBIGUOUS)], bool)
+    patterns = _SURE, _OPINIONS, _OF_A_COPY, _AMBIGUOUS
+    kinds = np.array([phrases.str.contains(one) for one in patterns], bool)
     found = np.zeros(len(names), np.float32)
     if len(tags := np.flatnonzero(kinds.any(axis=0))):
-        (is_sure, is_opinion, _), (sizes, lifts) = kinds[:, tags], _coherence(weights, tags)
+        is_sure, is_opinion, is_of_a_copy, _ = kinds[:, tags]
+        sizes, lifts = _coherence(weights, tags)
         is_judged, is_rife = sizes >= _FEWEST_TO_JUDGE, kinds[0][weights.indices].mean() >= _RIFE
         is_subject = is_judged & (lifts >= _LIFT_OF_A_SUBJECT)  # though a queue follows a taste
-        is_scattered = is_judged & (lifts < _LIFT_OF_NO_SUBJECT) & is_rife
-        cases = is_sure & ~is_subject, is_sure, is_opinion & ~is_subject, is_scattered
+        is_scattered = is_judged & (lifts < _LIFT_OF_NO_SUBJECT)
+        is_a_shelf = is_rife & (is_scattered | (is_of_a_copy & ~is_subject))
+        cases = is_sure & ~is_subject, is_sure, is_opinion & ~is_subject, is_a_shelf
         found[tags] = np.select(cases, (0.97, 0.6, 0.8, 0.75))
     return found
 

@@ -82,12 +82,11 @@ def relation(one: Name, other: Name) -> str | None:
     if set(short.stems) <= set(long.stems) or set(_telling(short.stems)) <= set(long.stems):
         return NARROWER
     own, theirs = differing_words(short, long)
-    if [_ENDING.sub("", word) for word in own] == [_ENDING.sub("", word) for word in theirs]:
-        return FORM
     a, b = "".join(own), "".join(theirs)
-    if len(b) >= _SHORTEST_WITH_A_TYPO and a[:1] == b[:1] and OSA.distance(a, b) == 1:
-        return TYPO
-    return _abbreviation(own, theirs)
+    is_slip = len(b) >= _SHORTEST_WITH_A_TYPO and a[:1] == b[:1] and OSA.distance(a, b) == 1
+    if [_ENDING.sub("", word) for word in own] == [_ENDING.sub("", word) for word in theirs]:
+        return TYPO if is_slip and a[-3:] == b[-3:] else FORM
+    return TYPO if is_slip else _abbreviation(own, theirs)
 
 
 def differing_words(one: Name, other: Name) -> tuple[list[str], list[str]]:

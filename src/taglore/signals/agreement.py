@@ -26,10 +26,10 @@ class Agreement(Lift):
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
-        rows = _posts(context.catalog)
-        length = pl.col("count").sum().over("item", "user") / pl.col("count").max().over(
-            "item", "user"
-        )
+        if not {"user", "count"} & set(context.catalog.data.taggings.columns):
+            return None
+        rows, count = _posts(context.catalog), pl.col("count")
+        length = (count.sum() / count.max()).over("item", "user")
         votes = rows.select("cell", vote=pl.col("count") / length.sqrt())
         logs = np.log(np.bincount(votes["cell"].to_numpy(), votes["vote"].to_numpy()))
         usual = np.log(votes["vote"].to_numpy()).clip(max=0).mean()

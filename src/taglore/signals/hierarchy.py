@@ -15,6 +15,7 @@ from taglore.signals.tag_meaning import TagMeaning
 
 _UNSEEN_ITEMS = 2  # so that one shared item makes nothing certain
 _BY_NAME, _BY_A_WORD = 0.8, 0.15  # for the last words of the child's name, and for others
+_SHARE_TO_BEAR_OUT, _WITHIN_A_WORD = 0.25, 0.8
 _LEAST_BY_MEANING, _IF_ALIKE, _N_CANDIDATES = 0.5, 0.3, 30
 
 
@@ -43,11 +44,8 @@ class Hierarchy:
     def narrower(self, tag: int) -> list[Match]:
         """Those of which `broader` lists it, with the same scores."""
         others, n_shared = self._met(tag)
-        shares = (
-            n_shared
-            / (self._sizes[others] + _UNSEEN_ITEMS)
-            * (self._places[others] < self._places[tag])
-        )
+        is_earlier = self._places[others] < self._places[tag]
+        shares = is_earlier * n_shared / (self._sizes[others] + _UNSEEN_ITEMS)
         key = self._synonymy.names[tag].key
         named = (code for code, name in enumerate(self._synonymy.names) if name.key.endswith(key))
         best = others[np.argsort(-shares, kind="stable")[: 10 * _N_CANDIDATES]]
@@ -67,18 +65,12 @@ class Hierarchy:
         if parent in self._tree.parents.get(child, ()):
             return True
         names, is_personal = self._synonymy.names, self._catalog.is_personal
-        return names[child].key != names[parent].key and not (
-            is_personal[child] or is_personal[parent]
-        )
+        return names[child].key != names[parent].key and not is_personal[[child, parent]].any()
 
     def _match(self, child: int, parent: int, n_shared: float) -> Match:
         if why := self._tree.parents.get(child, {}).get(parent):
             return Match(1.0, child, parent, [Reason("parent", None, why)])
-        size, one, two = (
-            self._sizes[child],
-            self._synonymy.names[child],
-            self._synonymy.names[parent],
-        )
+        size, (one, two) = self._sizes[child], (self._synonymy.names[t] for t in (child, parent))
         # Subsumption, less what a common tag would have of any items.
         share, usual = n_shared / (size + _UNSEEN_ITEMS), self._sizes[parent] / self._n_items
         score = max(share - usual, 0) / max(1 - usual, 1e-6)
@@ -88,15 +80,13 @@ class Hierarchy:
             vectors = self._meaning.vectors(np.array([child, parent]))
             if cosine := float(vectors[0] @ vectors[1]) / WHOLE_LENGTH**2:
                 score *= min(max(_LEAST_BY_MEANING + cosine, _LEAST_BY_MEANING / 2), 1)
-        reasons = [Reason("items", None, f"on {n_shared:,.0f} of its {size:,} items")] * bool(
-            n_shared
-        )
+        why = f"on {n_shared:,.0f} of its {size:,} items"
+        reasons = [Reason("items", None, why)] if n_shared else []
         if spelling.ends_with(one, two):
-            is_borne_out = min((n_shared + 0.5) / (size + _UNSEEN_ITEMS) / 0.25, 1)
-            is_word = two.stems[0] in one.stems
-            score = 1 - (1 - score) * (
-                1 - _BY_NAME * (is_borne_out if is_word else bool(n_shared) * is_borne_out * 0.8)
-            )
+            support = min((n_shared + 0.5) / (size + _UNSEEN_ITEMS) / _SHARE_TO_BEAR_OUT, 1)
+            if two.stems[0] not in one.stems:  # the end of a word may be chance
+                support *= _WITHIN_A_WORD * bool(n_shared)
+            score = 1 - (1 - score) * (1 - _BY_NAME * support)
             reasons.insert(0, Reason("name", None, "ends its name"))
         elif spelling.denies(one, two):
             score = 0

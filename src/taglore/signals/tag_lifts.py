@@ -130,11 +130,8 @@ def _nearest_items(context: FitContext) -> dict[type[Lift], csr_array]:
         counts = context.fitted(LabeledLDA).words.lexicon.counts
         nearest[TextLift] = _neighbours(catalog, matrices.tf_idf(counts, matrices.rarity(counts)))
     elif catalog.data.titles.count():  # of which only a telling word, such as a name, counts
-        words = (
-            terms.Bag.of(catalog.data.titles.fill_null(""))
-            .split(lambda w: [w] * w.isalpha())
-            .counts
-        )
+        titles = terms.Bag.of(catalog.data.titles.fill_null(""))
+        words = titles.split(lambda word: [word] * word.isalpha()).counts
         is_telling = np.bincount(words.indices, minlength=words.shape[1]) <= _MOST_TITLES
         nearest[TitleLift] = _neighbours(catalog, matrices.scaled(words.sign(), columns=is_telling))
     if context.has_signal(Embeddings):

@@ -87,6 +87,8 @@ def _from_1_to_2(old: State) -> State:
         tasks[name] = {"blends": blends}
         if name == "suggest":
             tasks[name] |= {"own_first": job["own_first"], "leniency": 0}
+    if "audit" in tasks and (old.get("history") or {}).get("jobs") is None:  # it has every job
+        tasks["tidy"] = {"blends": {}}
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
     old["data"].update(attributes=pl.DataFrame(schema={"item": pl.String}), journals={})
     verdicts = dict.fromkeys(("kind", "tag", "other", "item", "verdict"), str) | {"was_added": bool}

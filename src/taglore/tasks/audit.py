@@ -44,7 +44,7 @@ class Audit(Task):
     transform = None
     variants = (
         Variant("default", "audit", _PRIORS),
-        Variant("people", "audit by agreement", _FIXED, is_validated=False),
+        Variant("people", "audit by agreement", _FIXED, is_validated=False, is_reported=False),
     )
 
     @classmethod

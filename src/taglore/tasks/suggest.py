@@ -80,7 +80,7 @@ class Suggest(Task):
         Variant("text_user", "suggest from text for a user", _TEXT_USER, (TextKNN, UserTags), 0.34),
         Variant("item", "suggest for an item", _TAGGED, threshold=0.28),
         Variant("item_user", "suggest for a user and item", _TAGGED | _USER, (UserTags,), 0.28),
-        Variant("new", "suggest missing tags", _NEW, threshold=0.25, is_validated=False),
+        Variant("new", "absent tags", _NEW, threshold=0.25, is_validated=False, is_reported=False),
     )
 
     def __init__(self, context: Context, state: State) -> None:

@@ -34,6 +34,7 @@ class Variant(NamedTuple):
     threshold: float | None = None  # the prior least score of an answer that fits
     is_validated: bool = True  # or else no data holds such queries, so the priors stand
     settable: tuple[type[Signal], ...] | None = None  # whose weights a user may set, if not all
+    is_reported: bool = True
 
 
 class Task(Scorer):
@@ -193,7 +194,7 @@ class Task(Scorer):
 
     def report(self) -> Iterator[tuple[Any, ...]]:
         """The rows of `Lore.report`."""
-        for variant in (variant for variant in self.variants if variant.id in self.blends):
+        for variant in (v for v in self.variants if v.id in self.blends and v.is_reported):
             blend = self.blends[variant.id]
             weights, scores, metric = blend.weights, blend.scores, blend.metric
             verdict = blend.verdict or (TOO_LITTLE if variant.is_validated else None)

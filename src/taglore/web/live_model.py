@@ -42,7 +42,7 @@ class LiveModel:
 
     def __init__(self, path: Path, shared: Path | None = None, journal: Path | None = None) -> None:
         self._path, self._shared, self.is_stale = path, shared, False
-        self._seen = stamp(path)
+        self._seen, self._refreshing = stamp(path), threading.Lock()
         lore = self._lore()  # first, so that a wrong model leaves no journal behind
         self.journal = Journal(journal, create=True) if journal else None
         self.site = self._site(lore)
@@ -67,16 +67,17 @@ class LiveModel:
             self.journal.close()
 
     def refresh(self) -> None:
-        if (found := stamp(self._path)) == self._seen:
-            return
-        self._seen = found
-        try:
-            self.site, self.is_stale = self._site(self._lore()), False
-        except Exception as error:  # whatever the cause, keep serving the old model
-            self.is_stale = True
-            _log.warning("Still serving the old model. %s", error)
-        else:
-            _log.info("Now serving the new %s.", self._path)
+        with self._refreshing:
+            if (found := stamp(self._path)) == self._seen:
+                return
+            self._seen = found
+            try:
+                self.site, self.is_stale = self._site(self._lore()), False
+            except Exception as error:  # whatever the cause, keep serving the old model
+                self.is_stale = True
+                _log.warning("Still serving the old model. %s", error)
+            else:
+                _log.info("Now serving the new %s.", self._path)
 
     def _lore(self) -> Lore:
         return self._mapped() or load(self._path)

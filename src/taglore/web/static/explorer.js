@@ -77,8 +77,9 @@ function postLongTexts(form) {
 
 // Verdicts are sent in order, and a row shows one only once it is stored.
 function reviewByKeyboard(rows, trouble) {
-  const history = [];
+  let history = [];
   let sending = Promise.resolve();
+  const isDecided = (row) => row.dataset.verdict || history.includes(row);
 
   async function send(row, verdict) {
     const body = JSON.stringify({ verdicts: [{ ...JSON.parse(row.dataset.subject), verdict }] });
@@ -91,6 +92,7 @@ function reviewByKeyboard(rows, trouble) {
 
   function decide(row, verdict) {
     sending = sending.then(() => send(row, verdict));
+    history = history.filter((earlier) => earlier !== row);
     if (verdict !== "undo") history.push(row);
     (verdict === "undo" ? row : (rows[rows.indexOf(row) + 1] ?? row)).focus();
   }
@@ -104,7 +106,7 @@ function reviewByKeyboard(rows, trouble) {
     const step = { j: 1, k: -1 }[event.key];
     const verdict = { a: "accept", r: "reject", u: "undo" }[event.key];
     if (step || (verdict && !row)) rows[row ? rows.indexOf(row) + step : 0]?.focus();
-    else if (verdict === "undo") decide(row.dataset.verdict ? row : (history.pop() ?? row), verdict);
+    else if (verdict === "undo") decide(isDecided(row) ? row : (history.at(-1) ?? row), verdict);
     else if (verdict && !event.repeat) decide(row, verdict);
   });
   rows[0].focus({ preventScroll: true });
