@@ -94,7 +94,7 @@ def shop_file(shop, tmp_path):
 def library():
     """Its first item on jazz lacks that tag, and its first on coffee has a stray one."""
     rows = messy.taggings()
-    stray = pl.DataFrame({"user": "stranger", "item": "coffee-0", "tag": "programming"})
+    stray = rows.filter(item="coffee-0").head(1).with_columns(tag=pl.lit("programming"))
     return taglore.fit(taglore.Folksonomy(rows.remove(item="jazz-0", tag="jazz").vstack(stray)))
 
 

@@ -62,3 +62,12 @@ def test_a_researcher_finds_that_itm_guesses_tags_better_than_lda(follow):
     assert abs(similar["gain"]) < 0.01 < suggest["gain_low"]
     lda, itm = (perplexity for *_, perplexity in names["rows"])
     assert itm < 0.8 * lda
+
+
+def test_a_librarian_gets_one_spelling_and_more_keywords_in_their_own_file(follow):
+    follow("librarian")
+    old, new = (taglore.read(f"library.bib{end}").taggings for end in (".bak", ""))
+    assert "entropies" in old["tag"].str.to_lowercase()
+    assert "entropies" not in new["tag"].str.to_lowercase()
+    assert new["item"].n_unique() > old["item"].n_unique() + 10
+    assert "Entropy" not in taglore.load("library.lore").proposals(kinds="merge")["tag"]

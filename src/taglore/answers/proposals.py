@@ -15,11 +15,12 @@ from taglore.answers.suggest import missing
 from taglore.answers.vocabulary import TagRelations, relations_of
 from taglore.data import verdicts
 from taglore.data.catalog import Catalog
+from taglore.data.report import counted
 from taglore.data.verdicts import ADD, IGNORE, KINDS, MERGE, PARENT, REMOVE, Verdict
 from taglore.errors import UnsupportedJobError
 from taglore.ranking.scorer import Reason
 
-_N_EXAMPLES, _MOST_ON_ITEMS = 3, 1000
+_N_EXAMPLES, _MOST_ON_ITEMS, _SPARE = 3, 1000, 50
 _DOUBTED_BELOW, _SURE = 0.3, 0.6  # scores of `doubtful` and `missing`
 # Of each kind's own score. Most additions and removals are less sure than their scores say.
 _TRUST = {MERGE: 1, IGNORE: 1, PARENT: 0.85, ADD: 0.8, REMOVE: 0.7}
@@ -55,7 +56,8 @@ def proposals(self: Answerer, n: int = 500, *, kinds: Names | None = None) -> pl
     found = [one for one in _of_tags(catalog, relations_of(self), wanted) if one.kind in wanted]
     # An item's tag is not questioned while the tag itself may go.
     going = {one.tag for one in found if one.kind in (MERGE, IGNORE)}
-    found += [one for one in _on_items(self, catalog, wanted) if one.tag not in going]
+    on_items = _on_items(self, catalog, wanted, min(2 * count + _SPARE, _MOST_ON_ITEMS))
+    found += [one for one in on_items if one.tag not in going]
     rules, sizes = catalog.data.tag_rules, np.diff(catalog.tag_items.indptr)
     decided = {one.subject(rules) for one in verdicts.listed(catalog.data.verdicts)}
     found = [one for one in found if _as_verdict(catalog, one).subject(rules) not in decided]
@@ -95,19 +97,21 @@ def _of_tags(catalog: Catalog, relations: TagRelations, wanted: list[str]) -> It
         why = Reason("personal", None, "says something of its tagger, and not of the item")
         yield _Proposal(IGNORE, tag, None, None, float(catalog.personal_chances[tag]), [why])
     for match in relations.merges() if MERGE in wanted else ():
-        uses = (f"{catalog.tag_uses[tag]:,.0f}" for tag in (match.other, match.tag))
-        why = Reason("uses", None, f"uses: {' against '.join(uses)}")
+        own, other = catalog.tag_uses[[match.tag, match.other]].round().astype(int).tolist()
+        why = Reason("uses", None, f"{counted(own, 'use')} against {other:,}")
         yield _Proposal(MERGE, match.tag, match.other, None, match.score, [*match.reasons, why])
     for match in relations.parents() if PARENT in wanted else ():
         yield _Proposal(PARENT, match.tag, match.other, None, match.score, match.reasons)
 
 
-def _on_items(answerer: Answerer, catalog: Catalog, wanted: list[str]) -> Iterator[_Proposal]:
+def _on_items(
+    answerer: Answerer, catalog: Catalog, wanted: list[str], n: int
+) -> Iterator[_Proposal]:
     """From whichever of the two jobs the model has."""
     data = catalog.data
     for kind, ask in (ADD, missing), (REMOVE, doubtful):
         with suppress(UnsupportedJobError):
-            rows = ask(answerer, _MOST_ON_ITEMS).to_dicts() if kind in wanted else []
+            rows = ask(answerer, n).to_dicts() if kind in wanted else []
             for row in rows:
                 if kind == ADD or row["score"] < _DOUBTED_BELOW:
                     tag, item = data.tags.code(row["tag"]), data.items.code(row["item"])

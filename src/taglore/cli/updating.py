@@ -163,7 +163,7 @@ def _changes(old: Encoded, new: Encoded) -> str:
         return f"New: {added or 'nothing'}. Gone: {removed or 'nothing'}."
     if old.digest != new.digest:
         return "Only values in rows have changed."
-    if not old.verdicts.equals(new.verdicts):
+    if not old.verdicts.drop("was_added").equals(new.verdicts.drop("was_added")):
         return "Only verdicts have changed, so nothing was trained."
     if old.attributes.sort("item").equals(new.attributes.sort("item")):
         return "No row has changed."
