@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import examples
+import polars as pl
 import pytest
 
 import taglore
@@ -62,7 +63,11 @@ def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, run_pa
     assert "Metallica" in lore.best("metal", n=3)["title"]
     assert "heavy metal" in lore.related_tags("metal", n=3)["related"]
     audited = lore.audit(lore.find("Metallica")["item"][0])["tag"].to_list()
-    assert audited.index("thrash metal") < 5 < len(audited) / 2 < audited.index("metalcore")
+    assert audited.index("thrash metal") < 5
+    genres = lore.data.taggings.group_by("tag").agg(n=pl.col("item").n_unique())
+    genres = genres.filter(pl.col("n") >= 50, pl.col("tag").str.contains("metal"))["tag"]
+    *likelier, last = (tag for tag in audited if tag in genres)
+    assert (len(likelier), last) == (8, "metalcore")
     assert "Squarepusher" in lore.recommend(items=lore.find("Aphex Twin")["item"][0])["title"]
     assert "jazz" in lore.suggest(lore.find("Miles Davis")["item"][0], user=2)["tag"]
     assert "Miles Davis" in lore.search("jazz")["title"]
