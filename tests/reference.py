@@ -9,7 +9,7 @@ import numpy as np
 
 from taglore.data.corpus import Corpus
 from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.models.itm.dirichlet import Symmetric
+from taglore.models.itm.dirichlet import Dirichlet
 from taglore.models.itm.gibbs import Chain, GibbsSampler
 from taglore.runtime.executor import Threads
 
@@ -67,7 +67,7 @@ def sampler(corpus, n_labels, priors, *, plan=None, chains=1, learn_priors=False
     starts = [
         Chain(
             [random.integers(n, size=len(corpus), dtype=np.uint16) for n in n_labels],
-            list(map(Symmetric, priors, n_labels)),
+            list(map(Dirichlet, priors, n_labels)),
             priors[-1],
         )
         for _ in range(chains)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Literal
 
@@ -15,13 +15,14 @@ from taglore import _checks
 from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import Folksonomy, unwrap
 from taglore.data.matrices import Scores
-from taglore.data.needs import first_unmet
+from taglore.data.needs import TEXTS, first_unmet
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
 from taglore.evaluation.holdouts import Holdout, Splits
 from taglore.evaluation.metrics import Figure, measured
 from taglore.evaluation.verdicts import TOO_LITTLE, verdict_of
-from taglore.models import MODELS
+from taglore.models import MODELS, ContentITM
 from taglore.models.model import Model, fitted, train
+from taglore.models.priors import is_vector
 from taglore.ranking.scorer import Batch, DenseScorer, Scorer
 from taglore.runtime.runtime import Runtime
 from taglore.tasks import task_named
@@ -84,6 +85,8 @@ def evaluate(
     n = _checks.whole_number("n", n, least=1, most=_LONGEST_LIST)
     config, trained = checked_config(embeddings, weights, stop_words), None
     rivals = _rivals(models, {"seed": seed, "threads": threads, "progress": progress})
+    if models is None and not TEXTS.is_met(catalog):
+        del rivals[ContentITM.__name__]  # which would be ITM again
     holdouts = holdouts_for(catalog, jobs, Splits(catalog.data, seed, split))
     for name, model in rivals.items() if models is not None else ():
         if not _answered_by(model, holdouts):
@@ -185,8 +188,8 @@ def _rival(model: Any, how: dict[str, Any]) -> tuple[str, Model[Any]]:
         name = model.lower() if isinstance(model, str) else model
         _checks.one_of("A model's name", name, MODELS)
         return MODELS[name].__name__, MODELS[name](**how)
-    usual, own = vars(type(model)()), {f.name: getattr(model, f.name) for f in fields(model)}
-    changed = {name: value for name, value in own.items() if value != usual[name]}
+    usual, own = type(model)().get_params(), model.get_params()
+    changed = {n: value for n, value in own.items() if is_vector(value) or value != usual[n]}
     settings = ", ".join(f"{name}={value!r}" for name, value in changed.items())
     return f"{type(model).__name__}({settings})", replace(model, **how | changed)
 
@@ -205,7 +208,10 @@ def _models(
                 if named:
                     raise
             else:
-                yield from ((one, name, scorers[holdouts[one]]) for one in answered)
+                for one in answered:  # a model of words alone cannot be asked about tags
+                    scorer, has_tags = scorers.get(holdouts[one]), len(one.examples[0].query.tags)
+                    if scorer and not (has_tags and "tags" in scorer.ignores):
+                        yield one, name, scorer
 
 
 def _answered_by(model: Model[Any], holdouts: Holdouts) -> list[Holdout]:

@@ -37,7 +37,7 @@ class ResourceError(TagloreError):
     """A run that needs more memory than there is, or a cluster that cannot do it."""
 
 
-class NotFittedError(TagloreError, AttributeError):
+class NotFittedError(TagloreError, AttributeError, ValueError):
     """A model was used before `fit`."""
 
 

@@ -18,7 +18,7 @@ from taglore.evaluation.examples import Neighbours, Post, answerable_posts
 from taglore.evaluation.metrics import measure
 from taglore.models import ITM, LDA
 from taglore.models.itm.fitted import FittedTopics
-from taglore.models.itm.models import TopicModel
+from taglore.models.itm.topic_model import TopicModel
 from taglore.models.model import fitted, name_of, train
 from taglore.runtime.runtime import Runtime
 from taglore.signals.content import TopicOverlap

@@ -24,8 +24,8 @@ from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.data.vocabulary import as_name
 from taglore.errors import SettingError, UnsupportedJobError
-from taglore.models import CPFSM, ITM
-from taglore.models.itm.models import TopicModel
+from taglore.models import CPFSM, ITM, LabeledLDA
+from taglore.models.itm.topic_model import TopicModel
 from taglore.models.model import fitted
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT, Checkpoint
@@ -110,6 +110,23 @@ class Lore:
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
         return self._trained.topic_model().topics(n)
+
+    @question("topic kind rank term score")
+    def topic_terms(self, n: int = 10) -> pl.DataFrame:
+        """Each topic's likeliest tags, and words if it has any, with their probabilities.
+
+        Returns:
+            `topic`, the `kind` ("tag" or "word"), `rank`, the `term`, and its `score`.
+        """
+        return self._trained.topic_model().topic_terms(n)
+
+    @question("query rank tag word score")
+    def top_words(self, tag: Names, *, n: int = 10) -> pl.DataFrame:
+        """A tag's likeliest words under Labeled LDA: `query`, `rank`, `tag`, `word` and `score`."""
+        if not isinstance(model := self.models.get("labeledlda"), LabeledLDA):
+            needs.TAGGED_TEXTS.check(self._catalog, "A tag's words need")
+            raise UnsupportedJobError("A tag's words need LabeledLDA, or the job explain.")
+        return model.top_words(tag, n=n)
 
     @question("topic interest share tags")
     def interests(self, n: int = 10) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from scipy.stats import kstest
 
 from taglore.models.itm import dirichlet
-from taglore.models.itm.dirichlet import Symmetric
+from taglore.models.itm.dirichlet import Dirichlet
 from taglore.models.itm.gibbs import Chain
 from taglore.models.itm.layout import Plan
 
@@ -46,7 +46,7 @@ def visits(sampler, sweeps):
 def test_visits_match_the_enumerated_posterior(taggings, n_labels, priors, plan):
     corpus = reference.corpus_of(taggings)
     states = list(reference.every_state(corpus, n_labels))
-    chains = (Chain(state, list(map(Symmetric, priors, n_labels)), priors[-1]) for state in states)
+    chains = (Chain(state, list(map(Dirichlet, priors, n_labels)), priors[-1]) for state in states)
     exact = softmax([reference.log_joint(corpus, chain) for chain in chains])
 
     counts = visits(reference.sampler(corpus, n_labels, priors, plan=plan, chains=20), 2000)

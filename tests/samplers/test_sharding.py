@@ -126,7 +126,7 @@ def test_sparse_streams_each_draw_from_their_own_conditional():
     corpus, (alpha, eta), repeats = reference.corpus_of(taggings), (0.3, 1e-4), 3000
     start = np.random.default_rng(1).integers(3, size=len(corpus), dtype=np.uint16)
     chains = [
-        reference.Chain([start], [reference.Symmetric(alpha, 3)], eta) for _ in range(repeats)
+        reference.Chain([start], [reference.Dirichlet(alpha, 3)], eta) for _ in range(repeats)
     ]
     plan = Plan(shards=1, streams=8, sparse_from=8)
     sampler = reference.GibbsSampler(

@@ -76,7 +76,7 @@ def similar(
     scorer = self._scorer("similar")
     if (item is None) == (tags is None and text is None):
         raise SettingError("similar takes an item, or else the tags or the text of a new item.")
-    _check_text(catalog, scorer, text, needs.TITLES_OR_TEXTS, "Drafts need")
+    _check_query(catalog, scorer, tags, text, needs.TITLES_OR_TEXTS, "Drafts need")
     rules = min_score, where, max_per, diversity, offset
     options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags), text=texts_of(text))
@@ -129,7 +129,7 @@ def search(
     catalog, scorer, requests = self._catalog, self._scorer("search"), []
     if tags is not None or text is None:
         needs.TAGGINGS.check(catalog, "Searches by tags need")
-    _check_text(catalog, scorer, text, needs.SEARCHABLE, "Typed queries need")
+    _check_query(catalog, scorer, tags, text, needs.SEARCHABLE, "Typed queries need")
     rules = min_score, where, max_per, diversity, offset
     options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     subjects = {"tags": list_or_lists(tags), "text": texts_of(text), "user": one_or_many(user)}
@@ -198,12 +198,16 @@ def recommend(
     return item_frame(catalog, rank(scorer, requests, catalog.popularity), user=users)
 
 
-def _check_text(catalog: Catalog, scorer: Scorer, text: Any, need: needs.Need, who: str) -> None:
+def _check_query(
+    catalog: Catalog, scorer: Scorer, tags: Any, text: Any, need: needs.Need, who: str
+) -> None:
+    if tags is not None and "tags" in scorer.ignores:
+        raise UnsupportedJobError("This model has only words, so give it a text and no tags.")
     if text is not None and not scorer.reads_text:
         need.check(catalog, who)
         raise UnsupportedJobError(
-            f"{who} the default model, from this release of taglore. Fit it, or update an older "
-            "one with --refit (in Python, refit=True)."
+            f"{who} the default model, from this release of taglore, or a topic model of words. "
+            "Fit one, or update an older default with --refit (in Python, refit=True)."
         )
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from taglore import _checks
 from taglore.cli.long_runs import noting_warnings
+from taglore.cli.subjects import read_text
 from taglore.cli.terminal import aligned, note
 from taglore.comparison import evaluate
 from taglore.data.folksonomy import Folksonomy, unwrap
@@ -20,6 +21,7 @@ from taglore.evaluation.verdicts import TOO_LITTLE
 from taglore.lore import Lore, fit, trained_of
 from taglore.models import HDP, ITM, MODELS, LabeledLDA
 from taglore.models.fsm.models import ScoringModel
+from taglore.models.itm.topic_model import TopicModel
 from taglore.models.model import Model
 from taglore.models.training import MOST_LABELS
 from taglore.tasks.config import checked_config
@@ -35,26 +37,37 @@ _MAXIMUMS = {
 def trainer(
     model: str | None,
     jobs: list[str] | None,
-    options: dict[str, Any],
+    flags: dict[str, Any],
+    assigned: dict[str, Any],
     config: dict[str, Any],
     **how: Any,
 ) -> Trainer:
     """Check the options before any data is read, and return the function that trains."""
     if model and jobs:
         raise SettingError("Give --job or --model, not both: a published model has its own jobs.")
-    settings = {name: value for name, value in options.items() if value is not None}
-    for name, value in settings.items():
+    for name, value in flags.items():
         option = f"--{name.replace('_', '-')}"
         if name in _MAXIMUMS:
             _checks.whole_number(option, value, least=1, most=_MAXIMUMS[name])
         if model not in (owners := [key for key, kind in MODELS.items() if hasattr(kind, name)]):
             raise SettingError(f"{option} is a setting of --model {' or '.join(owners)}.")
     if model is None:
+        if assigned:
+            raise SettingError("--set changes a published model, so give --model too.")
         checked_config(**config)
         return partial(fit, jobs=_names(jobs), **config, **how)
     for name in (name for name in config if not hasattr(MODELS[model], name)):
         raise SettingError(f"--{name.replace('_', '-')} is not a setting of --model {model}.")
-    return MODELS[model](**settings, **config, **how).fit
+    if isinstance(assigned.get("similarity"), str):
+        assigned = assigned | {"similarity": _square_table(Path(assigned["similarity"]))}
+    return MODELS[model](**flags, **config, **how).set_params(**assigned).fit
+
+
+def _square_table(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_csv(read_text(path).encode(), infer_schema=False)
+    except pl.exceptions.PolarsError:
+        raise SettingError(f"{path} must be a CSV table with a column for each tag.") from None
 
 
 def evaluated(
@@ -91,6 +104,8 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
     for job in "similar", "explain":
         if job in jobs:
             note(f"Try: {shlex.join(['taglore', job, str(path), _most_used_item(data)])}")
+    if isinstance(trained, TopicModel) and trained.words_:
+        note(f"Try: {shlex.join(['taglore', 'topics', str(path)])}")
     if isinstance(trained, Lore) and "search" in jobs:
         note(f"Try: {shlex.join(['taglore', 'search', str(path), '--text', 'a few words'])}")
     if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
@@ -124,6 +139,8 @@ def _describe_run(model: Any) -> Iterator[str]:
         found = {"topic": model.n_topics_}
     if isinstance(model, ITM):
         found["interest"] = model.n_interests_
+    if isinstance(model, TopicModel) and model.words_:
+        yield f"Kept {counted(len(model.words_), 'distinct word')}."
     sizes = " and ".join(counted(count, noun) for noun, count in found.items())
     endings = {None: "", True: ", and converged", False: ", and had not yet converged"}
     yield f"Ran {model.n_sweeps_:,} sweeps with {sizes}{endings[model.converged_]}."

@@ -1,6 +1,8 @@
 """The arguments and options that commands share. Each dataclass is a group of them."""
 
+import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -124,6 +126,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `taglore
 Tags = Annotated[list[str] | None, Argument(metavar="TAG", help="One or more tags.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Ids or titles.")]
 Count = Annotated[int, Option("-n", "--n", help="How many rows for each query.")]
+TopCount = Annotated[int, Option("-n", "--n", help="How many tags, words or items for each.")]
 EveryItem = Annotated[bool, Option("--all", help="Answer for every item.")]
 EveryTag = Annotated[bool, Option("--all", help="Answer for every tag.")]
 OnUnknown = Annotated[
@@ -320,6 +323,20 @@ class UpdateOptions(ReadOptions):
         list[str] | None,
         Argument(metavar="DATA", help="As for fit. With --journal there may be none."),
     ] = None  # type: ignore[assignment]
+
+
+def named_values(option: str, texts: list[str]) -> dict[str, Any]:
+    """Each value is JSON, or none, or numbers between commas, or else text."""
+
+    def value(text: str) -> Any:
+        for form in text, {"none": "null"}.get(text.lower(), text.lower()), f"[{text}]":
+            with suppress(ValueError):
+                return json.loads(form)
+        with suppress(ValueError):
+            return float(text)  # such as .5, which is no JSON
+        return text
+
+    return {name.replace("-", "_"): value(text) for name, text in _pairs(option, texts).items()}
 
 
 def _pairs(option: str, texts: list[str], *, may_be_empty: bool = False) -> dict[str, str]:

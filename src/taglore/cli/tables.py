@@ -130,10 +130,13 @@ def sense_lines(answer: DataFrame) -> Iterator[str]:
 
 
 def topic_lines(topics: DataFrame, interests: DataFrame | None = None) -> Iterator[str]:
-    """List the topics that have any tags, largest first."""
+    """List the topics that have any tokens, largest first."""
 
     def lines(row: Row) -> Iterator[str]:
-        yield f"Topic {row['topic']} ({row['share']:.1%}): {_listed(row['tags'])}"
+        tags, words = row["tags"], row.get("words", [])
+        yield f"Topic {row['topic']} ({row['share']:.1%}): {_listed(tags or words)}"
+        if tags and words:
+            yield f"  words: {_listed(words)}"
         yield f"  items: {_titles(row)}"
         for one in () if interests is None else interests.filter(topic=row["topic"]).to_dicts():
             if one["share"] >= _MIN_INTEREST_SHARE:
@@ -141,6 +144,20 @@ def topic_lines(topics: DataFrame, interests: DataFrame | None = None) -> Iterat
 
     rows = topics.sort("share", descending=True, maintain_order=True).to_dicts()
     return paragraphs(lines(row) for row in rows if row["share"] > 0)
+
+
+def topic_term_lines(terms: DataFrame) -> Iterator[str]:
+    for (topic, kind), rows in terms.group_by("topic", "kind", maintain_order=True):
+        weighted = (f"{term} {score:.3f}" for term, score in rows["term", "score"].iter_rows())
+        yield f"Topic {topic}, {kind}s: {_listed(weighted)}"
+
+
+def top_word_lines(answer: DataFrame) -> Iterator[str]:
+    def lines(rows: list[Row]) -> Iterator[str]:
+        yield escaped(f"The words of {rows[0]['tag']}")
+        yield from ranked_table(rows, {"word": itemgetter("word"), **SCORE})
+
+    return for_each_query(answer, lines, "No text with words has this tag.")
 
 
 def _with_interval(figure: float, low: float, high: float, *, sign: str = "") -> str:

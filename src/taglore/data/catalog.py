@@ -134,10 +134,17 @@ class Catalog:
 
     @cached_property
     def tagged_choices(self) -> csr_array:
-        """[item, user]: tokens, for the items that have a tag."""
-        tokens = matrices.scaled(matrices.choices(self.data), rows=self.item_sizes > 0)
-        tokens.eliminate_zeros()
-        return tokens
+        """[item, user]: `choices`, for the items that have a tag."""
+        weights = matrices.scaled(matrices.choices(self.data), rows=self.item_sizes > 0)
+        weights.eliminate_zeros()
+        return weights
+
+    @cached_property
+    def choice_tokens(self) -> csr_array:
+        """The same as whole numbers, which raw weights need not be."""
+        weights = self.tagged_choices
+        tokens = np.maximum(np.rint(weights.data), 1)
+        return csr_array((tokens, weights.indices, weights.indptr), weights.shape)
 
     @cached_property
     def preferences(self) -> csr_array:

@@ -1,9 +1,10 @@
-"""Taggings as the tokens that topic models sample."""
+"""Taggings and words as the tokens that topic models sample."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from taglore.data.encoded import Encoded
 
@@ -14,7 +15,7 @@ Codes = NDArray[np.unsignedinteger]
 class Corpus:
     """Tokens sorted by tag, item and user, so that the order of the input rows does not matter.
 
-    Only items and users that have tokens are numbered.
+    Only items and users that have tokens are numbered. In a corpus of words, those are the tags.
     """
 
     tag: Codes
@@ -25,7 +26,8 @@ class Corpus:
     n_tags: int
 
     @classmethod
-    def of(cls, data: Encoded) -> "Corpus":
+    def of(cls, data: Encoded, item_codes: Codes | None = None) -> "Corpus":
+        """`item_codes` are the items to number, where some have only tokens of another kind."""
         taggings, anonymous = data.taggings, len(data.users)
         columns = [taggings["tag"].to_numpy(), taggings["item"].to_numpy()]
         if "user" in taggings.columns:
@@ -38,9 +40,20 @@ class Corpus:
         tag, item, user = _sorted_together(
             columns, (len(data.tags), len(data.items), anonymous + 1)
         )
-        item_codes, item = _renumbered(item)
-        user_codes, user = _renumbered(user)
+        item_codes = _distinct(item) if item_codes is None else item_codes
+        user_codes = _distinct(user)
+        item, user = _positions(item, item_codes), _positions(user, user_codes)
         return cls(tag, item, user, item_codes, user_codes, len(data.tags))
+
+    @classmethod
+    def of_words(cls, counts: csr_array, item_codes: Codes) -> "Corpus":
+        """From the counts [item, word]. All of its tokens have one user."""
+        by_word = counts.tocsc().sorted_indices()
+        repeats, n_words = by_word.data.astype(np.int64), counts.shape[1]
+        word = np.arange(n_words, dtype=np.uint32).repeat(np.diff(by_word.indptr)).repeat(repeats)
+        item = _positions(by_word.indices, item_codes).repeat(repeats)
+        user = np.zeros(len(word), np.uint8)
+        return cls(word, item, user, item_codes, np.zeros(1, np.uint32), n_words)
 
     def __len__(self) -> int:
         return len(self.tag)
@@ -64,10 +77,13 @@ def _sorted_together(columns: list[Codes], limits: tuple[int, ...]) -> list[Code
     return unpacked
 
 
-def _renumbered(codes: Codes) -> tuple[Codes, Codes]:
-    """Returns the distinct codes, and each entry's position among them."""
-    occurs = np.zeros(int(codes.max()) + 1, np.bool_)
+def _distinct(codes: Codes) -> Codes:
+    occurs = np.zeros(int(codes.max(initial=0)) + 1, np.bool_)
     occurs[codes] = True
-    position = np.cumsum(occurs, dtype=np.uint32) - np.uint32(1)
-    narrowest = np.min_scalar_type(position[-1])
-    return np.flatnonzero(occurs).astype(np.uint32), position.astype(narrowest)[codes]
+    return np.flatnonzero(occurs).astype(np.uint32)
+
+
+def _positions(codes: NDArray[np.integer], among: Codes) -> Codes:
+    position = np.zeros(int(among.max(initial=0)) + 1, np.min_scalar_type(max(len(among) - 1, 0)))
+    position[among] = np.arange(len(among))
+    return position[codes]

@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,8 @@ from taglore.data.tags import TagRules, encode_tags
 from taglore.data.verdicts import SCHEMA as VERDICTS
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
 from taglore.errors import DataError, NoRowsError
+
+Counting = Literal["damped", "raw", "ratings"]
 
 _RATING_SCALES, _STRAY_RATINGS = (1, 5, 10, 20, 100), 0.01
 LIKED_SHARE_OF_SCALE = 0.8
@@ -56,6 +58,7 @@ class Encoded:
     journals: dict[str, int] = field(default_factory=dict)  # by id: the last event that is in
     verdicts: pl.DataFrame = field(default_factory=VERDICTS.to_frame)  # see `verdicts`
     sources: frozenset[str] = frozenset()  # the fingerprints of the text files that were read
+    counts: Counting = "damped"  # a published model's setting, which is stored with the model
 
     @classmethod
     def from_parts(
@@ -125,6 +128,9 @@ class Encoded:
             spellings=None,
         )
 
+    def counted_as(self, counts: Counting) -> "Encoded":
+        return self if counts == self.counts else replace(self, counts=counts)
+
     @property
     def n_rows(self) -> int:
         return len(self.taggings) + len(self.interactions)
@@ -152,7 +158,7 @@ class Encoded:
 
     def tokens_by_tagging(self) -> NDArray[np.int32]:
         """Returns the number of tokens in each tagging. Stored models depend on these rules."""
-        return self._capped_counts if self.is_capped else _damped_counts(self.taggings)
+        return self._capped_counts if self.is_capped else self._uncapped_counts()
 
     @property
     def is_capped(self) -> bool:
@@ -160,7 +166,15 @@ class Encoded:
 
     @cached_property
     def _capped_counts(self) -> NDArray[np.int32]:
-        return _thinned_counts(self.taggings, self.tagger_cap or 0)
+        return _thinned_counts(self.taggings, self._uncapped_counts(), self.tagger_cap or 0)
+
+    def _uncapped_counts(self) -> NDArray[np.int32]:
+        """A count n is damped to 1 + ⌊log₂ n⌋ tokens, or else rounded. There is at least one."""
+        if "count" not in self.taggings.columns:
+            return np.ones(len(self.taggings), np.int32)
+        counts = self.taggings["count"].fill_null(1).to_numpy().astype(np.float64)
+        tokens = np.frexp(counts)[1] if self.counts == "damped" else np.rint(counts)
+        return np.clip(tokens, 1, 2**31 - 1).astype(np.int32)
 
     def state(self) -> dict[str, Any]:
         rules = self.tag_rules
@@ -282,23 +296,17 @@ def _default_min_rating(ratings: pl.Series, report: ReadLog) -> float:
     return LIKED_SHARE_OF_SCALE * float(np.quantile(values, 1 - _STRAY_RATINGS, method="higher"))
 
 
-def _damped_counts(taggings: pl.DataFrame) -> NDArray[np.int32]:
-    """Returns 1 + ⌊log₂ count⌋ tokens for each tagging, and at least one."""
-    if "count" not in taggings.columns:
-        return np.ones(len(taggings), np.int32)
-    _, exponent = np.frexp(taggings["count"].fill_null(1).to_numpy().astype(np.float64))
-    return np.maximum(exponent, 1, dtype=np.int32)
-
-
-def _thinned_counts(taggings: pl.DataFrame, cap: int) -> NDArray[np.int32]:
-    """Returns the damped counts, thinned so that no user has much more than `cap` tokens.
+def _thinned_counts(
+    taggings: pl.DataFrame, uncapped: NDArray[np.int32], cap: int
+) -> NDArray[np.int32]:
+    """Returns the tokens, thinned so that no user has much more than `cap` of them.
 
     Tokens are allotted round-robin over a user's items, each item's most common tag first. Every
     post and every tag keeps one token whatever the cap, so that no item or tag drops out.
     """
     tokens, turn = pl.col("tokens"), pl.col("turn")
     round_robin = (
-        taggings.select("user", "item", "tag", tokens=_damped_counts(taggings))
+        taggings.select("user", "item", "tag", tokens=uncapped)
         .with_row_index()
         .sort(-pl.len().over("tag").cast(pl.Int64), "tag", "tokens")
         .with_columns(turn=pl.int_range(pl.len()).over("user", "item"))

@@ -77,7 +77,7 @@ class Lexicon:
         cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any, *, of_tagged: bool = True
     ) -> "Lexicon":
         """Builds the lexicon. With `of_tagged`, it has only words that occur in a tagged item."""
-        documents = _documents(data)
+        documents = documents_of(data)
         if min_df is None:
             min_df = 1 + (documents.count() >= _MANY_TEXTS)
         min_count = _checks.whole_number("min_df", min_df, least=1)
@@ -97,6 +97,13 @@ class Lexicon:
         words = Vocabulary.of([cells["word"]])
         items = data.details["item"].gather(cells["text"])
         shape = len(data.items), len(words)
+        return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
+
+    @classmethod
+    def of_listed(cls, data: Encoded, words: Vocabulary) -> "Lexicon":
+        """For texts that are lists of these words, all of which are kept in their order."""
+        cells = words_of(data.details["text"]).group_by("text", "word").len()
+        items, shape = data.details["item"].gather(cells["text"]), (len(data.items), len(words))
         return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
 
     def found_in(self, texts: Sequence[Text | None], *, offsets: bool = False) -> pl.DataFrame:
@@ -134,6 +141,23 @@ class Lexicon:
         return pl.Enum(self.words.names)
 
 
+def thinned(counts: csr_array, most: int | None) -> csr_array:
+    """Keeps at most so many of each row's tokens, at even steps, and so in proportion."""
+    if most is None:
+        return counts
+    kept, lengths = counts.sorted_indices(), np.diff(counts.indptr)
+    so_far = np.append(0, kept.data.cumsum(dtype=np.float64)).astype(np.int64)
+    before, sizes = so_far[kept.indptr[:-1]].repeat(lengths), np.diff(so_far[kept.indptr])
+    sizes = sizes.repeat(lengths)
+    start, end = (
+        ((edge - before) * np.minimum(sizes, most) + sizes // 2) // np.maximum(sizes, 1)
+        for edge in (so_far[:-1], so_far[1:])
+    )
+    kept.data = (end - start).astype(np.float32)
+    kept.eliminate_zeros()
+    return kept
+
+
 def has_texts(data: Encoded) -> bool:
     """Whether some item has both a text and a tag."""
     return items_with_text(data).is_in(data.taggings["item"].implode()).any()
@@ -169,7 +193,7 @@ def is_telling(words: pl.Series) -> pl.Series:
     return (is_word & ~words.str.to_lowercase().is_in(dull)).fill_null(False)
 
 
-def _documents(data: Encoded) -> pl.Series:
+def documents_of(data: Encoded) -> pl.Series:
     """Returns each item's title and text joined, or its text alone if that is a list of words."""
     details = data.details
     if details.schema.get("text") == pl.List:

@@ -64,6 +64,8 @@ def preferences(data: Encoded, tagging_weight: float = TAGGING_WEIGHT) -> csr_ar
     A like weighs the fourth root of its count, scaled so that each user's average is 1. Having
     tagged the item adds `tagging_weight`. Stored models depend on this rule staying the same.
     """
+    if data.counts != "damped":
+        return raw_weights(data)
     if data.interactions.is_empty():
         return taggers(data)
     count = pl.col("count").fill_null(1) if "count" in data.interactions.columns else pl.lit(1)
@@ -84,6 +86,8 @@ def choices(data: Encoded) -> csr_array:
     A liked row counts 1, or its count over the user's median, and repeats add up. The sum is
     rounded down, and beyond 4 each doubling adds one. Having only tagged an item is one token.
     """
+    if data.counts != "damped":
+        return raw_weights(data)
     rows, liked = data.interactions, likes(data)
     count = pl.col("count").fill_null(1) if "count" in rows else pl.repeat(1, pl.len())
     # Sorted, so that a sum of fractions does not depend on the order of the rows.
@@ -98,8 +102,28 @@ def choices(data: Encoded) -> csr_array:
     return csr_array(tokens.maximum(taggers(data))).astype(np.float32).sorted_indices()
 
 
+def raw_weights(data: Encoded) -> csr_array:
+    """[item, user]: the sum of the liked interactions' counts, or the mean of the ratings.
+
+    Having tagged an item counts only in data without interactions.
+    """
+    rows, are_ratings = data.interactions, data.counts == "ratings"
+    if rows.is_empty():
+        return taggers(data)
+    name = "rating" if are_ratings else "count"
+    value = (pl.col(name) if name in rows else pl.lit(None)).cast(pl.Float64)
+    # Sorted, so that a sum of fractions does not depend on the order of the rows.
+    values = pl.col("value").sort()
+    pairs = rows.select("item", "user", value=value).group_by("item", "user")
+    rows = pairs.agg(values.mean() if are_ratings else values.fill_null(1).sum())
+    rows, liked = rows.filter(pl.col("value") > 0), likes(data)
+    cells = rows["item"].to_numpy(), rows["user"].to_numpy()
+    weights = csr_array((rows["value"].to_numpy(), cells), shape=liked.shape) * liked
+    return csr_array(weights, dtype=np.float32).sorted_indices()
+
+
 def _less_dislikes(data: Encoded, marks: csr_array) -> csr_array:
-    if data.min_rating is None or "rating" not in data.interactions.columns:
+    if data.min_rating is None or "rating" not in data.interactions or data.counts == "ratings":
         return marks
     disliked = _marks(data, [data.interactions.filter(pl.col("rating") < data.min_rating)])
     return csr_array((marks - disliked).maximum(0))

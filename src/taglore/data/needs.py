@@ -47,6 +47,7 @@ CHOICES = Need(
     "tagged items that users have liked or tagged (a user column)",
     lambda c: c.n_users[c.data.taggings["item"].to_numpy()].any(),
 )
+RATINGS = Need("interactions with a rating column", lambda c: "rating" in c.data.interactions)
 TEXTS = Need("texts", lambda c: len(items_with_text(c.data)))
 TITLES = Need("titles", lambda c: c.data.titles.count())
 TAGGED_TEXTS = Need(

@@ -57,7 +57,8 @@ class Holdout:
     variant: str = "default"  # the task's weights that the examples are for
     sign: int = 1  # -1 where the relevant answers should score lowest
     baseline: tuple[str, Callable[[Query], Scores] | None] = "popularity", None
-    models: type = object  # the published models that can be measured on it
+    models: type | tuple[type, ...] = object  # the published models that can be measured on it
+    has_thresholds: bool = False  # whether scorers also decide which answers fit
     counted_as: Positions | None = None  # what coverage counts for each answer, if not itself
 
     def scored(

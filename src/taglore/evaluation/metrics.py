@@ -6,12 +6,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from taglore.data.matrices import Positions
 from taglore.evaluation.holdouts import Holdout
 from taglore.ranking.rank import top_n
-from taglore.ranking.scorer import Scorer
+from taglore.ranking.scorer import Batch, Scorer
 
 Hits = NDArray[np.float64]
 Settings = TypeVar("Settings", bound=NamedTuple)
@@ -146,7 +147,8 @@ def measured(
     holdout: Holdout, scorer: Scorer, n: int, threads: int | None
 ) -> Iterator[tuple[str, Figure]]:
     """Each metric's name and figure, for the lists of n that users would get."""
-    lists, values = [], []
+    lists, values, fitting = [], [], []
+    n_usual = round(float(np.mean([len(example.relevant) for example in holdout.examples])))
     for example, candidates, scores, relevant in holdout.scored(
         scorer.score, scorer.batch_size, threads
     ):
@@ -155,6 +157,13 @@ def measured(
         of_hits = [metric(hits, len(example.relevant)) for metric in OF_HITS.values()]
         values.append([*of_hits, auc(np.where(scores, scores, popularity - 1), relevant)])
         lists.append(candidates[shown])
+        if holdout.has_thresholds:
+            (threshold,) = scorer.thresholds(Batch([example.query]))
+            least = np.broadcast_to(threshold, len(holdout.popularity))[candidates]
+            if least.any():
+                fitting.append(candidates[(scores >= least) & (scores > 0)])
+            else:  # a baseline has no threshold, and gives as many as are usual
+                fitting.append(candidates[top_n(scores, n_usual, None, popularity)])
     groups = np.array([example.group for example in holdout.examples])
     names = [*(f"{name}@{n}" for name in OF_HITS), "AUC"]
     for name, column in zip(names, np.transpose(values), strict=True):
@@ -166,6 +175,34 @@ def measured(
         lists, size = [codes[answers] for answers in lists], len(np.unique(codes))
     yield f"coverage@{n}", coverage(lists, groups, size)
     yield f"novelty@{n}", mean(np.array(novelties), groups)
+    if fitting:
+        wanted = [example.relevant for example in holdout.examples]
+        yield "micro-F1", f1(fitting, wanted, groups, by_answer=False)
+        yield "macro-F1", f1(fitting, wanted, groups, by_answer=True)
+
+
+def f1(
+    given: Sequence[Positions],
+    wanted: Sequence[Positions],
+    groups: NDArray[np.int64],
+    *,
+    by_answer: bool,
+) -> Figure:
+    """Pooled, or the mean over the answers that are ever wanted, with the delta method's error."""
+    _, groups = np.unique(groups, return_inverse=True)
+    size = max(int(answers.max(initial=0)) for answers in (*given, *wanted)) + 1
+
+    def tally(lists: Sequence[Positions]) -> csr_array:
+        """[group, answer]. Pooled answers share the first column."""
+        rows, answers = np.repeat(groups, [*map(len, lists)]), np.concatenate(lists) * by_answer
+        return csr_array((np.ones(len(rows)), (rows, answers)), (int(groups.max()) + 1, size))
+
+    right, true = tally([*map(np.intersect1d, given, wanted)]), tally(wanted)
+    both, is_wanted = tally(given) + true, true.sum(axis=0) > 0
+    inverse = is_wanted / np.maximum(both.sum(axis=0), 1)
+    scores = 2 * right.sum(axis=0) * inverse
+    influences = (2 * right @ inverse - both @ (scores * inverse)) / is_wanted.sum()
+    return Figure(float(scores[is_wanted].mean()), influences)
 
 
 def novelty(popularity: NDArray[np.floating]) -> NDArray[np.float64]:

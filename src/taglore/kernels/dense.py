@@ -74,6 +74,11 @@ def rows_of(tokens: Tokens, token: int, width: int) -> tuple[int, int, int]:
 
 
 @inlined
+def tag_prior(tokens: Tokens, token: int, priors: Priors) -> np.float32:
+    return priors.tag * tokens.scale[at(token)] if len(tokens.scale) else priors.tag
+
+
+@inlined
 def count(
     group_row: int,
     tag_row: int,
@@ -110,11 +115,11 @@ def weigh(
     width = len(priors.label)
     group, context = tokens.group[at(token)] * width, tokens.context[at(token)] * width
     upcoming = tokens.group[at(token + LANES)] * width
-    total, k = splat(0), 0
+    total, k, eta = splat(0), 0, splat(tag_prior(tokens, token, priors))
     while k < width:
         simd.prefetch(tables.by_group, upcoming + k)
         in_group = load(tables.by_group, group + k) + load(priors.label, k)
-        with_tag = load(tables.by_tag, word * width + k) + splat(priors.tag)
+        with_tag = load(tables.by_tag, word * width + k) + eta
         total = total + in_group * (with_tag * load(tables.inverse_totals, context + k))
         simd.store(running, (k + stream) * LANES, total)
         k = simd.opaque(k + LANES)

@@ -33,6 +33,7 @@ class Layout(NamedTuple):
     fixed_counts: Tallies
     group_priors: Floats  # [label]
     total_priors: Floats  # [label]: the sum of the prior over its distribution
+    group_scales: Floats  # [group]: a factor on `group_priors`, for Labeled LDA's asymmetric η
 
 
 class Counts(NamedTuple):
@@ -58,12 +59,13 @@ def sweep(layout: Layout, counts: Counts, uniforms: Floats) -> None:
         start, end = layout.group_starts[group], layout.group_starts[group + 1]
         if start == end:
             continue
+        scale = layout.group_scales[group]
         _enter(layout, counts, group)
         for token in range(start, end):
             _prefetch(layout, counts, token)
             (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
             for slot in range(first, beyond):
-                in_group = _in_group(layout, counts, slot, slot == held)
+                in_group = _in_group(layout, counts, slot, slot == held, scale)
                 total += in_group * _in_owner(layout, counts, slot, slot == held)
                 counts.running[np.uint32(slot - first)] = total
             _draw(layout, counts, token, held, first, beyond, uniforms[token] * total)
@@ -90,7 +92,7 @@ def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) 
             of_rest = shares[rest] / (np.float32(n_in_rest) + mixes.rest_prior)
             for slot in range(first, beyond):
                 column = mixes.columns[labels[slot]]
-                divided = of_rest * _in_group(layout, counts, slot, slot == held)
+                divided = of_rest * _in_group(layout, counts, slot, slot == held, np.float32(1))
                 in_group = divided if column == rest else shares[column]
                 total += in_group * _in_owner(layout, counts, slot, slot == held)
                 counts.running[np.uint32(slot - first)] = total
@@ -129,9 +131,11 @@ def _prefetch(layout: Layout, counts: Counts, token: int) -> None:
 
 
 @inlined
-def _in_group(layout: Layout, counts: Counts, slot: int, is_held: bool) -> np.float32:
+def _in_group(
+    layout: Layout, counts: Counts, slot: int, is_held: bool, scale: np.float32
+) -> np.float32:
     label = layout.slot_labels[slot]
-    return _less(counts.by_label[label], is_held) + layout.group_priors[label]
+    return _less(counts.by_label[label], is_held) + layout.group_priors[label] * scale
 
 
 @inlined

@@ -18,7 +18,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.dense import count, draw, weigh
+from taglore.kernels.dense import count, draw, tag_prior, weigh
 from taglore.kernels.simd import LANES, gather, load, splat
 from taglore.kernels.state import Floats, Keys, Labels, Panels, Priors, Scratch, Tables, Tokens, at
 
@@ -57,12 +57,13 @@ def resample_sparsely(
     for panel in range(len(panels.kept)):
         batch, end = panels.bounds[panel, block], panels.bounds[panel, block + 1]
         tag_row = tokens.word[panels.bounds[panel, 0]] * width
+        eta = tag_prior(tokens, panels.bounds[panel, 0], priors)
         n_used = _list_used(tag_row, tables, priors, scratch)
         while batch < end:
             stop = min(batch + streams, end)
             total = _weigh_used(tokens, batch, n_used, tables, priors, scratch)
             sizes = gather(smoothed_sizes, simd.row_starts(tokens.group, batch, 1), 0)
-            bound = sizes * splat(priors.tag / (max(smallest, _ZERO) + priors.tag_total))
+            bound = sizes * splat(eta / (max(smallest, _ZERO) + priors.tag_total))
             target = (total + bound) * simd.uniforms(keys[2], batch)
             drawn = _look_up(target, n_used, scratch)
             simd.store(scratch.drawn, 0, drawn)

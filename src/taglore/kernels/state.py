@@ -38,6 +38,7 @@ class Tokens(NamedTuple):
     word: Rows  # a row of `by_tag`: the token's tag in its context
     context: Labels  # a row of `totals`
     label: Labels
+    scale: Floats  # its tag's η over the mean η; empty where the prior is symmetric
 
 
 class Panels(NamedTuple):
@@ -58,7 +59,7 @@ class Tables(NamedTuple):
 
 class Priors(NamedTuple):
     label: Floats  # α or β, one a label
-    tag: np.float32  # η
+    tag: np.float32  # η, or its mean over the tags
     tag_total: np.float32  # Vη
 
 

@@ -23,13 +23,20 @@ class Masked(NamedTuple):
     group_priors: NDArray[np.floating]  # [label]
     total_priors: NDArray[np.floating]  # [label]
     log_mix_sizes: float  # the constant term of the log joint
+    group_scales: NDArray[np.floating] | None = None  # [group]: factors whose mean is 1
 
     @classmethod
-    def texts(cls, words: csr_array, alpha: csr_array, eta: float) -> "Masked":
+    def texts(
+        cls,
+        words: csr_array,
+        alpha: csr_array,
+        eta: float,
+        scales: NDArray[np.floating] | None = None,
+    ) -> "Masked":
         """Labeled LDA: each text has a mix of its tags, and each tag of all the words."""
         etas, is_used = np.full(alpha.shape[1], eta), np.diff(alpha.indptr) > 0
         sizes = log_rising(alpha.sum(axis=1)[is_used], words.sum(axis=1)[is_used])
-        return cls(words, alpha, etas, etas * words.shape[1], sizes)
+        return cls(words, alpha, etas, etas * words.shape[1], sizes, scales)
 
     @classmethod
     def choices(cls, choices: csr_array, alpha: NDArray[np.floating], beta: csr_array) -> "Masked":
@@ -169,7 +176,7 @@ def log_rising(priors: ArrayLike, counts: NDArray[Any]) -> float:
 
 
 def _layout(problem: Masked) -> Layout:
-    tokens, priors = problem.tokens, problem.slot_priors
+    tokens, priors, scales = problem.tokens, problem.slot_priors, problem.group_scales
     n_slots, marks = np.diff(priors.indptr), (priors > 0).astype(np.float32)
     fixed = csr_array(scaled(tokens, rows=n_slots == 1).T @ marks).sorted_indices()
     # Sort owners by their number of labels, which helps branch prediction in the kernel.
@@ -188,6 +195,7 @@ def _layout(problem: Masked) -> Layout:
         fixed.data.astype(np.int32),
         problem.group_priors.astype(np.float32),
         problem.total_priors.astype(np.float32),
+        (np.ones(tokens.shape[1]) if scales is None else scales).astype(np.float32),
     )
 
 
@@ -223,8 +231,9 @@ def _sweep(chain: Chain, _: None) -> None:
 
 def _log_joint(chain: Chain, _: None) -> float:
     cells, priors = chain.by_group(), chain.layout.group_priors.astype(np.float64)
-    if np.ptp(priors):
-        return chain.log_of_slots() + log_rising(priors[cells.indices], cells.data)
+    if np.ptp(priors) or np.ptp(chain.layout.group_scales):
+        scales = chain.layout.group_scales.repeat(np.diff(cells.indptr))
+        return chain.log_of_slots() + log_rising(priors[cells.indices] * scales, cells.data)
     n_cells = np.bincount(cells.data)  # a symmetric prior needs only the histogram of counts
     by_count = gammaln(priors[0] + np.arange(len(n_cells))) - gammaln(priors[0])
     return chain.log_of_slots() + float(np.sum(n_cells * by_count))

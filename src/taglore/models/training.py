@@ -11,7 +11,9 @@ from scipy.sparse import csr_array
 
 from taglore import _checks
 from taglore.data.catalog import Catalog
+from taglore.data.lexicon import Lexicon
 from taglore.data.lineage import Lineage, Places, match_tokens
+from taglore.data.vocabulary import Vocabulary
 from taglore.errors import SettingError
 from taglore.runtime.executor import Purpose, seeds
 from taglore.runtime.runtime import Attempt, Runtime
@@ -83,6 +85,7 @@ class WarmStart(Generic[Fitted]):
     fitted: Fitted
     lineage: Lineage
     n_updates: int  # this one included
+    share_of_words: float = 0.0  # that have changed, which the lineage does not count
 
     def seed(self, default: int) -> int:
         """Derive a seed for this update, or every update would repeat the same random numbers."""
@@ -90,7 +93,8 @@ class WarmStart(Generic[Fitted]):
 
     @property
     def burn_in(self) -> int:
-        return _LEAST_BURN_IN + math.ceil(_BURN_IN_IF_ALL_CHANGED * self.lineage.share_changed)
+        share = max(self.lineage.share_changed, self.share_of_words)
+        return _LEAST_BURN_IN + math.ceil(_BURN_IN_IF_ALL_CHANGED * share)
 
     def schedule(self, average_last: int, fraction: int) -> tuple[int, int]:
         """The update's total sweeps and its averaged sweeps, `average_last` / `fraction`."""
@@ -125,6 +129,13 @@ class TrainingInput(Generic[Fitted]):
     label: str  # of the progress bar
     warm_start: WarmStart[Fitted] | None = None  # in an update
     like: Fitted | None = None  # another trained model, whose priors or vocabulary are reused
+    words: Vocabulary | None = None  # where they were given as a matrix's columns
+
+    def lexicon(self, *, of_tagged: bool) -> Lexicon:
+        if self.words is not None:
+            return Lexicon.of_listed(self.catalog.data, self.words)
+        rules = (self.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
+        return Lexicon.of(self.catalog.data, *rules, of_tagged=of_tagged)
 
     @property
     def seed(self) -> int:

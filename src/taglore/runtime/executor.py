@@ -104,6 +104,7 @@ class Purpose(IntEnum):
     SPLIT_MERGE = 6
     HOLDOUT = 7
     UPDATING = 8
+    INITIAL_WORD_TOPICS = 9
 
 
 def seeds(seed: int, purpose: Purpose, *position: int) -> np.random.SeedSequence:

@@ -95,6 +95,13 @@ def _from_1_to_2(old: State) -> State:
     old["data"].update(verdicts=pl.DataFrame(schema=verdicts), sources=[])
     if old.get("history"):
         old["history"]["config"] = {}
+    for model in old["models"].values():  # priors were symmetric, and these parts were not kept
+        if "posterior" in model:
+            model["posterior"].update(tag_scales=None, words=None)
+        if "credits" in model and "tag_words" not in model:
+            model["parameters"] = {}
+        if "tag_words" in model:
+            model["tag_words"].update(tag_scales=None, word_scales=None, inference="em")
     kept = {"data": old["data"], "models": old["models"], "history": old.get("history")}
     return kept | {"signals": signals, "tasks": tasks}
 

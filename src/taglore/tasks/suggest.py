@@ -21,8 +21,8 @@ from taglore.evaluation.holdouts import (
     ValidationSplits,
 )
 from taglore.evaluation.splits import by_text
-from taglore.models import ITM, LabeledLDA
-from taglore.models.itm.models import TopicModel
+from taglore.models import ITM, ContentITM, LabeledLDA
+from taglore.models.itm.topic_model import TopicModel
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.embeddings import EmbeddingKNN, EmbeddingRidge, NameEmbedding
 from taglore.signals.fitting import FitContext
@@ -69,6 +69,7 @@ _SPECIFICITY = 8  # a power of the share of items that lack a tag
 _FEWEST_ITEMS = 100  # so that in a small collection a few items make no tag common
 _OWN_TAGS_FROM = 0.9
 _LENIENCY = 0.04  # a power of the tag's size
+_OF_TEXTS = LabeledLDA, ContentITM
 
 
 class Suggest(Task):
@@ -111,7 +112,7 @@ class Suggest(Task):
             posts = posts_of(held_out, len(splits.data.items), splits.random(), by_user=False)
             posts = [p for p in posts if p.item in with_text and not train.item_sizes[p.item]]
             if has_texts(train.data):
-                yield replace(_holdout("text", train, posts[: splits.most]), models=LabeledLDA)
+                yield replace(_holdout("text", train, posts[: splits.most]), models=_OF_TEXTS)
 
     @classmethod
     def validation(cls, context: FitContext) -> Iterator[Holdout]:
@@ -215,4 +216,4 @@ def _holdout(variant: str, train: Catalog, posts: list[Post], *, new_only: bool 
         if len(wanted := np.setdiff1d(tags, shown)):
             query = Query.about(item, user=user, seen=shown)
             examples.append(Example(query, wanted, item if user is None else user))
-    return Holdout(train, examples, train.tag_popularity, variant=variant)
+    return Holdout(train, examples, train.tag_popularity, variant=variant, has_thresholds=True)

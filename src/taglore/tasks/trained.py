@@ -18,7 +18,7 @@ from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
 from taglore.models import ITM, MODELS, HybridPLSA, LabeledLDA
 from taglore.models.itm import config as itm_config
-from taglore.models.itm.models import TopicModel
+from taglore.models.itm.topic_model import TopicModel
 from taglore.models.model import fitted, restored, settings_of, state_of, train, untrained_copy
 from taglore.models.training import COMPILED_CODE_BYTES, LESS_DATA
 from taglore.ranking.scorer import Scorer

@@ -13,7 +13,7 @@ from typer import Argument, Option
 import taglore
 from taglore import _checks
 from taglore.cli import options
-from taglore.cli.commands import questions, serving, tidying, training
+from taglore.cli.commands import questions, serving, summaries, tidying, training
 from taglore.cli.terminal import plain_table
 from taglore.tasks import TASKS, task_named
 
@@ -102,7 +102,8 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(questions.senses, questions.related_tags, questions.find),
     *(tidying.synonyms, tidying.broader, tidying.narrower, tidying.missing),
     *(tidying.proposals, tidying.review, tidying.verdicts, tidying.apply),
-    *(questions.topics, questions.interests, questions.report),
+    *(summaries.topics, summaries.topic_terms, summaries.interests),
+    *(summaries.top_words, summaries.report),
 ]
 # A task whose commands are not written out above gets them from its questions.
 for _task in sorted(TASKS.keys() - {"tidy", *(command.__name__ for command in _COMMANDS)}):

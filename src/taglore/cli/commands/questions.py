@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 _TAGS_PER_ITEM, _WORDS_PER_TEXT = 10, 100  # estimates that set the size of a batch
 
-TopCount = Annotated[int, Option("-n", "--n", help="How many tags and items for each.")]
-
 
 def similar(
     *,
@@ -207,7 +205,7 @@ def senses(
     *,
     model: options.ModelFile,
     tags: options.Tags = None,
-    n: TopCount = 5,
+    n: options.TopCount = 5,
     everything: options.EveryTag = False,
     on_unknown: options.OnUnknown = "raise",
     output: options.BatchOutputOptions,
@@ -302,24 +300,6 @@ def find(
     """Look items up by title."""
     out, lore = output.open(model), options.load_model(model)
     out.write(lore.find(text, n=n), partial(tables.find_lines, texts=text))
-
-
-def topics(*, model: options.ModelFile, n: TopCount = 6, output: options.OutputOptions) -> None:
-    """List each topic's top tags and items."""
-    out, lore = output.open(model), options.load_model(model)
-    out.write(lore.topics(n), tables.topic_lines)
-
-
-def interests(*, model: options.ModelFile, n: TopCount = 6, output: options.OutputOptions) -> None:
-    """List the tags that each interest group uses for each topic."""
-    out, lore = output.open(model), options.load_model(model)
-    out.write(lore.interests(n), partial(tables.topic_lines, lore.topics(n)))
-
-
-def report(*, model: options.ModelFile, output: options.OutputOptions) -> None:
-    """List each job's held-out score, and those of its parts."""
-    out, lore = output.open(model), options.load_model(model)
-    out.write(lore.report(), tables.report_lines)
 
 
 def asked_tags(lore: "Lore", tags: list[str] | None, everything: bool) -> list[str]:

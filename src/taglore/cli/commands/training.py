@@ -13,6 +13,9 @@ from taglore.cli.long_runs import long_run
 from taglore.cli.terminal import escaped
 from taglore.errors import SettingError
 
+ModelName = Literal[
+    "lda", "itm", "contentitm", "hdp", "hdpitm", "hybridplsa", "labeledlda", "ffsm", "pfsm", "cpfsm"
+]
 Destination = Annotated[
     Path | None, Option("--output", "-o", help="The model file to write; by default MODEL itself.")
 ]
@@ -46,6 +49,20 @@ class ModelSettings:
     ] = None
 
 
+@dataclass(frozen=True)
+class DocumentOptions:
+    documents: Annotated[
+        bool,
+        Option(
+            "--documents",
+            help="DATA has a text a line, or is .jsonl of word lists, or .mtx or .npz of counts.",
+        ),
+    ] = False
+    vocabulary: Annotated[
+        Path | None, Option(metavar="FILE", help="The word of each column of counts, one a line.")
+    ] = None
+
+
 def inspect(
     *,
     data: options.ReadOptions,
@@ -67,25 +84,38 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     jobs: options.Jobs = None,
     model: Annotated[
-        Literal["lda", "itm", "hdp", "hdpitm", "hybridplsa", "labeledlda", "ffsm", "pfsm", "cpfsm"]
-        | None,
+        ModelName | None,
         Option(case_sensitive=False, help="Train one published model, not the default blend."),
     ] = None,
     blend: options.BlendOptions,
     settings: ModelSettings,
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="With --model: any setting, as in eta=0.05 or alpha=1,2,2. May be repeated.",
+        ),
+    ] = None,
+    corpus: DocumentOptions,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     run_options: options.RunOptions,
 ) -> None:
     """Learn from tagging data, and write a model file."""
-    inputs = [*data.paths, *blend.paths, *([Path(settings.vectors)] if settings.vectors else [])]
+    assigned = options.named_values("--set", assignments or [])
+    files = settings.vectors, corpus.vocabulary, *map(assigned.get, ("vectors", "similarity"))
+    inputs = [*data.paths, *blend.paths, *(Path(f) for f in files if isinstance(f, str | Path))]
     with long_run("fit", output, run_options, *inputs) as arguments:
-        from taglore.cli import fitting
+        from taglore.cli import documents, fitting
 
-        train = fitting.trainer(
-            model, jobs, vars(settings), blend.arguments(), seed=seed, threads=threads
-        )
-        fitting.fit_and_save(data.read(), partial(train, **arguments), output)
+        flags = {name: value for name, value in vars(settings).items() if value is not None}
+        given = flags, assigned, blend.arguments()
+        train = fitting.trainer(model, jobs, *given, seed=seed, threads=threads)
+        if corpus.vocabulary and not corpus.documents:
+            raise SettingError("--vocabulary goes with --documents.")
+        read = documents.read(data.paths, corpus.vocabulary) if corpus.documents else data.read()
+        fitting.fit_and_save(read, partial(train, **arguments), output)
 
 
 def evaluate(

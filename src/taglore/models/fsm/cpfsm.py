@@ -26,13 +26,14 @@ from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.fsm.pfsm import PFSMTraining
 from taglore.models.fsm.training import Config
 from taglore.models.masked_gibbs import Chain, MaskedSampler, log_rising
+from taglore.models.priors import is_vector, vector_of
 from taglore.models.training import TrainingInput
 from taglore.readers.vectors import read_vectors
 from taglore.runtime.checkpoint import State
 from taglore.runtime.runtime import Attempt
 
 _MOST_CORRELATED = 2000
-_MEAN_STRENGTH = 1.0  # the weight of the prior on μ, in users
+_LARGEST_MEAN = 50  # a softmax of more underflows
 _LEAST_EIGENVALUE = 0.05
 _FORMS = "a square frame whose columns are named by tags, or a pair of the tags and a square matrix"
 
@@ -41,6 +42,7 @@ def fit_cpfsm(inputs: TrainingInput[FeatureScores]) -> FeatureScores:
     config, settings, values = Config(inputs), inputs.settings, inputs.settings.values
     n_warm = settings.phase("warm_sweeps", 50, 2)
     strength = _checks.number("prior_strength", values["prior_strength"], least=1e-3, most=1e9)
+    mean_strength = _checks.number("mean_strength", values["mean_strength"], least=1e-3, most=1e9)
     reach = config.marks.T @ np.diff(config.choices.indptr).clip(max=1)  # chosen items a tag
     n_tags = min(settings.whole("max_tags", least=1, most=_MOST_CORRELATED), np.sum(reach > 0))
     tags = np.argsort(-reach, kind="stable")[:n_tags]
@@ -49,7 +51,7 @@ def fit_cpfsm(inputs: TrainingInput[FeatureScores]) -> FeatureScores:
     def phases(attempt: Attempt) -> tuple[FeatureScores, tuple[Doubles, ...]]:
         (warm, priors), run = gibbs.started(attempt), attempt.run()
         run.advance(warm, 0 if config.warm_start else n_warm)
-        sampler = CorrelatedSampler(warm, tags, NormalInverseWishart(with_rest, strength))
+        sampler = CorrelatedSampler(warm, tags, prior)
         scores = gibbs.finish(run, sampler, warm, priors)
         return scores, sampler.means()
 
@@ -57,15 +59,29 @@ def fit_cpfsm(inputs: TrainingInput[FeatureScores]) -> FeatureScores:
         similarity = prior_similarity(config.catalog, tags, values["vectors"], values["similarity"])
         with_rest = np.eye(n_tags + (np.sum(reach > 0) > n_tags))
         with_rest[:n_tags, :n_tags] = similarity
-        n_bytes = gibbs.n_bytes + 50.0 * config.choices.shape[1] * n_tags * config.chains
-        scores, (shares, covariance) = inputs.train(phases, n_bytes, "fewer chains or max_tags")
+        mean = _prior_mean(inputs, tags, len(with_rest))
+        prior = NormalInverseWishart(with_rest, strength, mean, mean_strength)
+        n_bytes = gibbs.n_bytes + 60.0 * config.choices.shape[1] * n_tags * config.chains
+        scores, means = inputs.train(phases, n_bytes, "fewer chains or max_tags")
+    shares, covariance, mean, logits = means
     correlations = Correlations(
         tags,
         _centred_correlation(covariance[:n_tags, :n_tags], shares[:, :-1].mean(axis=0)),
         similarity,
         is_prior_given=values["vectors"] is not None or values["similarity"] is not None,
     )
-    return replace(_with_shares(scores, tags, shares), correlations=correlations)
+    parameters = {"mean": mean, "covariance": covariance, "logits": logits.astype(np.float32)}
+    scores = _with_shares(scores, tags, shares)
+    return replace(scores, correlations=correlations, parameters=parameters)
+
+
+def _prior_mean(inputs: TrainingInput[FeatureScores], tags: Positions, size: int) -> Doubles:
+    """μ₀. Where it is given by tag, that of the uncorrelated rest is 0."""
+    given, limits = inputs.settings.values["prior_mean"], (-_LARGEST_MEAN, _LARGEST_MEAN)
+    if not is_vector(given):
+        return np.full(size, _checks.number("prior_mean", given, least=limits[0], most=limits[1]))
+    by_tag = vector_of(inputs.settings, "prior_mean", inputs.catalog.data.tags, 0, *limits)
+    return np.pad(by_tag[tags], (0, size - len(tags)))
 
 
 def _with_shares(scores: FeatureScores, tags: Positions, shares: NDArray[Any]) -> FeatureScores:
@@ -91,17 +107,19 @@ def _centred_correlation(covariance: NDArray[Any], shares: NDArray[Any]) -> NDAr
 
 
 class NormalInverseWishart(NamedTuple):
-    """The prior on (μ, Σ), with μ₀ = 0 and parameters that make E[Σ] equal `similarity`."""
+    """The prior on (μ, Σ), with parameters that make E[Σ] equal `similarity`."""
 
     similarity: Doubles
     strength: float  # in users
+    mean: Doubles | float = 0.0  # μ₀
+    mean_strength: float = 1.0  # λ, in users
 
     def posterior_draw(self, logits: Doubles, random: np.random.Generator) -> tuple[Doubles, ...]:
         """Draw μ, and R such that Σ⁻¹ = R Rᵀ, by Bartlett's decomposition."""
         n_users, n_tags = map(int, logits.shape)
-        weight = _MEAN_STRENGTH + n_users
-        centre = logits.sum(axis=0) / weight
-        spread = np.vstack([logits - centre, np.sqrt(_MEAN_STRENGTH) * centre])
+        weight = self.mean_strength + n_users
+        centre = (logits.sum(axis=0) + self.mean_strength * self.mean) / weight
+        spread = np.vstack([logits - centre, np.sqrt(self.mean_strength) * (centre - self.mean)])
         scale = self.strength * self.similarity + spread.T @ spread
         freedom = n_tags + 1 + self.strength + n_users
         bartlett = np.tril(random.standard_normal((n_tags, n_tags)), -1)
@@ -168,7 +186,7 @@ class CorrelatedSampler:
         self._warm.each_with(_restore, state["chains"])
 
     def means(self) -> tuple[Doubles, ...]:
-        """Posterior means of Θ [user, each of `tags` and then the rest] and of Σ."""
+        """Posterior means of Θ [user, each of `tags` and then the rest], Σ, μ and η."""
         by_chain = zip(*self._warm.each(_kept), strict=True)
         return tuple(np.mean(sums, axis=0) / self._warm.n_kept for sums in by_chain)
 
@@ -178,8 +196,14 @@ class _CpfsmState:
     normal: LogisticNormal
     users: NDArray[np.intp]  # those who have tokens
     mixes: masked.Mixes
-    kept_shares: Doubles
-    kept_covariance: Doubles
+    kept: list[Doubles]  # sums of `parameters`
+
+    def parameters(self) -> list[Doubles]:
+        """Θ, Σ, μ and η, which is μ for a user without tokens."""
+        normal = self.normal
+        logits = np.tile(normal.mean, (len(self.mixes.shares), 1))
+        logits[self.users] = normal.logits
+        return [self.mixes.shares.astype(np.float64), normal.covariance(), normal.mean, logits]
 
     def counts(self, by_user: csr_array) -> Doubles:
         """Token counts by user and column of η."""
@@ -202,7 +226,7 @@ def _start(chain: Chain, message: tuple[NDArray[np.intp], NormalInverseWishart])
     users, blank = np.flatnonzero(np.diff(by_user.indptr)), np.zeros_like(prior.similarity)
     normal = LogisticNormal(prior, blank, blank[0], blank)
     mixes = masked.Mixes(shares, columns, rest_prior if rest_prior else np.float32(1))
-    chain.extension = own = _CpfsmState(normal, users, mixes, np.zeros(shares.shape), blank.copy())
+    chain.extension = own = _CpfsmState(normal, users, mixes, [])
     counts = own.counts(by_user)
     overall = (counts.sum(axis=0) + 1) / (counts.sum() + 1)
     logs = np.log(counts / counts.sum(axis=1, keepdims=True) + overall)
@@ -233,8 +257,8 @@ def _log_joint(chain: Chain, _: None) -> float:
 
 def _keep(chain: Chain, _: None) -> None:
     own: _CpfsmState = chain.extension
-    own.kept_shares += own.mixes.shares
-    own.kept_covariance += own.normal.covariance()
+    now = own.parameters()
+    own.kept = [total + one for total, one in zip(own.kept, now, strict=True)] if own.kept else now
 
 
 def _state(chain: Chain, _: None) -> list[Doubles]:
@@ -245,12 +269,12 @@ def _state(chain: Chain, _: None) -> list[Doubles]:
 def _restore(chain: Chain, state: list[Doubles]) -> None:
     own: _CpfsmState = chain.extension
     own.normal = LogisticNormal(own.normal.prior, *state[:3])
-    own.kept_shares, own.kept_covariance = state[3:]
+    own.kept = state[3:]
     own.update_shares()
 
 
-def _kept(chain: Chain, _: None) -> tuple[Doubles, Doubles]:
-    return chain.extension.kept_shares, chain.extension.kept_covariance
+def _kept(chain: Chain, _: None) -> list[Doubles]:
+    return chain.extension.kept
 
 
 def prior_similarity(catalog: Catalog, tags: Positions, vectors: Any, similarity: Any) -> Doubles:

@@ -196,7 +196,11 @@ class Penalties(NamedTuple):
 
 
 def fit_ffsm(inputs: TrainingInput[FeatureScores]) -> FeatureScores:
-    config, values, warm_start = Config(inputs), inputs.settings.values, inputs.warm_start
+    config, values, warm_start = (
+        Config(inputs, in_tokens=False),
+        inputs.settings.values,
+        inputs.warm_start,
+    )
     limits = {"missing_weight": 1, "regularization": 1e6}
     given = {
         name: _checks.number(name, values[name], least=1e-6, most=most)
@@ -272,7 +276,9 @@ def _scores(config: Config, factorizer: Factorizer) -> FeatureScores:
     first, *others = (scaled(t, columns=np.bincount(tags, phi, n_tags)) for t, phi in factors)
     weights = csr_array(sum(others, first) / np.float32(len(factors)))
     weights.eliminate_zeros()
-    return config.scores(credits, 0, weights, np.zeros(n_tags))
+    theta, phi = factors[0]
+    raw = {"theta": theta, "phi": csr_array((phi, tags, config.marks.indptr), config.marks.shape)}
+    return replace(config.scores(credits, 0, weights, np.zeros(n_tags)), parameters=raw)
 
 
 def _descend(run: Run, factorizer: Factorizer, tolerance: float) -> bool:

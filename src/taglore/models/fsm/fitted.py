@@ -1,6 +1,6 @@
 """A trained FFSM, PFSM or CPFSM. A *cell* is one tag of one item, as in `Catalog`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from taglore.ranking.scorer import ALL, Batch, Candidates, DenseScorer, Query, S
 
 _STORED = (
     *("credits", "cell_priors", "user_weights", "tag_priors"),
-    *("chosen", "trace", "converged", "token_tags"),
+    *("chosen", "trace", "converged", "token_tags", "parameters"),
 )
 _STORED_CORRELATIONS = ("tags", "learned", "prior", "is_prior_given")
 
@@ -34,6 +34,7 @@ class FeatureScores:
     converged: bool | None
     token_tags: NDArray[np.int32] | None = None  # [chain, token], in order of item and then of user
     correlations: Correlations | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)  # in the paper's own form
 
     @cached_property
     def scorers(self) -> dict[str, Scorer]:

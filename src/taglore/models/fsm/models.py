@@ -14,8 +14,11 @@ from taglore.answers import audit, best
 from taglore.answers.question import Names, OnUnknown, one_or_many
 from taglore.answers.related import Correlations, answer_related
 from taglore.data.catalog import Catalog
+from taglore.errors import UnsupportedJobError
 from taglore.models.fsm.fitted import FeatureScores
+from taglore.models.held_out import held_out_rows
 from taglore.models.model import Model
+from taglore.models.priors import PriorSetting
 from taglore.models.training import TrainingInput, tokens_of
 from taglore.ranking.rank import top_n
 
@@ -43,6 +46,15 @@ class ScoringModel(Model[FeatureScores]):
         schema = {"query": int, "rank": int, "user": str, "tag": str, "score": float}
         return pl.DataFrame(rows, schema, orient="row")
 
+    def log_likelihood(self, data: Any) -> pl.DataFrame:
+        """Some held-out interactions, each with log P(item | user), which is Σ ΘΦ.
+
+        It is null for an unknown user, and for an item that has no tag.
+        """
+        rows = held_out_rows(data, self._catalog.data, with_tags=False)
+        known = rows.known & (self._catalog.item_sizes[rows.items] > 0)
+        return rows.scored(known, self._fitted.probs(rows.users[known], rows.items[known]))
+
     @property
     def users_(self) -> list[str]:
         return self._catalog.data.users.names.to_list()
@@ -68,6 +80,11 @@ class ScoringModel(Model[FeatureScores]):
         """The (user, item) pairs that played no part, since their item has no tag."""
         catalog = self._catalog
         return int(np.diff(catalog.audience.indptr)[catalog.item_sizes == 0].sum())
+
+    def _parameter(self, name: str) -> Any:
+        if name not in self._fitted.parameters:
+            raise UnsupportedJobError("An older taglore did not store this. Fit the model again.")
+        return self._fitted.parameters[name].astype(np.float64)
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FeatureScores:
         return FeatureScores.from_state(catalog, state)
@@ -96,6 +113,16 @@ class FFSM(ScoringModel):
     missing_weight: float | None = None
     regularization: float | None = None
 
+    @property
+    def user_factors_(self) -> csr_array:
+        """The first start's Θ, [user, tag], as it minimises the objective and is not normalised."""
+        return self._parameter("theta").sorted_indices()
+
+    @property
+    def item_factors_(self) -> csr_array:
+        """The same for Φ, [tag, item]."""
+        return self._parameter("phi").T.tocsr()
+
     def _train(self, inputs: TrainingInput[FeatureScores]) -> FeatureScores:
         from taglore.models.fsm.ffsm import fit_ffsm
 
@@ -113,7 +140,8 @@ class PFSM(ScoringModel):
         alpha: α, for each tag. Left out, it is in proportion to the tag's items, or else a tag that
             one item has would take all of that item's interactions.
         beta: β, for each item of a tag. Left out, it is in proportion to the tag's uses on the
-            item. The size of either is then chosen on held-out interactions.
+            item. The size of either is then chosen on held-out interactions. Either may be one
+            number, one for each tag or item, or a mapping from some, whose others get 0.5.
         max_item_tags: let only this many of each item's tags, the most used on it, score above 0.
         n_sweeps, average_last, tolerance, seed, threads, progress: as for `LDA`.
         chains: independent runs, whose answers are averaged and compared. Each uses one thread.
@@ -121,8 +149,8 @@ class PFSM(ScoringModel):
 
     _name = "pfsm"
 
-    alpha: float | None = None
-    beta: float | None = None
+    alpha: PriorSetting | None = None
+    beta: PriorSetting | None = None
     average_last: int | None = None
 
     def assignments(self, chain: int = 0) -> pl.DataFrame:
@@ -130,7 +158,7 @@ class PFSM(ScoringModel):
         catalog, tags = self._catalog, self._fitted.token_tags
         assert tags is not None
         chain = _checks.whole_number("chain", chain, least=0, most=len(tags) - 1)
-        items, users = tokens_of(catalog.tagged_choices)
+        items, users = tokens_of(catalog.choice_tokens)
         tokens = pl.DataFrame({"user": users, "item": items, "tag": tags[chain]})
         return catalog.data.decode(tokens).with_columns(topic=tokens["tag"])
 
@@ -152,6 +180,8 @@ class CPFSM(PFSM):
         similarity: in place of those, a square frame whose columns are named by tags, or a pair of
             the tags and a matrix. With neither, it is the cosine of the tags' sets of items.
         prior_strength: how many users that similarity counts as.
+        prior_mean: μ₀: one number, one for each tag, or a mapping from some, whose others get 0.
+        mean_strength: λ, which is how many users μ₀ counts as.
         max_tags: how many of the most used tags to correlate. The rest are one more component of
             η, which is divided among them as in PFSM.
         warm_sweeps: of PFSM, to start from.
@@ -164,6 +194,8 @@ class CPFSM(PFSM):
     vectors: str | os.PathLike[str] | None = None
     similarity: Any = None
     prior_strength: float = 20.0
+    prior_mean: PriorSetting = 0.0
+    mean_strength: float = 1.0
     max_tags: int = 200
     warm_sweeps: int | None = None
     chains: int = 2
@@ -187,6 +219,21 @@ class CPFSM(PFSM):
     @property
     def prior_correlations_(self) -> NDArray[np.float64]:
         return self._correlations.prior.copy()
+
+    @property
+    def mean_(self) -> NDArray[np.float64]:
+        """μ's posterior mean: for each of `correlated_tags_`, and last for the rest, if any."""
+        return self._parameter("mean")
+
+    @property
+    def covariance_(self) -> NDArray[np.float64]:
+        """The same for Σ."""
+        return self._parameter("covariance")
+
+    @property
+    def user_logits_(self) -> NDArray[np.float64]:
+        """The same for η, with a row a user."""
+        return self._parameter("logits")
 
     @property
     def _correlations(self) -> Correlations:

@@ -13,12 +13,14 @@ from taglore.data.matrices import scaled
 from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.fsm.training import Config, finished
 from taglore.models.masked_gibbs import Masked, MaskedSampler, peak_bytes
+from taglore.models.priors import prior_of
 from taglore.models.training import LARGEST_PRIOR, TrainingInput, WarmStart, carried_labels
 from taglore.runtime.executor import Executor
 from taglore.runtime.loop import Run, Sampler
 from taglore.runtime.runtime import Attempt
 
 _TRIAL_SWEEPS = 40
+_PAPERS_PRIOR = 0.5  # for the tags or items that a mapping leaves out
 _HIGHEST_MEAN_ALPHA = 0.5  # a higher α may predict as well, but makes Θ too flat to inform Φ
 
 
@@ -45,9 +47,14 @@ class PFSMTraining:
     ) -> None:
         self._config, self._chosen = config, inputs.like.chosen if inputs.like else None
         settings = inputs.settings
-        self._given = {
-            n: settings.prior(n) for n in Priors._fields if settings.values[n] is not None
+        data = config.catalog.data
+        given = {
+            name: prior_of(settings, name, components, _PAPERS_PRIOR)
+            for name, components in zip(Priors._fields, (data.tags, data.items), strict=True)
+            if settings.values[name] is not None
         }
+        self._given = {name: prior.value for name, prior in given.items()}
+        self._scales = {name: prior.scales for name, prior in given.items()}
         n_averaged = settings.phase("average_last", 100, 5)
         settings.check_fits(warm_sweeps=n_warm, average_last=n_averaged)
         self._schedule = config.n_sweeps, n_averaged
@@ -82,7 +89,11 @@ class PFSMTraining:
         marks, uses = self._config.marks, self._config.uses
         sizes = np.maximum(marks.sum(axis=0), 1e-3).astype(np.float64)
         alpha = np.ones(len(sizes)) if "alpha" in self._given else sizes / sizes.sum()
-        if "beta" not in self._given:
+        if (scales := self._scales.get("alpha")) is not None:
+            alpha = scales
+        if "beta" in self._given:
+            marks = scaled(marks, rows=self._scales["beta"])
+        else:
             marks = scaled(uses, rows=1 / np.maximum(uses.max(axis=1).toarray(), 1))
         return priors.alpha * alpha, marks * np.float32(priors.beta)
 
@@ -106,4 +117,4 @@ def _warm_tags(config: Config, warm_start: WarmStart[FeatureScores]) -> NDArray[
     old, lineage = warm_start.fitted, warm_start.lineage
     assert old.token_tags is not None
     codes = lineage.items, lineage.users, lineage.tags
-    return carried_labels(old.token_tags, old.catalog.tagged_choices, config.choices, codes)
+    return carried_labels(old.token_tags, old.catalog.choice_tokens, config.choices, codes)

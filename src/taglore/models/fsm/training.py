@@ -25,7 +25,7 @@ _BY_POPULARITY = 0.1  # mixed into held-out probabilities, so that one zero does
 class Config:
     """The training data and the checked settings that all three models share."""
 
-    def __init__(self, inputs: TrainingInput[FeatureScores]) -> None:
+    def __init__(self, inputs: TrainingInput[FeatureScores], *, in_tokens: bool = True) -> None:
         catalog, settings = inputs.catalog, inputs.settings
         if not catalog.tagged_choices.nnz:
             raise UnsupportedJobError(
@@ -35,7 +35,7 @@ class Config:
         self.n_sweeps, self.tolerance = settings.n_sweeps, settings.tolerance
         self.chains, self.seed = settings.chains, inputs.seed
         self.catalog, self.warm_start = catalog, inputs.warm_start
-        self.choices = catalog.tagged_choices  # Y, [item, user]
+        self.choices = catalog.choice_tokens if in_tokens else catalog.tagged_choices  # Y
         self.cells = cells = catalog.leading_cells(max_item_tags)  # those that are modelled
         counts, starts = catalog.tag_counts, cells.searchsorted(catalog.tag_counts.indptr)
         self.uses = csr_array((counts.data[cells], counts.indices[cells], starts), counts.shape)

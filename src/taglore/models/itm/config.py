@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from taglore.data.encoded import Encoded
+from taglore.data.lexicon import Lexicon
 from taglore.errors import SettingError
+from taglore.models.priors import Prior, is_vector, prior_of
 from taglore.models.training import MOST_LABELS, Settings
 
 # Each phase's default sweeps, and the most tenths of `n_sweeps` that it takes by default.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
 _GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
 MOST_DEFAULT_TOPICS, _MOST_DEFAULT_INTERESTS = 128, 8
+_ETA = 0.01  # for the terms that a mapping leaves out
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Side:
 
     n_labels: int  # for HDP, the initial number
     cap: int
-    prior: float  # α or β; for HDP, the concentration μ
+    prior: Prior  # α or β; for HDP, the concentration μ
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,15 @@ class Growth:
     gamma: float
     freeze: bool
     split_merge: bool
+    stop_at_cap: bool
 
 
 @dataclass(frozen=True)
 class Config:
     sides: tuple[Side, ...]  # topics, then interests unless there can be only one
     growth: Growth | None
-    eta: float
+    eta: Prior  # on the tags
+    word_eta: Prior
     learn_priors: bool
     n_sweeps: int | None
     warm_sweeps: int
@@ -46,19 +51,26 @@ class Config:
     seed: int
 
     @classmethod
-    def checked(cls, given: Settings, data: Encoded) -> "Config":
+    def checked(cls, given: Settings, data: Encoded, words: Lexicon | None = None) -> "Config":
         """Check a model's settings. Their names tell whether it has interests or an HDP prior."""
-        n_tokens = int(data.tokens_by_tagging().sum())
+        n_tokens = int(data.tokens_by_tagging().sum()) + _n_tokens(words)
         sides = [_side(given, "topics", "alpha", default_count(n_tokens, MOST_DEFAULT_TOPICS))]
         if "n_interests" in given.values:
             several = data.n_taggers > 1
             default = default_count(data.n_taggers, _MOST_DEFAULT_INTERESTS) if several else 1
             interests = _side(given, "interests", "beta", default)
-            if interests.n_labels > 1 or (several and interests.cap > 1):
+            if len(data.taggings) and (interests.n_labels > 1 or (several and interests.cap > 1)):
                 sides.append(interests)
         growth = None
         if "gamma" in given.values:
-            growth = Growth(given.prior("gamma"), given.flag("freeze"), given.flag("split_merge"))
+            flags = map(given.flag, ("freeze", "split_merge", "stop_at_cap"))
+            growth = Growth(given.prior("gamma"), *flags)
+        eta = word_eta = Prior(_ETA)
+        if len(data.taggings):
+            eta = prior_of(given, "eta", data.tags, _ETA)
+        if words:  # a model of words alone calls their prior eta
+            name = "word_eta" if "word_eta" in given.values else "eta"
+            word_eta = prior_of(given, name, words.words, _ETA)
 
         phases = {
             name: given.phase(name, *default)
@@ -70,7 +82,8 @@ class Config:
         return cls(
             sides=tuple(sides),
             growth=growth,
-            eta=given.prior("eta"),
+            eta=eta,
+            word_eta=word_eta,
             learn_priors=given.flag("learn_priors"),
             n_sweeps=given.n_sweeps,
             **phases,
@@ -79,10 +92,10 @@ class Config:
             seed=given.seed,
         )
 
-    def peak_bytes(self, data: Encoded) -> float:
+    def peak_bytes(self, data: Encoded, words: Lexicon | None = None) -> float:
         """Estimate the memory that training adds."""
         n_tokens, n_sides = float(data.tokens_by_tagging().sum()), len(self.sides)
-        n_groups = data.taggings["item"].n_unique(), data.n_taggers
+        n_groups = len(data.items) if words else data.taggings["item"].n_unique(), data.n_taggers
         widths = [min(side.cap, 2 * side.n_labels + 16) for side in self.sides]  # caps are rare
         by_group = sum(n * width for n, width in zip(n_groups, widths, strict=False))
         # Only a tag with a token for every four cells keeps a table of its own.
@@ -90,16 +103,25 @@ class Config:
         uses = np.bincount(data.taggings["tag"].to_numpy(), data.tokens_by_tagging())
         by_tag = cells * (np.count_nonzero(4 * uses >= cells) + 32) * n_sides
         shared, own = ((22, 8), (36, 22))[n_sides - 1]
-        return shared * n_tokens + self.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
+        of_tags = shared * n_tokens + self.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
+        return of_tags + _n_tokens(words) * (22 + 12 * self.chains)
+
+
+def _n_tokens(words: Lexicon | None) -> int:
+    return int(words.counts.sum(dtype=np.float64)) if words else 0
 
 
 def _side(given: Settings, noun: str, prior: str, default: int) -> Side:
     grows = f"max_{noun}" in given.values
     cap = given.whole(f"max_{noun}", least=1, most=MOST_LABELS) if grows else MOST_LABELS
+    if not grows and is_vector(given.values[prior]):
+        default = len(list(given.values[prior]))
     n_labels = given.whole(f"n_{noun}", min(default, cap), least=1, most=MOST_LABELS)
     if n_labels > cap:
         raise SettingError(f"n_{noun}={n_labels} is the start, and is above max_{noun}={cap}.")
-    return Side(n_labels, cap if grows else n_labels, given.prior(prior))
+    if grows:
+        return Side(n_labels, cap, Prior(given.prior(prior)))
+    return Side(n_labels, n_labels, prior_of(given, prior, n_labels, 0))
 
 
 def default_count(size: int, most: int) -> int:

@@ -1,4 +1,4 @@
-"""The symmetric Dirichlet and HDP priors: their likelihoods, and resampling their parameters."""
+"""The Dirichlet and HDP priors: their likelihoods, and resampling their parameters."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from taglore.kernels.state import Counts, Offsets
+from taglore.models.priors import Prior
 from taglore.models.training import LARGEST_PRIOR, SMALLEST_PRIOR
 
 Histogram = tuple[NDArray[np.int64], NDArray[np.int64]]  # distinct counts, and their frequencies
@@ -20,15 +21,34 @@ _LEAST_WEIGHT = 1e-20  # negligible, but its products still fit in float32
 
 @dataclass(frozen=True)
 class CountSummary:
-    """The sufficient statistics of a count table under a symmetric Dirichlet prior."""
+    """The sufficient statistics of a count table under a Dirichlet prior of a given shape."""
 
     cells: Histogram
     row_totals: Histogram
     n_columns: int
+    scales: Weights | float = 1.0  # of the prior, for each entry of `cells`
+
+    @classmethod
+    def of_cells(
+        cls, counts: Counts, columns: Counts, scales: Weights, row_totals: Histogram
+    ) -> "CountSummary":
+        """From the filled cells. The prior of a column is its scale times the mean prior."""
+        keys, frequencies = np.unique(counts * np.int64(len(scales)) + columns, return_counts=True)
+        counts, columns = np.divmod(keys, len(scales))
+        return cls((counts, frequencies), row_totals, len(scales), scales[columns])
 
     def log_likelihood(self, prior: float) -> float:
         """Log probability of the tokens, with each row's distribution integrated out."""
-        return log_rising(prior, self.cells) - log_rising(prior * self.n_columns, self.row_totals)
+        in_cells = log_rising(prior * self.scales, self.cells)
+        return in_cells - log_rising(prior * self.n_columns, self.row_totals)
+
+    def token_log_likelihood(self, prior: float) -> float:
+        """The same under each row's posterior mean, which is the ITM paper's equation 3."""
+        (counts, frequencies), (totals, n_rows) = self.cells, self.row_totals
+        in_cells = frequencies * counts * np.log(counts + prior * self.scales)
+        return float(
+            in_cells.sum() - np.sum(n_rows * totals * np.log(totals + prior * self.n_columns))
+        )
 
     def resample_prior(self, prior: float, random: np.random.Generator, rate: float = 1) -> float:
         if self.n_columns == 1:  # the likelihood does not depend on the prior
@@ -78,7 +98,7 @@ def histogram(counts: NDArray[np.integer]) -> Histogram:
     return distinct.astype(np.int64), frequencies
 
 
-def log_rising(base: float, histogram: Histogram) -> float:
+def log_rising(base: Weights | float, histogram: Histogram) -> float:
     """Σ log Γ(base + n) − log Γ(base), over the counts n."""
     counts, frequencies = histogram
     return float((frequencies * (gammaln(base + counts) - gammaln(base))).sum())
@@ -92,27 +112,31 @@ class GroupCounts(NamedTuple):
     sizes: Histogram  # of the groups
 
 
-@dataclass(frozen=True)
-class Symmetric:
-    """Dirichlet(value, ..., value)."""
+@dataclass(frozen=True, eq=False)
+class Dirichlet:
+    """Dirichlet(value · scales), which is symmetric without them."""
 
-    value: float  # α or β
+    value: float  # α or β, or its mean
     n_labels: int
+    scales: Weights | None = None
 
     @property
     def per_label(self) -> Weights:
-        return np.full(self.n_labels, self.value)
+        return Prior(self.value, self.scales).values(self.n_labels)
 
     def log_likelihood(self, counts: GroupCounts) -> float:
         return self._summary(counts).log_likelihood(self.value)
 
-    def resampled(self, counts: GroupCounts, random: np.random.Generator) -> "Symmetric":
+    def resampled(self, counts: GroupCounts, random: np.random.Generator) -> "Dirichlet":
         """Resample the value, under an Exp(1) hyperprior on the total, as for HDP's μ."""
         value = self._summary(counts).resample_prior(self.value, random, rate=self.n_labels)
         return replace(self, value=value)
 
     def _summary(self, counts: GroupCounts) -> CountSummary:
-        return CountSummary(counts.cells, counts.sizes, self.n_labels)
+        if self.scales is None:
+            return CountSummary(counts.cells, counts.sizes, self.n_labels)
+        cells = np.nonzero(counts.table)
+        return CountSummary.of_cells(counts.table[cells], cells[1], self.scales, counts.sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,4 +199,4 @@ class Hierarchical:
         return replace(self, weights=weights / weights.sum())
 
 
-LabelPrior = Symmetric | Hierarchical
+LabelPrior = Dirichlet | Hierarchical

@@ -13,11 +13,12 @@ from taglore.answers.suggest import batch_size_for
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.lineage import Lineage
-from taglore.data.matrices import Positions, Scores, slices
-from taglore.models.itm.posterior import Posterior, Probs
+from taglore.data.matrices import Positions, Scores, shares, slices
+from taglore.models.itm.posterior import Posterior
+from taglore.models.terms import Probs
 from taglore.ranking.rank import top_n
 from taglore.ranking.reasons import matching_tags, tags_in_common
-from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
+from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons, Scorer
 
 _MIXES_AT_ONCE = 1024  # so that the intermediate arrays stay in the cache
 _NEGLIGIBLE_COUNT = 0.1
@@ -32,19 +33,23 @@ def topic_table(posterior: Posterior, n: int) -> pl.DataFrame:
     # A topic's typical items have both a high count of it and a high φ for it.
     typicality = np.ascontiguousarray((counts * topics.distributions(0, np.float32)).T, np.float32)
     items = [topics.codes[top_n(row, n, row > 0, row)] for row in typicality]
-    sizes = np.bincount(topics.labels[0], minlength=topics.n_labels(0))
+    sizes = sum(kind.counts.sum(axis=0) for kind in posterior.terms())
     table = pl.DataFrame(
         {
             "topic": np.arange(topics.n_labels(0)),
-            "share": sizes / sizes.sum(),
+            "share": sizes / np.sum(sizes),
             "items": [data.items.names.gather(codes) for codes in items],
             "titles": [data.titles.gather(codes) for codes in items],
         }
     )
     tags = posterior.top_tags(["topic"], n)
-    return table.join(tags, on="topic", how="left", maintain_order="left").select(
+    table = table.join(tags, on="topic", how="left", maintain_order="left").select(
         "topic", "share", pl.col("tags").fill_null([]), "items", "titles"
     )
+    if not posterior.words:
+        return table
+    words = posterior.terms()[-1]
+    return table.with_columns(words=pl.Series(map(words.names.names.gather, words.top_terms(n))))
 
 
 def interest_table(posterior: Posterior, n: int) -> pl.DataFrame:
@@ -62,7 +67,9 @@ class FittedTopics:
         self.similarity = TopicSimilarity(posterior, catalog)
         self.search = TopicSearch(posterior, catalog)
         self.tags = TopicTags(posterior, catalog)
-        self.scorers = {"similar": self.similarity, "search": self.search, "suggest": self.tags}
+        self.scorers: dict[str, Scorer] = {"similar": self.similarity, "search": self.search}
+        if posterior.has_tags:
+            self.scorers["suggest"] = self.tags
 
     def item_topics(self) -> csr_array:
         """[item, topic]: the first chain's counts."""
@@ -74,11 +81,21 @@ class FittedTopics:
 
 
 class _ItemScorer(DenseScorer):
-    """Ranks the items that have tags."""
+    """Ranks the items that have tokens."""
 
     def __init__(self, posterior: Posterior, catalog: Catalog) -> None:
         self._posterior, self._catalog = posterior, catalog
         self._topics, self.rankable = posterior.topics, posterior.topics.codes.astype(np.intp)
+        self.reads_text = posterior.words is not None
+        self.ignores = () if posterior.has_tags else ("tags",)
+
+
+def terms_of(posterior: Posterior, query: Query) -> Positions:
+    """The query's tags, and the known words of its text, as often as each occurs."""
+    if not (posterior.words and query.text):
+        return query.tags
+    words = posterior.words.lexicon.found_in([query.text])["code"].drop_nulls().to_numpy()
+    return np.concatenate([query.tags, words.astype(np.intp) + posterior.first_word])
 
 
 class TopicSimilarity(_ItemScorer):
@@ -103,18 +120,18 @@ class TopicSimilarity(_ItemScorer):
         return reasons
 
     def _mixes(self, query: Query) -> list[Scores]:
-        """φ in each chain, or nothing if the query has no tags."""
-        if len(query.tags):
-            smoothed = self._posterior.fold_in(query.tags) + self._topics.priors
+        """φ in each chain, or nothing if the query has no tokens."""
+        if len(terms := terms_of(self._posterior, query)):
+            smoothed = self._posterior.fold_in(terms) + self._topics.priors
             return [(row[row > 0] / row.sum()).astype(np.float32) for row in smoothed]
         row = None if query.item is None else self._topics.row(query.item)
         return [] if row is None else [mixes[row] for mixes, _ in self._chains]
 
     def _query_shares(self, query: Query) -> NDArray[np.float64] | None:
-        if not len(query.tags):
+        if not len(terms := terms_of(self._posterior, query)):
             return None if query.item is None else self._shares(query.item)
-        counts = self._posterior.fold_in(query.tags)[0]
-        return np.where(counts < _NEGLIGIBLE_COUNT, 0, counts) / len(query.tags)
+        counts = self._posterior.fold_in(terms)[0]
+        return np.where(counts < _NEGLIGIBLE_COUNT, 0, counts) / len(terms)
 
     def _shares(self, item: int) -> NDArray[np.float64] | None:
         """The item's unsmoothed topic shares in the first chain."""
@@ -150,8 +167,11 @@ class TopicSearch(_ItemScorer):
         return np.stack([self._score(query) for query in batch])
 
     def _score(self, query: Query) -> Scores:
+        if not len(terms_of(self._posterior, query)):
+            return np.zeros(len(self._catalog.data.items), np.float32)
         log_scores = log_match(self.probs(query))
-        log_scores += np.log(np.maximum(self._catalog.item_sizes, 1))
+        if self._posterior.has_tags:
+            log_scores += np.log(np.maximum(self._catalog.item_sizes, 1))
         if query.user is not None:
             log_scores += self.log_preference(query.user)
         return np.exp(np.minimum(log_scores - log_scores[self.rankable].max(), 0))
@@ -159,7 +179,7 @@ class TopicSearch(_ItemScorer):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         reasons = matching_tags(self._catalog, query, answers)
         if not all(reasons):
-            relevance = self._posterior.theta(query.tags, query.user)[0]
+            relevance = self._theta(query)[0]
             relevance = (relevance / (self._shares[0] @ relevance)).sum(axis=1)
             for found, item in zip(reasons, answers, strict=True):
                 if not found and (row := self._topics.row(item)) is not None:
@@ -169,8 +189,8 @@ class TopicSearch(_ItemScorer):
         return reasons
 
     def probs(self, query: Query) -> Scores:
-        """[item, tag]: p(tag | item, user)."""
-        return self._expected(self._posterior.theta(query.tags, query.user))
+        """[item, term]: p(term | item, user)."""
+        return self._expected(self._theta(query))
 
     def log_preference(self, user: int) -> Scores:
         """For each item, the log of its topics' mean lift."""
@@ -178,6 +198,9 @@ class TopicSearch(_ItemScorer):
         counts = self._unfolded(self._mixes[own].sum(axis=0)) + _AVERAGE_ITEMS * self._shares
         lift = counts / (len(own) + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
         return np.log(self._expected(lift[:, :, None]).ravel())
+
+    def _theta(self, query: Query) -> Probs:
+        return self._posterior.theta(terms_of(self._posterior, query), query.user)
 
     def _expected(self, values: Probs) -> Scores:
         """Average [chain, topic, column] under φ and over the chains, giving [item, column]."""
@@ -201,7 +224,9 @@ class TopicSearch(_ItemScorer):
     @cached_property
     def _shares(self) -> Probs:
         """Each topic's share of all tokens, [chain, topic]."""
-        sizes = self._catalog.item_sizes
+        sizes = self._catalog.item_sizes * np.float32(self._posterior.has_tags)
+        if words := self._posterior.words:
+            sizes = sizes + words.lexicon.counts.sum(axis=1)
         return self._unfolded(sizes @ self._mixes) / sizes.sum()
 
     def _unfolded(self, row: Scores) -> Probs:
@@ -218,18 +243,17 @@ def log_match(probs: Scores) -> Scores:
 class TopicTags(DenseScorer):
     """Σ φ[item, topic] ψ[user, interest] θ[interest, topic, tag], averaged over the chains."""
 
-    ignores = ("text",)
-
     def __init__(self, posterior: Posterior, catalog: Catalog) -> None:
         self._posterior, self.batch_size = posterior, batch_size_for(catalog)
+        self.ignores = () if posterior.words else ("text",)
 
     def thresholds(self, batch: Batch) -> list[float]:
         return [_THRESHOLD] * len(batch)
 
     def score_all(self, batch: Batch) -> Scores:
-        weights = np.stack([self._weights(query.item, query.user) for query in batch])
-        eta = self._posterior.tag_priors[:, None, None]
-        smoothing = (weights * eta).reshape(len(weights), -1).sum(axis=1, keepdims=True)
+        weights = np.stack([self._weights(self._topics(query), query.user) for query in batch])
+        by_chain = weights.reshape(*weights.shape[:2], -1).sum(axis=2)
+        smoothing = (by_chain[..., None] * self._posterior.etas(slice(None))).sum(axis=1)
         columns = weights.reshape(len(weights), -1).T.astype(np.float32)
         probs = np.add((self._counts @ columns).T, smoothing, dtype=np.float32, order="C")
         return np.minimum(probs, 1)
@@ -244,16 +268,27 @@ class TopicTags(DenseScorer):
         logs = np.full(len(rows), np.nan)
         is_known = np.isin(items, posterior.topics.codes) & (tags >= 0)
         for some in slices(np.flatnonzero(is_known), _ROWS_AT_ONCE):
-            weights = np.stack([self._weights(items[row], users[row]) for row in some])
+            mixes = map(posterior.topics.of_code, items[some])
+            weights = np.stack(
+                [self._weights(m, users[r]) for m, r in zip(mixes, some, strict=True)]
+            )
             counts = self._counts[tags[some]].toarray().reshape(weights.shape)
-            smoothed = counts + posterior.tag_priors[:, None, None]
+            smoothed = counts + posterior.etas(tags[some]).T[..., None, None]
             logs[some] = np.log((weights * smoothed).sum(axis=(1, 2, 3)))
         return logs
 
-    def _weights(self, item: int | None, user: int | None) -> NDArray[np.float64]:
+    def _topics(self, query: Query) -> Probs | None:
+        """φ [chain, topic]: the item's, or that of the text in its place."""
+        posterior = self._posterior
+        if query.text is None or not posterior.words:
+            return None if query.item is None else posterior.topics.of_code(query.item)
+        if not len(terms := terms_of(posterior, query)):
+            return None
+        return shares(posterior.fold_in(terms) + posterior.topics.priors)
+
+    def _weights(self, topics: Probs | None, user: int | None) -> NDArray[np.float64]:
         """[chain, interest, topic]: what one count of a tag there adds to its probability."""
         posterior, totals = self._posterior, self._totals
-        topics = None if item is None else posterior.topics.of_code(item)
         interests = posterior.interests
         mix = None if user is None or interests is None else interests.of_code(user)
         if topics is None and mix is None:

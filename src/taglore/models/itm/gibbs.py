@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -13,9 +13,17 @@ from taglore.kernels.simd import LANES, aligned_zeros
 from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
 from taglore.kernels.tallies import tally_pairs
 from taglore.models.itm import dirichlet, shard
-from taglore.models.itm.dirichlet import GroupCounts, Hierarchical, LabelPrior, Symmetric
+from taglore.models.itm.dirichlet import (
+    CountSummary,
+    Dirichlet,
+    GroupCounts,
+    Hierarchical,
+    LabelPrior,
+)
 from taglore.models.itm.layout import Blocks, Plan, plan_route, split_tags
 from taglore.models.itm.shard import INTERESTS, TOPICS, Pass, Shard, Visit
+from taglore.models.priors import Values
+from taglore.models.training import MOST_LABELS
 from taglore.runtime.checkpoint import State
 from taglore.runtime.executor import Executor, Purpose, seeds, stream
 
@@ -27,14 +35,16 @@ class Chain:
     labels: list[Labels]  # of each token
     label_priors: list[LabelPrior]
     tag_prior: float  # η
+    word_topics: Labels | None = None  # ContentITM's
+    word_prior: float = 0.0
 
     def state(self) -> State:
         return vars(self) | {"label_priors": [vars(prior) for prior in self.label_priors]}
 
     @classmethod
     def from_state(cls, state: State) -> "Chain":
-        priors = [(Hierarchical if "gamma" in p else Symmetric)(**p) for p in state["label_priors"]]
-        return cls(state["labels"], priors, state["tag_prior"])
+        priors = [(Hierarchical if "gamma" in p else Dirichlet)(**p) for p in state["label_priors"]]
+        return replace(cls(**state), label_priors=priors)
 
 
 class _Side:
@@ -64,7 +74,10 @@ class _Side:
 
 
 class GibbsSampler:
-    """Runs chains in lockstep. It holds their sufficient statistics; shards hold the labels."""
+    """Runs chains in lockstep. It holds their sufficient statistics; shards hold the labels.
+
+    `scales` is each tag's η over the mean η, where they differ.
+    """
 
     def __init__(
         self,
@@ -75,8 +88,9 @@ class GibbsSampler:
         seed: int,
         learn_priors: bool,
         plan: Plan | None = None,
+        scales: Values | None = None,
     ) -> None:
-        self._corpus, self._executor = corpus, executor
+        self._corpus, self._executor, self._scales = corpus, executor, scales
         self._seed, self._learn_priors = seed, learn_priors
         self._plan = plan or Plan.for_size(len(corpus))
         self._tag_sizes = np.bincount(corpus.tag)
@@ -85,16 +99,17 @@ class GibbsSampler:
         self._lay_out(chains)
 
     def sweep(self, number: int) -> None:
-        shape = (len(self._sides), self._plan.shards, self._plan.shards, 3)
+        passes = self._passes()
+        shape = (len(passes), self._plan.shards, self._plan.shards, 3)
         keys = [
             seeds(self._seed, Purpose.DRAWS, chain, number)
             .generate_state(math.prod(shape), np.uint64)
             .reshape(shape)
             for chain in range(self.n_chains)
         ]
-        for pass_number in range(len(self._sides)):
+        for place, pass_number in enumerate(passes):
             for round_number in range(self._plan.shards):
-                round_keys = [of_chain[pass_number, round_number] for of_chain in keys]
+                round_keys = [of_chain[place, round_number] for of_chain in keys]
                 self._run_round(pass_number, round_number, round_keys)
 
     def measure(self, number: int) -> list[dict[str, float]]:
@@ -109,7 +124,8 @@ class GibbsSampler:
             of_labels = sum(p.log_likelihood(n) for p, n in zip(priors, by_group, strict=True))
             of_tags = by_tag.log_likelihood(eta)
             row = {"log_joint": of_labels + of_tags, "log_likelihood": of_tags, "eta": eta}
-            rows.append(row | {n: p.value for n, p in zip(("alpha", "beta"), priors, strict=False)})
+            row |= {n: p.value for n, p in zip(("alpha", "beta"), priors, strict=False)}
+            rows.append(row | {"token_log_likelihood": by_tag.token_log_likelihood(eta)})
         return rows
 
     def keep(self) -> None:
@@ -152,29 +168,48 @@ class GibbsSampler:
 
     def _lay_out(self, chains: Sequence[Chain]) -> None:
         """Rebuild the count tables from the chains' labels, and send the shards to the executor."""
-        corpus = self._corpus
         self._sides = [
             _Side(groups, prior.n_labels, self._plan.shards)
-            for groups, prior in zip(
-                (corpus.item, corpus.user), chains[0].label_priors, strict=False
-            )
+            for groups, prior in zip(self._groups(), chains[0].label_priors, strict=False)
         ]
         self._label_priors = [list(chain.label_priors) for chain in chains]
         self._tag_priors = [chain.tag_prior for chain in chains]
         self._by_group = [
-            [side.tally(labels) for side, labels in zip(self._sides, chain.labels, strict=True)]
+            [
+                side.tally(labels)
+                for side, labels in zip(self._sides, self._labels(chain), strict=True)
+            ]
             for chain in chains
         ]
         self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
         self._positions: list[Rows] = []  # each shard's tokens, as indices into the corpus
-        by_shard = [
-            self._build_shards(tags, chains)
-            for tags in split_tags(self._tag_sizes, self._plan.shards)
-        ]
-        self._executor.hold([one for of_chain in zip(*by_shard, strict=True) for one in of_chain])
+        by_chain = zip(*self._shards(chains), strict=True)
+        self._executor.hold([one for of_chain in by_chain for one in of_chain])
+
+    def _passes(self) -> list[int]:
+        return list(range(len(self._sides)))
+
+    def _groups(self) -> tuple[Codes, Codes]:
+        """The item of each token that has a topic, and the user of each that has an interest."""
+        return self._corpus.item, self._corpus.user
+
+    def _labels(self, chain: Chain) -> list[Labels]:
+        """Those of the same tokens."""
+        return chain.labels
+
+    def _shards(self, chains: Sequence[Chain]) -> list[list[Shard]]:
+        """[set of tags, chain]."""
+        sets = split_tags(self._tag_sizes, self._plan.shards)
+        return [self._build_shards(tags, chains) for tags in sets]
+
+    def _emissions(self, chain: int, pass_number: int) -> tuple[NDArray[np.uint32], float, int]:
+        """A view of a pass's totals [context, label], its η, and the size of its vocabulary."""
+        totals = self._totals[chain]
+        view = totals if pass_number == TOPICS else totals.T
+        return view, self._tag_priors[chain], self._corpus.n_tags
 
     def _learn(self, chain: int, counts: list[GroupCounts], random: np.random.Generator) -> None:
-        priors = cast(list[Symmetric], self._label_priors[chain])
+        priors = cast(list[Dirichlet], self._label_priors[chain])
         priors[:] = [p.resampled(n, random) for p, n in zip(priors, counts, strict=True)]
 
     def _padded_prior(self, chain: int, pass_number: int) -> Floats:
@@ -195,9 +230,7 @@ class GibbsSampler:
 
     def _build_shards(self, shard_tags: NDArray[np.int64], chains: Sequence[Chain]) -> list[Shard]:
         """Every chain's shard for one set of tags."""
-        is_member = np.zeros(len(self._tag_sizes), np.bool_)
-        is_member[shard_tags] = True
-        members = np.flatnonzero(is_member[self._corpus.tag]).astype(np.uint32)
+        members = tokens_with(self._corpus, shard_tags)
         routes, orders = zip(
             *(
                 plan_route(
@@ -218,10 +251,12 @@ class GibbsSampler:
             partners = [_inverse(orders[1 - number])[order] for number, order in enumerate(orders)]
         positions = [members[order] for order in orders]
         self._positions.append(positions[TOPICS])
+        scales = [token_scales(self._corpus, self._scales, own) for own in positions]
 
         def build_pass(chain: Chain, number: int) -> Pass:
             labels, width = chain.labels[number][positions[number]], self._sides[number].width
-            return Pass(routes[number], partners[number], labels, self._n_contexts(number), width)
+            own = routes[number], partners[number], labels, scales[number]
+            return Pass(*own, self._n_contexts(number), width)
 
         return [
             Shard([build_pass(chain, number) for number in range(len(routes))], self._plan.streams)
@@ -231,21 +266,22 @@ class GibbsSampler:
     def _run_round(
         self, pass_number: int, round_number: int, keys: Sequence[NDArray[np.uint64]]
     ) -> None:
-        side, n_shards = self._sides[pass_number], self._plan.shards
-        views = [totals if pass_number == TOPICS else totals.T for totals in self._totals]
-        visits = []
-        for chain, view in enumerate(views):
+        side_number = INTERESTS if pass_number == INTERESTS else TOPICS
+        side, n_shards, views, visits = self._sides[side_number], self._plan.shards, [], []
+        for chain in range(self.n_chains):
+            view, eta, n_terms = self._emissions(chain, pass_number)
+            views.append(view)
             totals = np.zeros((len(view), side.width), np.uint32)
             totals[:, : side.n_labels] = view
-            label_prior, eta = self._padded_prior(chain, pass_number), self._tag_priors[chain]
-            priors = Priors(label_prior, np.float32(eta), np.float32(eta * self._corpus.n_tags))
+            label_prior = self._padded_prior(chain, side_number)
+            priors = Priors(label_prior, np.float32(eta), np.float32(eta * n_terms))
             for number in range(n_shards):
                 block = (number + round_number) % n_shards
                 visit = Visit(
                     pass_number,
                     round_number == 0,
                     block,
-                    self._by_group[chain][pass_number][block],
+                    self._by_group[chain][side_number][block],
                     side.block_sizes[block],
                     totals.ravel(),
                     priors,
@@ -260,7 +296,7 @@ class GibbsSampler:
                 visit.by_group[:] = by_group
             views[chain] += (totals - visit.totals).reshape(-1, side.width)[:, : side.n_labels]
 
-    def _summaries(self) -> list[tuple[list[GroupCounts], dirichlet.CountSummary]]:
+    def _summaries(self) -> list[tuple[list[GroupCounts], CountSummary]]:
         """For each chain, summarise its counts by item, by user (for ITM) and by tag."""
         n_shards = self._plan.shards
         largest = max(int(self._tag_sizes.max()), *(side.largest for side in self._sides))
@@ -270,7 +306,7 @@ class GibbsSampler:
             for block in range(n_shards)
         ]
         replies = self._executor.map(shard.cell_histograms, messages)
-        summaries = []
+        summaries, chains = [], [] if self._scales is None else self.chains()
         for chain, totals in enumerate(self._totals):
             of_chain = replies[chain * n_shards : (chain + 1) * n_shards]
             *in_groups, in_tags = map(dirichlet.joined, zip(*of_chain, strict=True))
@@ -280,11 +316,33 @@ class GibbsSampler:
                     self._sides, self._by_group[chain], in_groups, strict=True
                 )
             ]
-            by_tag = dirichlet.CountSummary(
-                in_tags, dirichlet.histogram(totals), self._corpus.n_tags
-            )
+            by_tag = CountSummary(in_tags, dirichlet.histogram(totals), self._corpus.n_tags)
+            if self._scales is not None:
+                by_tag = summary_by_tag(self._corpus, chains[chain].labels, self._scales, by_tag)
             summaries.append((by_group, by_tag))
         return summaries
+
+
+def tokens_with(corpus: Corpus, tags: NDArray[np.int64]) -> Rows:
+    is_member = np.zeros(corpus.n_tags, np.bool_)
+    is_member[tags] = True
+    return np.flatnonzero(is_member[corpus.tag]).astype(np.uint32)
+
+
+def token_scales(corpus: Corpus, scales: Values | None, tokens: Rows) -> Floats:
+    return (np.empty(0) if scales is None else scales[corpus.tag[tokens]]).astype(np.float32)
+
+
+def summary_by_tag(
+    corpus: Corpus, labels: Sequence[Labels], scales: Values, symmetric: CountSummary
+) -> CountSummary:
+    """The shards' histograms do not tell the tags apart, so an asymmetric prior needs a recount."""
+    keys = corpus.tag.astype(np.int64)
+    for own in labels:
+        keys = keys * MOST_LABELS + own
+    keys, counts = np.unique(keys, return_counts=True)
+    tags = keys // MOST_LABELS ** len(labels)
+    return CountSummary.of_cells(counts, tags, scales, symmetric.row_totals)
 
 
 def _inverse(order: Rows) -> Rows:

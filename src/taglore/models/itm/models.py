@@ -1,112 +1,56 @@
-"""LDA, ITM, HDP and HDPITM: their equations, settings and public results."""
+"""LDA, ITM, ContentITM, HDP and HDPITM: their equations, settings and own parameters."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 
 from taglore import _checks
-from taglore.answers import items, suggest
-from taglore.answers.question import Names, OnUnknown
 from taglore.data import needs
-from taglore.data.catalog import Catalog
-from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.models.itm.config import Config
-from taglore.models.itm.fitted import FittedTopics, interest_table, topic_table
-from taglore.models.itm.posterior import Posterior
-from taglore.models.itm.senses import sense_table
-from taglore.models.model import Model
+from taglore.data.encoded import Encoded
+from taglore.data.lexicon import Lexicon
+from taglore.errors import UnsupportedJobError
+from taglore.models.document_model import WordModel
+from taglore.models.itm.fitted import FittedTopics, interest_table
+from taglore.models.itm.topic_model import TopicModel, sampled_words
+from taglore.models.priors import PriorSetting
+from taglore.models.terms import Probs
 from taglore.models.training import TrainingInput
 
+_NO_WORDS = "a word that stop_words, min_df and max_df let through; this data has none."
+
 
 @dataclass(kw_only=True, eq=False)
-class TopicModel(Model[FittedTopics]):
-    _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
-
-    n_topics: int | None = None
-    alpha: float = 0.1
-    eta: float = 0.01
-    learn_priors: bool = True
-    average_last: int | None = None
-
-    similar = items.similar
-    search = items.search
-    suggest = suggest.suggest
-
-    def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
-        """The distinct meanings of a tag; see `Lore.senses`."""
-        return sense_table(self._posterior, self._catalog, tag, n, on_unknown)
-
-    def topics(self, n: int = 10) -> pl.DataFrame:
-        """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
-        return topic_table(self._posterior, _checks.whole_number("n", n, least=1))
-
-    def assignments(self, chain: int = 0) -> pl.DataFrame:
-        """A row a token, with what the chain's last sweep assigned to it."""
-        posterior = self._posterior
-        chain = _checks.whole_number("chain", chain, least=0, most=posterior.n_chains - 1)
-        return posterior.data.decode(posterior.tokens(chain).select(self._token_columns))
-
-    def log_likelihood(self, data: Folksonomy) -> pl.DataFrame:
-        """Some held-out taggings, each with the `log_likelihood` of its tag given item and user.
-
-        It is null where the item or the tag was not trained on. exp(-mean) is the perplexity.
-        """
-        logs = self._fitted.tags.log_likelihoods(unwrap(data))
-        return data.taggings.with_columns(pl.Series("log_likelihood", logs, nan_to_null=True))
-
+class WordTopicModel(TopicModel, WordModel[FittedTopics]):
     @property
-    def items_(self) -> list[str]:
-        """The items that have tags."""
-        posterior = self._posterior
-        return posterior.data.items.names.gather(posterior.topics.codes).to_list()
+    def topic_words_(self) -> Probs:
+        """[topic, word], from the first chain's last sweep."""
+        if not self._lexicon:
+            raise UnsupportedJobError("This needs words, and this model has only tags.")
+        return self.components_
 
-    @property
-    def n_topics_(self) -> int:
-        return self._posterior.topics.n_labels(0)
 
-    @property
-    def item_topics_(self) -> NDArray[np.float64]:
-        """φ, [item, topic], averaged over the first chain's last sweeps."""
-        return self._posterior.topics.distributions(0)
+@dataclass(kw_only=True, eq=False)
+class TagsOrWords(WordTopicModel):
+    tokens: Literal["auto", "tags", "words"] = "auto"
 
-    @property
-    def topic_tags_(self) -> NDArray[np.float64]:
-        """θ over all interests, [topic, tag], from the first chain's last sweep."""
-        posterior = self._posterior
-        smoothed = np.full((self.n_topics_, posterior.corpus.n_tags), self.eta_)
-        np.add.at(smoothed, (posterior.topics.labels[0], posterior.corpus.tag), 1)
-        return smoothed / smoothed.sum(axis=1, keepdims=True)
-
-    @property
-    def alpha_(self) -> float:
-        return self._posterior.last("alpha")
-
-    @property
-    def eta_(self) -> float:
-        return float(self._posterior.tag_priors[0])
-
-    @property
-    def _posterior(self) -> Posterior:
-        return self._fitted.posterior
-
-    def _train(self, inputs: TrainingInput[FittedTopics]) -> FittedTopics:
+    def _observed(self, inputs: TrainingInput[FittedTopics]) -> tuple[Encoded, Lexicon | None]:
+        _checks.one_of("tokens", self.tokens, ("auto", "tags", "words"))
         catalog = inputs.catalog
-        needs.TAGGINGS.check(catalog, f"{type(self).__name__} needs")
-        config = Config.checked(inputs.settings, catalog.data)
-        from taglore.models.itm.training import sample_posterior
-
-        return FittedTopics(sample_posterior(inputs, config), catalog)
-
-    def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedTopics:
-        return FittedTopics(Posterior.from_state(catalog.data, state["posterior"]), catalog)
+        has_only_texts = needs.TEXTS.is_met(catalog) and not needs.TAGGINGS.is_met(catalog)
+        if self.tokens == "tags" or (self.tokens == "auto" and not has_only_texts):
+            return super()._observed(inputs)
+        if (words := sampled_words(inputs, None)) is None:
+            raise UnsupportedJobError(f"{type(self).__name__} on words needs {_NO_WORDS}")
+        return catalog.data.keeping(taggings=False, interactions=False), words
 
 
 @dataclass(kw_only=True, eq=False)
-class LDA(TopicModel):
-    """LDA by collapsed Gibbs sampling. Who gave a tag is ignored.
+class LDA(TagsOrWords):
+    """LDA by collapsed Gibbs sampling, of items' tags or of their words. Who gave a tag is ignored.
 
         φ[item]  ~ Dirichlet(α)        topic ~ φ[item]
         θ[topic] ~ Dirichlet(η)        tag   ~ θ[topic]
@@ -117,9 +61,14 @@ class LDA(TopicModel):
 
     Args:
         n_topics: by default a fifth of the square root of the tokens, from 2 to 128.
-        alpha: α, for each topic.
-        eta: η, for each tag.
-        learn_priors: resample the priors every tenth sweep, starting from the values given.
+        tokens: what to model. "auto" takes the tags, or the words if there are no tags.
+        stop_words, min_df, max_df: which words of texts to keep, as for `LabeledLDA`.
+        counts: "damped" gives a count n about log₂ n tokens, and "raw" gives it n. "ratings" also
+            weighs each interaction by its rating, in the models that have interactions.
+        alpha: α, for each topic: one number, or one a topic.
+        eta: η, for each tag or word: one number, one for each, or a mapping from some of them.
+        learn_priors: resample the priors every tenth sweep, starting from the values given. A
+            vector keeps its proportions.
         n_sweeps: the exact number to run. Left out, training stops when it has converged.
         average_last: how many final sweeps to average φ over; by default 100, or a fifth of
             `n_sweeps` if that is less.
@@ -146,7 +95,7 @@ class ITM(TopicModel):
     Args:
         n_interests: by default a fifth of the square root of the taggers, from 2 to 8, or 1 if
             there is a single tagger. With one interest this is LDA.
-        beta: β, for each interest.
+        beta: β, for each interest: one number, or one an interest.
         warm_sweeps: how many of the sweeps are LDA's, to find topics to start from; by default 500,
             or half of `n_sweeps` if that is less. 0 gives the paper's random start.
     """
@@ -155,12 +104,12 @@ class ITM(TopicModel):
     _token_columns = ("item", "tag", "user", "topic", "interest")
 
     n_interests: int | None = None
-    beta: float = 0.1
+    beta: PriorSetting = 0.1
     warm_sweeps: int | None = None
 
     def interests(self, n: int = 10) -> pl.DataFrame:
         """How each interest tags each topic: its `share` of the topic, and its top `tags`."""
-        return interest_table(self._posterior, _checks.whole_number("n", n, least=1))
+        return interest_table(self._of_tags, _checks.whole_number("n", n, least=1))
 
     @property
     def users_(self) -> list[str | None]:
@@ -180,13 +129,70 @@ class ITM(TopicModel):
         return interests.distributions(0) if interests else np.ones((len(self.users_), 1))
 
     @property
-    def beta_(self) -> float:
-        posterior = self._posterior
-        return posterior.last("beta") if posterior.interests else self._settings["beta"]
+    def beta_(self) -> Any:
+        interests = self._posterior.interests
+        return self._prior("beta", interests) if interests else self._settings["beta"]
+
+    @property
+    def interest_topic_tags_(self) -> coo_array:
+        """θ, [interest, topic, tag], from the first chain's last sweep, wherever a cell has tokens.
+
+        Any other cell is its tag's η over `interest_topic_totals_`.
+        """
+        posterior = self._of_tags
+        cells = posterior.tokens(0).group_by("interest", "topic", "tag").len().sort(pl.all())
+        interests, topics, tags, counts = (column.to_numpy() for column in cells)
+        totals = self.interest_topic_totals_
+        theta = (counts + posterior.etas(tags)[0]) / totals[interests, topics]
+        places: Any = interests, topics, tags
+        return coo_array((theta, places), (*totals.shape, len(self.tags_)))
+
+    @property
+    def interest_topic_totals_(self) -> Probs:
+        """θ's denominators, [interest, topic]: the tags' tokens plus the sum of η."""
+        posterior = self._of_tags
+        totals = posterior.totals[0, : self.n_interests_, : self.n_topics_]
+        return totals + posterior.tag_priors[0] * len(self.tags_)
 
 
 @dataclass(kw_only=True, eq=False)
-class HDP(TopicModel):
+class ContentITM(ITM, WordTopicModel):
+    """ITM in which an item's words share its topics, as the ITM paper's conclusion proposes.
+
+        φ[item]            ~ Dirichlet(α)          topic    ~ φ[item], for each tag and each word
+        ψ[user]            ~ Dirichlet(β)          interest ~ ψ[user], for each tag
+        θ[interest, topic] ~ Dirichlet(η)          tag      ~ θ[interest, topic]
+        ω[topic]           ~ Dirichlet(η_words)    word     ~ ω[topic]
+
+    Without texts it is ITM, and without tags LDA of the words. `similar`, `search` and `suggest`
+    take a `text`. The settings are those of `ITM`, and:
+
+    Args:
+        max_words: thin each text evenly to this many tokens, or its words would outweigh its few
+            tags. None keeps them all.
+        word_eta: η_words, in any of the forms of `eta`.
+        stop_words, min_df, max_df: which words to keep, as for `LabeledLDA`.
+    """
+
+    _name = "contentitm"
+
+    max_words: int | None = 100
+    word_eta: PriorSetting = 0.01
+
+    @property
+    def word_eta_(self) -> Any:
+        return self._terms()[-1].prior.shown() if self._lexicon else self._settings["word_eta"]
+
+    def _observed(self, inputs: TrainingInput[FittedTopics]) -> tuple[Encoded, Lexicon | None]:
+        most = None if self.max_words is None else inputs.settings.whole("max_words", least=1)
+        data, words = inputs.catalog.data, sampled_words(inputs, most)
+        if words is None and data.taggings.is_empty():
+            raise UnsupportedJobError(f"ContentITM needs a tagging, or {_NO_WORDS}")
+        return data, words
+
+
+@dataclass(kw_only=True, eq=False)
+class HDP(TagsOrWords):
     """LDA in which the data chooses the number of topics, which `n_topics_` then gives.
 
         weights  ~ GEM(γ)
@@ -207,6 +213,8 @@ class HDP(TopicModel):
             have room for at least eight more than they begin with.
         split_merge: whether growing also splits and merges whole topics. Without it the number
             found stays near the start for thousands of sweeps.
+        stop_at_cap: whether growing ends early once a cap is reached, as in the paper's section
+            5.2. That is checked every tenth sweep.
     """
 
     _name = "hdp"
@@ -217,6 +225,12 @@ class HDP(TopicModel):
     grow_sweeps: int | None = None
     freeze: bool = True
     split_merge: bool = True
+    stop_at_cap: bool = False
+
+    @property
+    def topic_weights_(self) -> Probs:
+        """The first chain's global weights. What they lack of 1 is left for new topics."""
+        return self._posterior.topics.prior(0) / self._posterior.last("alpha")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -242,3 +256,9 @@ class HDPITM(HDP, ITM):
 
     beta: float = 1.0
     max_interests: int = 80
+
+    @property
+    def interest_weights_(self) -> Probs:
+        """The same as `topic_weights_`, for the interests."""
+        interests = self._posterior.interests
+        return interests.prior(0) / self._posterior.last("beta") if interests else np.ones(1)

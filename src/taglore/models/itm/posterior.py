@@ -1,6 +1,7 @@
 """A topic model's posterior samples, and the distributions φ, ψ and θ that they give."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +12,16 @@ from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
+from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import shares
+from taglore.data.vocabulary import Vocabulary
+from taglore.models.inference import ROUNDS
+from taglore.models.priors import Prior
+from taglore.models.terms import Probs, TopicTerms
 from taglore.ranking.scorer import Reason
 
-Probs = NDArray[np.float64]
-
-_FOLD_IN_ROUNDS = 15
 _STORED = ("codes", "summed_counts", "n_summed", "priors", "labels")
-_STORED_PLAIN = ("tag_priors", "trace", "converged")
+_STORED_PLAIN = ("tag_priors", "trace", "converged", "tag_scales")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Mixtures:
     summed_counts: NDArray[np.unsignedinteger]  # [chain, row, label], over the averaged states
     n_summed: int
     priors: NDArray[np.float64]  # [chain, label]; 0 pads the chains that found fewer labels
-    labels: NDArray[np.uint16]  # [chain, token]: the last state
+    labels: NDArray[np.uint16]  # [chain, token of a tag]: the last state
 
     @property
     def n_chains(self) -> int:
@@ -74,6 +77,9 @@ class Mixtures:
         smoothed /= smoothed.sum(axis=1, keepdims=True)
         return smoothed
 
+    def without_labels(self) -> "Mixtures":
+        return replace(self, labels=self.labels[:, :0].copy())
+
     def state(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _STORED}
 
@@ -83,13 +89,49 @@ class Mixtures:
 
 
 @dataclass(frozen=True, eq=False)
+class WordTopics:
+    """The words that were sampled, and their topics."""
+
+    lexicon: Lexicon
+    labels: NDArray[np.uint16]  # [chain, token]
+    priors: NDArray[np.float64]  # [chain]: their η, or its mean
+    scales: Probs | None  # [word]: its η over the mean
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        counts = self.lexicon.counts
+        return Corpus.of_words(counts, np.arange(counts.shape[0], dtype=np.uint32))
+
+    def state(self) -> dict[str, Any]:
+        lexicon = {"words": self.lexicon.words.names.to_frame(), "counts": self.lexicon.counts}
+        return lexicon | {"labels": self.labels, "priors": self.priors, "scales": self.scales}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "WordTopics":
+        lexicon = Lexicon(Vocabulary(state["words"].to_series()), state["counts"])
+        return cls(lexicon, state["labels"], state["priors"], state["scales"])
+
+
+@dataclass(frozen=True, eq=False)
 class Posterior:
+    """A *term* is a tag's code, or a word's code plus the number of tags that are modelled."""
+
     data: Encoded
     topics: Mixtures
     interests: Mixtures | None  # None where there is just one
     tag_priors: NDArray[np.float64]  # [chain]: η
     trace: pl.DataFrame
     converged: bool | None
+    tag_scales: Probs | None = None  # [tag]: its η over the mean
+    words: WordTopics | None = None
+
+    @property
+    def has_tags(self) -> bool:
+        return self.topics.labels.size > 0
+
+    @property
+    def first_word(self) -> int:
+        return len(self.data.tags) * self.has_tags
 
     @property
     def n_chains(self) -> int:
@@ -107,7 +149,19 @@ class Posterior:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus.of(self.data)
+        """The tags' tokens."""
+        data = self.data if self.has_tags else self.data.keeping(taggings=False, interactions=False)
+        return Corpus.of(data, self.topics.codes)
+
+    def terms(self, chain: int = 0) -> list[TopicTerms]:
+        """The tags, pooled over the interests, and the words: whichever the model has."""
+        if chain not in self._terms:
+            self._terms[chain] = list(self._count_terms(chain))
+        return self._terms[chain]
+
+    def etas(self, tags: NDArray[np.integer] | slice) -> Probs:
+        """[chain, tag], or [chain, 1] where it is the same for all."""
+        return np.outer(self.tag_priors, 1 if self.tag_scales is None else self.tag_scales[tags])
 
     def tokens_of(self, tag: int) -> slice:
         tags = self.corpus.tag
@@ -120,35 +174,70 @@ class Posterior:
             return topics
         return topics + self.interests.labels[chain, tokens] * np.intp(self.shape[2])
 
-    def theta(self, tags: NDArray[np.integer], user: int | None = None) -> Probs:
-        """p(tag | topic) as [chain, topic, tag], under the user's ψ or pooled over interests."""
+    def theta(self, terms: NDArray[np.integer], user: int | None = None) -> Probs:
+        """p(term | topic) as [chain, topic, term], with the tags before the words.
+
+        That of a tag is under the user's ψ, or else pooled over the interests.
+        """
+        is_word = terms >= self.first_word
+        parts = [] if is_word.all() else [self._tag_theta(terms[~is_word], user)]
+        if is_word.any():
+            words = terms[is_word] - self.first_word
+            parts.append(np.zeros((self.n_chains, self.shape[2], len(words))))
+            for chain, own in enumerate(parts[-1]):
+                own[: self.topics.n_labels(chain)] = self.terms(chain)[-1].probs(words).T
+        return np.concatenate(parts, axis=2)
+
+    def _tag_theta(self, tags: NDArray[np.integer], user: int | None) -> Probs:
         psi = self.interests.of_code(user) if self.interests and user is not None else None
         counts = np.stack([self._tally(self.tokens_of(tag)) for tag in tags], axis=-1)
-        totals, eta = self._totals[..., None], self.tag_priors[:, None, None, None]
+        totals, eta = self.totals[..., None], self.tag_priors[:, None, None, None]
         if psi is None:
             counts, totals = counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
             psi = np.ones((self.n_chains, 1))
-        by_interest = (counts + eta) / (totals + eta * self.corpus.n_tags)
+        by_interest = (counts + self.etas(tags)[:, None, None]) / (
+            totals + eta * self.corpus.n_tags
+        )
         return np.einsum("cx,cxzt->czt", psi, by_interest)
 
-    def fold_in(self, tags: NDArray[np.integer]) -> Probs:
+    def fold_in(self, terms: NDArray[np.integer]) -> Probs:
         """A new item's expected counts [chain, topic], by Asuncion et al.'s CVB0 with θ fixed.
 
-        Unlike sampling, it always gives the same result for the same tags.
+        Unlike sampling, it always gives the same result for the same terms.
         """
-        priors, (tags, uses) = self.topics.priors, np.unique(tags, return_counts=True)
-        theta = np.moveaxis(self.theta(tags), -1, 0)
+        priors, (terms, uses) = self.topics.priors, np.unique(terms, return_counts=True)
+        theta = np.moveaxis(self.theta(terms), -1, 0)
         beliefs = shares(theta * priors)
         counts = np.einsum("t,tcz->cz", uses, beliefs)
-        for _ in range(_FOLD_IN_ROUNDS):
-            for tag, belief in enumerate(beliefs):
-                updated = shares(theta[tag] * (np.maximum(counts - belief, 0) + priors))
-                counts += uses[tag] * (updated - belief)
+        for _ in range(ROUNDS):
+            for term, belief in enumerate(beliefs):
+                updated = shares(theta[term] * (np.maximum(counts - belief, 0) + priors))
+                counts += uses[term] * (updated - belief)
                 belief[:] = updated
         return np.maximum(counts, 0)
 
     @cached_property
-    def _totals(self) -> NDArray[np.int64]:
+    def _terms(self) -> dict[int, list[TopicTerms]]:
+        return {}
+
+    def _count_terms(self, chain: int) -> Iterator[TopicTerms]:
+        def counts(corpus: Corpus, topics: NDArray[np.uint16]) -> csr_array:
+            cells = corpus.tag.astype(np.int32), topics.astype(np.int32)
+            shape = corpus.n_tags, self.topics.n_labels(chain)
+            return csr_array((np.ones(len(topics)), cells), shape)
+
+        if self.has_tags:
+            prior = Prior(float(self.tag_priors[chain]), self.tag_scales)
+            own = counts(self.corpus, self.topics.labels[chain])
+            yield TopicTerms("tag", self.data.tags, own, prior)
+        if words := self.words:
+            prior = Prior(float(words.priors[chain]), words.scales)
+            own = counts(words.corpus, words.labels[chain])
+            yield TopicTerms("word", words.lexicon.words, own, prior)
+
+    @cached_property
+    def totals(self) -> NDArray[np.int64]:
+        """The tags' tokens, by [chain, interest, topic]."""
         return self._tally(slice(None))
 
     def _tally(self, tokens: slice) -> NDArray[np.int64]:
@@ -187,15 +276,24 @@ class Posterior:
     @cached_property
     def _names(self) -> dict[int, str]:
         table = self.top_tags(["topic"], 2)
-        return dict(zip(table["topic"], table["tags"].list.join(" and "), strict=True))
+        names = dict(zip(table["topic"], table["tags"].list.join(" and "), strict=True))
+        if self.words:
+            of_words = self.terms()[-1]
+            for topic, words in enumerate(of_words.top_terms(2)):
+                names.setdefault(topic, " and ".join(of_words.names.names.gather(words)))
+        return names
 
     def state(self) -> dict[str, Any]:
         interests = self.interests.state() if self.interests else None
         plain = {key: getattr(self, key) for key in _STORED_PLAIN}
+        plain["words"] = self.words and self.words.state()
         return {"topics": self.topics.state(), "interests": interests, **plain}
 
     @classmethod
     def from_state(cls, data: Encoded, state: dict[str, Any]) -> "Posterior":
         topics = Mixtures.from_state(state["topics"])
         interests = Mixtures.from_state(state["interests"]) if state["interests"] else None
-        return cls(data, topics, interests, *(state[key] for key in _STORED_PLAIN))
+        words = WordTopics.from_state(state["words"]) if state["words"] else None
+        return cls(
+            data, topics, interests, **{key: state[key] for key in _STORED_PLAIN}, words=words
+        )

@@ -27,7 +27,7 @@ from taglore.kernels.state import (
 from taglore.models.itm.dirichlet import Histogram, compact
 from taglore.models.itm.layout import PANEL_TAGS, SPARE_TOKENS, Route
 
-TOPICS, INTERESTS = 0, 1  # the two passes of a sweep
+TOPICS, INTERESTS, WORDS = 0, 1, 2  # the passes of a sweep; the last draws the words' topics
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -36,14 +36,20 @@ class Pass:
     """A shard's tokens and tag counts, ordered for the topic pass or the interest pass."""
 
     def __init__(
-        self, route: Route, partner: Rows | None, labels: Labels, n_contexts: int, width: int
+        self,
+        route: Route,
+        partner: Rows | None,
+        labels: Labels,
+        scales: Floats,
+        n_contexts: int,
+        width: int,
     ) -> None:
         self.panels, self.n_sparse_panels = route.panels, route.n_sparse_panels
         self.partner = partner  # each token's index in the other pass, if there is one
         self.n_contexts, self.width = n_contexts, width
         label = np.pad(labels, (0, SPARE_TOKENS))
         word = route.word if partner is None else route.word.copy()  # shared unless it is updated
-        self.tokens = Tokens(route.group, word, np.zeros_like(label), label)
+        self.tokens = Tokens(route.group, word, np.zeros_like(label), label, scales)
         count_type = np.float32 if len(labels) < _EXACT_IN_FLOAT32 else np.uint32
         self.by_tag = aligned_zeros(route.n_tag_slots * n_contexts * width, count_type)
         self.scratch = Scratch(
@@ -55,11 +61,21 @@ class Pass:
         if partner is None:
             tallies.tally_kept_panels(self.tokens, route.panels, self.by_tag, width)
 
+    def histogram(self, largest: int) -> Histogram:
+        """Of the counts by tag, none of which is above `largest`."""
+        found, borrowed = np.zeros(largest + 1, np.int64), PANEL_TAGS * self.n_contexts * self.width
+        tallies.histogram_of_cells(self.by_tag[borrowed:], found)
+        tallies.histogram_of_borrowed_cells(
+            self.tokens, self.panels, self.by_tag, self.width, found
+        )
+        return compact(found)
+
 
 @dataclass(frozen=True)
 class Shard:
     passes: list[Pass]
     streams: int
+    words: Pass | None = None  # ContentITM's
 
     def enter(self, number: int) -> Pass:
         """Bring a pass up to date with the labels that the other one has drawn."""
@@ -88,7 +104,10 @@ class Visit(NamedTuple):
 def resample(shard: Shard, visit: Visit) -> tuple[Counts, NDArray[np.uint32]]:
     """Redraw the shard's tokens in one block. Returns the block's counts and the shard's totals."""
     number, priors = visit.pass_number, visit.priors
-    this = shard.enter(number) if visit.is_first_round else shard.passes[number]
+    if number == WORDS and shard.words:
+        this = shard.words
+    else:
+        this = shard.enter(number) if visit.is_first_round else shard.passes[number]
     totals = visit.totals.copy()
     inverse_totals = 1 / (totals.astype(np.float32) + priors.tag_total)
     tables = Tables(visit.by_group, this.by_tag, totals, inverse_totals)
@@ -105,16 +124,21 @@ def resample(shard: Shard, visit: Visit) -> tuple[Counts, NDArray[np.uint32]]:
 def cell_histograms(shard: Shard, message: tuple[list[Counts], int]) -> list[Histogram]:
     """Histograms of the counts in each block that was sent, and last of the shard's tag counts."""
     blocks, largest = message
-    histograms = np.zeros((len(blocks) + 1, largest + 1), np.int64)
-    for block, histogram in zip(blocks, histograms, strict=False):
+    histograms = np.zeros((len(blocks), largest + 1), np.int64)
+    for block, histogram in zip(blocks, histograms, strict=True):
         tallies.histogram_of_cells(block, histogram)
     last = shard.passes[-1]  # the sweep has just left its tables up to date
-    borrowed = PANEL_TAGS * last.n_contexts * last.width
-    tallies.histogram_of_cells(last.by_tag[borrowed:], histograms[-1])
-    tallies.histogram_of_borrowed_cells(
-        last.tokens, last.panels, last.by_tag, last.width, histograms[-1]
-    )
-    return [compact(histogram) for histogram in histograms]
+    return [*map(compact, histograms), last.histogram(largest)]
+
+
+def word_histogram(shard: Shard, largest: int) -> Histogram:
+    assert shard.words is not None
+    return shard.words.histogram(largest)
+
+
+def word_topics(shard: Shard, _: None) -> Labels:
+    assert shard.words is not None
+    return shard.words.tokens.label[:-SPARE_TOKENS]
 
 
 def count_tables(_: Shard, message: tuple[Counts, Floats, np.uint64]) -> Offsets:

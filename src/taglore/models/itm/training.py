@@ -1,40 +1,43 @@
-"""Training the topic models: initialisation, warm starts and phases. This imports Numba."""
+"""Training the topic models: initialisation and phases. This imports Numba."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from taglore.data.corpus import Codes, Corpus
-from taglore.data.lineage import Places, match_tokens
-from taglore.kernels.state import Labels
-from taglore.models.itm.config import Config, Side
-from taglore.models.itm.dirichlet import Hierarchical, LabelPrior, Symmetric
+from taglore.data.corpus import Corpus
+from taglore.data.encoded import Encoded
+from taglore.data.lexicon import Lexicon
+from taglore.models.itm.config import Config
+from taglore.models.itm.content import ContentSampler
+from taglore.models.itm.dirichlet import Dirichlet, Hierarchical, LabelPrior
 from taglore.models.itm.fitted import FittedTopics
 from taglore.models.itm.gibbs import Chain, GibbsSampler
 from taglore.models.itm.hdp import GrowingSampler, renumbered, used_labels
-from taglore.models.itm.posterior import Mixtures, Posterior
+from taglore.models.itm.posterior import Mixtures, Posterior, WordTopics
 from taglore.models.itm.shard import INTERESTS, TOPICS
+from taglore.models.itm.warm_start import usable_start, warm_chains, warm_config
 from taglore.models.training import TrainingInput, WarmStart
 from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.loop import MEASURE_EVERY, Run
 from taglore.runtime.runtime import Attempt
 
 _SPLIT_MERGE_ROUNDS = 10  # rounds of split and merge moves in the growing phase
-_TRACED = (("alpha", "gamma"), ("beta", "interest_gamma"))
 
 
-def sample_posterior(inputs: TrainingInput[FittedTopics], config: Config) -> Posterior:
-    data, warm_start = inputs.catalog.data, inputs.warm_start
+def sample_posterior(
+    inputs: TrainingInput[FittedTopics], config: Config, data: Encoded, lexicon: Lexicon | None
+) -> Posterior:
+    """Of the taggings in `data`, the words in `lexicon`, or both."""
+    warm_start = usable_start(inputs.warm_start, data, lexicon)
     config = warm_config(config, warm_start) if warm_start else config
 
     def phases(attempt: Attempt) -> Posterior:
-        corpus, run = Corpus.of(data), attempt.run()
+        run = attempt.run()
         if config.n_sweeps is not None:
             run.progress.expect(config.n_sweeps)
-        training = _Training(corpus, config, attempt.executor, run)
-        sampler = training.started(warm_start)
+        training = _Training(*_corpora(data, lexicon), config, attempt.executor, run)
+        sampler = training.started(warm_start, lexicon)
         training.advance(sampler, config.grow_sweeps)
         if isinstance(sampler, GrowingSampler) and config.growth and config.growth.freeze:
             sampler.freeze()
@@ -44,43 +47,75 @@ def sample_posterior(inputs: TrainingInput[FittedTopics], config: Config) -> Pos
         attempt.executor.hold([])
         topics = training.mixtures(sampler, chains, TOPICS)
         interests = training.mixtures(sampler, chains, INTERESTS) if len(config.sides) > 1 else None
-        tag_priors = np.array([chain.tag_prior for chain in chains])
-        return Posterior(data, topics, interests, tag_priors, run.trace_frame(), converged)
+        tag_priors, words = np.array([chain.tag_prior for chain in chains]), None
+        if lexicon and training.words:
+            labels = np.array([chain.word_topics for chain in chains])
+            priors = np.array([chain.word_prior for chain in chains])
+            words = WordTopics(lexicon, labels, priors, config.word_eta.scales)
+        elif lexicon:
+            words = WordTopics(lexicon, topics.labels, tag_priors, config.word_eta.scales)
+            topics = topics.without_labels()
+        outcome = run.trace_frame(), converged, config.eta.scales, words
+        return Posterior(inputs.catalog.data, topics, interests, tag_priors, *outcome)
 
     lower = f"fewer topics{', interests' * (len(config.sides) > 1)} or chains"
-    return inputs.train(phases, config.peak_bytes(data), lower)
+    return inputs.train(phases, config.peak_bytes(data, lexicon), lower)
+
+
+def _corpora(data: Encoded, lexicon: Lexicon | None) -> tuple[Corpus, Corpus | None, bool]:
+    """The tokens that are sampled as tags, any words beside them, and whether they are words."""
+    if lexicon is None:
+        return Corpus.of(data), None, False
+    tagged = data.taggings["item"].unique().to_numpy()
+    items = np.union1d(tagged, np.flatnonzero(np.diff(lexicon.counts.indptr))).astype(np.uint32)
+    words = Corpus.of_words(lexicon.counts, items)
+    return (Corpus.of(data, items), words, False) if len(tagged) else (words, None, True)
 
 
 @dataclass(frozen=True)
 class _Training:
     corpus: Corpus
+    words: Corpus | None
+    is_of_words: bool  # whether `corpus` is
     config: Config
     executor: Executor
     run: Run
 
-    def started(self, warm_start: WarmStart[FittedTopics] | None) -> GibbsSampler:
+    def started(
+        self, warm_start: WarmStart[FittedTopics] | None, lexicon: Lexicon | None
+    ) -> GibbsSampler:
         """Initialise the sampler. A model with interests gets its topics from sweeps without."""
+        config = self.config
         if warm_start:
-            return self._sampler(warm_chains(warm_start, self.corpus, self.config))
-        chains = [Chain([], [], self.config.eta) for _ in range(self.config.chains)]
+            return self._sampler(warm_chains(warm_start, self.corpus, self.words, lexicon, config))
+        eta = config.word_eta if self.is_of_words else config.eta
+        chains = [Chain([], [], eta.value) for _ in range(config.chains)]
         self._start_at_random(chains, TOPICS, Purpose.INITIAL_TOPICS)
-        if len(self.config.sides) > 1:
-            if self.config.warm_sweeps:
+        for index, chain in enumerate(chains if self.words else ()):
+            random = stream(config.seed, Purpose.INITIAL_WORD_TOPICS, index)
+            size, chain.word_prior = len(self.words or ()), config.word_eta.value
+            chain.word_topics = random.integers(
+                config.sides[0].n_labels, size=size, dtype=np.uint16
+            )
+        if len(config.sides) > 1:
+            if config.warm_sweeps:
                 chains = self._after_warm_sweeps(chains)
             self._start_at_random(chains, INTERESTS, Purpose.INITIAL_INTERESTS)
         return self._sampler(chains)
 
     def advance(self, sampler: GibbsSampler, n_sweeps: int) -> None:
-        """Run sweeps, with periodic split and merge moves if the config has them."""
-        growth = self.config.growth
-        if isinstance(sampler, GrowingSampler) and growth and growth.split_merge:
-            interval = max(self.config.grow_sweeps // _SPLIT_MERGE_ROUNDS, MEASURE_EVERY)
-            for _ in range(n_sweeps // interval):
-                self.run.advance(sampler, interval)
-                if not self.run.is_replaying:
-                    sampler.split_and_merge(self.run.sweeps_done)
-            n_sweeps %= interval
-        self.run.advance(sampler, n_sweeps)
+        """Run sweeps. Where components grow, split and merge them, or stop at their cap."""
+        run, growth = self.run, self.config.growth
+        if not (isinstance(sampler, GrowingSampler) and growth):
+            run.advance(sampler, n_sweeps)
+            return
+        interval = max(self.config.grow_sweeps // _SPLIT_MERGE_ROUNDS, MEASURE_EVERY)
+        for number in range(1, n_sweeps + 1):
+            run.advance(sampler, 1)
+            if growth.stop_at_cap and self._has_reached_cap():
+                return
+            if growth.split_merge and number % interval == 0 and not run.is_replaying:
+                sampler.split_and_merge(run.sweeps_done)
 
     def mixtures(self, sampler: GibbsSampler, chains: list[Chain], side: int) -> Mixtures:
         counts = sampler.summed_counts(side)
@@ -98,13 +133,20 @@ class _Training:
         codes = (self.corpus.item_codes, self.corpus.user_codes)[side]
         return Mixtures(codes, counts, sampler.n_kept, priors, labels)
 
+    def _has_reached_cap(self) -> bool:
+        """By the trace, so that a resumed run decides as the first one did."""
+        return any(
+            row["sweep"] == self.run.sweeps_done and row.get(name) == side.cap
+            for row in self.run.trace[-self.config.chains :]
+            for name, side in zip(("n_topics", "n_interests"), self.config.sides, strict=False)
+        )
+
     def _start_at_random(self, chains: list[Chain], number: int, purpose: Purpose) -> None:
         side, growth = self.config.sides[number], self.config.growth
-        prior: LabelPrior = Symmetric(side.prior, side.n_labels)
+        prior: LabelPrior = Dirichlet(side.prior.value, side.n_labels, side.prior.scales)
         if growth:
-            prior = Hierarchical(
-                side.prior, growth.gamma, np.full(side.n_labels, 1 / side.n_labels)
-            )
+            weights = np.full(side.n_labels, 1 / side.n_labels)
+            prior = Hierarchical(side.prior.value, growth.gamma, weights)
         for index, chain in enumerate(chains):
             random = stream(self.config.seed, purpose, index)
             chain.labels.append(
@@ -120,75 +162,12 @@ class _Training:
         return chains
 
     def _sampler(self, chains: list[Chain]) -> GibbsSampler:
-        config = self.config
+        config, given = self.config, (self.corpus, chains, self.executor)
         options: dict[str, Any] = {"seed": config.seed, "learn_priors": config.learn_priors}
+        options["scales"] = (config.word_eta if self.is_of_words else config.eta).scales
+        if self.words:
+            scales = config.word_eta.scales
+            return ContentSampler(*given, words=self.words, word_scales=scales, **options)
         if config.growth is None:
-            return GibbsSampler(self.corpus, chains, self.executor, **options)
-        caps = [side.cap for side in config.sides]
-        return GrowingSampler(self.corpus, chains, self.executor, caps=caps, **options)
-
-
-def warm_config(config: Config, warm_start: WarmStart[FittedTopics]) -> Config:
-    """Keep the number of components, and shorten the run. HDP may grow during the burn-in."""
-    n_sweeps, n_averaged = warm_start.schedule(config.average_last, fraction=2)
-    sides = (
-        Side(mixtures.priors.shape[1], side.cap, side.prior)
-        for mixtures, side in zip(_sides(warm_start.fitted.posterior), config.sides, strict=True)
-    )
-    return replace(
-        config,
-        sides=tuple(sides),
-        n_sweeps=n_sweeps,
-        warm_sweeps=0,
-        grow_sweeps=warm_start.burn_in if config.growth else 0,
-        average_last=n_averaged,
-        seed=warm_start.seed(config.seed),
-    )
-
-
-def warm_chains(warm_start: WarmStart[FittedTopics], corpus: Corpus, config: Config) -> list[Chain]:
-    """Old tokens keep their labels. A new token copies those of a similar old one."""
-    posterior, lineage = warm_start.fitted.posterior, warm_start.lineage
-    old = posterior.corpus
-    places = match_tokens(
-        (
-            lineage.tags[old.tag],
-            lineage.items[old.item_codes][old.item],
-            lineage.users[old.user_codes][old.user],
-        ),
-        (corpus.tag, corpus.item_codes[corpus.item], corpus.user_codes[corpus.user]),
-    )
-    random = stream(config.seed, Purpose.INITIAL_TOPICS)
-    keys = (corpus.tag, corpus.item), (corpus.user,)  # for topics, and for interests
-    chains = [Chain([], [], float(eta)) for eta in posterior.tag_priors]
-    for side, mixtures in enumerate(_sides(posterior)):
-        sources = _filled(places, keys[side], len(old), random)
-        for number, chain in enumerate(chains):
-            labels: Labels = mixtures.labels[number, sources]
-            chain.labels.append(labels)
-            last = posterior.trace.filter(pl.col("chain") == number).row(-1, named=True)
-            value, gamma = (last.get(name, 0.0) for name in _TRACED[side])
-            prior: LabelPrior = Symmetric(value, mixtures.priors.shape[1])
-            if config.growth:
-                prior = Hierarchical(value, gamma, mixtures.priors[number] / value)
-            chain.label_priors.append(prior)
-    return chains
-
-
-def _sides(posterior: Posterior) -> list[Mixtures]:
-    return [side for side in (posterior.topics, posterior.interests) if side is not None]
-
-
-def _filled(
-    places: Places, keys: tuple[Codes, ...], n_old: int, random: np.random.Generator
-) -> Places:
-    """Map each new token to a random old one with the same code in a column, or else to any."""
-    filled, is_old = places.copy(), places >= 0
-    for codes in keys:
-        gaps, known = np.flatnonzero(filled < 0), codes[is_old]
-        sizes = np.bincount(known, minlength=int(codes.max()) + 1)
-        gaps = gaps[sizes[codes[gaps]] > 0]
-        picks = (np.cumsum(sizes) - sizes)[codes[gaps]] + random.integers(sizes[codes[gaps]])
-        filled[gaps] = places[is_old][np.argsort(known, kind="stable")[picks]]
-    filled[filled < 0] = random.integers(n_old, size=np.count_nonzero(filled < 0))
-    return filled
+            return GibbsSampler(*given, **options)
+        return GrowingSampler(*given, caps=[side.cap for side in config.sides], **options)

@@ -18,20 +18,25 @@ from taglore.answers.suggest import batch_size_for, words_of
 from taglore.data import matrices
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon
-from taglore.data.matrices import Mask, Positions, Scores, row_of
+from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.vocabulary import Vocabulary
+from taglore.models.inference import SWEEPS, Priors, mixes_of
+from taglore.models.priors import Prior
+from taglore.models.terms import Probs, TopicTerms
 from taglore.models.training import tokens_of
 from taglore.ranking.scorer import Batch, DenseScorer
+
+ALPHA, ETA = 1.0, 0.2
 
 _INFERENCE_ROUNDS = 6  # running to the fixed point ranks tags worse
 _CREDIT_ROUNDS = 10
 _LEAST_KEPT = 0.02  # the share of a count that remains when a text's own words are subtracted
 _CELLS_AT_ONCE, _FEWEST_WORDS_AT_ONCE = 2**19, 64  # a cell is a word and a tag
 
-Probs = NDArray[np.float64]
 WordProbs = Callable[[Positions], Probs]  # p(word | tag) as [word, tag], for some of a text's words
 
 _STORED = ("topics", "credits", "trace", "converged")
+_STORED_OF_WORDS = "n_texts", "alpha", "eta", "threshold", "inference", "tag_scales", "word_scales"
 _TOP_WORDS = {"query": int, "rank": int, "tag": str, "word": str, "score": float}
 
 
@@ -42,26 +47,55 @@ class TagWords:
     lexicon: Lexicon
     counts: csr_array  # [word, each tag and then any background]: the mean over the kept states
     n_texts: NDArray[np.float32]  # [tag]: its training texts
-    alpha: float
+    alpha: float  # the mean, as η is
     eta: float
     threshold: float
+    inference: str = "em"
+    tag_scales: Probs | None = None  # each tag's α over the mean
+    word_scales: Probs | None = None
 
     @property
     def has_background(self) -> bool:
         return self.counts.shape[1] > len(self.n_texts)
 
     def mixes(self, words: csr_array) -> Scores:
-        """Infer θ [text, tag] for new texts, which may use every tag.
+        """θ [text, tag] for new texts, which may use every tag. One without words has zeros."""
+        return np.minimum(self.topic_mixes(words)[:, : len(self.n_texts)], 1)
 
-        This is EM with β fixed. Words are weighted by TF-IDF, and a prior with the same total
-        weight as the text favours frequent tags, as in Rubin et al.'s Prior-LDA.
-        """
+    def topic_mixes(self, words: csr_array) -> Scores:
+        """The same with a column for any background."""
+        if self.inference == "gibbs":
+            mixes = mixes_of(words, self.terms.probs, self.priors(), n_sweeps=SWEEPS)
+            return (mixes * (np.diff(words.indptr) > 0)[:, None]).astype(np.float32)
         cells = np.append(0, np.diff(self.counts.indptr)[words.indices].cumsum())
         starts = np.unique(cells[words.indptr[:-1]] // _CELLS_AT_ONCE, return_index=True)[1]
         edges = [0, *starts[1:], words.shape[0]]
         return np.concatenate([self._mixes(words[start:end]) for start, end in pairwise(edges)])
 
+    def priors(self, marks: csr_array | None = None) -> Priors:
+        """α [text, topic] for texts with these tags. One without any may use them all."""
+        every = csr_array(np.ones((1, len(self.n_texts)), np.float32))
+        if marks is None or not marks.nnz:
+            return self._alphas(every).toarray()[0]
+        is_bare = csr_array((np.diff(marks.indptr) == 0)[:, None].astype(np.float32))
+        return self._alphas(csr_array(marks.sign() + is_bare @ every))
+
+    @cached_property
+    def terms(self) -> TopicTerms:
+        return TopicTerms(
+            "word", self.lexicon.words, self.counts, Prior(self.eta, self.word_scales)
+        )
+
+    def _alphas(self, marks: csr_array) -> csr_array:
+        priors = topic_priors(marks, self.has_background, self.tag_scales)
+        return priors.astype(np.float64) * self.alpha
+
     def _mixes(self, words: csr_array) -> Scores:
+        """EM with β fixed.
+
+        Words are weighted by TF-IDF, and a prior with the same total weight as the text favours
+        frequent tags, as in Rubin et al.'s Prior-LDA.
+        """
         (n_texts, _), n_topics = words.shape, self.counts.shape[1]
         texts = np.repeat(np.arange(n_texts), np.diff(words.indptr))
         weights = (1 + np.log(words.data)) * self._idf[words.indices]
@@ -73,13 +107,15 @@ class TagWords:
         )
         seen = csr_array((rows.data, columns, rows.indptr), shape=(len(texts), n_texts * n_topics))
         mixes = np.tile(self._prior, (n_texts, 1))
+        scales = np.float32(1 if self.word_scales is None else self.word_scales[words.indices])
         for _ in range(_INFERENCE_ROUNDS):
             unseen = mixes * self._smoothing
-            ratios = weights / (seen @ mixes.ravel() + unseen.sum(axis=1)[texts])
+            ratios = weights / (seen @ mixes.ravel() + unseen.sum(axis=1)[texts] * scales)
             shares = mixes * (seen.T @ ratios).reshape(mixes.shape)
-            shares += unseen * np.bincount(texts, ratios, n_texts).astype(np.float32)[:, None]
+            of_texts = np.bincount(texts, ratios * scales, n_texts).astype(np.float32)
+            shares += unseen * of_texts[:, None]
             mixes = shares + self._prior
-        return np.minimum(shares[:, : len(self.n_texts)], 1)
+        return shares
 
     def credits(self, document: Document) -> Iterator[Probs]:
         """Yield p(tag | word) in blocks of words, by equation 3 with expected counts."""
@@ -105,7 +141,7 @@ class TagWords:
         words, counts = np.unique(document.words, return_counts=True)
         mix = np.ones(len(document.tags))
         for _ in range(_CREDIT_ROUNDS):
-            credited = np.full(len(mix), self.alpha, np.float64)
+            credited = Prior(self.alpha, self.tag_scales).values(len(self.n_texts))[document.tags]
             for block in blocks_of(len(words), len(mix)):
                 shares = matrices.shares(word_probs(words[block]) * mix)
                 credited += (counts[block, None] * shares).sum(axis=0)
@@ -116,25 +152,19 @@ class TagWords:
         """Normalise against an equal share of background, or a lone tag would get every word."""
         return weights / (weights.sum(axis=1, keepdims=True) + self._background[words, None])
 
-    def distributions(self) -> NDArray[np.float64]:
-        """β, [topic, word]."""
-        smoothed = self.counts.T.toarray().astype(np.float64) + self.eta
-        return smoothed / smoothed.sum(axis=1, keepdims=True)
-
     def state(self) -> dict[str, Any]:
         return {
             "words": self.lexicon.words.names.to_frame(),
             "item_words": self.lexicon.counts,
             "word_tags": self.counts,
-            **{name: getattr(self, name) for name in ("n_texts", "alpha", "eta", "threshold")},
+            **{name: getattr(self, name) for name in _STORED_OF_WORDS},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "TagWords":
         words: pl.DataFrame = state["words"]
         lexicon = Lexicon(Vocabulary(words.to_series()), state["item_words"])
-        others = (state[name] for name in ("n_texts", "alpha", "eta", "threshold"))
-        return cls(lexicon, state["word_tags"], *others)
+        return cls(lexicon, state["word_tags"], *(state[name] for name in _STORED_OF_WORDS))
 
     @cached_property
     def _totals(self) -> NDArray[np.float64]:
@@ -164,7 +194,7 @@ class TagWords:
         """The background topic's word distribution, or without one the corpus unigram's."""
         texts = self.lexicon.counts
         counts = self.counts[:, -1].toarray() if self.has_background else texts.sum(axis=0)
-        smoothed = counts.astype(np.float64) + self.eta
+        smoothed = counts + Prior(self.eta, self.word_scales).values(len(counts))
         return smoothed / smoothed.sum()
 
 
@@ -216,24 +246,32 @@ class FittedWords:
         )
 
     def item_topics(self) -> NDArray[np.float64]:
-        priors = topic_priors(self.catalog.tag_marks[self.items], self.words.has_background)
-        weights, rows = priors.toarray() * np.float64(self.words.alpha), self._rows_and_words()[0]
+        priors = csr_array(self.words.priors(self.catalog.tag_marks[self.items]))
+        weights, rows = priors.toarray(), self._rows_and_words()[0]
         for topics in self.topics:
             np.add.at(weights, (rows, topics), 1 / len(self.topics))
         return weights / weights.sum(axis=1, keepdims=True)
 
     def top_words(self, tags: Iterable[Any], n: int) -> pl.DataFrame:
-        model, by_tag, rows = self.words, self.words.counts.T.tocsr(), []
-        for query, name in enumerate(tags):
-            for tag in self.catalog.used_tags([name], required=True)[0].tolist():
-                words, counts = row_of(by_tag, tag)
-                probs = (counts + model.eta) / (counts.sum() + model.eta * by_tag.shape[1])
-                for rank, place in enumerate(np.argsort(-counts, kind="stable")[:n], start=1):
-                    word = model.lexicon.words.names[int(words[place])]
-                    rows.append(
-                        (query, rank, self.catalog.data.tags.names[tag], word, probs[place])
-                    )
+        terms, names = self.words.terms, self.catalog.data.tags.listed
+        rows = [
+            (query, rank, names[tag], terms.names.listed[word], prob)
+            for query, name in enumerate(tags)
+            for tag in self.catalog.used_tags([name], required=True)[0].tolist()
+            for rank, (word, prob) in enumerate(zip(*terms.top(tag, n), strict=True), start=1)
+        ]
         return pl.DataFrame(rows, _TOP_WORDS, orient="row")
+
+    def word_posteriors(self, texts: list[Any], mixes: Probs, allowed: Probs) -> pl.DataFrame:
+        """p(topic | word) ∝ β θ, given each text's θ, for the topics whose prior is `allowed`."""
+        found = self.words.lexicon.found_in(texts, offsets=True).drop_nulls()
+        weights = self.words.terms.probs(found["code"].to_numpy()) * mixes[found["text"]]
+        words, topics = np.nonzero(allowed[found["text"]])
+        places = found.select("start", "end", "word", query=pl.col("text").cast(pl.Int64))[words]
+        return places.select("query", "start", "end", "word").with_columns(
+            tag=self.catalog.data.tags.names.clone().extend_constant(None, 1).gather(topics),
+            probability=matrices.shares(weights)[words, topics],
+        )
 
     def state(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in _STORED}
@@ -271,8 +309,9 @@ def has_words_and_tags(catalog: Catalog, lexicon: Lexicon) -> Mask:
     return (np.diff(lexicon.counts.indptr) > 0) & (catalog.item_sizes > 0)
 
 
-def topic_priors(marks: csr_array, has_background: bool) -> csr_array:
+def topic_priors(marks: csr_array, has_background: bool, scales: Probs | None) -> csr_array:
     """[text, topic], in units of α. The background has as much prior as all the text's tags."""
+    marks = marks if scales is None else matrices.scaled(marks, columns=scales)
     if not has_background:
         return marks
     return csr_array(sparse.hstack([marks, csr_array(marks.sum(axis=1)[:, None])], format="csr"))

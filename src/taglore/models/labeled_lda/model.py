@@ -1,8 +1,8 @@
 """Labeled LDA (Ramage, Hall, Nallapati and Manning): a topic for each tag, learned from text."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -10,28 +10,38 @@ from numpy.typing import NDArray
 
 from taglore import _checks
 from taglore.answers import audit, explain, suggest
-from taglore.answers.question import Names, one_or_many
+from taglore.answers.question import Names, Texts, list_or_lists, one_or_many, texts_of, zipped
 from taglore.data import needs
 from taglore.data.catalog import Catalog
+from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
-from taglore.models.labeled_lda.fitted import FittedWords
-from taglore.models.model import Model
+from taglore.data.matrices import shares_or_even
+from taglore.data.vocabulary import Vocabulary
+from taglore.models.document_model import Counted, WordModel
+from taglore.models.inference import SWEEPS, Priors, dense_priors, mixes_of
+from taglore.models.labeled_lda.fitted import ALPHA, ETA, FittedWords
+from taglore.models.labeled_lda.targets import Targets, class_name
+from taglore.models.priors import PriorSetting
+from taglore.models.terms import Probs, TopicTerms
 from taglore.models.training import TrainingInput
 
 
 @dataclass(kw_only=True, eq=False)
-class LabeledLDA(Model[FittedWords]):
+class LabeledLDA(WordModel[FittedWords]):
     """LDA in which a text's topics are its item's tags, by collapsed Gibbs sampling.
 
         θ[text] ~ Dirichlet(α), over its own tags        tag  ~ θ[text]
         β[tag]  ~ Dirichlet(η)                           word ~ β[tag]
 
     The score of `suggest` is the tag's share of the text, θ. `audit` scores a tag by its share of
-    the item's words, and an even share scores 0.5.
+    the item's words, and an even share scores 0.5. With `fit(documents, y)` it is a scikit-learn
+    classifier, whose `y` is labels, a matrix of 0 and 1, or lists of tags.
 
     Args:
-        alpha: α, for each tag.
-        eta: η, for each word.
+        alpha: α, for each tag: one number, one for each, or a mapping from some of them.
+        eta: η, for each word, likewise.
+        inference: how a new text's θ is found. "em" ranks tags better. "gibbs" is the paper's
+            sampling, under α.
         background: give every text one more topic, for the words that no tag is about.
         stop_words: "english", None or a list. Text that is already in words has none by default.
         min_df: leave out words that fewer texts have; by default 2, or 1 under a thousand texts.
@@ -44,18 +54,73 @@ class LabeledLDA(Model[FittedWords]):
 
     _name = "labeledlda"
 
-    alpha: float = 1.0
-    eta: float = 0.2
+    alpha: PriorSetting = ALPHA
+    eta: PriorSetting = ETA
     background: bool = False
-    stop_words: str | Iterable[str] | None = "english"
-    min_df: int | None = None
-    max_df: float = 1.0
+    inference: Literal["em", "gibbs"] = "em"
     threshold: float | None = None
     average_last: int | None = None
 
     suggest = suggest.suggest
     explain, snippet = explain.explain, explain.snippet
     audit, doubtful = audit.audit, audit.doubtful
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._targets = Targets([])
+
+    def predict_proba(self, data: Any) -> Probs:
+        """[document, class]: the tag's share of the text. Tags that an item has play no part."""
+        shares = self._class_shares(data)
+        return shares_or_even(shares) if self._targets.is_single else shares
+
+    def predict(self, data: Any) -> NDArray[Any]:
+        """[document, class], with 1 from `threshold_`; or labels, if it was trained on labels."""
+        shares = self._class_shares(data)
+        if self._targets.is_single:
+            return self.classes_[shares.argmax(axis=1)]
+        return ((shares >= self.threshold_) & (shares > 0)).astype(np.int64)
+
+    def score(self, data: Any, y: Any = None) -> float:
+        """The share of documents whose tags are all predicted; without `y`, −log `perplexity`."""
+        if y is None:
+            return -float(np.log(self.perplexity(data)))
+        predicted, names = self.predict(data), np.array([*map(class_name, self.classes_)])
+        found = ({class_name(p)} if self._targets.is_single else {*names[p > 0]} for p in predicted)
+        wanted = Targets.of(y, len(predicted)).tags
+        return float(np.mean([own == {*tags} for own, tags in zip(found, wanted, strict=True)]))
+
+    def log_likelihood(self, data: Any, tags: Any = None) -> pl.DataFrame:
+        """A row a document: the `log_likelihood` of the `n_words` that `perplexity` holds out."""
+        logs, sizes = self._completed(counted := self._counted(data, tags))
+        items = np.arange(len(logs)).astype(str) if counted.items is None else counted.items
+        rows = pl.DataFrame({"item": items, "n_words": sizes.astype(np.int64)})
+        return rows.with_columns(log_likelihood=pl.when(pl.col("n_words") > 0).then(logs))
+
+    def word_posteriors(self, text: Texts, *, tags: Names | None = None) -> pl.DataFrame:
+        """Each known word's distribution over the `tags` given, or else over all tags.
+
+        Unlike `explain`, it sets no share aside for a background that the model does not have.
+
+        Returns:
+            A row for each word and tag: `query`, the word's `start` and `end`, the `word`, the
+            `tag` and its `probability`. A null tag is the background topic.
+        """
+        queries = zipped(text=texts_of(text), tags=list_or_lists(tags))
+        texts, given = [one["text"] for one in queries], [one["tags"] or [] for one in queries]
+        for own in given:
+            self._catalog.used_tags(own, required=True)
+        mixes = self._mixes(counted := self._counted(texts, given))
+        allowed = dense_priors(self._fitted.words.priors(counted.tags), slice(0, len(texts)))
+        return self._fitted.word_posteriors(texts, mixes, allowed)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.target_tags.required = "classifier", True
+        tags.classifier_tags = ClassifierTags(multi_label=True, poor_score=True)
+        return tags
 
     def top_words(self, tag: Names | None = None, *, n: int = 10) -> pl.DataFrame:
         """The likeliest words of some tags, or of all: `query`, `rank`, `tag`, `word`, `score`."""
@@ -83,31 +148,59 @@ class LabeledLDA(Model[FittedWords]):
         return self._fitted.item_topics()
 
     @property
-    def words_(self) -> list[str]:
-        return self._fitted.words.lexicon.words.names.to_list()
+    def classes_(self) -> NDArray[Any]:
+        """The columns of `predict`: the labels or columns of `y`, or else `tags_`."""
+        tags, classes = self.tags_, self._targets.classes
+        return np.array(tags) if classes is None else classes
 
     @property
     def tag_words_(self) -> NDArray[np.float64]:
         """β, [topic, word]."""
-        return self._fitted.words.distributions()
+        return self.components_
 
     @property
     def threshold_(self) -> float:
         return self._fitted.words.threshold
 
-    def _given_settings(self) -> dict[str, Any]:
-        if isinstance(self.stop_words, Iterator):  # an iterator can be read only once
-            self.stop_words = list(self.stop_words)
-        settings = super()._given_settings()
-        if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
-            settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
-        return settings
+    @property
+    def _lexicon(self) -> Lexicon:
+        return self._fitted.words.lexicon
+
+    def _terms(self, chain: int = 0) -> Sequence[TopicTerms]:
+        return [self._fitted.words.terms]
+
+    def _priors(self, counted: Counted) -> Sequence[Priors]:
+        return [self._fitted.words.priors(counted.tags)]
+
+    def _mixes(self, counted: Counted) -> Probs:
+        model, has_tags = self._fitted.words, np.diff(counted.tags.indptr) > 0
+        mixes = np.zeros((len(has_tags), self.n_topics_))
+        if not has_tags.all():
+            mixes[~has_tags] = model.topic_mixes(counted.words[~has_tags])
+        if has_tags.any():
+            n_sweeps = SWEEPS if model.inference == "gibbs" else None
+            given = counted.words[has_tags], model.terms.probs, model.priors(counted.tags[has_tags])
+            mixes[has_tags] = mixes_of(*given, n_sweeps=n_sweeps)
+        return shares_or_even(mixes)
+
+    def _class_shares(self, data: Any) -> Probs:
+        mixes = self._fitted.words.mixes(self._counted(data).words).astype(np.float64)
+        codes = [self._catalog.data.tags.code(class_name(one)) for one in self.classes_]
+        return np.pad(mixes, ((0, 0), (0, 1)))[:, [-1 if c is None else c for c in codes]]
+
+    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Vocabulary | None]:
+        self._targets = Targets([])
+        return super()._encoded(data, y, vocabulary)
+
+    def _tags_in(self, y: Any, size: int) -> list[list[str]]:
+        targets = Targets.of(y, size)
+        self._targets = replace(targets, tags=[])
+        return targets.tags
 
     def _train(self, inputs: TrainingInput[FittedWords]) -> FittedWords:
-        data, like = inputs.catalog.data, inputs.like
+        like = inputs.like
         needs.TAGGED_TEXTS.check(inputs.catalog, "LabeledLDA needs")
-        rules = (inputs.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
-        lexicon = like.words.lexicon if like else Lexicon.of(data, *rules)
+        lexicon = like.words.lexicon if like else inputs.lexicon(of_tagged=True)
         from taglore.models.labeled_lda.training import fit_tag_words
 
         return fit_tag_words(inputs, lexicon)

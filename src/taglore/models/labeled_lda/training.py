@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from taglore import _checks
 from taglore.answers.suggest import batch_size_for
 from taglore.data.lexicon import Lexicon
 from taglore.data.lineage import recoded
@@ -14,12 +15,15 @@ from taglore.data.matrices import scaled, slices
 from taglore.errors import UnsupportedJobError
 from taglore.evaluation.metrics import best_cutoff
 from taglore.models.labeled_lda.fitted import (
+    ALPHA,
+    ETA,
     FittedWords,
     TagWords,
     has_words_and_tags,
     topic_priors,
 )
 from taglore.models.masked_gibbs import Masked, MaskedSampler, peak_bytes
+from taglore.models.priors import Prior, prior_of
 from taglore.models.training import TrainingInput, WarmStart, carried_labels
 from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.loop import Run
@@ -27,7 +31,7 @@ from taglore.runtime.runtime import Attempt
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 30, 500
 _TRIAL_SWEEPS = 15
-_DEFAULT_THRESHOLD = 0.15
+_DEFAULT_THRESHOLD, _OF_EVEN_SHARE = 0.15, 0.5  # the latter is lower where texts have many tags
 
 
 def fit_tag_words(inputs: TrainingInput[FittedWords], lexicon: Lexicon) -> FittedWords:
@@ -41,11 +45,14 @@ def fit_tag_words(inputs: TrainingInput[FittedWords], lexicon: Lexicon) -> Fitte
             "LabeledLDA needs an item that has both a tag and a word that stop_words, min_df and "
             "max_df let through; this data has none."
         )
-    priors = settings.prior("alpha"), settings.prior("eta")
+    _checks.one_of("inference", inference := settings.values["inference"], ("em", "gibbs"))
+    alpha = prior_of(settings, "alpha", catalog.data.tags, ALPHA)
+    eta = prior_of(settings, "eta", lexicon.words, ETA)
     if warm_start:
         threshold = warm_start.fitted.words.threshold
         n_sweeps, n_averaged = warm_start.schedule(n_averaged, fraction=2)
-    training = _Training(lexicon, marks, *priors, settings.flag("background"), inputs.seed)
+    has_background = settings.flag("background")
+    training = _Training(lexicon, marks, alpha, eta, has_background, inference, inputs.seed)
 
     def phases(attempt: Attempt) -> FittedWords:
         cutoff = threshold
@@ -80,9 +87,10 @@ def _warm_topics(
 class _Training:
     lexicon: Lexicon
     marks: csr_array  # [item, tag]
-    alpha: float
-    eta: float
+    alpha: Prior
+    eta: Prior
     has_background: bool
+    inference: str
     seed: int
 
     def sampler(
@@ -92,18 +100,20 @@ class _Training:
         chains: int,
         first: NDArray[np.int32] | None = None,
     ) -> MaskedSampler:
-        priors = topic_priors(self.marks[items], self.has_background) * self.alpha
-        problem = Masked.texts(self.lexicon.counts[items], priors, self.eta)
+        priors = topic_priors(self.marks[items], self.has_background, self.alpha.scales)
+        problem = Masked.texts(self.lexicon.counts[items], priors * self.alpha.value, *self.eta)
         return MaskedSampler(problem, executor, chains=chains, seed=self.seed, first=first)
 
     def model(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> TagWords:
         n_texts = scaled(self.marks, rows=items).sum(axis=0)
         counts = sampler.mean_counts()
-        return TagWords(self.lexicon, counts, n_texts, self.alpha, self.eta, _DEFAULT_THRESHOLD)
+        (alpha, tag_scales), (eta, word_scales) = self.alpha, self.eta
+        settings = alpha, eta, _DEFAULT_THRESHOLD, self.inference, tag_scales, word_scales
+        return TagWords(self.lexicon, counts, n_texts, *settings)
 
     def credits(self, items: NDArray[np.bool_], sampler: MaskedSampler) -> NDArray[np.float32]:
         """For each (item, tag) cell, the posterior mean of the words assigned to the tag."""
-        slots = topic_priors(self.marks[items], self.has_background).indices
+        slots = topic_priors(self.marks[items], self.has_background, None).indices
         credits = np.zeros(self.marks.nnz, np.float32)
         counts = sampler.mean_slot_counts().mean(axis=0)[slots < self.marks.shape[1]]
         credits[np.repeat(items, np.diff(self.marks.indptr))] = counts
@@ -115,7 +125,7 @@ class _Training:
         """The threshold with the best micro-F1 on texts that a short run holds out."""
         n_held = min(int(_HELD_OUT_SHARE * usable.sum()), _MOST_HELD_OUT)
         if n_held < _FEWEST_HELD_OUT:
-            return _DEFAULT_THRESHOLD
+            return min(_DEFAULT_THRESHOLD, _OF_EVEN_SHARE / self.marks[usable].sum(axis=1).mean())
         held = stream(self.seed, Purpose.HOLDOUT).permutation(np.flatnonzero(usable))[:n_held]
         rest = usable & ~np.isin(np.arange(len(usable)), held)
         sampler = self.sampler(rest, executor, chains=1)

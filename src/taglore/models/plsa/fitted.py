@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores, scaled, shares
 from taglore.models.itm.config import default_count
+from taglore.models.priors import Prior
+from taglore.models.terms import TopicTerms
 from taglore.ranking.rank import top_n
 from taglore.ranking.reasons import leading_causes, matching_tags
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reasons
@@ -57,6 +59,18 @@ class FittedPLSA:
         """Σ P(i|z) P(z|·), averaged over the chains: [mix, item]."""
         columns = mixes.reshape(len(mixes), -1).T / np.float32(len(self.topic_shares))
         return np.minimum((self.item_chances @ columns).T, 1, order="C")
+
+    def pair_probs(self, items: NDArray[Any], contexts: NDArray[Any]) -> NDArray[np.float64]:
+        """The same for pairs of an item and a user or tag."""
+        products = self.item_chances[items] * self.context_topics[contexts]
+        return np.minimum(products.astype(np.float64).sum(axis=1) / len(self.topic_shares), 1)
+
+    def terms(self) -> TopicTerms:
+        """The first chain's expected counts of tags."""
+        data, n_topics = self.catalog.data, self.topic_shares.shape[1]
+        of_tags = self.context_topics[len(data.users) :, :n_topics]
+        counts = scaled(of_tags, rows=self.catalog.tag_sizes)
+        return TopicTerms("tag", data.tags, counts, Prior(_LEAST_PROB))
 
     def item_topics(self) -> csr_array:
         """[item, topic]: the first chain's P(i, z)."""

@@ -12,8 +12,10 @@ from taglore import _checks
 from taglore.answers import items
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import shares_or_even
+from taglore.models.held_out import held_out_rows
 from taglore.models.model import Model
 from taglore.models.plsa.fitted import FittedPLSA
+from taglore.models.terms import coherence_table, term_table
 from taglore.models.training import TrainingInput
 
 
@@ -50,6 +52,25 @@ class HybridPLSA(Model[FittedPLSA]):
     def topics(self, n: int = 10) -> pl.DataFrame:
         """A row a topic: its `share` of the whole, and its top `tags`, `items` and `titles`."""
         return self._fitted.topic_table(_checks.whole_number("n", n, least=1))
+
+    def topic_terms(self, n: int = 10) -> pl.DataFrame:
+        """Each topic's likeliest tags, by P(t|z); see `Lore.topic_terms`."""
+        return term_table([self._fitted.terms()], _checks.whole_number("n", n, least=1))
+
+    def coherence(self, n: int = 10) -> pl.DataFrame:
+        """A row a `topic`: the `npmi` and `umass` of its top `n` tags, which are its `terms`."""
+        count = _checks.whole_number("n", n, least=2)
+        return coherence_table(self._fitted.terms(), self._catalog.tag_counts, count)
+
+    def log_likelihood(self, data: Any) -> pl.DataFrame:
+        """Some held-out interactions with log P(i|u), and then taggings with log P(i|t).
+
+        It is null where a name was not trained on.
+        """
+        rows = held_out_rows(data, self._catalog.data, with_tags=True)
+        contexts = np.where(rows.tags < 0, rows.users, len(self._catalog.data.users) + rows.tags)
+        known = rows.known
+        return rows.scored(known, self._fitted.pair_probs(rows.items[known], contexts[known]))
 
     @property
     def users_(self) -> list[str]:
