@@ -50,7 +50,7 @@ def run_tomotopy_hdp(taggings, n_topics, sweeps, threads, seed):
     tomotopy_train(model, 0, threads)
     seconds, _ = timed(tomotopy_train, model, sweeps, threads)
     tokens = tomotopy_tokens(model)
-    tags = pl.Series(list(model.vocabs)).cast(int).gather(tokens["tag"])
+    tags = tokens["word"].cast(int)
     return seconds, tokens.with_columns(item=docs["item"].gather(tokens["item"]), tag=tags)
 
 
@@ -60,7 +60,9 @@ def tomotopy_tokens(model):
         "tag": np.concatenate([doc.words for doc in model.docs]),
         "topic": np.concatenate([doc.topics for doc in model.docs]),
     }
-    return pl.DataFrame(tokens)
+    return pl.DataFrame(tokens).with_columns(
+        word=pl.Series(list(model.vocabs)).gather(tokens["tag"])
+    )
 
 
 def has_mallet():
@@ -95,4 +97,4 @@ def mallet_tokens(state):
     names = ["item", "source", "position", "tag", "word", "topic"]
     options = {"separator": " ", "comment_prefix": "#", "quote_char": None, "infer_schema": False}
     tokens = pl.read_csv(state, has_header=False, new_columns=names, **options)
-    return tokens.select(pl.col("item", "tag", "topic").cast(pl.Int64))
+    return tokens.select(pl.col("item", "tag", "topic").cast(pl.Int64), "word")

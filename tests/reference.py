@@ -19,11 +19,12 @@ def corpus_of(taggings):
 
 
 def log_dirichlet_multinomial(rows, columns, prior, n_columns):
-    rows = list(rows)
+    rows, priors = list(rows), np.broadcast_to(prior, n_columns).tolist()
     cells = sum(
-        lgamma(prior + n) - lgamma(prior) for n in Counter(zip(rows, columns, strict=True)).values()
+        lgamma(priors[column] + n) - lgamma(priors[column])
+        for (_, column), n in Counter(zip(rows, columns, strict=True)).items()
     )
-    total = prior * n_columns
+    total = sum(priors)
     return cells - sum(lgamma(total + n) - lgamma(total) for n in Counter(rows).values())
 
 

@@ -14,13 +14,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import taglore
-from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA
+from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, ContentITM, HybridPLSA
 from taglore.models.itm.layout import Plan
 
 TRAINERS = {
     "default": taglore.fit,
     "LDA": lambda data, **how: LDA(n_sweeps=40, **how).fit(data),
     "ITM": lambda data, **how: ITM(n_sweeps=40, chains=2, **how).fit(data),
+    "ContentITM": lambda data, **how: ContentITM(n_sweeps=40, chains=2, **how).fit(data),
     "HDP": lambda data, **how: HDP(n_sweeps=40, **how).fit(data),
     "HDPITM": lambda data, **how: HDPITM(n_sweeps=50, chains=2, **how).fit(data),
     "HybridPLSA": lambda data, **how: HybridPLSA(chains=2, **how).fit(data),

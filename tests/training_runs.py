@@ -5,11 +5,23 @@ from functools import cache
 import planted
 
 import taglore
-from taglore.models import CPFSM, FFSM, HDP, HDPITM, ITM, LDA, PFSM, HybridPLSA, LabeledLDA
+from taglore.models import (
+    CPFSM,
+    FFSM,
+    HDP,
+    HDPITM,
+    ITM,
+    LDA,
+    PFSM,
+    ContentITM,
+    HybridPLSA,
+    LabeledLDA,
+)
 
 MODELS = {
     "LDA": LDA(chains=2, tolerance=0.05, average_last=12),
     "ITM": ITM(chains=2, n_sweeps=45),
+    "ContentITM": ContentITM(chains=2, n_sweeps=45),
     "HDP": HDP(chains=2, n_sweeps=55),
     "HDPITM": HDPITM(chains=2, n_sweeps=55),
     "HybridPLSA": HybridPLSA(chains=2, tolerance=0.05),

@@ -8,7 +8,7 @@ from benchmarks.store import result
 from taglore import synthetic
 from taglore.models import FFSM, PFSM
 
-N_FIGURE_SETS = 3
+N_FIGURE_SETS = 10
 N_PURCHASES, N_FALSE, N_TAGS = (5, 10, 20, 50, 100), (1, 3, 10, 20, 30), (5, 15)
 LINES = {"FFSM": plots.GREEN, "PFSM": plots.BLUE, "popularity": plots.ORANGE, "random": "grey"}
 

@@ -8,7 +8,7 @@ import polars as pl
 import taglore
 from benchmarks.common import GOODBOOKS
 from benchmarks.papers import plots
-from benchmarks.store import DEFAULT, result
+from benchmarks.store import result
 from taglore.models import CPFSM
 
 EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
@@ -37,10 +37,10 @@ _LEAST_SHARE, _N_SHOWN, _N_EDGES = 0.15, 5, 15
 
 
 def run(options):
-    films = taglore.fit(options.read("ml-latest-small"), "best")
+    films = CPFSM(vectors=EMBEDDINGS, n_sweeps=600, chains=4).fit(options.read("ml-latest-small"))
     for tag in "sci-fi", "adventure":
         every = films.best(tag, n=10**6)
-        for method, ranked in ("popularity", every.sort("popularity_rank")), (DEFAULT, every):
+        for method, ranked in ("popularity", every.sort("popularity_rank")), ("CPFSM", every):
             yield result(method, {"titles": _titles(ranked)}, data="MovieLens", case=tag)
 
     books = goodbooks(options.folder / GOODBOOKS)

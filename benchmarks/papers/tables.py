@@ -50,12 +50,20 @@ def yahoo():
     return table(("set", "texts", *(f"{f1}: {name}" for f1, name in columns)), rows)
 
 
-def rankings():
+def film_rankings():
+    return _rankings("MovieLens", "popularity")
+
+
+def book_rankings():
+    return _rankings("Goodbooks", "shelf count")
+
+
+def _rankings(data, baseline):
     rows = (
-        (tag, *(found.where(method=name).rows[0]["titles"] for name in ("shelf count", "CPFSM")))
-        for tag, found in load("rankings").where(data="Goodbooks").by("case")
+        (tag, *(found.where(method=name).rows[0]["titles"] for name in (baseline, "CPFSM")))
+        for tag, found in load("rankings").where(data=data).by("case")
     )
-    return table(("tag", "by shelf count", "CPFSM"), rows)
+    return table(("tag", f"by {baseline}", "CPFSM"), rows)
 
 
 def _means(results, styles):

@@ -3,6 +3,7 @@
 BENCHMARKS = {
     "similar": "similar items on Last.fm, beside LSA with shared taggers",
     "linked": "related questions and drafts on Q&A sites, beside MiniLM with TF-IDF",
+    "content": "ContentITM on those links, beside ITM and LDA, and added to the default",
     "new_items": "the same for items that were not trained on",
     "tagger_cap": "similar items with prolific taggers capped",
     "search": "search with and without the user, beside query likelihood with user kNN",

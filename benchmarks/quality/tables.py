@@ -32,6 +32,14 @@ def seeds():
     )
 
 
+def content():
+    rows = (
+        (method, *(number(found.statistic(name, "nDCG@10")) for name in ("mean", "min", "max")))
+        for method, found in load("content").by("method")
+    )
+    return table(("method", "nDCG@10", "worst seed", "best seed"), rows)
+
+
 def site_tags():
     return _by_columns(load("site_tags"), "R-precision")
 

@@ -7,6 +7,7 @@ BENCHMARKS = {
     "update_speed": "an update by the last 5% of Last.fm, beside a full fit",
     "reading": "ten million CSV rows, beside Polars alone",
     "lda_speed": "LDA and ITM sweeps, beside tomotopy and MALLET",
+    "lda_text": "LDA on Reuters and arXiv, to the held-out perplexity of tomotopy and MALLET",
     "hdp_speed": "HDP's speed and held-out likelihood, beside tomotopy",
     "recommend_speed": "hybrid PLSA's iteration beside NMF's, and the default's fit beside ALS's",
     "labeled_speed": "Labeled LDA's sweeps and new texts, beside tomotopy and MALLET",

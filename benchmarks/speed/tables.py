@@ -105,6 +105,24 @@ def lda():
     return timing_table(results, header, rows)
 
 
+def lda_text():
+    results, rows = load("lda_text"), []
+    styles = {
+        "sweeps": ".0f",
+        "seconds": ".1f",
+        "perplexity": ",.0f",
+        "NPMI": ".3f",
+        "UMass": ".2f",
+    }
+    for data, threads, found in results.by("data", "case"):
+        ours, *theirs = _medians(found, "seconds", "LDA", "tomotopy", "MALLET")
+        for method, own in found.by("method"):
+            figures = (number(own.median(measure), style) for measure, style in styles.items())
+            gain = ratio(_least(theirs), ours, least=4) if method == "LDA" else ""
+            rows.append((data, threads, method, *figures, gain))
+    return timing_table(results, ("data", "threads", "method", *styles, "speed-up"), rows)
+
+
 def hdp():
     results, rows = load("hdp_speed"), []
     for threads, method, found in results.by("case", "method"):

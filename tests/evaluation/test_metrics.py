@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import pytrec_eval
 from scipy import stats
-from sklearn.metrics import ndcg_score, roc_auc_score
+from sklearn.metrics import f1_score, ndcg_score, roc_auc_score
 
-from taglore.evaluation.metrics import auc, coverage, mean, measure, novelty
+from taglore.evaluation.metrics import auc, coverage, f1, mean, measure, novelty
 
 TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
 
@@ -73,3 +73,20 @@ def test_coverages_interval_is_as_wide_as_its_spread():
 
 def test_novelty_is_the_share_of_popularity_above_an_answer():
     assert novelty(np.array([1.0, 6, 0, 1, 2])) == pytest.approx([0.8, 0, 1, 0.8, 0.6])
+
+
+@pytest.mark.parametrize("average", ["micro", "macro"])
+def test_f1_is_scikit_learns_and_its_error_the_bootstraps(average):
+    random = np.random.default_rng(0)
+    truth = random.random((300, 6)) < [0.5, 0.3, 0.2, 0.1, 0.1, 0]
+    chosen = truth ^ (random.random(truth.shape) < 0.15)
+    labels = range(5) if average == "macro" else None
+
+    def theirs(rows):
+        return f1_score(truth[rows], chosen[rows], average=average, labels=labels)
+
+    lists = ([*map(np.flatnonzero, table)] for table in (chosen, truth))
+    figure = f1(*lists, np.arange(300), by_answer=average == "macro")
+    assert figure.score == pytest.approx(theirs(np.arange(300)))
+    spread = np.std([theirs(random.integers(300, size=300)) for _ in range(200)])
+    assert figure.standard_error == pytest.approx(spread, rel=0.15)

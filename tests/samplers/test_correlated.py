@@ -23,8 +23,10 @@ def test_polya_gamma_draws_match_its_series_of_gammas(n, tilt):
     assert ks_2samp(drawn, series).pvalue > 0.005
 
 
-def test_redrawing_on_data_from_the_model_keeps_the_prior():
-    random, prior, sizes = np.random.default_rng(0), NormalInverseWishart(SIMILARITY, 6), [1, 4, 0]
+@pytest.mark.parametrize(("centre", "strength"), [(0, 1), (np.array([0.8, 0, -0.5]), 3)], ids=str)
+def test_redrawing_on_data_from_the_model_keeps_the_prior(centre, strength):
+    random, sizes = np.random.default_rng(0), [1, 4, 0]
+    prior = NormalInverseWishart(SIMILARITY, 6, centre, strength)
 
     def summary(mean, covariance, logits):
         spreads, offsets = np.sqrt(np.diag(covariance)), logits - mean
@@ -37,7 +39,8 @@ def test_redrawing_on_data_from_the_model_keeps_the_prior():
     forward, chained = [], []
     for covariance in invwishart(3 + 1 + 6, 6 * SIMILARITY).rvs(6000, random):
         noise = random.standard_normal((4, 3)) @ np.linalg.cholesky(covariance).T
-        forward.append(summary(noise[0], covariance, noise[0] + noise[1:]))
+        mean = centre + noise[0] / np.sqrt(strength)
+        forward.append(summary(mean, covariance, mean + noise[1:]))
     normal = LogisticNormal(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
     with threadpool_limits(1):
         for _ in range(20_000):

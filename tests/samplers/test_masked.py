@@ -15,6 +15,7 @@ from taglore.kernels import masked
 from taglore.models.masked_gibbs import Masked, MaskedSampler
 from taglore.runtime.executor import Threads
 
+SCALES = np.array([0.1, 2.6, 0.3])
 ETA, ALPHAS = 0.3, np.array([0.2, 0.5, 0.3])
 # [text, word] or [item, user], and the priors of their tags. The second row has no choice, the
 # third no tokens, and the tags have unequal numbers of items.
@@ -22,13 +23,15 @@ TOKENS = np.array([[2, 0, 1], [1, 2, 0], [0, 0, 0], [1, 1, 0]])
 PRIORS = np.array([[0.4, 0.4, 0], [0, 0.4, 0], [0.4, 0, 0.4], [0.2, 0.2, 0.9]])
 OWNERS, GROUPS = (np.repeat(codes, TOKENS[TOKENS > 0]) for codes in TOKENS.nonzero())
 
-each_model = pytest.mark.parametrize("model", ["LabeledLDA", "PFSM"])
+each_model = pytest.mark.parametrize("model", ["LabeledLDA", "asymmetric", "PFSM"])
 
 
 def problem(model):
     tokens, priors = (csr_array(table.astype(np.float32)) for table in (TOKENS, PRIORS))
     if model == "LabeledLDA":
         return Masked.texts(tokens, priors, ETA)
+    if model == "asymmetric":
+        return Masked.texts(tokens, priors, ETA, SCALES)
     return Masked.choices(tokens, ALPHAS, priors)
 
 
@@ -47,8 +50,9 @@ def log_mixes(rows, columns, priors):
 
 
 def log_joint(model, labels):
-    if model == "LabeledLDA":
-        return log_mixes(OWNERS, labels, PRIORS) + log_mixes(labels, GROUPS, np.full((3, 3), ETA))
+    if model != "PFSM":
+        etas = np.full((3, 3), ETA) * (SCALES if model == "asymmetric" else 1)
+        return log_mixes(OWNERS, labels, PRIORS) + log_mixes(labels, GROUPS, etas)
     return log_mixes(GROUPS, labels, np.tile(ALPHAS, (3, 1))) + log_mixes(labels, OWNERS, PRIORS.T)
 
 

@@ -31,6 +31,8 @@ ASKED = {
     "verdicts": {},
     "find": {"text": "ball python"},
     "topics": {"n": 2},
+    "topic_terms": {"n": 2},
+    "top_words": {"tag": ["coffee", "cars"], "n": 2},
     "interests": {},
     "report": {},
 }

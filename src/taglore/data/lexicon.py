@@ -99,13 +99,6 @@ class Lexicon:
         shape = len(data.items), len(words)
         return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
 
-    @classmethod
-    def of_listed(cls, data: Encoded, words: Vocabulary) -> "Lexicon":
-        """For texts that are lists of these words, all of which are kept in their order."""
-        cells = words_of(data.details["text"]).group_by("text", "word").len()
-        items, shape = data.details["item"].gather(cells["text"]), (len(data.items), len(words))
-        return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
-
     def found_in(self, texts: Sequence[Text | None], *, offsets: bool = False) -> pl.DataFrame:
         """Tokenizes texts as `words_of` does, and adds each word's `code`, or null if unknown."""
         written = pl.Series([t if isinstance(t, str) else None for t in texts], dtype=pl.String)

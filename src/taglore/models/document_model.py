@@ -19,7 +19,6 @@ from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import unwrap
 from taglore.data.lexicon import Lexicon, documents_of
 from taglore.data.tokenizer import words_of
-from taglore.data.vocabulary import Vocabulary
 from taglore.errors import DataError
 from taglore.models import inference
 from taglore.models.documents import (
@@ -163,9 +162,9 @@ class DocumentModel(Model[Result]):
             probs = partial(joint_probs, self._terms(chain))
             mixes = inference.mixes_of(seen, probs, priors)
             by_chain.append(inference.cell_probs(held, probs, mixes))
-        logs = held.astype(np.float64)
+        logs = held.copy()
         logs.data *= np.log(np.mean(by_chain, axis=0))
-        return logs.sum(axis=1), held.astype(np.float64).sum(axis=1)
+        return logs.sum(axis=1), held.sum(axis=1)
 
     @property
     def _trained_on(self) -> Counted:
@@ -222,17 +221,16 @@ class WordModel(DocumentModel[Result], Generic[Result]):
     min_df: int | None = None
     max_df: float = 1.0
 
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Vocabulary | None]:
+    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
         documents, words = None if are_rows(data) else as_documents(data), None
         if isinstance(documents, csr_array):
-            words = column_words(data, documents, vocabulary)
+            words = Lexicon(column_words(data, documents, vocabulary), documents)
         elif vocabulary is not None:
             raise DataError("vocabulary names the columns of a matrix, and this is no matrix.")
         if documents is None:
             return super()._encoded(data, y, None)
-        return unwrap(
-            collection_of(documents, words, self._tags_in(y, n_documents(documents)))
-        ), words
+        tags = self._tags_in(y, n_documents(documents))
+        return unwrap(collection_of(documents, words.words if words else None, tags)), words
 
     def _tags_in(self, y: Any, size: int) -> list[list[str]] | None:
         """The documents' tags, for a model that learns from them."""

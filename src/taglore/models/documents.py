@@ -78,7 +78,7 @@ def column_words(given: Any, counts: csr_array, vocabulary: Any) -> Vocabulary:
 def collection_of(
     documents: Documents, words: Vocabulary | None, tags: list[list[str]] | None = None
 ) -> Folksonomy:
-    """The documents as items, whose ids are their positions from 0."""
+    """The documents as items, whose ids and codes are their positions from 0."""
     if not (size := n_documents(documents)):
         raise DataError("There are no documents.")
     if isinstance(documents, list):

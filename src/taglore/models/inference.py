@@ -53,10 +53,8 @@ def dense_priors(priors: Priors, rows: slice) -> Probs:
 
 def halves(documents: csr_array) -> tuple[csr_array, csr_array]:
     """Each token goes to one or the other by a seeded coin, as in document completion."""
-    seen, held = documents.sorted_indices(), documents.sorted_indices()
-    held.data = (
-        np.random.default_rng(0).binomial(seen.data.astype(np.int64), 0.5).astype(np.float32)
-    )
+    seen, held = (documents.astype(np.float64).sorted_indices() for _ in range(2))
+    held.data[:] = np.random.default_rng(0).binomial(seen.data.astype(np.int64), 0.5)
     seen.data -= held.data
     for half in seen, held:
         half.eliminate_zeros()

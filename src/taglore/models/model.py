@@ -18,7 +18,7 @@ from taglore.data import needs
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Counting, Encoded
 from taglore.data.folksonomy import unwrap
-from taglore.data.vocabulary import Vocabulary
+from taglore.data.lexicon import Lexicon
 from taglore.errors import DataError, NotFittedError, UnsupportedJobError
 from taglore.models.documents import as_rows
 from taglore.models.training import Settings, TrainingInput, WarmStart
@@ -168,8 +168,8 @@ class Model(ABC, Generic[Result]):
             raise UnsupportedJobError(f"{task} needs tags, and this model has only words.")
         return scorers[task]
 
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Vocabulary | None]:
-        """The data to train on, and its words if they were given as a matrix's columns."""
+    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
+        """The data to train on, and its words if they were given as a matrix."""
         return unwrap(as_rows(data)), None
 
     @property
@@ -216,7 +216,7 @@ def train(
     *,
     warm_start: WarmStart[Any] | None = None,
     like: Fitted | None = None,
-    words: Vocabulary | None = None,
+    words: Lexicon | None = None,
 ) -> Kind:
     """Train the model in place, or restore its finished result from the checkpoint."""
     settings, checkpoint = settings_of(model), runtime.checkpoint

@@ -16,7 +16,7 @@ from taglore.models.priors import Prior
 
 Probs = NDArray[np.float64]
 
-_EPSILON = 1e-12  # added to a joint probability, as by Röder et al., gensim and tomotopy
+_EPSILON = 1e-12  # added before a logarithm, in the same places as by tomotopy
 _COHERENCE: dict[str, Any] = {"topic": int, "npmi": float, "umass": float, "terms": list[str]}
 _SCHEMA = {"topic": int, "kind": str, "rank": int, "term": str, "score": float}
 
@@ -93,8 +93,9 @@ def coherence_table(terms: TopicTerms, documents: csr_array, n: int) -> pl.DataF
         together = (marks[top] @ marks[top].T).toarray() / n_documents
         first, second = np.triu_indices(len(top), 1)
         alone, joint = together.diagonal(), together[first, second] + _EPSILON
+        umass = np.log(together[first, second] / alone[first] + _EPSILON)
         pmi = np.log(joint / (alone[first] * alone[second]))
         npmi = np.where(joint > 1, 1, pmi / -np.log(joint))  # 1 where all documents have both
-        means = (float(v.mean()) if len(v) else None for v in (npmi, np.log(joint / alone[first])))
+        means = (float(v.mean()) if len(v) else None for v in (npmi, umass))
         rows.append((topic, *means, names.to_list()))
     return pl.DataFrame(rows, _COHERENCE, orient="row")

@@ -13,7 +13,6 @@ from taglore import _checks
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon
 from taglore.data.lineage import Lineage, Places, match_tokens
-from taglore.data.vocabulary import Vocabulary
 from taglore.errors import SettingError
 from taglore.runtime.executor import Purpose, seeds
 from taglore.runtime.runtime import Attempt, Runtime
@@ -129,11 +128,11 @@ class TrainingInput(Generic[Fitted]):
     label: str  # of the progress bar
     warm_start: WarmStart[Fitted] | None = None  # in an update
     like: Fitted | None = None  # another trained model, whose priors or vocabulary are reused
-    words: Vocabulary | None = None  # where they were given as a matrix's columns
+    words: Lexicon | None = None  # where they were given as a matrix
 
     def lexicon(self, *, of_tagged: bool) -> Lexicon:
         if self.words is not None:
-            return Lexicon.of_listed(self.catalog.data, self.words)
+            return self.words
         rules = (self.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
         return Lexicon.of(self.catalog.data, *rules, of_tagged=of_tagged)
 

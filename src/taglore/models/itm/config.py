@@ -10,11 +10,13 @@ from taglore.data.lexicon import Lexicon
 from taglore.errors import SettingError
 from taglore.models.priors import Prior, is_vector, prior_of
 from taglore.models.training import MOST_LABELS, Settings
+from taglore.runtime.loop import SWEEP_LIMIT
 
 # Each phase's default sweeps, and the most tenths of `n_sweeps` that it takes by default.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
 _GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
 MOST_DEFAULT_TOPICS, _MOST_DEFAULT_INTERESTS = 128, 8
+_SMOOTHED_SWEEPS = 30
 _ETA = 0.01  # for the terms that a mapping leaves out
 
 
@@ -43,6 +45,7 @@ class Config:
     word_eta: Prior
     learn_priors: bool
     n_sweeps: int | None
+    smoothed_sweeps: int  # the first ones, whose η on the words is raised
     warm_sweeps: int
     grow_sweeps: int
     average_last: int
@@ -79,6 +82,7 @@ class Config:
         if len(sides) == 1:
             phases["warm_sweeps"] = 0
         given.check_fits(**phases)
+        n_free = (given.n_sweeps or SWEEP_LIMIT) - phases["average_last"]
         return cls(
             sides=tuple(sides),
             growth=growth,
@@ -86,6 +90,7 @@ class Config:
             word_eta=word_eta,
             learn_priors=given.flag("learn_priors"),
             n_sweeps=given.n_sweeps,
+            smoothed_sweeps=0 if growth else min(_SMOOTHED_SWEEPS, n_free // 2),
             **phases,
             tolerance=given.tolerance,
             chains=given.chains,

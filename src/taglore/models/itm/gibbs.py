@@ -27,6 +27,8 @@ from taglore.models.training import MOST_LABELS
 from taglore.runtime.checkpoint import State
 from taglore.runtime.executor import Executor, Purpose, seeds, stream
 
+_SMOOTHED_ETA = 0.2
+
 
 @dataclass
 class Chain:
@@ -76,7 +78,9 @@ class _Side:
 class GibbsSampler:
     """Runs chains in lockstep. It holds their sufficient statistics; shards hold the labels.
 
-    `scales` is each tag's η over the mean η, where they differ.
+    `scales` is each tag's η over the mean η, where they differ. `smoothed` is a pass of words
+    and how many of its first sweeps have a larger η. Under a small one a word stays in the topics
+    that it started in, and the chain takes about twice as long to fit as well.
     """
 
     def __init__(
@@ -89,9 +93,10 @@ class GibbsSampler:
         learn_priors: bool,
         plan: Plan | None = None,
         scales: Values | None = None,
+        smoothed: tuple[int, int] = (TOPICS, 0),
     ) -> None:
         self._corpus, self._executor, self._scales = corpus, executor, scales
-        self._seed, self._learn_priors = seed, learn_priors
+        self._seed, self._learn_priors, self._smoothed = seed, learn_priors, smoothed
         self._plan = plan or Plan.for_size(len(corpus))
         self._tag_sizes = np.bincount(corpus.tag)
         self._sums: list[list[Counts]] = []
@@ -108,9 +113,10 @@ class GibbsSampler:
             for chain in range(self.n_chains)
         ]
         for place, pass_number in enumerate(passes):
+            is_smoothed = pass_number == self._smoothed[0] and number < self._smoothed[1]
             for round_number in range(self._plan.shards):
                 round_keys = [of_chain[place, round_number] for of_chain in keys]
-                self._run_round(pass_number, round_number, round_keys)
+                self._run_round(pass_number, round_number, round_keys, is_smoothed)
 
     def measure(self, number: int) -> list[dict[str, float]]:
         """Resample the priors if they are learned, and describe each chain's state."""
@@ -264,12 +270,17 @@ class GibbsSampler:
         ]
 
     def _run_round(
-        self, pass_number: int, round_number: int, keys: Sequence[NDArray[np.uint64]]
+        self,
+        pass_number: int,
+        round_number: int,
+        keys: Sequence[NDArray[np.uint64]],
+        is_smoothed: bool,
     ) -> None:
         side_number = INTERESTS if pass_number == INTERESTS else TOPICS
         side, n_shards, views, visits = self._sides[side_number], self._plan.shards, [], []
         for chain in range(self.n_chains):
             view, eta, n_terms = self._emissions(chain, pass_number)
+            eta = max(eta, _SMOOTHED_ETA) if is_smoothed else eta
             views.append(view)
             totals = np.zeros((len(view), side.width), np.uint32)
             totals[:, : side.n_labels] = view
@@ -280,6 +291,7 @@ class GibbsSampler:
                 visit = Visit(
                     pass_number,
                     round_number == 0,
+                    is_smoothed,
                     block,
                     self._by_group[chain][side_number][block],
                     side.block_sizes[block],

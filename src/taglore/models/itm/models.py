@@ -28,9 +28,7 @@ class WordTopicModel(TopicModel, WordModel[FittedTopics]):
     @property
     def topic_words_(self) -> Probs:
         """[topic, word], from the first chain's last sweep."""
-        if not self._lexicon:
-            raise UnsupportedJobError("This needs words, and this model has only tags.")
-        return self.components_
+        return self.components_ if self._lexicon else np.empty((self.n_topics_, 0))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -139,7 +137,7 @@ class ITM(TopicModel):
 
         Any other cell is its tag's η over `interest_topic_totals_`.
         """
-        posterior = self._of_tags
+        posterior = self._posterior
         cells = posterior.tokens(0).group_by("interest", "topic", "tag").len().sort(pl.all())
         interests, topics, tags, counts = (column.to_numpy() for column in cells)
         totals = self.interest_topic_totals_
@@ -150,7 +148,7 @@ class ITM(TopicModel):
     @property
     def interest_topic_totals_(self) -> Probs:
         """θ's denominators, [interest, topic]: the tags' tokens plus the sum of η."""
-        posterior = self._of_tags
+        posterior = self._posterior
         totals = posterior.totals[0, : self.n_interests_, : self.n_topics_]
         return totals + posterior.tag_priors[0] * len(self.tags_)
 

@@ -93,6 +93,7 @@ class Visit(NamedTuple):
 
     pass_number: int
     is_first_round: bool
+    is_smoothed: bool  # in which case few draws would land in the sparse part
     block: int
     by_group: Counts  # the block's rows
     group_sizes: NDArray[np.float32]
@@ -113,7 +114,7 @@ def resample(shard: Shard, visit: Visit) -> tuple[Counts, NDArray[np.uint32]]:
     tables = Tables(visit.by_group, this.by_tag, totals, inverse_totals)
     common = (visit.block, tables, priors, shard.streams, visit.keys, this.scratch)
 
-    (bounds, kept), split = this.panels, this.n_sparse_panels
+    (bounds, kept), split = this.panels, 0 if visit.is_smoothed else this.n_sparse_panels
     if split:
         sizes = visit.group_sizes + priors.label.sum()
         resample_sparsely(this.tokens, Panels(bounds[:split], kept[:split]), *common, sizes)

@@ -98,7 +98,8 @@ class TopicModel(DocumentModel[FittedTopics]):
     @property
     def topic_tags_(self) -> Probs:
         """θ over all interests, [topic, tag], from the first chain's last sweep."""
-        return self._of_tags.terms()[0].distributions()
+        has_tags = self._posterior.has_tags
+        return self._terms()[0].distributions() if has_tags else np.empty((self.n_topics_, 0))
 
     @property
     def alpha_(self) -> Any:

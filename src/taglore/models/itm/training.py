@@ -15,7 +15,7 @@ from taglore.models.itm.fitted import FittedTopics
 from taglore.models.itm.gibbs import Chain, GibbsSampler
 from taglore.models.itm.hdp import GrowingSampler, renumbered, used_labels
 from taglore.models.itm.posterior import Mixtures, Posterior, WordTopics
-from taglore.models.itm.shard import INTERESTS, TOPICS
+from taglore.models.itm.shard import INTERESTS, TOPICS, WORDS
 from taglore.models.itm.warm_start import usable_start, warm_chains, warm_config
 from taglore.models.training import TrainingInput, WarmStart
 from taglore.runtime.executor import Executor, Purpose, stream
@@ -165,6 +165,7 @@ class _Training:
         config, given = self.config, (self.corpus, chains, self.executor)
         options: dict[str, Any] = {"seed": config.seed, "learn_priors": config.learn_priors}
         options["scales"] = (config.word_eta if self.is_of_words else config.eta).scales
+        options["smoothed"] = TOPICS if self.is_of_words else WORDS, config.smoothed_sweeps
         if self.words:
             scales = config.word_eta.scales
             return ContentSampler(*given, words=self.words, word_scales=scales, **options)

@@ -54,6 +54,7 @@ def warm_config(config: Config, warm_start: WarmStart[FittedTopics]) -> Config:
         config,
         sides=tuple(sides),
         n_sweeps=n_sweeps,
+        smoothed_sweeps=0,
         warm_sweeps=0,
         grow_sweeps=warm_start.burn_in if config.growth else 0,
         average_last=n_averaged,

@@ -16,7 +16,6 @@ from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import shares_or_even
-from taglore.data.vocabulary import Vocabulary
 from taglore.models.document_model import Counted, WordModel
 from taglore.models.inference import SWEEPS, Priors, dense_priors, mixes_of
 from taglore.models.labeled_lda.fitted import ALPHA, ETA, FittedWords
@@ -188,7 +187,7 @@ class LabeledLDA(WordModel[FittedWords]):
         codes = [self._catalog.data.tags.code(class_name(one)) for one in self.classes_]
         return np.pad(mixes, ((0, 0), (0, 1)))[:, [-1 if c is None else c for c in codes]]
 
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Vocabulary | None]:
+    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
         self._targets = Targets([])
         return super()._encoded(data, y, vocabulary)
 
