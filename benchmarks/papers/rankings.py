@@ -8,7 +8,7 @@ import polars as pl
 import taglore
 from benchmarks.common import GOODBOOKS
 from benchmarks.papers import plots
-from benchmarks.store import result
+from benchmarks.store import DEFAULT, result
 from taglore.models import CPFSM
 
 EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
@@ -37,11 +37,17 @@ _LEAST_SHARE, _N_SHOWN, _N_EDGES = 0.15, 5, 15
 
 
 def run(options):
-    films = CPFSM(vectors=EMBEDDINGS, n_sweeps=600, chains=4).fit(options.read("ml-latest-small"))
-    for tag in "sci-fi", "adventure":
-        every = films.best(tag, n=10**6)
-        for method, ranked in ("popularity", every.sort("popularity_rank")), ("CPFSM", every):
-            yield result(method, {"titles": _titles(ranked)}, data="MovieLens", case=tag)
+    films = options.read("ml-latest-small")
+    genres = films.taggings.filter(pl.col("user").is_null())
+    likes, n_users = films.interactions, films.interactions["user"].n_unique()
+    papers = CPFSM(vectors=EMBEDDINGS, prior_strength=n_users, mean_strength=n_users, chains=4)
+    papers.fit(taglore.Folksonomy(genres, likes, films.items))
+    for name, model in ("CPFSM", papers), (DEFAULT, taglore.fit(films, "best")):
+        for tag in "sci-fi", "adventure":
+            every = model.best(tag, n=10**6)
+            lists = {"popularity": every.sort("popularity_rank")} if model is papers else {}
+            for method, ranked in (lists | {name: every}).items():
+                yield result(method, {"titles": _titles(ranked)}, data="MovieLens", case=tag)
 
     books = goodbooks(options.folder / GOODBOOKS)
     model = CPFSM(vectors=EMBEDDINGS, n_sweeps=600, chains=4).fit(books)

@@ -1,7 +1,7 @@
 """The tables of the papers' experiments, which stand on their models' pages."""
 
 from benchmarks.pages import number, table
-from benchmarks.store import load
+from benchmarks.store import DEFAULT, load
 
 
 def recovery():
@@ -51,19 +51,23 @@ def yahoo():
 
 
 def film_rankings():
-    return _rankings("MovieLens", "popularity")
+    return _rankings("MovieLens", "popularity", "CPFSM")
+
+
+def best_films():
+    return _rankings("MovieLens", "popularity", DEFAULT)
 
 
 def book_rankings():
-    return _rankings("Goodbooks", "shelf count")
+    return _rankings("Goodbooks", "shelf count", "CPFSM")
 
 
-def _rankings(data, baseline):
+def _rankings(data, baseline, method):
     rows = (
-        (tag, *(found.where(method=name).rows[0]["titles"] for name in (baseline, "CPFSM")))
+        (tag, *(found.where(method=name).rows[0]["titles"] for name in (baseline, method)))
         for tag, found in load("rankings").where(data=data).by("case")
     )
-    return table(("tag", f"by {baseline}", "CPFSM"), rows)
+    return table(("tag", f"by {baseline}", method), rows)
 
 
 def _means(results, styles):

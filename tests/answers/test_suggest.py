@@ -143,3 +143,14 @@ def test_a_text_needs_texts_to_have_been_learned(demo):
     for ask in lore.suggest, lore.explain:
         with pytest.raises(taglore.UnsupportedJobError, match="text column"):
             ask(text="espresso")
+
+
+def test_titles_suggest_tags_only_where_they_foretell_them():
+    kinds = ["tea", "mug", "spoon"] * 20
+    taggings = {"item": range(60), "tag": kinds}
+    for names, basis in (kinds, "model"), (sorted(kinds), "popular"):
+        titles = [f"{name} no{number}" for number, name in enumerate([*names, "tea"])]
+        data = taglore.Folksonomy(taggings, items={"item": range(61), "title": titles})
+        answer = taglore.fit(data, "suggest").suggest(60, n=1)
+        assert answer["basis"][0] == basis
+        assert (answer["tag"][0] == "tea") == (basis == "model")

@@ -166,7 +166,7 @@ def test_users_text_stays_text(cli, bands):
         ("fit tags.csv -o old.lore --model itm --n-topics 0", "--n-topics must be"),
         (
             "fit tags.csv -o old.lore --model lda --n-interests 2",
-            "a setting of --model itm or hdpitm",
+            "a setting of --model itm or contentitm or hdpitm",
         ),
         ("fit tags.csv -o old.lore --max-topics 9", "a setting of --model hdp or hdpitm"),
         ("inspect absent.csv", "no file or folder at absent.csv"),

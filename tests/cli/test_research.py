@@ -1,5 +1,6 @@
 """Published models from the command line: documents, any setting, and their parameters."""
 
+import gzip
 import json
 
 import numpy as np
@@ -19,10 +20,13 @@ def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["texts.txt", "lists.jsonl", "counts.mtx", "counts.npz"])
+@pytest.mark.parametrize(
+    "name", ["texts.txt", "lists.jsonl.gz", "texts.json", "counts.mtx", "counts.npz"]
+)
 def test_each_form_of_documents_gives_the_topics(name, cli, write):
     write("\ufeff" + "\r\n".join(map(" ".join, LISTS)) + "\r\n", "texts.txt")
-    write("\n".join(map(json.dumps, LISTS)), "lists.jsonl")
+    write(gzip.compress("\n".join(map(json.dumps, LISTS)).encode()), "lists.jsonl.gz")
+    write(json.dumps([*map(" ".join, LISTS)], indent=1), "texts.json")
     write("\n".join(WORDS) + "\n", "words.txt")
     io.mmwrite("counts.mtx", COUNTS)
     sparse.save_npz("counts.npz", COUNTS)
@@ -30,6 +34,12 @@ def test_each_form_of_documents_gives_the_topics(name, cli, write):
     assert "Kept 4 distinct words." in cli("fit", name, "--documents", *vocabulary, *LDA).err
     assert "(50.0%): hay, goat\n  items: 1; 3" in cli("topics", "m.lore", "-n", "2").out
     assert ", words: wave 0.55" in cli("topic-terms", "m.lore").out
+
+
+def test_an_encoding_can_be_named(cli, write):
+    write("коза сено\n".encode("cp1251"), "texts.txt")
+    cli("fit", "texts.txt", "--documents", "--encoding", "cp1251", *LDA)
+    assert taglore.load("m.lore").models["lda"].words_ == ["коза", "сено"]
 
 
 def test_any_setting_can_be_set(cli, write, demo):
@@ -50,7 +60,7 @@ def test_any_setting_can_be_set(cli, write, demo):
         (("--set", "topics=3", *LDA), "A setting of LDA must be one of"),
         (("--set", "eta", *LDA), "--set takes pairs"),
         (("--set", "eta=1", "-o", "m.lore"), "give --model too"),
-        (("--vocabulary", "bad.jsonl", *LDA), "goes with --documents"),
+        (("--vocabulary", "absent.txt", *LDA), "Cannot read absent.txt"),
         (("--documents", *LDA), "line 2, is not JSON"),
     ],
 )

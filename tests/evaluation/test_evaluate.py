@@ -21,7 +21,7 @@ def methods(figures):
 @pytest.mark.parametrize("split", ["random", "time"])
 def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
     figures = taglore.evaluate(demo, split=split)
-    topic_models = ["default", "LDA", "ITM", "HDP", "HDPITM"]
+    topic_models = ["default", "LDA", "ITM", "ContentITM", "HDP", "HDPITM"]
     assert methods(figures) == {
         "similar": [*topic_models, "popularity"],
         "search": [*topic_models, "HybridPLSA", "tag match"],
@@ -32,12 +32,14 @@ def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
     } | (
         {
             "audit": ["default", "LabeledLDA", "FFSM", "PFSM", "CPFSM", "rarest tag"],
-            "suggest from text": ["default", "LabeledLDA", "popularity"],
+            "suggest from text": ["default", "ContentITM", "LabeledLDA", "popularity"],
         }
         if split == "random"
         else {}
     )
-    assert figures["metric"].to_list() == METRICS * (len(figures) // len(METRICS))
+    for (job, _), rows in figures.group_by("job", "method"):
+        of_sets = ["micro-F1", "macro-F1"] * job.startswith("suggest")
+        assert rows["metric"].to_list() == METRICS + of_sets
     assert figures.select(pl.col("score").is_between("low", "high").all()).item()
     if split == "random":
         assert figures.filter(job="audit", method="default", metric="AUC")["score"][0] > 0.9

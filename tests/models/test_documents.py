@@ -58,11 +58,13 @@ def test_texts_lists_and_counts_give_the_same_planted_topics(model):
         ([{word: own.count(word) for word in own} for own in LISTS], None),
         (counts, words),
         (counts.toarray(), vectorizer.vocabulary_),
+        (list(counts.toarray()), dict(enumerate(words))),
+        (TEXTS, words),
         (pd.DataFrame(counts.toarray(), columns=words), None),
         (collection(0), None),
     ]
     for documents, vocabulary in forms:
-        model.fit(documents, vocabulary=vocabulary)
+        model.set_params(vocabulary=vocabulary).fit(documents)
         assert subjects_of(model) == set(map(frozenset, SUBJECTS.values()))
         assert len(model.assignments()) == 60 * 20
 
@@ -76,6 +78,28 @@ def test_a_matrix_keeps_its_columns_and_its_rows():
     assert model.components_.argmax(axis=1)[mixes.argmax(axis=1)[[1, 12]]].tolist() == [11, 2]
     assert mixes[0].tolist() == [0.5, 0.5]
     assert mixes[1:] == pytest.approx(model.item_topics_, abs=0.02)
+
+
+def test_columns_and_classes_outlast_saving_and_forgetting(tmp_path):
+    vectorizer, labels = CountVectorizer(), [10, 2, 7] * 20
+    counts, words = vectorizer.fit_transform(TEXTS), vectorizer.get_feature_names_out().tolist()
+    for model in LDA(n_topics=3, n_sweeps=80), LabeledLDA():
+        model.set_params(vocabulary=words).fit(counts, labels).save(tmp_path / "m.lore")
+        (later,) = taglore.load(tmp_path / "m.lore").forget(items=0).models.values()
+        assert later.words_ == words
+        assert later.perplexity(counts) == pytest.approx(model.perplexity(counts), rel=0.02)
+    assert later.predict(counts).tolist() == labels
+    with pytest.raises(taglore.DataError):
+        model.fit(counts, ["a"])
+    assert model.classes_.tolist() == [2, 7, 10]
+
+
+def test_pandas_labels_count():
+    frame = pd.DataFrame({"item": [9, 0] * 5, "tag": [0, 9] * 5, "shelf": 0})
+    eta = pd.Series({"shelf": 1.0, "tag": 0.1, "item": 0.2})
+    model = LDA(n_topics=2, eta=eta, learn_priors=False, n_sweeps=20).fit(frame)
+    assert model.eta_ == pytest.approx([0.2, 0.1, 1])
+    assert np.array_equal(model.transform(frame[frame.columns[::-1]]), model.transform(frame))
 
 
 def test_a_new_document_gets_its_subjects_topic_in_any_batch():
@@ -149,6 +173,8 @@ def test_a_saved_model_of_words_answers_and_updates(tmp_path):
     assert updated.models["lda"].n_sweeps_ < 40
     assert {NAMES[int(item)] for item in updated.similar("new")["item"]} == {"sea"}
     assert updated.topics(1)["words"].equals(lore.topics(1)["words"])
+    tagged = lore.update(taglore.Folksonomy({"item": [1], "tag": ["farm"]}), mode="add")
+    assert tagged.models["lda"].words_ == lda().words_
 
 
 def test_a_model_of_words_refuses_tags():
@@ -168,14 +194,15 @@ def test_a_model_of_words_refuses_tags():
         (np.array([[1, np.nan]]), {}, "NaN"),
         (np.array([[1, 1e12]]), {}, "add up to"),
         (np.eye(2), {"vocabulary": ["a"]}, "2 columns, but 1 words"),
-        (np.eye(2), {"vocabulary": ["a", "a"]}, "Two columns have the word 'a'"),
-        (TEXTS, {"vocabulary": ["a"]}, "no matrix"),
+        (np.eye(2), {"vocabulary": ["a", "a"]}, "has 'a' twice"),
+        (["", None], {}, "no documents with words"),
+        ([[1, 2, 3], None, [2, 3]], {}, "equally long"),
         (["the and of"], {}, "stop_words"),
     ],
 )
 def test_bad_documents_name_the_cause(documents, options, message):
     with pytest.raises(taglore.TagloreError, match=message):
-        LDA().fit(documents, **options)
+        LDA(**options).fit(documents)
 
 
 def test_fractions_are_rounded_with_a_warning():

@@ -93,6 +93,8 @@ def test_labeled_lda_is_a_multi_label_classifier():
     assert predicted == [*map(set, chosen["tag"].to_list())]
     right = [own == set(tags) for own, tags in zip(predicted, NEW["tag"].to_list(), strict=True)]
     assert named.score(NEW["text"], NEW["tag"]) == np.mean(right) > 0.5
+    assert named.score(NEW["text"], named.predict(NEW["text"])) == 1
+    assert np.array_equal(*(named.transform(NEW["text"], tags) for tags in (wanted, NEW["tag"])))
 
 
 def test_a_class_without_examples_is_never_predicted():

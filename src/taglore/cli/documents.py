@@ -1,50 +1,70 @@
 """Reads the files of `fit --documents`, which have no ids."""
 
+import gzip
 import json
-import re
+import sys
+import zlib
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 from scipy import io, sparse
 
-from taglore.cli.subjects import read_text
+from taglore.cli.terminal import note
 from taglore.data.folksonomy import Folksonomy
+from taglore.data.report import ReadLog
 from taglore.errors import DataError, SettingError
 from taglore.models.documents import as_documents, collection_of, column_words
+from taglore.readers.decoding import as_utf8
 
 
-def read(paths: list[Path], vocabulary: Path | None) -> Folksonomy:
+def read(
+    paths: list[Path], encoding: str | None, vocabulary: list[str] | None
+) -> tuple[Folksonomy, list[str] | None]:
+    """The documents, and for a matrix the words of its columns."""
     if len(paths) > 1:
         raise SettingError("--documents reads one file.")
-    documents, words = as_documents(_content(paths[0])), None
-    if not isinstance(documents, list):
-        names = vocabulary and [word.strip() for word in _lines(vocabulary)]
-        words = column_words(None, documents, names)
-    elif vocabulary:
-        raise SettingError(f"--vocabulary names the columns of a matrix, and {paths[0]} is none.")
-    return collection_of(documents, words)
+    documents = as_documents(_content(paths[0], encoding))
+    if isinstance(documents, list):
+        return collection_of(documents, None), vocabulary
+    words = column_words(None, documents, vocabulary)
+    return collection_of(documents, words), words.listed
 
 
-def _content(path: Path) -> Any:
-    name = path.name.lower()
-    try:
-        if name.endswith((".mtx", ".mm", ".mtx.gz", ".mm.gz")):
-            return sparse.csr_array(io.mmread(path, spmatrix=False))
-        if name.endswith(".npz"):
-            return sparse.load_npz(path)
-    except (OSError, ValueError, BadZipFile, EOFError) as error:
-        raise DataError(f"Cannot read {path} as a matrix: {error}") from None
-    lines = _lines(path)
-    if not name.endswith((".jsonl", ".ndjson")):
+def read_vocabulary(path: Path | None, encoding: str | None) -> list[str] | None:
+    return [word.strip() for word in _lines(_text(path, encoding))] if path else None
+
+
+def _content(path: Path, encoding: str | None) -> Any:
+    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    if kind in (".mtx", ".mm", ".npz"):
+        try:
+            return sparse.load_npz(path) if kind == ".npz" else io.mmread(path, spmatrix=False)
+        except (OSError, ValueError, BadZipFile, EOFError) as error:
+            raise DataError(f"Cannot read {path} as a matrix: {error}") from None
+    lines = _lines(text := _text(path, encoding))
+    if kind not in (".json", ".jsonl", ".ndjson"):
         return lines
     try:
+        if kind == ".json":
+            return json.loads(text)
         return [json.loads(line) if line.strip() else None for line in lines]
     except json.JSONDecodeError as error:
-        number = lines.index(error.doc) + 1
+        number = error.lineno if kind == ".json" else lines.index(error.doc) + 1
         raise DataError(f"{path}, line {number}, is not JSON: {error.msg}.") from None
 
 
-def _lines(path: Path) -> list[str]:
+def _text(path: Path, encoding: str | None) -> str:
+    try:
+        content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+    text = as_utf8(content, str(path), report := ReadLog(), encoding).decode()
+    note(*(f"{line}." for line in report.notes))
+    return text
+
+
+def _lines(text: str) -> list[str]:
     """`splitlines` would also cut at a form feed or a paragraph mark inside a text."""
-    return re.split(r"\r\n?|\n", read_text(path).rstrip("\r\n"))
+    return text.rstrip("\n").split("\n")

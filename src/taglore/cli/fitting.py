@@ -53,7 +53,9 @@ def trainer(
             raise SettingError(f"{option} is a setting of --model {' or '.join(owners)}.")
     if model is None:
         if assigned:
-            raise SettingError("--set changes a published model, so give --model too.")
+            raise SettingError(
+                "--set and --vocabulary are for a published model: give --model too."
+            )
         checked_config(**config)
         return partial(fit, jobs=_names(jobs), **config, **how)
     for name in (name for name in config if not hasattr(MODELS[model], name)):

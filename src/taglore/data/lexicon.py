@@ -77,7 +77,7 @@ class Lexicon:
         cls, data: Encoded, stop_words: Any, min_df: Any, max_df: Any, *, of_tagged: bool = True
     ) -> "Lexicon":
         """Builds the lexicon. With `of_tagged`, it has only words that occur in a tagged item."""
-        documents = documents_of(data)
+        documents = _documents(data)
         if min_df is None:
             min_df = 1 + (documents.count() >= _MANY_TEXTS)
         min_count = _checks.whole_number("min_df", min_df, least=1)
@@ -98,6 +98,23 @@ class Lexicon:
         items = data.details["item"].gather(cells["text"])
         shape = len(data.items), len(words)
         return cls(words, _matrix(items, words.encode(cells["word"]), cells["len"], shape))
+
+    @classmethod
+    def of_given(cls, data: Encoded, words: list[str]) -> "Lexicon":
+        """Has all of these words, in their order, and no others."""
+        lexicon = cls(Vocabulary(pl.Series(words, dtype=pl.String)), csr_array((0, len(words))))
+        return cls(lexicon.words, lexicon.count_items(data))
+
+    def count_items(self, data: Encoded) -> csr_array:
+        """Returns the [item, word] counts of any collection."""
+        has_texts = {"title", "text"} & {*data.details.columns}
+        texts = _documents(data) if has_texts else pl.Series([], dtype=pl.String)
+        cells = words_of(texts).filter(pl.col("word").is_in(self.words.names.implode()))
+        items, shape = (
+            data.details["item"].gather(cells["text"]),
+            (len(data.items), len(self.words)),
+        )
+        return _matrix(items, self.words.encode(cells["word"]), np.ones(len(cells)), shape)
 
     def found_in(self, texts: Sequence[Text | None], *, offsets: bool = False) -> pl.DataFrame:
         """Tokenizes texts as `words_of` does, and adds each word's `code`, or null if unknown."""
@@ -186,7 +203,7 @@ def is_telling(words: pl.Series) -> pl.Series:
     return (is_word & ~words.str.to_lowercase().is_in(dull)).fill_null(False)
 
 
-def documents_of(data: Encoded) -> pl.Series:
+def _documents(data: Encoded) -> pl.Series:
     """Returns each item's title and text joined, or its text alone if that is a list of words."""
     details = data.details
     if details.schema.get("text") == pl.List:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from taglore import _checks
 from taglore.data import matrices
 from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import unwrap
-from taglore.data.lexicon import Lexicon, documents_of
+from taglore.data.lexicon import Lexicon
 from taglore.data.tokenizer import words_of
 from taglore.errors import DataError
 from taglore.models import inference
@@ -28,10 +28,12 @@ from taglore.models.documents import (
     as_rows,
     collection_of,
     column_words,
+    in_order,
+    listed_words,
     n_documents,
-    tag_lists,
 )
-from taglore.models.model import Model, Result
+from taglore.models.model import Given, Model, Result
+from taglore.models.targets import targets_of
 from taglore.models.terms import Probs, TopicTerms, coherence_table, joint_probs, term_table
 
 
@@ -177,26 +179,27 @@ class DocumentModel(Model[Result]):
                 raise DataError("A collection has its own tags, so leave out tags=.")
             return self._counted_items(unwrap(as_rows(data)))
         size = n_documents(documents := as_documents(data))
+        if not isinstance(documents, list):
+            documents = in_order(data, documents, self._terms()[-1].names)
         if not isinstance(documents, list) and documents.shape[1] != self.n_features_in_:
             raise DataError(
                 f"X has {documents.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input: a column for each of its terms."
             )
-        given = self._tag_counts([[]] * size if tags is None else [*tag_lists(tags, size)])
+        given = self._tag_counts([[]] * size if tags is None else self._tag_lists(tags, size))
         if self._lexicon is None:
             return Counted(csr_array(given + self._tag_counts(documents)), given[:, :0])
         words = self._lexicon.count(documents) if isinstance(documents, list) else documents
         return Counted(given, words)
 
+    def _tag_lists(self, tags: Any, size: int) -> list[Any]:
+        return targets_of(tags, size, self._classes.labels if self._classes else self.tags_)[0]
+
     def _counted_items(self, data: Encoded) -> Counted:
         own = self._tag_counts([[tag] for tag in data.tags.listed])
         counts = matrices.tag_counts(data.counted_as(self._catalog.data.counts))
-        tags, texts = csr_array(counts @ own), dict[int, Any]()
-        if self._lexicon is None:
-            return Counted(tags, tags[:, :0], data.items.names)
-        if {"title", "text"} & {*data.details.columns}:
-            texts = dict(zip(data.details["item"], documents_of(data).to_list(), strict=True))
-        words = self._lexicon.count([texts.get(item) for item in range(len(data.items))])
+        tags = csr_array(counts @ own)
+        words = self._lexicon.count_items(data) if self._lexicon else tags[:, :0]
         return Counted(tags, words, data.items.names)
 
     def _tag_counts(self, documents: Documents) -> csr_array:
@@ -217,24 +220,27 @@ class DocumentModel(Model[Result]):
 class WordModel(DocumentModel[Result], Generic[Result]):
     """A model that can be trained on documents."""
 
+    _needs_y: ClassVar[bool] = False
+
     stop_words: str | Iterable[str] | None = "english"
     min_df: int | None = None
     max_df: float = 1.0
+    vocabulary: Iterable[str] | None = None
 
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
-        documents, words = None if are_rows(data) else as_documents(data), None
+    def _given(self, data: Any, y: Any) -> Given:
+        if are_rows(data):
+            return super()._given(data, y)
+        documents, words, tags, classes = as_documents(data), None, None, None
         if isinstance(documents, csr_array):
-            words = Lexicon(column_words(data, documents, vocabulary), documents)
-        elif vocabulary is not None:
-            raise DataError("vocabulary names the columns of a matrix, and this is no matrix.")
-        if documents is None:
-            return super()._encoded(data, y, None)
-        tags = self._tags_in(y, n_documents(documents))
-        return unwrap(collection_of(documents, words.words if words else None, tags)), words
-
-    def _tags_in(self, y: Any, size: int) -> list[list[str]] | None:
-        """The documents' tags, for a model that learns from them."""
-        return None
+            words = Lexicon(column_words(data, documents, self.vocabulary), documents)
+        if self._needs_y:
+            if y is None:
+                raise DataError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            tags, classes = targets_of(y, n_documents(documents))
+        collection = collection_of(documents, words.words if words else None, tags)
+        return Given(unwrap(collection), words, classes)
 
     def _given_settings(self) -> dict[str, Any]:
         if isinstance(self.stop_words, Iterator):  # an iterator can be read only once
@@ -242,4 +248,6 @@ class WordModel(DocumentModel[Result], Generic[Result]):
         settings = super()._given_settings()
         if isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
             settings["stop_words"] = sorted(self.stop_words, key=str)  # a set cannot be stored
+        if self.vocabulary is not None:
+            settings["vocabulary"] = listed_words(self.vocabulary)
         return settings

@@ -1,7 +1,8 @@
 """What the published models take besides a `Folksonomy`: a table of rows, or documents."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,23 +10,27 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, issparse
 
-from taglore.answers.question import list_or_lists, texts_of
+from taglore.answers.question import texts_of
 from taglore.data.folksonomy import Folksonomy
 from taglore.data.frames import as_frame
 from taglore.data.lexicon import Text
 from taglore.data.vocabulary import Vocabulary, as_name
-from taglore.errors import DataError, DataWarning
+from taglore.errors import DataError, DataWarning, SettingError
 
 Documents = csr_array | list[Text | None]  # counts [document, word], or texts
 
 _MOST_TOKENS = 2**31 - 1
+_ROLES = {"item", "tag", "user", "count", "rating", "time"}
 
 
 def are_rows(data: Any) -> bool:
     """Whether it is a `Folksonomy` or a table with an item column, and not documents."""
-    columns = getattr(data, "column_names", getattr(data, "columns", ()))
-    is_mapping = isinstance(data, Mapping) and not issparse(data)  # as SciPy's DOK is
-    return isinstance(data, Folksonomy) or is_mapping or "item" in list(columns)
+    if isinstance(data, Folksonomy) or (isinstance(data, Mapping) and not issparse(data)):
+        return True
+    if "item" not in (columns := set(getattr(data, "column_names", getattr(data, "columns", ())))):
+        return False
+    # A frame of counts may have the word "item" too.
+    return columns <= _ROLES or not all(t.is_numeric() for t in as_frame(data, "The table").dtypes)
 
 
 def as_rows(data: Any) -> Any:
@@ -40,7 +45,7 @@ def as_rows(data: Any) -> Any:
 
 
 def as_documents(given: Any) -> Documents:
-    """Equally long rows of numbers are counts, and anything else is texts."""
+    """Rows of numbers are counts, and anything else is texts."""
     if hasattr(given, "__array__") and not hasattr(given, "shape"):
         given = np.asarray(given)
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
@@ -51,36 +56,57 @@ def as_documents(given: Any) -> Documents:
     if issparse(given) or hasattr(given, "columns") or _holds_numbers(given):
         return _counts(given)
     listed = given.tolist() if hasattr(given, "tolist") else list(given)
-    first = next((one for one in listed if isinstance(one, list | tuple) and one), [None])
-    if isinstance(first[0], Real) and len({len(one) for one in listed}) == 1:
-        return _counts(listed)
-    return texts_of(listed).values
+    rows = [one for one in listed if isinstance(one, Sequence | np.ndarray) and len(one)]
+    if not (rows and isinstance(rows[0][0], Real)):
+        return texts_of(listed).values
+    if len(rows) < len(listed) or len({*map(len, rows)}) > 1:
+        raise DataError("Lists of numbers are counts, and must be equally long. Words are strings.")
+    return _counts(listed)
 
 
 def n_documents(documents: Documents) -> int:
     return len(documents) if isinstance(documents, list) else documents.shape[0]
 
 
+def listed_words(vocabulary: Any) -> list[str]:
+    """From words in order, or a mapping between words and their columns, either way round."""
+    if isinstance(vocabulary, Mapping):
+        pairs = [(a, b) if isinstance(b, str) else (b, a) for a, b in vocabulary.items()]
+        vocabulary = [word for _, word in sorted(pairs)]
+    if isinstance(vocabulary, str) or not isinstance(vocabulary, Iterable):
+        raise SettingError(f"vocabulary must be a list of words, not {vocabulary!r:.60}.")
+    words = [as_name(word) for word in vocabulary]
+    if repeated := [word for word, n in Counter(words).items() if n > 1]:
+        raise DataError(f"The vocabulary has {repeated[0]!r} twice.")
+    return words
+
+
 def column_words(given: Any, counts: csr_array, vocabulary: Any) -> Vocabulary:
     """The names of a matrix's columns: those given, a data frame's own, or their numbers."""
-    if vocabulary is None:
-        vocabulary = getattr(given, "columns", range(counts.shape[1]))
-    elif isinstance(vocabulary, Mapping):  # from each word to its column, as in scikit-learn
-        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    words = pl.Series([as_name(word) for word in vocabulary], dtype=pl.String)
+    own = getattr(given, "columns", range(counts.shape[1]))
+    words = listed_words(own if vocabulary is None else vocabulary)
     if len(words) != counts.shape[1]:
         raise DataError(f"There are {counts.shape[1]:,} columns, but {len(words):,} words.")
-    if len(repeated := words.filter(words.is_duplicated())):
-        raise DataError(f"Two columns have the word {repeated[0]!r}.")
-    return Vocabulary(words)
+    return Vocabulary(pl.Series(words, dtype=pl.String))
+
+
+def in_order(given: Any, counts: csr_array, terms: Vocabulary) -> csr_array:
+    """A frame's columns go by their names, if all of those are known."""
+    names = getattr(given, "columns", [None])
+    codes = [terms.code(name) if isinstance(name, str) else None for name in names]
+    if None in codes:
+        return counts
+    columns = np.array(codes, np.int32)[counts.indices]
+    return csr_array((counts.data, columns, counts.indptr), (counts.shape[0], len(terms)))
 
 
 def collection_of(
     documents: Documents, words: Vocabulary | None, tags: list[list[str]] | None = None
 ) -> Folksonomy:
     """The documents as items, whose ids and codes are their positions from 0."""
-    if not (size := n_documents(documents)):
-        raise DataError("There are no documents.")
+    size = n_documents(documents)
+    if not (any(documents) if isinstance(documents, list) else documents.nnz):
+        raise DataError("There are no documents with words.")
     if isinstance(documents, list):
         kinds = {type(text) for text in documents if text}
         if len(kinds) > 1:
@@ -96,16 +122,7 @@ def collection_of(
     if tags is not None:
         rows = items.select("item", tag=pl.Series(tags, dtype=pl.List(pl.String)))
         taggings = rows.explode("tag").drop_nulls()
-    return Folksonomy(taggings, items=items, fold_case=False)
-
-
-def tag_lists(given: Any, size: int) -> list[list[str]]:
-    """Each document's tags, given as a list or as a single tag."""
-    argument = list_or_lists(given)
-    lists = argument.values if argument.is_batch else [[tag] for tag in argument.values[0]]
-    if len(lists) != size:
-        raise DataError(f"There are {size:,} documents, but tags for {len(lists):,}.")
-    return [[as_name(tag) for tag in tags or () if tag is not None] for tags in lists]
+    return Folksonomy(taggings, items=items, fold_case=tags is None)
 
 
 def _holds_numbers(given: Any) -> bool:

@@ -7,9 +7,9 @@ through the functions below.
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args
 
 import polars as pl
 
@@ -21,6 +21,7 @@ from taglore.data.folksonomy import unwrap
 from taglore.data.lexicon import Lexicon
 from taglore.errors import DataError, NotFittedError, UnsupportedJobError
 from taglore.models.documents import as_rows
+from taglore.models.targets import Classes
 from taglore.models.training import Settings, TrainingInput, WarmStart
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT
@@ -48,6 +49,14 @@ class Fitted(Protocol):
         """Return what the model file stores."""
 
 
+class Given(NamedTuple):
+    """What `fit` was given."""
+
+    data: Encoded
+    words: Lexicon | None = None  # where it was a matrix
+    classes: Classes | None = None  # where it had a `y` other than lists of tags
+
+
 Result = TypeVar("Result", bound=Fitted)
 Kind = TypeVar("Kind", bound="Model[Any]")
 
@@ -67,6 +76,7 @@ class Model(ABC, Generic[Result]):
     def __post_init__(self) -> None:
         self._result: Result | None = None
         self._settings: dict[str, Any] = {}  # as they were in training
+        self._classes: Classes | None = None
         self._checkpoint = NO_CHECKPOINT
 
     def fit(
@@ -74,7 +84,6 @@ class Model(ABC, Generic[Result]):
         data: Any,
         y: Any = None,
         *,
-        vocabulary: Iterable[str] | None = None,
         cluster: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
@@ -86,17 +95,16 @@ class Model(ABC, Generic[Result]):
             data: a `Folksonomy`, or one table of its taggings and interactions. A model of words
                 also takes documents: texts, lists of words, or a matrix of counts.
             y: for `LabeledLDA`, the documents' tags. Other models ignore it.
-            vocabulary: the words of a matrix's columns; by default their numbers.
             cluster, checkpoint, resume, memory_limit: as for `taglore.fit`.
         """
-        encoded, words = self._encoded(data, y, vocabulary)
+        encoded, words, classes = self._given(data, y)
         catalog, runtime = Catalog(encoded), Runtime(self.threads, self.progress)
         options = cluster, checkpoint, resume, memory_limit
         with runtime.with_options(
             catalog.data, lambda: {"model": self._name, **self._identity()}, *options
         ) as runtime:
             train(self, catalog, runtime, type(self).__name__, words=words)
-        self._checkpoint = runtime.checkpoint
+        self._checkpoint, self._classes = runtime.checkpoint, classes
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -168,9 +176,8 @@ class Model(ABC, Generic[Result]):
             raise UnsupportedJobError(f"{task} needs tags, and this model has only words.")
         return scorers[task]
 
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
-        """The data to train on, and its words if they were given as a matrix."""
-        return unwrap(as_rows(data)), None
+    def _given(self, data: Any, y: Any) -> Given:
+        return Given(unwrap(as_rows(data)))
 
     @property
     def _fitted(self) -> Result:
@@ -238,17 +245,21 @@ def train(
 
 def untrained_copy(model: Kind) -> Kind:
     """Copy the settings that the model was trained with, for training on updated data."""
-    return type(model)(**model._update_settings())
+    copy = type(model)(**model._update_settings())
+    copy._classes = model._classes
+    return copy
 
 
 def state_of(model: Model[Any]) -> dict[str, Any]:
-    return {"settings": model._settings, **model._fitted.state()}
+    classes = model._classes and model._classes._asdict()
+    return {"settings": model._settings, "classes": classes, **model._fitted.state()}
 
 
 def restored(kind: type[Kind], catalog: Catalog, state: dict[str, Any]) -> Kind:
     model = kind(**state["settings"])
     model._result = model._restore(_as_counted(model, catalog), state)
     model._settings = state["settings"]
+    model._classes = Classes(**state["classes"]) if state["classes"] else None
     return model
 
 

@@ -58,6 +58,8 @@ def vector_of(
         return _checks.number(f"Each of {name}", value, least=least, most=most)
 
     given = settings.values[name]
+    if hasattr(given, "to_dict") and all(isinstance(key, str) for key in given.to_dict()):
+        given = given.to_dict()  # a pandas Series with names
     entries = list(given.items() if isinstance(given, Mapping) else given)
     size = components if isinstance(components, int) else len(components)
     are_named = all(isinstance(one, list | tuple) and len(one) == 2 for one in entries)

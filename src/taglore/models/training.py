@@ -131,8 +131,12 @@ class TrainingInput(Generic[Fitted]):
     words: Lexicon | None = None  # where they were given as a matrix
 
     def lexicon(self, *, of_tagged: bool) -> Lexicon:
+        """A matrix's words become the `vocabulary`, so that an update keeps their columns."""
         if self.words is not None:
+            self.settings.values["vocabulary"] = self.words.words.listed
             return self.words
+        if (vocabulary := self.settings.values["vocabulary"]) is not None:
+            return Lexicon.of_given(self.catalog.data, vocabulary)
         rules = (self.settings.values[name] for name in ("stop_words", "min_df", "max_df"))
         return Lexicon.of(self.catalog.data, *rules, of_tagged=of_tagged)
 

@@ -96,6 +96,7 @@ def _from_1_to_2(old: State) -> State:
     if old.get("history"):
         old["history"]["config"] = {}
     for model in old["models"].values():  # priors were symmetric, and these parts were not kept
+        model["classes"] = None
         if "posterior" in model:
             model["posterior"].update(tag_scales=None, words=None)
         if "credits" in model and "tag_words" not in model:

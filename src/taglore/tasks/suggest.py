@@ -30,6 +30,7 @@ from taglore.signals.letters import LetterSVM, NameLetters
 from taglore.signals.posts import ItemKNN, ItemTags, ITMTags, UserPosts, UserTags
 from taglore.signals.signal import Context, State
 from taglore.signals.text import KeywordKNN, LabeledLDAShares, LinearSVM, TagName, TextKNN
+from taglore.signals.title_votes import TitleKNN
 from taglore.tasks.blend import Blend, Coefficients
 from taglore.tasks.task import Priors, Task, Variant
 
@@ -64,6 +65,7 @@ _WHY_NEW = {
     **dict.fromkeys((NameLetters.id, TagName.id), "named in its text"),
     **dict.fromkeys((EmbeddingKNN.id, EmbeddingRidge.id, TextKNN.id), "common on similar texts"),
     ItemKNN.id: "common on items with similar tags",
+    TitleKNN.id: "common on similar titles",
 }
 _SPECIFICITY = 8  # a power of the share of items that lack a tag
 _FEWEST_ITEMS = 100  # so that in a small collection a few items make no tag common
@@ -82,6 +84,14 @@ class Suggest(Task):
         Variant("item", "suggest for an item", _TAGGED, threshold=0.28),
         Variant("item_user", "suggest for a user and item", _TAGGED | _USER, (UserTags,), 0.28),
         Variant("new", "absent tags", _NEW, threshold=0.25, is_validated=False, is_reported=False),
+        Variant(
+            "title",
+            "title alone",
+            {TitleKNN: 1},
+            threshold=0.5,
+            is_validated=False,
+            is_reported=False,
+        ),
     )
 
     def __init__(self, context: Context, state: State) -> None:
@@ -189,12 +199,15 @@ class Suggest(Task):
             n_words = np.diff(batch.cached(words_of, self._lexicon).indptr)
         if LetterSVM.id in self.signals:  # which reads words that are new, too
             n_words = n_words + [bool(query.text) for query in batch]
-        return [
-            self.blends["new"]
-            if query.new_only and query.user is None and "new" in self.blends
-            else self.blends[_variant(self.catalog, query.item, query.user, length)]
-            for query, length in zip(batch, n_words, strict=True)
-        ]
+        return [self._blend(query, length) for query, length in zip(batch, n_words, strict=True)]
+
+    def _blend(self, query: Query, n_words: float) -> Blend:
+        if query.user is None:
+            is_bare = query.item is not None and not self.catalog.item_sizes[query.item]
+            for name, applies in ("title", is_bare), ("new", query.new_only):
+                if applies and name in self.blends:
+                    return self.blends[name]
+        return self.blends[_variant(self.catalog, query.item, query.user, n_words)]
 
 
 def _variant(catalog: Catalog, item: int | None, user: int | None, n_words: float) -> str:

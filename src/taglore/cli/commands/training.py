@@ -59,7 +59,7 @@ class DocumentOptions:
         ),
     ] = False
     vocabulary: Annotated[
-        Path | None, Option(metavar="FILE", help="The word of each column of counts, one a line.")
+        Path | None, Option(metavar="FILE", help="With --model: its words or columns, one a line.")
     ] = None
 
 
@@ -110,12 +110,14 @@ def fit(
         from taglore.cli import documents, fitting
 
         flags = {name: value for name, value in vars(settings).items() if value is not None}
+        read, words = None, documents.read_vocabulary(corpus.vocabulary, data.encoding)
+        if corpus.documents:
+            read, words = documents.read(data.paths, data.encoding, words)
+        if words and (model or corpus.vocabulary):
+            assigned["vocabulary"] = words
         given = flags, assigned, blend.arguments()
         train = fitting.trainer(model, jobs, *given, seed=seed, threads=threads)
-        if corpus.vocabulary and not corpus.documents:
-            raise SettingError("--vocabulary goes with --documents.")
-        read = documents.read(data.paths, corpus.vocabulary) if corpus.documents else data.read()
-        fitting.fit_and_save(read, partial(train, **arguments), output)
+        fitting.fit_and_save(read or data.read(), partial(train, **arguments), output)
 
 
 def evaluate(

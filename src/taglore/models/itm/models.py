@@ -43,6 +43,7 @@ class TagsOrWords(WordTopicModel):
             return super()._observed(inputs)
         if (words := sampled_words(inputs, None)) is None:
             raise UnsupportedJobError(f"{type(self).__name__} on words needs {_NO_WORDS}")
+        inputs.settings.values["tokens"] = "words"  # even when an update brings tags
         return catalog.data.keeping(taggings=False, interactions=False), words
 
 
@@ -60,7 +61,7 @@ class LDA(TagsOrWords):
     Args:
         n_topics: by default a fifth of the square root of the tokens, from 2 to 128.
         tokens: what to model. "auto" takes the tags, or the words if there are no tags.
-        stop_words, min_df, max_df: which words of texts to keep, as for `LabeledLDA`.
+        stop_words, min_df, max_df, vocabulary: which words of texts to keep, as for `LabeledLDA`.
         counts: "damped" gives a count n about log₂ n tokens, and "raw" gives it n. "ratings" also
             weighs each interaction by its rating, in the models that have interactions.
         alpha: α, for each topic: one number, or one a topic.
@@ -169,7 +170,7 @@ class ContentITM(ITM, WordTopicModel):
         max_words: thin each text evenly to this many tokens, or its words would outweigh its few
             tags. None keeps them all.
         word_eta: η_words, in any of the forms of `eta`.
-        stop_words, min_df, max_df: which words to keep, as for `LabeledLDA`.
+        stop_words, min_df, max_df, vocabulary: which words to keep, as for `LabeledLDA`.
     """
 
     _name = "contentitm"

@@ -1,7 +1,7 @@
 """Labeled LDA (Ramage, Hall, Nallapati and Manning): a topic for each tag, learned from text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -13,14 +13,13 @@ from taglore.answers import audit, explain, suggest
 from taglore.answers.question import Names, Texts, list_or_lists, one_or_many, texts_of, zipped
 from taglore.data import needs
 from taglore.data.catalog import Catalog
-from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
 from taglore.data.matrices import shares_or_even
 from taglore.models.document_model import Counted, WordModel
 from taglore.models.inference import SWEEPS, Priors, dense_priors, mixes_of
 from taglore.models.labeled_lda.fitted import ALPHA, ETA, FittedWords
-from taglore.models.labeled_lda.targets import Targets, class_name
 from taglore.models.priors import PriorSetting
+from taglore.models.targets import tag_of
 from taglore.models.terms import Probs, TopicTerms
 from taglore.models.training import TrainingInput
 
@@ -45,13 +44,14 @@ class LabeledLDA(WordModel[FittedWords]):
         stop_words: "english", None or a list. Text that is already in words has none by default.
         min_df: leave out words that fewer texts have; by default 2, or 1 under a thousand texts.
         max_df: leave out words that more than this share of the texts have.
+        vocabulary: the only words to keep, in place of those three rules; or a matrix's columns.
         threshold: the least share of a text at which a tag fits it. By default it is learned, by a
             short run that holds out some texts.
         n_sweeps, average_last, tolerance, seed, threads, progress: as for `LDA`.
         chains: independent runs, whose counts are averaged. Each uses one thread.
     """
 
-    _name = "labeledlda"
+    _name, _needs_y = "labeledlda", True
 
     alpha: PriorSetting = ALPHA
     eta: PriorSetting = ETA
@@ -64,19 +64,15 @@ class LabeledLDA(WordModel[FittedWords]):
     explain, snippet = explain.explain, explain.snippet
     audit, doubtful = audit.audit, audit.doubtful
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._targets = Targets([])
-
     def predict_proba(self, data: Any) -> Probs:
         """[document, class]: the tag's share of the text. Tags that an item has play no part."""
         shares = self._class_shares(data)
-        return shares_or_even(shares) if self._targets.is_single else shares
+        return shares_or_even(shares) if self._is_single else shares
 
     def predict(self, data: Any) -> NDArray[Any]:
         """[document, class], with 1 from `threshold_`; or labels, if it was trained on labels."""
         shares = self._class_shares(data)
-        if self._targets.is_single:
+        if self._is_single:
             return self.classes_[shares.argmax(axis=1)]
         return ((shares >= self.threshold_) & (shares > 0)).astype(np.int64)
 
@@ -84,9 +80,9 @@ class LabeledLDA(WordModel[FittedWords]):
         """The share of documents whose tags are all predicted; without `y`, −log `perplexity`."""
         if y is None:
             return -float(np.log(self.perplexity(data)))
-        predicted, names = self.predict(data), np.array([*map(class_name, self.classes_)])
-        found = ({class_name(p)} if self._targets.is_single else {*names[p > 0]} for p in predicted)
-        wanted = Targets.of(y, len(predicted)).tags
+        predicted, names = self.predict(data), np.array([*map(tag_of, self.classes_)])
+        found = ({tag_of(p)} if self._is_single else {*names[p > 0]} for p in predicted)
+        wanted = self._tag_lists(y, len(predicted))
         return float(np.mean([own == {*tags} for own, tags in zip(found, wanted, strict=True)]))
 
     def log_likelihood(self, data: Any, tags: Any = None) -> pl.DataFrame:
@@ -149,8 +145,8 @@ class LabeledLDA(WordModel[FittedWords]):
     @property
     def classes_(self) -> NDArray[Any]:
         """The columns of `predict`: the labels or columns of `y`, or else `tags_`."""
-        tags, classes = self.tags_, self._targets.classes
-        return np.array(tags) if classes is None else classes
+        tags = self.tags_
+        return np.array(self._classes.labels if self._classes else tags)
 
     @property
     def tag_words_(self) -> NDArray[np.float64]:
@@ -160,6 +156,10 @@ class LabeledLDA(WordModel[FittedWords]):
     @property
     def threshold_(self) -> float:
         return self._fitted.words.threshold
+
+    @property
+    def _is_single(self) -> bool:
+        return bool(self._classes and self._classes.is_single)
 
     @property
     def _lexicon(self) -> Lexicon:
@@ -184,17 +184,8 @@ class LabeledLDA(WordModel[FittedWords]):
 
     def _class_shares(self, data: Any) -> Probs:
         mixes = self._fitted.words.mixes(self._counted(data).words).astype(np.float64)
-        codes = [self._catalog.data.tags.code(class_name(one)) for one in self.classes_]
+        codes = [self._catalog.data.tags.code(tag_of(one)) for one in self.classes_]
         return np.pad(mixes, ((0, 0), (0, 1)))[:, [-1 if c is None else c for c in codes]]
-
-    def _encoded(self, data: Any, y: Any, vocabulary: Any) -> tuple[Encoded, Lexicon | None]:
-        self._targets = Targets([])
-        return super()._encoded(data, y, vocabulary)
-
-    def _tags_in(self, y: Any, size: int) -> list[list[str]]:
-        targets = Targets.of(y, size)
-        self._targets = replace(targets, tags=[])
-        return targets.tags
 
     def _train(self, inputs: TrainingInput[FittedWords]) -> FittedWords:
         like = inputs.like
