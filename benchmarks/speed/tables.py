@@ -70,9 +70,8 @@ def reading():
     results, rows = load("reading"), []
     for file, found in results.by("case"):
         ours, *peers = _medians(found, "seconds", "taglore", "Polars", "Polars, then a cast")
-        rows.append(
-            (file, amount(_least(peers), "s"), amount(ours, "s"), ratio(ours, _least(peers)))
-        )
+        peer = _least(peers)
+        rows.append((file, amount(peer, "s"), amount(ours, "s"), ratio(ours, peer, most=3)))
     return timing_table(results, ("file", "Polars", "`taglore.read`", "over Polars's time"), rows)
 
 
