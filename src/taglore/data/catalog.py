@@ -15,7 +15,7 @@ from taglore.data.encoded import Encoded
 from taglore.data.item_columns import ItemColumns
 from taglore.data.matrices import Mask, Positions
 from taglore.data.tag_tree import TagTree
-from taglore.data.titles import TitleIndex, nearest_names
+from taglore.data.titles import NameIndex, nearest_names
 from taglore.data.verdicts import ACCEPT, REJECT
 from taglore.data.vocabulary import as_name
 from taglore.errors import DataWarning, UnknownNameError, UnsupportedJobError
@@ -160,8 +160,17 @@ class Catalog:
         return ItemColumns(self.data)
 
     @cached_property
-    def title_index(self) -> TitleIndex:
-        return TitleIndex(self.data.titles.fill_null(self.data.items.names), self.popularity)
+    def title_index(self) -> NameIndex:
+        ids = self.data.items.names
+        return NameIndex(self.data.titles.fill_null(ids), self.popularity, ids)
+
+    @cached_property
+    def tag_index(self) -> NameIndex:
+        return NameIndex(self.data.tags.names, self.tag_sizes)
+
+    @cached_property
+    def user_index(self) -> NameIndex:
+        return NameIndex(self.data.users.names, self.n_items)
 
     def item_code(self, item: Any, *, required: bool) -> int | None:
         name = as_name(item)
@@ -184,7 +193,7 @@ class Catalog:
         name = as_name(user)
         code = self.data.users.code(name)
         if code is None and required:
-            raise _unknown("user", name, _nearest(name, self.data.users.names))
+            raise _unknown("user", name, _nearest(name, self.user_index, self.data.users.names))
         return code
 
     def active_user(self, user: Any, *, required: bool) -> int | None:
@@ -280,7 +289,7 @@ class Catalog:
         name = as_name(tag)
         code = self.data.tags.code(self.data.tag_rules.merged(name))
         if code is None and required:
-            raise _unknown("tag", name, _nearest(name, self.data.tags.names))
+            raise _unknown("tag", name, _nearest(name, self.tag_index, self.data.tags.names))
         return code
 
     @index
@@ -308,8 +317,8 @@ class Catalog:
         return csr_array((np.ones(len(rows), np.bool_), cells), shape=shape)
 
 
-def _nearest(name: str, names: pl.Series) -> list[str]:
-    return [repr(names[position]) for position in nearest_names(name, names.to_list(), 3)]
+def _nearest(name: str, lookup: NameIndex, names: pl.Series) -> list[str]:
+    return [repr(names[code]) for code in lookup.search(name, 3)]
 
 
 def _unknown(kind: str, name: str, nearest: list[str]) -> UnknownNameError:

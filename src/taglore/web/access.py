@@ -1,5 +1,6 @@
 """Who may make requests and how large they may be, and the middleware that enforces it."""
 
+import hashlib
 import hmac
 import ipaddress
 import re
@@ -13,18 +14,20 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from taglore.errors import SettingError
-from taglore.web.responses import API, failure
+from taglore.web.responses import API, failure, render
 
 MAX_BODY = 2**21  # bytes
 MAX_BATCH = 1000
 MAX_N = 1000
 MAX_ROWS = 50_000  # the batch's size times n
+SIGN_IN = "/sign-in"
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?")
 _SHORTEST_TOKEN = 8
 _COOKIE = "taglore_token"
-_PUBLIC_PATHS = ("/static/", f"{API}/health")
+_PUBLIC_PATHS = ("/static/", f"{API}/health", SIGN_IN)
+_CHALLENGE = {"www-authenticate": "Bearer"}
 _TOO_LARGE = f"The body is larger than the limit of {MAX_BODY >> 20} MiB."
 _HEADERS = [
     (
@@ -77,6 +80,24 @@ class Access:
             (given or "").encode(errors="replace"), self.token.encode()
         )
 
+    @property
+    def cookie(self) -> str:
+        """Its name. A host's ports share their cookies, so each token has one of its own."""
+        return f"{_COOKIE}_{hashlib.sha256((self.token or '').encode()).hexdigest()[:8]}"
+
+
+def signed_in(access: Access, address: str) -> Response:
+    response = RedirectResponse(address, 303)
+    response.set_cookie(access.cookie, quote(access.token or "", safe=""), httponly=True)
+    return response
+
+
+def locked(address: str, *, is_wrong: bool) -> Response:
+    """The form that asks for the token, and then leads to `address`."""
+    response = render("sign_in", 401, action=SIGN_IN, address=address, is_wrong=is_wrong)
+    response.headers.update(_CHALLENGE)
+    return response
+
 
 def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
@@ -114,25 +135,33 @@ class Guard:
         if not self._access.allows_host(host := headers.get("host", "")):
             message = f"This server refuses the host {host[:80]!r}. Add it with --allow-host."
             return failure(request, 400, message)
-        if self._access.token is not None and not path.startswith(_PUBLIC_PATHS):
-            given = request.query_params.get("token")
-            if not path.startswith("/api/") and self._access.allows_token(given):
-                return self._sign_in(request)
-            scheme, _, bearer = headers.get("authorization", "").partition(" ")
-            cookie = unquote(request.cookies.get(_COOKIE, ""))
-            if not self._access.allows_token(bearer if scheme.lower() == "bearer" else cookie):
-                hint = " Send it as Authorization: Bearer TOKEN." * path.startswith("/api/")
-                response = failure(request, 401, f"This server needs its token.{hint}")
-                response.headers["www-authenticate"] = "Bearer"
-                return response
+        if not path.startswith(_PUBLIC_PATHS) and (response := self._for_token(request)):
+            return response
         if float(headers.get("content-length", 0)) > MAX_BODY:
             return failure(request, 413, _TOO_LARGE)
         return None
 
-    def _sign_in(self, request: HTTPConnection) -> Response:
-        """Move the token from the URL, where it would be seen and shared, to a cookie."""
-        rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
-        path = "/" + quote(request.scope["path"].lstrip("/"))
-        response = RedirectResponse(f"{path}?{urlencode(rest)}" if rest else path, 303)
-        response.set_cookie(_COOKIE, quote(self._access.token or "", safe=""), httponly=True)
+    def _for_token(self, request: HTTPConnection) -> Response | None:
+        """The answer to a request that has no right token, or has one in its address."""
+        access, is_page = self._access, not request.scope["path"].startswith("/api/")
+        if access.token is None:
+            return None
+        in_address = request.query_params.get("token") if is_page else None
+        if access.allows_token(in_address):  # where it would be seen and shared
+            return signed_in(access, _without_token(request))
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        cookie = request.cookies.get(access.cookie) or request.cookies.get(_COOKIE, "")
+        if access.allows_token(bearer if scheme.lower() == "bearer" else unquote(cookie)):
+            return None
+        if is_page:
+            return locked(_without_token(request), is_wrong=bool(in_address or bearer))
+        cause = "That is not this server's token." if bearer else "This server needs its token."
+        response = failure(request, 401, f"{cause} Send it as Authorization: Bearer TOKEN.")
+        response.headers.update(_CHALLENGE)
         return response
+
+
+def _without_token(request: HTTPConnection) -> str:
+    rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+    path = "/" + quote(request.scope["path"].lstrip("/"))
+    return f"{path}?{urlencode(rest)}" if rest else path

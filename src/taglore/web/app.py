@@ -6,8 +6,9 @@ import shutil
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +24,7 @@ from uvicorn.supervisors import Multiprocess
 
 from taglore._version import __version__
 from taglore.errors import SettingError, TagloreError
-from taglore.web import api, events, review, routes
+from taglore.web import api, events, review, routes, signing_in
 from taglore.web.access import Access, Guard
 from taglore.web.live_model import LiveModel
 from taglore.web.responses import API, handle_error
@@ -59,12 +60,12 @@ def create_app(
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.state.model = model
+    app.state.model, app.state.access = model, access
     app.include_router(api.router)
     app.include_router(events.router)
     app.include_router(review.api)
-    app.include_router(review.pages, include_in_schema=False)
-    app.include_router(routes.router, include_in_schema=False)
+    for pages in review.pages, routes.router, signing_in.router:
+        app.include_router(pages, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in TagloreError, HTTPException, RequestValidationError, Exception:
         app.add_exception_handler(kind, handle_error)
@@ -87,7 +88,7 @@ def run_server(
     journal: Path | None,
     announce: Callable[[str], None],
 ) -> None:
-    """Serve until interrupted. `announce` is called with the URL once the socket is listening."""
+    """Serve until interrupted. `announce` is called with the URL once the server answers."""
     with ExitStack() as stack:
         shared = None
         with suppress(OSError):  # where nothing is writable
@@ -111,12 +112,21 @@ def run_server(
         )
         del app
         host = _LOOPBACK_OF_WILDCARD.get(access.address, access.address)
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        ready = partial(_announce_when_ready, host, listener.getsockname()[1], announce)
+        threading.Thread(target=ready, daemon=True).start()
         with suppress(KeyboardInterrupt):  # the normal way to stop
             if workers == 1:
                 uvicorn.Server(config).run([listener])
             else:
                 Multiprocess(config, [listener]).run()
+
+
+def _announce_when_ready(host: str, port: int, announce: Callable[[str], None]) -> None:
+    """The socket is already listening, so this request waits until a worker has started."""
+    with suppress(OSError), closing(HTTPConnection(host, port)) as connection:
+        connection.request("HEAD", f"{API}/health")
+        connection.getresponse()
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
 
 
 def _create_worker_app(

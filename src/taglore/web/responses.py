@@ -2,22 +2,42 @@
 
 import json
 import re
+import shlex
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi.exceptions import RequestValidationError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, Response
 
 from taglore.data.report import counted
 from taglore.errors import JournalError, TagloreError, UnknownNameError, UnsupportedJobError
+from taglore.web.formulas import with_formulas
+from taglore.web.site import UnknownName
 
 API = "/api/v1"
 
-_NOT_FOUND = "There is nothing at this address. The page /api lists the questions."
+_NOT_FOUND = "There is nothing at this address."
+_HEADINGS = {
+    404: "Not found",
+    409: "This model cannot answer that",
+    413: "That is too long",
+    422: "That address will not do",
+}
+# What an argument of a page must be, by the type of Pydantic's error.
+_REQUIREMENTS = {
+    "missing": "is missing",
+    "int_parsing": "must be a whole number",
+    "float_parsing": "must be a number",
+    "bool_parsing": "must be true or false",
+    "greater_than_equal": "must be at least {ge:,.0f}",
+    "less_than_equal": "must be at most {le:,.0f}",
+    "string_too_long": "may have at most {max_length:,} characters",
+    "literal_error": "must be {expected}",
+}
 _STATUSES = {UnknownNameError: 404, UnsupportedJobError: 409, JournalError: 503}
 
 
@@ -37,6 +57,9 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"link": link, "counted": counted}
 _TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"(?i)https?://\S", text or ""))
+_TEMPLATES.filters["shell_quoted"] = shlex.quote
+_TEMPLATES.filters["with_formulas"] = with_formulas
+_TEMPLATES.filters["thousands"] = lambda number: f"{number:,.0f}".replace("-", "−")
 _TEMPLATES.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 
 
@@ -45,27 +68,37 @@ def render(page: str, status: int = 200, /, **variables: Any) -> HTMLResponse:
     return HTMLResponse(html.encode(errors="replace"), status)
 
 
+async def posted_form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await request.body()).decode(errors="replace")))
+
+
 def failure(
     request: HTTPConnection, status: int, message: str, kind: str | None = None
 ) -> Response:
     phrase = HTTPStatus(status).phrase
-    if not request.scope["path"].startswith("/api/"):
-        return render("failure", status, phrase=phrase, message=message, is_locked=status == 401)
+    if _is_page(request):
+        return render("failure", status, heading=_HEADINGS.get(status, phrase), message=message)
     body = {"error": {"type": kind or phrase.title().replace(" ", ""), "message": message}}
     return Response(json.dumps(body), status, media_type="application/json")
 
 
 def handle_error(request: HTTPConnection, error: Exception) -> Response:
+    if isinstance(error, UnknownName):
+        return render("unknown", 404, unknown=error)
     if isinstance(error, TagloreError):
         return failure(request, _STATUSES.get(type(error), 422), str(error), type(error).__name__)
     if isinstance(error, HTTPException):
-        message = _NOT_FOUND if error.status_code == 404 else error.detail
+        hint = "" if _is_page(request) else " The page /api lists the questions."
+        message = _NOT_FOUND + hint if error.status_code == 404 else error.detail
         response = failure(request, error.status_code, message)
         response.headers.update(error.headers or {})
         return response
     if not isinstance(error, RequestValidationError):
         return failure(request, 500, "Something went wrong. The server's log has the details.")
     first = error.errors()[0]
+    if _is_page(request):
+        must = _REQUIREMENTS.get(first["type"], "is not valid").format(**first.get("ctx", {}))
+        return failure(request, 422, f"In this address, “{first['loc'][1]}” {must}.")
     if first["type"] == "json_invalid":
         return failure(request, 400, "The body is not valid JSON.")
     if isinstance(error.body, bytes):
@@ -77,6 +110,10 @@ def handle_error(request: HTTPConnection, error: Exception) -> Response:
     else:
         message = f"{_place(*first['loc'])}: {first['msg'].rstrip('.')}."
     return failure(request, 422, message, "SettingError")
+
+
+def _is_page(request: HTTPConnection) -> bool:
+    return not request.scope["path"].startswith("/api/")
 
 
 def _place(_: str, name: object, *within: object) -> str:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -15,17 +13,25 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.lexicon import items_with_text
-from taglore.errors import UnsupportedJobError
+from taglore.data.matrices import Positions
+from taglore.data.titles import NameIndex
+from taglore.data.vocabulary import Vocabulary
+from taglore.errors import UnknownNameError, UnsupportedJobError
 from taglore.live.lore import LiveLore
 from taglore.lore import Lore, trained_of
 from taglore.models import ITM
 from taglore.models.itm.posterior import Posterior
 from taglore.models.model import Model, fitted
-from taglore.ranking.rank import top_n
 from taglore.storage.journal import Journal
-from taglore.web import charts
+from taglore.web import charts, overview, topic_map
 from taglore.web.charts import Row
 
+Kind = Literal["item", "tag", "user"]
+KINDS: tuple[Kind, ...] = "item", "tag", "user"
+
+LONGEST_NAME = 500  # that is looked for
+
+_N_NEAREST = 5
 _TOP_PER_TOPIC = 12  # tags and items
 _MIN_SHARE = 0.03
 
@@ -38,6 +44,14 @@ class Unavailable:
 
     def __bool__(self) -> bool:
         return False
+
+
+class UnknownName(UnknownNameError):  # noqa: N818
+    """It keeps the nearest names as rows, so that a page can link to them."""
+
+    def __init__(self, kind: Kind, name: str, nearest: list[Row]) -> None:
+        super().__init__(f"There is no {kind} “{name}”.")
+        self.kind, self.name, self.nearest = kind, name, nearest
 
 
 def rows_of(question: Callable[..., pl.DataFrame], *given: Any, **options: Any) -> Any:
@@ -65,7 +79,8 @@ class Site:
 
     def warm_up(self) -> None:
         """Ask each question once, since a task builds its indexes on first use."""
-        lore, (item, tag, user) = self.lore, (self.ranked[kind]["name"][:1] for kind in self.ranked)
+        lore = self.lore
+        item, tag, user = (self.tables[kind]["name"][self.ranked[kind][:1]] for kind in KINDS)
         for question in (
             *(partial(ask, item) for ask in (lore.similar, lore.audit, lore.suggest, lore.find)),
             *(partial(ask, tag) for ask in (lore.best, lore.senses, lore.related_tags)),
@@ -77,82 +92,130 @@ class Site:
         for ask in lore.similar, lore.search, lore.suggest:  # which loads the encoder
             rows_of(ask, text="warm up")
         self.ask("find", {"text": []})  # which reads the journal
+        _ = self.overview
 
     @cached_property
     def reads_queries(self) -> bool:
         return "search" in self._trained.tasks and self._trained.tasks["search"].reads_text
 
     @cached_property
-    def ranked(self) -> dict[str, pl.DataFrame]:
-        """Items, tags and users by `name`, each with its `size`, the largest first."""
-        data, catalog = self.data, self.catalog
-        sizes = catalog.n_users if len(data.users) else np.diff(catalog.tag_counts.indptr)
-        items = pl.DataFrame({"name": data.items.names, "title": data.titles, "size": sizes})
+    def has_ratings(self) -> bool:
+        """Whether to have seen an item is not always to like it."""
+        return self.catalog.user_seen.nnz > self.catalog.audience.nnz
 
-        def by_n_items(names: pl.Series, matrix: csr_array) -> pl.DataFrame:
-            sizes = np.bincount(matrix.indices, minlength=len(names))
-            return pl.DataFrame({"name": names, "size": sizes})[np.argsort(-sizes, kind="stable")]
+    @cached_property
+    def tables(self) -> dict[Kind, pl.DataFrame]:
+        """A row for each code: its `name`, `title` and `size`, and with ratings its `n_seen`.
 
+        An item's size is its users, or its tags if there are none. The others' is their items.
+        """
+        data, catalog, seen = self.data, self.catalog, self.catalog.user_seen
+        has_users, n_cells = len(data.users), np.diff(catalog.tag_counts.indptr)
+
+        def table(names: Vocabulary, sizes: Any, n_seen: Any, titles: Any = None) -> pl.DataFrame:
+            is_rated = self.has_ratings and n_seen is not None
+            columns = {"name": names.names, "title": titles, "size": sizes}
+            return pl.DataFrame(columns | {"n_seen": n_seen if is_rated else None})
+
+        n_viewers = np.bincount(seen.indices, minlength=len(data.items))
         return {
-            "item": items[np.argsort(-catalog.popularity, kind="stable")],
-            "tag": by_n_items(data.tags.names, catalog.tag_counts),
-            "user": by_n_items(data.users.names, catalog.audience),
+            "item": table(
+                data.items, catalog.n_users if has_users else n_cells, n_viewers, data.titles
+            ),
+            "tag": table(data.tags, np.diff(catalog.tag_items.indptr), None),
+            "user": table(data.users, catalog.n_items, np.diff(seen.indptr)),
         }
+
+    def rows(self, kind: Kind, codes: Positions | list[int]) -> list[Row]:
+        return self.tables[kind][np.asarray(codes, np.intp)].to_dicts()
+
+    @cached_property
+    def ranked(self) -> dict[Kind, Positions]:
+        """All the codes, the largest first."""
+        return {kind: self.by_size(kind, np.arange(len(self.tables[kind]))) for kind in KINDS}
+
+    def by_size(self, kind: Kind, codes: Positions) -> Positions:
+        sizes = self.catalog.popularity if kind == "item" else self.tables[kind]["size"].to_numpy()
+        return codes[np.argsort(-sizes[codes], kind="stable")]
+
+    def matching(self, kind: Kind, text: str, n: int | None = None) -> Positions:
+        return np.array(self._index(kind).search(text, n), np.intp)
+
+    def kinds_for(self, text: str) -> list[Kind]:
+        """In the order to show their matches: first those that have something of just this name."""
+        kinds: list[Kind] = ["tag", "item", "user"]
+        return sorted(kinds, key=lambda kind: not self._index(kind).named(text))
+
+    def code(self, kind: Kind, name: str) -> int:
+        """Raises `UnknownName`, also for a tag that no item has."""
+        catalog = self.catalog
+        if kind == "tag":
+            code = next(iter(catalog.used_tags([name], required=False)[0].tolist()), None)
+        else:
+            code = (catalog.item_code if kind == "item" else catalog.user_code)(
+                name, required=False
+            )
+        if code is None:
+            nearest = self.rows(kind, self.matching(kind, name[:LONGEST_NAME], _N_NEAREST))
+            raise UnknownName(kind, name, [row for row in nearest if row["name"] != name])
+        return code
+
+    def _index(self, kind: Kind) -> NameIndex:
+        return getattr(self.catalog, "title_index" if kind == "item" else f"{kind}_index")
 
     @cached_property
     def overview(self) -> Row:
-        """The variables of the home page, which are cached because the topic map is slow."""
-        jobs = groupby(self.lore.report().to_dicts(), itemgetter("job"))
+        """The variables of the home page."""
+        report = self.lore.report()
+        measured = overview.measurements(report)
         return {
-            "bubbles": self.topics and charts.topic_map(self.topics, self.topic_similarity),
-            "jobs": {job: {row["part"]: row for row in parts} for job, parts in jobs},
+            "verdicts": overview.verdicts(report),
+            "map": self.topics and topic_map.topic_map(self.topics, self.topic_similarity),
+            "measured": measured,
+            "metrics": overview.metric_meanings(measured),
             "traces": {type(m).__name__: charts.trace(m.trace_) for m in self.lore.models.values()},
         }
-
-    def matching(self, text: str, n: int) -> dict[str, list[Row]]:
-        """Find names for autocompletion: exact matches first, then prefixes, then substrings."""
-        wanted, name = text.strip().lower(), pl.col("name").str.to_lowercase()
-        match_rank = (name == wanted).cast(pl.Int8) + name.str.starts_with(wanted)
-
-        def by_name(kind: str) -> list[Row]:
-            found = self.ranked[kind].filter(name.str.contains(wanted, literal=True))
-            return found.sort(match_rank, descending=True, maintain_order=True).head(n).to_dicts()
-
-        by_id = by_name("item")
-        by_title = self.lore.find(text, n=n).rename({"item": "name"}).to_dicts()
-        exact = [row for row in by_id if row["name"].lower() == wanted]
-        items = {row["name"]: row for row in (*exact, *by_title, *by_id)}
-        return {"tag": by_name("tag"), "item": [*items.values()][:n], "user": by_name("user")}
-
-    def most_popular(self, codes: NDArray[np.intp], n: int) -> list[Row]:
-        best = codes[np.argsort(-self.catalog.popularity[codes], kind="stable")[:n]]
-        names, titles = self.data.items.names, self.data.titles
-        return [
-            {"item": names[code], "title": titles[code], "people": int(self.catalog.n_users[code])}
-            for code in best.tolist()
-        ]
 
     @cached_property
     def with_text(self) -> NDArray[np.uint32]:
         """The items that have a text. Finding them scans every title, so they are cached."""
         return items_with_text(self.data).to_numpy()
 
-    def tags_used(self, **by: int) -> list[Row]:
-        """Each `tag` with its `uses`, on an item or by a user."""
+    def tags_used(self, **by: int) -> Positions:
+        """Those on an item or by a user, the most used first."""
         taggings = self.data.taggings
         if not by.keys() <= set(taggings.columns):
-            return []
+            return np.empty(0, np.intp)
         uses = pl.col("count").fill_null(1).sum() if "count" in taggings else pl.len()
         counts = taggings.filter(**by).group_by("tag").agg(uses=uses)
-        return self.data.decode(counts.sort("uses", "tag", descending=[True, False])).to_dicts()
+        return (
+            counts.sort("uses", "tag", descending=[True, False])["tag"].to_numpy().astype(np.intp)
+        )
 
     def details(self, item: int) -> Row:
         return next(self.data.details.filter(item=item).iter_rows(named=True), {})
 
     @cached_property
     def topics(self) -> Any:
-        """The rows of `Lore.topics`, or `Unavailable`."""
-        return rows_of(self.lore.topics, _TOP_PER_TOPIC)
+        """The rows of `Lore.topics` with the `names` that label each, or `Unavailable`."""
+        rows = rows_of(self.lore.topics, _TOP_PER_TOPIC)
+        names = topic_map.distinct_names(rows or [])
+        return rows and [row | {"names": own} for row, own in zip(rows, names, strict=True)]
+
+    def topic(self, number: int) -> Row:
+        if isinstance(self.topics, Unavailable):
+            raise UnsupportedJobError(self.topics.why)
+        if not 0 <= number < len(self.topics):
+            raise UnknownNameError(f"The topics run from 0 to {len(self.topics) - 1}.")
+        return self.topics[number]
+
+    def items_in(self, topic: int) -> Positions:
+        """The topic's own top items, then the others by its weight times its share in them."""
+        top = [self.code("item", name) for name in self.topic(topic)["items"]]
+        weights = self.item_topics[:, [topic]].toarray().ravel().astype(np.float64)
+        shares = weights / np.maximum(self.item_topics.sum(axis=1), 1e-30)
+        others = _largest_first(weights * shares * (shares >= _MIN_SHARE))
+        return np.concatenate([np.array(top, np.intp), others[~np.isin(others, top)]])
 
     @cached_property
     def item_topics(self) -> csr_array:
@@ -190,9 +253,18 @@ class Site:
             return self.topic_interests
         return _largest_shares(self.interests, *matrices.row_of(self._user_interests, user))
 
-    def users_with(self, interest: int, n: int) -> list[str]:
-        weights = self._user_interests[: len(self.data.users), [interest]].toarray().ravel()
-        return self.data.users.names.gather(top_n(weights, n, weights > 0, weights)).to_list()
+    def interest(self, number: int) -> Row:
+        if isinstance(self.topic_interests, Unavailable):
+            raise UnsupportedJobError(self.topic_interests.why)
+        if number not in self.interests:
+            raise UnknownNameError(f"There is no interest {number}.")
+        return self.interests[number]
+
+    def users_with(self, interest: int) -> Positions:
+        column = [self.interest(interest)["interest"]]
+        return _largest_first(
+            self._user_interests[: len(self.data.users), column].toarray().ravel()
+        )
 
     @property
     def _posterior(self) -> Posterior:
@@ -206,6 +278,11 @@ class Site:
         if interests is None:
             return csr_array(np.ones((len(self.data.users) + 1, 1)))
         return interests.sparse_counts(0, len(self.data.users) + 1)
+
+
+def _largest_first(weights: NDArray[Any]) -> Positions:
+    """The positions of those above zero."""
+    return np.argsort(-weights.astype(np.float64), kind="stable")[: np.count_nonzero(weights)]
 
 
 def _largest_shares(

@@ -24,6 +24,10 @@ function switchThemes(button) {
   });
 }
 
+function isTyping({ key, ctrlKey, metaKey }) {
+  return ["Backspace", "Delete", "Dead", "Process"].includes(key) || (key.length === 1 && !ctrlKey && !metaKey);
+}
+
 function findAsYouType(form) {
   const input = form.elements.text;
   const matches = form.querySelector("#matches");
@@ -52,6 +56,8 @@ function findAsYouType(form) {
     } else if (event.key === "Escape") {
       matches.hidden = true;
       input.focus();
+    } else if (isTyping(event)) {
+      input.focus(); // which then gets the key
     }
   });
   for (const kind of ["click", "focusin"]) {
@@ -64,6 +70,25 @@ function findAsYouType(form) {
       input.focus();
       event.preventDefault();
     }
+  });
+}
+
+// By a tag in the legend, or by one of its words. Choosing it again shows them all.
+function singleOutWords(marked) {
+  const buttons = [...marked.querySelectorAll(".legend button")];
+  const text = marked.querySelector(".text");
+  let chosen = null;
+
+  marked.addEventListener("click", ({ target }) => {
+    const source = target.closest("button, mark:not(.unsure)");
+    if (!source) return;
+    const tag = source.value ?? source.title;
+    chosen = tag === chosen ? null : tag;
+    marked.classList.toggle("choosing", chosen !== null);
+    for (const button of buttons) button.setAttribute("aria-pressed", button.value === chosen);
+    for (const mark of text.querySelectorAll("mark")) mark.classList.toggle("chosen", mark.title === chosen);
+    const first = text.querySelector(".chosen:not(.unsure)") ?? text.querySelector(".chosen");
+    if (first && source.matches("button")) text.scrollTop = first.offsetTop - text.clientHeight / 3;
   });
 }
 
@@ -116,7 +141,8 @@ document.addEventListener("DOMContentLoaded", () => {
   const proposals = [...document.querySelectorAll(".review > li:has(button)")];
   if (proposals.length) reviewByKeyboard(proposals, document.querySelector("#trouble"));
   switchThemes(document.querySelector("#theme"));
-  findAsYouType(document.querySelector(".finder"));
+  document.querySelectorAll(".finder").forEach(findAsYouType);
+  document.querySelectorAll(".marked").forEach(singleOutWords);
   document.querySelectorAll("#paste").forEach(postLongTexts);
   for (const map of document.querySelectorAll(".map")) {
     map.scrollLeft = (map.scrollWidth - map.clientWidth) / 2;
