@@ -1,5 +1,7 @@
 """Formats the answers of `suggest`, `explain` and `snippet` for people."""
 
+import html
+import re
 from collections.abc import Callable, Iterator
 
 import polars as pl
@@ -7,6 +9,7 @@ import polars as pl
 from taglore.answers.explain import clearly_credited, credited_pieces
 from taglore.cli.subjects import Subjects
 from taglore.cli.terminal import SCORE, TAG, Row, by_query, escaped, paragraphs, ranked_table
+from taglore.data.markup import is_html
 from taglore.data.tokenizer import without_markup
 
 # Background colours: the nearest that a terminal has to the Okabe-Ito palette.
@@ -70,15 +73,23 @@ def snippet_lines(subjects: Subjects, answer: pl.DataFrame) -> Iterator[str]:
             yield f"There is no evidence in {subject}."
         else:
             yield f"{escaped(row['tag'])} in {subject}, scoring {row['score']:.2f}"
-            yield f"  {escaped(without_markup([row['snippet']])[0])}"
+            (shown,) = _readable([row["snippet"]], subjects.text(row["query"]))
+            yield f"  {shown}"
 
     return paragraphs(map(lines, answer.iter_rows(named=True)))
 
 
 def _marked_up(text: str, credited: list[Row], marked: Callable[[str, str], str]) -> Iterator[str]:
     pieces, words = zip(*credited_pieces(text, credited), strict=True)
-    for piece, word in zip(map(escaped, without_markup(list(pieces))), words, strict=True):
+    for piece, word in zip(_readable(list(pieces), text), words, strict=True):
         yield piece if word is None else marked(piece, word["tag"])
+
+
+def _readable(pieces: list[str], text: str) -> Iterator[str]:
+    """On one line. Unless the whole text is HTML, what is in angle brackets is part of it."""
+    if is_html(text):
+        return map(escaped, without_markup(pieces))
+    return (escaped(re.sub(r"\s+", " ", html.unescape(piece))) for piece in pieces)
 
 
 def _coloured(text: str, colour: int) -> str:

@@ -30,7 +30,7 @@ def _between(start: str, end: str) -> str:
 
 
 # Between single dollars is a formula if it has TeX's signs or no word. So prices stay prose.
-_IN_DOLLARS = r"(?:(?!\n\n|</?p>|<code|<pre)[^$])"
+_IN_DOLLARS = r"(?:\\.|(?!\n\n|</?p>|<code|<pre)[^$\\])"
 _FORMULAS = {
     "display": "|".join(
         (
@@ -43,7 +43,7 @@ _FORMULAS = {
     ),
     "formula": "|".join(
         (
-            rf"(?<!\\)\$(?=[^$]*(?:\\[a-zA-Z]|\^|_\{{| = \d)){_IN_DOLLARS}+\$(?!\d)",
+            rf"(?<!\\)\$(?=[^$]*(?:\\[a-zA-Z$]|\^|_\{{| = \d)){_IN_DOLLARS}+\$(?!\d)",
             rf"(?<!\\)\$(?!\s|[^$]*[a-z]{{5}}){_IN_DOLLARS}+(?<!\s)\$(?![\dA-Z])",
             _between(r"\\\(", r"\\\)"),
         )
@@ -86,14 +86,18 @@ class Span(NamedTuple):
     end: int
 
 
+def is_html(text: str) -> bool:
+    return bool(_IS_HTML.search(text))
+
+
 def spans_of(text: str) -> Iterator[Span]:
     """In order. Markup is in none of them, but entities and a formula's delimiters are."""
-    is_html = bool(_IS_HTML.search(text))
-    scanner = _PAGE if _HAS_BREAKS.search(text) else _MIXED if is_html else _PLAIN
+    has_markup = is_html(text)
+    scanner = _PAGE if _HAS_BREAKS.search(text) else _MIXED if has_markup else _PLAIN
     for kind, start, end in _scanned(scanner, text):
         if kind in ("code", "listing") and text[start] == "`":
             yield from _outside(_FENCE, text, Span(kind, start, end))
-        elif kind in ("prose", "code", "listing") and is_html:
+        elif kind in ("prose", "code", "listing") and has_markup:
             yield from _outside(_TAG, text, Span(kind, start, end))
         elif kind != "hidden":
             yield Span(kind, start, end)

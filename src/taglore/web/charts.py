@@ -87,7 +87,8 @@ def tag_graph(name: str, related: Sequence[Row], among_them: Sequence[Row]) -> R
     bottom = max(_RING[1] / 3, *(node["y"] + _GRAPH_LINE * len(node["lines"]) for node in nodes))
     return {
         "box": (-reach, top, 2 * reach, bottom - top),
-        "name": wrapped(name, _LABEL_WIDTH, _LABEL_LINES),
+        "name": (lines := wrapped(name, _LABEL_WIDTH, _LABEL_LINES)),
+        "name_size": (round(16 * max(map(width_of, lines))) + 16, _GRAPH_LINE * len(lines) + 12),
         "nodes": nodes,
         "edges": [(points[a], points[b]) for a, b in np.argwhere(np.triu(links) > 0)],
     }

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from taglore.data.markup import spans_as_written
 
-_DELIMITERS = re.compile(r"\A(?:\$+|\\[(\[])|(?:\$+|\\[)\]])\Z|<br ?/?>")
+_DELIMITERS = re.compile(r"\A(?:\$+|\\[(\[])|(?:(?<!\\)\$+|\\[)\]])\Z|<br ?/?>")
 _DEFINITION = re.compile(r"\\(?:(?:re)?new|def|Declare)")  # whose expansion has no bound
 _LONGEST = 4000
 # TeX can also set links, classes and styles, which are not for a text's author to choose.

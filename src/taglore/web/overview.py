@@ -16,7 +16,7 @@ _JOBS = {
     "recommend": "Recommending to a user",
     "recommend for a newcomer": "Recommending to a newcomer",
     "recommend after clicks": "Recommending after a few clicks",
-    "recommend with repeats": "Recommending what was had before",
+    "recommend with repeats": "Recommending, with repeats",
     "best": "Picking a tag's best items",
     "audit": "Spotting a wrong tag",
     "suggest from text": "Tagging a new text",

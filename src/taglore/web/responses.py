@@ -57,8 +57,11 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"link": link, "counted": counted}
 _TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"(?i)https?://\S", text or ""))
-_TEMPLATES.filters["shell_quoted"] = shlex.quote
-_TEMPLATES.filters["with_formulas"] = with_formulas
+_TEMPLATES.filters |= {
+    "json": json.dumps,
+    "shell_quoted": shlex.quote,
+    "with_formulas": with_formulas,
+}
 _TEMPLATES.filters["thousands"] = lambda number: f"{number:,.0f}".replace("-", "−")
 _TEMPLATES.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 

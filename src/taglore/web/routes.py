@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from taglore.answers.explain import as_written
 from taglore.answers.results import csv_lines
-from taglore.data.lexicon import text_of
+from taglore.data.lexicon import is_telling, text_of
 from taglore.data.matrices import Positions
 from taglore.errors import SettingError
 from taglore.web import charts, texts
@@ -176,7 +176,7 @@ def _words_of_tag(site: Site, name: str, items: Positions) -> Row:
         snippets.append(asked[row["query"]] | {"pieces": pieces})
     words = site.lore.models["labeledlda"].top_words(name, n=60)["word"]
     return {
-        "words": [word for word in words if len(word) > 1 and not word.isdigit()][:20],
+        "words": (words.filter(is_telling(words)).to_list() or words.to_list())[:20],
         "snippets": snippets,
     }
 

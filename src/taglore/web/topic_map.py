@@ -54,9 +54,11 @@ def distinct_names(topics: Sequence[Row]) -> list[list[str]]:
     for number in sorted(range(len(topics)), key=lambda number: -topics[number]["share"]):
         first, rest = listed[number][:1], listed[number][1:]
         rivals = [own for other, own in enumerate(listed) if other != number and own[:1] == first]
+        # "female vocalist" would tell nothing beside "female vocalists".
+        rest = sorted(rest, key=lambda name: first[0].startswith(name) or name.startswith(first[0]))
         taken = [set(own[:2]) for own in found.values()]
         free = [name for name in rest if {*first, name} not in taken]
-        telling = [n for n in free if not any(n in own[: rest.index(n) + 2] for own in rivals)]
+        telling = [n for n in free[:3] if not any(n in own[: rest.index(n) + 2] for own in rivals)]
         second = (telling or free or [f"topic {topics[number]['topic']}"] * bool(rivals))[:1]
         found[number] = list(dict.fromkeys(first + second + rest))[:3]
     return [found[number] for number in range(len(topics))]
@@ -96,7 +98,7 @@ def _label(names: list[str], radius: float) -> list[tuple[str, bool]]:
         )
         return min(ways, key=_radius_around)
 
-    longer = tightest(names)
+    longer = tightest([*names[:1], *(f"{name}," for name in names[1:-1]), *names[1:][-1:]])
     return longer if _radius_around(longer) <= radius else tightest(names[:2])
 
 
