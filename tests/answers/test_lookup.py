@@ -1,11 +1,13 @@
 """Finding items by title, and picking the top n."""
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import taglore
+from taglore.data.titles import NameIndex
 from taglore.ranking.rank import top_n
 
 TITLES = [
@@ -44,6 +46,73 @@ def lore():
 )
 def test_find(lore, text, items):
     assert lore.find(text)["item"].to_list() == list(items)
+
+
+# The most popular first, so each right answer has a rival that would otherwise come before it.
+NAMES = {
+    "311": "Natasha Bedingfield",
+    "1311": "Dune Road",
+    "a": "Remy Zero",
+    "b": "Beaters",
+    "c": "Beatles Tribute",
+    "d": "Star Trek",
+    "e": "Quantum states",
+    "f": "male vocalists",
+    "g": "Vitamin B15",
+    "h": "The Beatles",
+    "i": "R.E.M.",
+    "j": "311",
+    "k": "Dune (Dune Chronicles #1)",
+    "l": "Star Wars: Episode IV - A New Hope (1977)",
+    "m": "Shawshank Redemption, The (1994)",
+    "n": "female vocalists",
+    "o": "quantum-error-correction",
+    "p": "quantum-entanglement",
+    "q": "Arrays in Q#",
+    "https://Moss.example/": "A garden",
+}
+
+
+@pytest.fixture(scope="module")
+def index():
+    return NameIndex(pl.Series(NAMES.values()), -np.arange(len(NAMES)), pl.Series(NAMES.keys()))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("femal vocalists", ["n"]),
+        ("shawshenk", ["m"]),
+        ("entanglment", ["p"]),
+        ("star wras", ["l"]),
+        ("error correction", ["o"]),
+        ("rem", ["i", "a"]),
+        ("beatels", ["h", "c"]),
+        ("311", ["j", "311"]),
+        ("Dune", ["k", "1311"]),
+        ("q#", ["q", "e", "o", "p"]),
+        ("moss.example", ["https://Moss.example/"]),
+        ("zz " * 10**5, []),
+    ],
+    ids=lambda given: str(given)[:20],
+)
+def test_names_are_found_as_people_type_them(index, text, ids):
+    assert [[*NAMES][code] for code in index.search(text)] == ids
+
+
+def test_only_a_whole_name_stands_for_an_item(index):
+    texts = "rem", "beatles", "dune", "beatels", "Dune (Messiah)", "vitamin b1.5", "star"
+    assert [[[*NAMES][code] for code in index.named(text)] for text in texts] == [
+        *(["i"], ["h"], ["k"]),
+        *([], [], [], []),
+    ]
+
+
+def test_a_typo_that_one_name_has_does_not_hide_the_many_without_it():
+    names = pl.Series(["entanglment", *(f"entanglement {n}" for n in range(20)), "entanglemant"])
+    index = NameIndex(names, np.zeros(len(names)))
+    assert index.search("entanglment") == list(range(21))
+    assert index.search("entanglement") == list(range(1, 21))
 
 
 def test_find_takes_a_batch(lore):

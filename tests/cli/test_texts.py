@@ -48,6 +48,14 @@ def test_words_are_marked_in_colour_or_else_in_brackets(cli, demo_file, monkeypa
     assert "\x1b[2J" not in coloured
 
 
+def test_angle_brackets_stay_unless_the_text_is_html(cli, demo_file):
+    text = "Why is <Z> in my espresso? I use List<Bean>."
+    for command in ["explain"], ["snippet", "coffee"]:
+        for given, is_kept in (text, True), (f"<p>{text}</p>", False):
+            shown = cli(command[0], demo_file, *command[1:], "--text", given).out.partition("\n")[2]
+            assert ("is <Z> in" in shown) == is_kept
+
+
 def test_overlapping_words_are_marked_as_one(cli, write, tmp_path):
     cli("fit", write("item,tag,text\n1,猫,小猫吃鱼\n2,车,汽车很快\n"), "-o", tmp_path / "m")
     printed = cli("explain", tmp_path / "m", "--text", "小猫吃鱼", "--text", "汽车").out

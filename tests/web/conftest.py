@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import polars as pl
 import pytest
+from explorer import LONG_NAMES
 from starlette.testclient import TestClient
 
 import taglore
@@ -56,6 +57,21 @@ def hostile_file(demo, hostile, tmp_path_factory):
     )
     path = tmp_path_factory.mktemp("hostile") / "<b>.lore"
     taglore.fit(taglore.Folksonomy(taggings, interactions, items)).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def long_names_file(tmp_path_factory):
+    """Its first tag is on every item, twice, and so leads every topic."""
+    first, *others = LONG_NAMES
+    rows = [
+        (str(item), tag, count)
+        for item in range(10 * len(others))
+        for tag, count in ((first, 2), (others[item % len(others)], 1))
+    ]
+    data = taglore.Folksonomy(pl.DataFrame(rows, ["item", "tag", "count"], orient="row"))
+    path = tmp_path_factory.mktemp("long") / "long.lore"
+    taglore.models.LDA(n_topics=8, n_sweeps=20).fit(data).save(path)
     return path
 
 

@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 
 from taglore.web.access import Access
@@ -57,6 +60,41 @@ def test_a_token_guards_all_but_health(client_for, demo_file):
     signed_in = client.get("/tag", params={"id": "java", "token": TOKEN})
     assert (signed_in.status_code, signed_in.url.query) == (200, b"id=java")
     assert client.get("/").status_code == 200
+
+
+def test_the_form_says_when_a_token_is_wrong_and_leads_on_to_the_link(client_for, demo_file):
+    def submitted(page, token):
+        action = re.search(r'action="([^"]*)" method="post"', page.text)[1]
+        address = html.unescape(re.search(r'name="next" value="([^"]*)"', page.text)[1])
+        return client.post(action, data={"next": address, "token": token})
+
+    client, wrong = client_for(demo_file, token=TOKEN), "not this server's token"
+    asked = client.get("/search?tags=java&user=driver-1")
+    refused = submitted(asked, "wrong")
+    assert (refused.status_code, wrong in asked.text, wrong in refused.text) == (401, False, True)
+    assert wrong in client.get("/?token=wrong").text
+    assert wrong in client.get("/api/v1/topics", headers={"authorization": "Bearer x"}).text
+    opened = submitted(refused, TOKEN)
+    assert (opened.status_code, opened.url.raw_path) == (200, b"/search?tags=java&user=driver-1")
+
+
+@pytest.mark.parametrize("address", ["//elsewhere.example", "/\\elsewhere.example", "/\t/x", "a:b"])
+def test_signing_in_leads_to_no_other_site(client_for, demo_file, address):
+    form = {"token": TOKEN, "next": address}
+    answer = client_for(demo_file, token=TOKEN).post("/sign-in", data=form, follow_redirects=False)
+    assert re.fullmatch(r"/[\w%][\w%./:]*", answer.headers["location"])
+
+
+def test_two_servers_on_one_host_keep_their_sign_ins(client_for, demo_file):
+    first, second = (client_for(demo_file, token=token) for token in (TOKEN, "another-one"))
+    first.get("/", params={"token": TOKEN})
+    second.cookies = first.cookies
+    assert second.get("/").status_code == 401
+    second.get("/", params={"token": "another-one"})
+    first.cookies = second.cookies
+    assert (first.get("/").status_code, second.get("/").status_code) == (200, 200)
+    second.cookies = {"taglore_token": "another-one"}  # as a program may set it
+    assert second.get("/").status_code == 200
 
 
 def test_other_sites_may_call_only_if_named(client, client_for, demo_file):

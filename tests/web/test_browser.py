@@ -4,6 +4,8 @@ import shutil
 from urllib.parse import urlencode
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from explorer import CLIPPED_LABELS, COLOURED_TAGS, LONG_NAMES, PAGES
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium")
@@ -63,9 +65,11 @@ def test_clicking_through_every_page(page, width):
     expect(section(page, "For user barista-1").locator("li")).to_have_count(15)
     for name, kind in ("Browse", "Browse"), ("API", "API"), ("Doubtful", "Audit"):
         follow(page, page.get_by_role("link", name=name, exact=True), kind)
+    page.get_by_label("Trust below").fill("1")
+    page.get_by_label("At most").fill("7")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download CSV").click()
-    assert len(download.value.path().read_text().splitlines()) == 51
+        page.get_by_role("button", name="Download CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 8
 
 
 @pytest.mark.parametrize("repeats", [1, 500])
@@ -83,6 +87,10 @@ def test_finding_as_you_type_by_keyboard_alone(page):
     page.keyboard.type("ball pyth")
     expect(page.locator("#matches a")).to_have_text(["Caring for a ball python"])
     page.keyboard.press("ArrowDown")
+    page.keyboard.type("on")
+    expect(page.get_by_role("searchbox")).to_have_value("ball python")
+    page.keyboard.press("ArrowDown")
+    page.wait_for_load_state("networkidle")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Caring for a ball python")
 
@@ -96,6 +104,70 @@ def test_markup_shows_as_text(page, hostile, kind, shown):
     if kind == "item":
         expect(page.locator(".facts")).to_contain_text(hostile["url"])
         expect(page.locator(".marked")).to_contain_text("<script>alert(5)</script>")
+
+
+def test_a_tag_singles_out_its_words_by_keyboard_and_by_touch(browser, address):
+    def coloured():
+        return set(page.locator("mark").evaluate_all(COLOURED_TAGS))
+
+    page = browser.new_page(base_url=address, has_touch=True)
+    page.goto("/item?id=cars-2")
+    buttons, every = page.locator(".legend button"), coloured()
+    first, second = (buttons.nth(n).get_attribute("value") for n in (0, 1))
+    assert {first, second} <= every
+    buttons.first.press("Enter")
+    assert coloured() == {first}
+    buttons.nth(1).tap()
+    assert coloured() == {second}
+    expect(page.get_by_role("button", pressed=True)).to_have_text(second)
+    page.locator("mark.chosen:not(.unsure)").first.tap()
+    assert coloured() == every
+    page.close()
+
+
+def test_a_coloured_word_has_just_the_colour_of_its_tag_in_the_legend(page):
+    page.goto("/item?id=cars-2")
+    fills = "all => all.map(one => [one.value ?? one.title, getComputedStyle(one).backgroundColor])"
+    legend, words = (page.locator(one).evaluate_all(fills) for one in (".legend > *", "mark"))
+    coloured = [word for word in words if word[1] != "rgba(0, 0, 0, 0)"]
+    assert 0 < len(coloured) < len(words)
+    assert all(word in legend for word in coloured)
+
+
+def test_on_a_phone_the_menu_is_spaced_and_tags_stay_near_a_long_text(page):
+    page.set_viewport_size({"width": 320, "height": 640})
+    text = "Why is <Z> zero?\n\tI use List<Bean> &amp; espresso.\n" * 60
+    page.goto("/text?" + urlencode({"text": text}))
+    assert page.locator(".text").inner_text().strip() == text.strip()
+    assert page.locator(".text").bounding_box()["height"] < 640
+    assert section(page, "Suggested tags").bounding_box()["y"] < 640
+    boxes = [link.bounding_box() for link in page.locator("header nav a").all()]
+    assert all(box["width"] > 80 and box["height"] > 30 for box in boxes)
+
+
+def test_labels_fit_their_bubbles_and_their_graph(browser, running, long_names_file):
+    with running("serve", long_names_file, "--host", "127.0.0.1") as (_, address):
+        page = browser.new_page(base_url=address)
+        for path in "/", "/tag?id=" + LONG_NAMES[0]:
+            page.goto(path)
+            assert page.locator("svg a text").count() > 12
+            assert page.evaluate(CLIPPED_LABELS) == []
+        page.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
+def test_axe_finds_no_fault_on_any_page(browser, running, demo_file, tmp_path, scheme, width):
+    arguments = "--host", "127.0.0.1", "--journal", tmp_path / "site.db", "--token", "open-sesame"
+    with running("serve", demo_file, *arguments) as (_, address):
+        size = {"width": width, "height": 800}
+        page, faults = browser.new_page(base_url=address, color_scheme=scheme, viewport=size), {}
+        for path in "/?token=wrong", "/?token=open-sesame", *PAGES:
+            page.goto(path)
+            faults[path] = [one["id"] for one in Axe().run(page).response["violations"]]
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        page.close()
+    assert {path: found for path, found in faults.items() if found} == {}
 
 
 def test_the_theme_follows_the_system_and_then_the_switch(page):
@@ -129,6 +201,6 @@ def test_proposals_are_reviewed_by_keyboard(browser, running, library_file, tmp_
         ]
         page.get_by_role("link", name="The tag tree").click()
         expect(page.get_by_role("link", name="whisky", exact=True)).to_be_hidden()
-        page.locator("summary", has_text="drinks").locator(".aside").last.click()
+        page.locator(".tree > li", has_text="drinks").locator("summary").first.click()
         follow(page, page.get_by_role("link", name="whisky", exact=True), "Tag")
         page.close()

@@ -1,12 +1,14 @@
 import csv
 import html
 import re
+import shlex
 from urllib.parse import urlsplit
 
 import pytest
 
 import taglore
 from taglore import models
+from taglore.web.api import QUESTIONS
 
 STARTS = [
     "/",
@@ -16,6 +18,7 @@ STARTS = [
     "/interest?id=0",
     "/search?tags=a",
     "/search?text=beans",
+    "/browse?kind=item&order=name",
 ]
 
 
@@ -85,7 +88,33 @@ def test_a_page_shows_the_answers_that_python_gives(client, demo_lore):
 def test_an_unknown_name_gets_the_nearest(client):
     response = client.get("/tag?id=jagaur")
     assert response.status_code == 404
-    assert "Nearest: &#39;jaguar" in response.text
+    assert '<a href="/tag?id=jaguar">' in response.text
+    assert '<a href="/user?id=driver-1">' in client.get("/user?id=drivr-1").text
+    assert '<a href="/item?id=snakes-1">' in client.get("/item?id=ball+pyhton").text
+    assert '<a href="/doubtful?tags=jaguar&amp;' in client.get("/doubtful?tags=jagaur").text
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("/topic?id=abc", "“id” must be a whole number."),
+        ("/user", "“id” is missing."),
+        ("/doubtful?n=2000", "“n” must be at most 1,000."),
+        ("/doubtful?below=x", "“below” must be a number."),
+        ("/browse?page=0", "“page” must be at least 1."),
+        ("/browse?kind=x", "“kind” must be 'item', 'tag' or 'user'."),
+        ("/browse?kind=tag&topic=1", "There is no list of tags by topic."),
+        ("/browse?kind=item&topic=1&tag=java", "not by tag and topic."),
+        ("/find?text=" + "a" * 501, "“text” may have at most 500 characters."),
+        ("/review?kind=x", "“kind” must be 'merge', "),
+    ],
+    ids=lambda given: given[:30],
+)
+def test_a_mistake_in_an_address_is_told_in_plain_words(client, address, message):
+    response = client.get(address)
+    assert response.status_code == 422
+    assert message in html.unescape(response.text)
+    assert not re.search("Input should|Field required|Unprocessable", response.text)
 
 
 def test_the_download_is_safe_in_a_spreadsheet(client_for, hostile_file, hostile):
@@ -112,3 +141,82 @@ def test_words_find_items_on_the_pages_and_in_the_api(client, demo_lore):
     page = client.get("/search", params={"text": '"><script>'}).text
     assert "no evidence" in page
     assert '"><script>' not in page
+
+
+def words_on(client, address):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", client.get(address).text)).split())
+
+
+def test_likes_are_counted_out_of_ratings(client_for, tmp_path):
+    ratings = {"user": [*"abccc"], "item": [*"xxxyz"], "rating": [5, 4, 1, 2, 1]}
+    data = taglore.Folksonomy({"item": [*"xyz"], "tag": ["t"] * 3}, ratings)
+    models.LDA(n_sweeps=2).fit(data).save(tmp_path / "m.lore")
+    client = client_for(tmp_path / "m.lore")
+    assert "liked by 2 of 3 users" in words_on(client, "/item?id=x")
+    assert "liked by 0 of 1" in words_on(client, "/item?id=y")
+    assert "liked 0 of 3 items" in words_on(client, "/user?id=c")
+    assert "xliked by 2 of 3" in words_on(client, "/tag?id=t")
+    assert "c 0 of 3" in words_on(client, "/browse?kind=user")
+
+
+def test_the_home_page_opens_with_each_jobs_verdict(client, demo_lore):
+    top, _, rest = client.get("/").text.partition("<h2>Topics")
+    groups = [one.partition("</h3>") for one in top.split("<h3>")[1:]]
+    blends = demo_lore.report().filter(part="blend").drop_nulls("verdict")
+    assert {verdict.lower(): jobs.count("<li>") for verdict, _, jobs in groups} == dict(
+        blends["verdict"].value_counts().rows()
+    )
+    assert "@" not in top
+    for metric in blends.drop_nulls("score")["metric"]:
+        assert f"<b>{metric}</b> is " in rest
+
+
+def test_only_doubted_tags_are_doubtful_and_following_one_shows_it(client, demo_lore):
+    def followed(address):
+        return re.findall(r'href="(/item[^"]*)"', html.unescape(client.get(address).text))
+
+    scores = demo_lore.doubtful(1000, tags="jaguar")["score"]
+    assert len(followed("/doubtful?tags=jaguar")) == (scores < 0.5).sum() < len(scores)
+    assert len(followed("/doubtful?tags=jaguar&below=1")) == len(scores)
+    assert len(client.get("/doubtful.csv?tags=jaguar").text.splitlines()) == 1 + len(scores)
+    for address in followed("/doubtful?below=1&n=12"):
+        unfolded = re.sub("(?s)<details>.*?</details>", "", client.get(address).text)
+        tag = address.partition("&tag=")[2]
+        assert f'aria-current="true"><div><a class="tag" href="/tag?id={tag}"' in unfolded
+
+
+def test_a_search_marks_what_moved_and_survives_an_unknown_name(client, demo_lore):
+    usual = demo_lore.search("jaguar", n=200)["item"].to_list()
+    own = demo_lore.search("jaguar", user="driver-1", n=15)["item"]
+    ranks = [(rank, usual.index(item) + 1) for rank, item in enumerate(own, start=1)]
+    moves = [f"{'▲' if new < old else '▼'} from {old}" for new, old in ranks if new != old]
+    assert re.findall(r"[▲▼][^<]*", client.get("/search?tags=jaguar&user=driver-1").text) == moves
+    assert moves
+    page = html.unescape(client.get("/search?tags=jaguar&user=drivr-1").text)
+    assert re.findall(r'href="/item\?id=([^"]*)"', page)[0] == usual[0]
+    assert 'href="/search?text=&tags=jaguar&user=driver-1"' in page
+    page = html.unescape(client.get("/search?tags=cars,jagaur").text)
+    assert 'href="/search?text=&tags=cars%2C+jaguar&user="' in page
+
+
+def test_every_example_on_the_api_page_works(client_for, hostile_file, tmp_path):
+    with client_for(hostile_file, tmp_path / "site.db", token="open-sesame") as client:
+        bearer = {"authorization": "Bearer open-sesame"}
+        page = client.get("/api", headers=bearer).text
+        links = re.findall(r'href="(/api/v1/(\w+)[^"]*)"><code>', page)
+        assert [name for _, name in links] == [question.name for question in QUESTIONS]
+        for address, name in links:
+            rows = client.get(html.unescape(address), headers=bearer).json()["rows"]
+            assert rows or name in ("synonyms", "broader", "narrower", "verdicts")
+        commands = re.findall("(?s)<pre><code>(.*?)</code>", page)
+        assert len(commands) == 4
+        for command in commands:
+            typed = html.unescape(command).replace("\\\n", "")
+            _, address, *options = shlex.split(typed.replace("$TAGLORE_TOKEN", "open-sesame"))
+            given = list(zip(options[::2], options[1::2], strict=True))
+            headers = dict(value.split(": ") for flag, value in given if flag == "-H")
+            body = dict(given).get("-d")
+            answer = client.request(
+                "POST" if body else "GET", address, content=body, headers=headers
+            )
+            assert answer.json().get("stored") == 1 or len(answer.json()["rows"]) == 2

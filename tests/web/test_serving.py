@@ -10,6 +10,9 @@ import httpx2
 import pytest
 
 import taglore
+from taglore.web import topic_map
+from taglore.web.access import Access
+from taglore.web.app import run_server
 from taglore.web.live_model import LiveModel
 
 
@@ -70,6 +73,21 @@ def test_the_demo_serves_and_a_taken_port_is_one_line(running, cli, demo_file):
         assert len(get(address, "senses?tag=java").json()["rows"]) == 3
         taken = "--host", "127.0.0.1", "--port", address.rpartition(":")[2]
         assert "Choose another --port" in cli("serve", demo_file, *taken, status=2).err
+
+
+def test_the_address_is_announced_once_the_server_answers_and_has_its_map(demo_file, monkeypatch):
+    statuses = []
+
+    def announce(address):
+        try:
+            monkeypatch.delattr(topic_map, "topic_map")
+            statuses.append(httpx2.get(address, timeout=60, trust_env=False).status_code)
+        finally:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("taglore.web.app._LOGGING", None)  # which would outlast the test
+    run_server(demo_file, Access("127.0.0.1"), 0, 1, None, announce)
+    assert statuses == [200]
 
 
 def test_workers_share_a_copy_that_outlives_an_overwritten_file(demo, demo_file, tmp_path, caplog):

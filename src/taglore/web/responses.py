@@ -25,7 +25,7 @@ _HEADINGS = {
     404: "Not found",
     409: "This model cannot answer that",
     413: "That is too long",
-    422: "That address will not do",
+    422: "This address has a mistake",
 }
 # What an argument of a page must be, by the type of Pydantic's error.
 _REQUIREMENTS = {

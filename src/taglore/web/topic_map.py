@@ -26,7 +26,8 @@ def topic_map(topics: Sequence[Row], similarity: Floats) -> Row:
     profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
     groups = _groups(profiles, shares)
     wanted = np.minimum(_MEAN_RADIUS * np.sqrt(shares / shares.mean()), _MAX_RADIUS)
-    labels = [_label(topic["names"], radius) for topic, radius in zip(shown, wanted, strict=True)]
+    firsts = Counter(name for topic in shown for name in topic["names"][:1])
+    labels = [_label(t["names"], radius, firsts) for t, radius in zip(shown, wanted, strict=True)]
     radii = np.maximum(wanted, [_radius_around(label) for label in labels])
     distances = _distances(profiles) + _APART * (groups[:, None] != groups)
     places = _packed(_scaled_to_2d(distances), radii)
@@ -87,12 +88,20 @@ def _legend(bubbles: list[Row]) -> dict[int, list[str]]:
     }
 
 
-def _label(names: list[str], radius: float) -> list[tuple[str, bool]]:
-    """Its lines, each with whether it is of the first name. A third name must fit the radius."""
+def _label(names: list[str], radius: float, firsts: Counter[str]) -> list[tuple[str, bool]]:
+    """Its lines, each with whether to stress it. A third name is shown only if it fits the radius.
+
+    The first name is stressed, or else the second if other topics have the same first.
+    """
+    stressed = int(len(names) > 1 and firsts[names[0]] > 1)
 
     def tightest(names: list[str]) -> list[tuple[str, bool]]:
         ways = (
-            [(line, name == names[0]) for name in names for line in wrapped(name, w, _LINES_A_NAME)]
+            [
+                (line, n == stressed)
+                for n, name in enumerate(names)
+                for line in wrapped(name, w, _LINES_A_NAME)
+            ]
             for w in _LABEL_WIDTHS
             if w == _LABEL_WIDTHS[-1] or all(fits(name, w, _LINES_A_NAME) for name in names)
         )
