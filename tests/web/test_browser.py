@@ -10,6 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
+TWO_SUBJECTS = (
+    "Roasting coffee beans for espresso. " * 4 + "The engine and gearbox of the cars. " * 4
+)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +61,7 @@ def test_clicking_through_every_page(page, width):
     follow(page, section(page, "Recommended").get_by_role("link"), "Item")
     assert page.locator("mark").count() > 3
     follow(page, section(page, "Its tags, by trust").get_by_role("link"), "Tag")
-    follow(page, page.locator(".graph a text"), "Tag")
+    follow(page, page.locator(".graph a text" if width > 640 else ".for-graph a"), "Tag")
     follow(page, page.get_by_role("link", name="Search by it"), "Search")
     page.get_by_label("As user").fill("barista-1")
     page.keyboard.press("Enter")
@@ -90,7 +93,6 @@ def test_finding_as_you_type_by_keyboard_alone(page):
     page.keyboard.type("on")
     expect(page.get_by_role("searchbox")).to_have_value("ball python")
     page.keyboard.press("ArrowDown")
-    page.wait_for_load_state("networkidle")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Caring for a ball python")
 
@@ -111,7 +113,7 @@ def test_a_tag_singles_out_its_words_by_keyboard_and_by_touch(browser, address):
         return set(page.locator("mark").evaluate_all(COLOURED_TAGS))
 
     page = browser.new_page(base_url=address, has_touch=True)
-    page.goto("/item?id=cars-2")
+    page.goto("/text?" + urlencode({"text": TWO_SUBJECTS}))
     buttons, every = page.locator(".legend button"), coloured()
     first, second = (buttons.nth(n).get_attribute("value") for n in (0, 1))
     assert {first, second} <= every

@@ -144,7 +144,7 @@ def test_words_find_items_on_the_pages_and_in_the_api(client, demo_lore):
 
 
 def words_on(client, address):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", client.get(address).text)).split())
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", client.get(address).text)).split())
 
 
 def test_likes_are_counted_out_of_ratings(client_for, tmp_path):
@@ -155,7 +155,7 @@ def test_likes_are_counted_out_of_ratings(client_for, tmp_path):
     assert "liked by 2 of 3 users" in words_on(client, "/item?id=x")
     assert "liked by 0 of 1" in words_on(client, "/item?id=y")
     assert "liked 0 of 3 items" in words_on(client, "/user?id=c")
-    assert "xliked by 2 of 3" in words_on(client, "/tag?id=t")
+    assert "x liked by 2 of 3" in words_on(client, "/tag?id=t")
     assert "c 0 of 3" in words_on(client, "/browse?kind=user")
 
 

@@ -32,7 +32,8 @@ def outline(marked):
         ("Why is <Z> zero?\nList<Qubit>", [("paragraph", "Why is <Z> zero?⏎List<Qubit>")]),
         ("One.\r\n\r\nTwo &amp; a<b", [("paragraph", "One."), ("paragraph", "Two & a<b")]),
         (
-            '<p>See<br><a href="x"><img src="y"></a></p>\n<pre><code>if a &lt; $b$:\n  c\n</code></pre>',
+            '<p>See<br><a href="x"><img src="y"></a></p>\n'
+            "<pre><code>if a &lt; $b$:\n  c\n</code></pre>",
             [("paragraph", "See⏎[image]"), ("listing", "if a < $b$:\n  c")],
         ),
         (
@@ -45,7 +46,8 @@ def outline(marked):
         ),
         ("<p>a<!-- b</p> --><script>c</script> <T></p>", [("paragraph", "a <T>")]),
         (
-            r"<p>$x$, $ \psi $, $|\$\rangle$ and \(y\): $$z$$ \begin{align*}a&amp;=b\end{align*}</p>",
+            r"<p>$x$, $ \psi $, $|\$\rangle$ and \(y\): $$z$$ "
+            r"\begin{align*}a&amp;=b\end{align*}</p>",
             [("paragraph", "[formula], [formula], [formula] and [formula]: [display] [display]")],
         ),
     ],

@@ -31,6 +31,7 @@ class Block:
 class Marked(NamedTuple):
     blocks: list[Block]
     colours: dict[str, int]  # by tag, the one with most words first; the rest share the last
+    clear: set[str | None]  # the tags that have a clear word
 
 
 def pasted(text: str, words: list[Word]) -> Marked:
@@ -105,4 +106,6 @@ def _marked(blocks: list[Block]) -> Marked:
     pieces = [piece for block in blocks for piece in block.pieces]
     clear = Counter(piece.tag for piece in pieces if piece.is_clear)
     tags = sorted(dict.fromkeys(p.tag for p in pieces if p.tag), key=lambda tag: -clear[tag])
-    return Marked(blocks, {tag: min(place, N_COLOURS) for place, tag in enumerate(tags)})
+    return Marked(
+        blocks, {tag: min(place, N_COLOURS) for place, tag in enumerate(tags)}, set(clear)
+    )

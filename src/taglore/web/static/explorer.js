@@ -39,8 +39,10 @@ function findAsYouType(form) {
     const response = typed.trim() ? await fetch(`/find?${query}`).catch(() => null) : null;
     const html = response?.ok ? await response.text() : "";
     if (typed !== input.value) return; // a later answer is on its way
+    const hadFocus = matches.contains(document.activeElement);
     matches.innerHTML = html; // escaped by the server, as every page is
     matches.hidden = !html;
+    if (hadFocus) (matches.querySelector("a") ?? input).focus();
   }
 
   input.addEventListener("input", () => {
