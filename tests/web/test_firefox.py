@@ -1,7 +1,6 @@
 """The explorer in the system's Firefox, which Marionette drives since Playwright needs its own."""
 
 import shutil
-import socket
 import subprocess
 from urllib.parse import urlencode
 
@@ -21,17 +20,16 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
     profile = tmp_path_factory.mktemp("firefox")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     (profile / "user.js").write_text(
-        f'user_pref("marionette.port", {port});\nuser_pref("network.dns.disabled", true);\n'
+        'user_pref("marionette.port", 0);\nuser_pref("network.dns.disabled", true);\n'
     )
     command = [FIREFOX, "--headless", "--marionette", "--no-remote", "--profile", profile]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command) as process:
         try:
-            browser = Marionette("127.0.0.1", port)
+            port = profile / "MarionetteActivePort"
+            wait_for(lambda: port.exists() and port.read_text())
+            browser = Marionette("127.0.0.1", int(port.read_text()))
             browser.start_session()
-            browser.timeout.implicit = 60
             yield browser
             browser.delete_session()
         finally:
@@ -46,15 +44,15 @@ def address(running, demo_file, tmp_path_factory):
 
 
 def find(firefox, selector):
-    return firefox.find_element(By.CSS_SELECTOR, selector)
+    return wait_for(lambda: firefox.find_elements(By.CSS_SELECTOR, selector))[0]
 
 
 def press(firefox, *keys):
     firefox.actions.sequence("key", "keyboard").send_keys("".join(keys)).perform()
 
 
-def wait_for(firefox, is_so):
-    Wait(firefox, timeout=60).until(lambda _: is_so())
+def wait_for(is_so):
+    return Wait(None, timeout=60).until(lambda _: is_so())
 
 
 @pytest.mark.parametrize("width", [1280, 500])  # its window gets no narrower
@@ -77,11 +75,10 @@ def test_labels_fit(firefox, running, long_names_file):
 
 def test_typing_goes_on_after_down_and_a_tag_singles_out_its_words(firefox, address):
     firefox.navigate(address)
-    press(firefox, "/ball pyht")
-    press(firefox, *[Keys.BACK_SPACE] * 2)
-    wait_for(firefox, find(firefox, "#matches a").is_displayed)
+    press(firefox, "/ball py")
+    find(firefox, '#matches [href$="snakes-1"]')
     press(firefox, Keys.ARROW_DOWN, "thon", Keys.ENTER)
-    wait_for(firefox, lambda: firefox.get_url().endswith("/find?text=ball+python"))
+    wait_for(lambda: firefox.get_url().endswith("/find?text=ball+python"))
     find(firefox, "main .index a").click()
     (button := find(firefox, ".legend button")).send_keys(Keys.ENTER)
     coloured = f'return ({COLOURED_TAGS})([...document.querySelectorAll("mark")])'
@@ -97,7 +94,7 @@ def test_a_pasted_text_is_shown_as_it_is(firefox, address):
 def test_a_verdict_is_stored(firefox, address):
     firefox.navigate(f"{address}/review")
     press(firefox, "r")
-    wait_for(firefox, lambda: find(firefox, ".review > li").get_attribute("data-verdict"))
+    wait_for(lambda: find(firefox, ".review > li").get_attribute("data-verdict"))
     firefox.refresh()
     assert find(firefox, "section + section [data-verdict=reject]").is_displayed()
 

@@ -88,3 +88,4 @@ def test_the_box_find_and_the_command_line_match_alike(client, demo_lore, demo_f
         assert re.findall(r'href="/item\?id=([^"]*)"', box) == found != []
         assert found[0] in cli("find", demo_file, text).out
     assert listed(client.get("/find?text=wildlfie").text)[0] == "wildlife"
+    assert listed(client.get("/find?text=ball+python").text)[:2] == ["snakes-1", "python"]

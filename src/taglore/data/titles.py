@@ -13,7 +13,7 @@ _TRAILING_ARTICLE = r"(?i)^(.*), (the|an?)$"  # as in "Matrix, The"
 _MIN_RATIO = 65  # RapidFuzz's similarity, in percent
 _ONE_TYPO, _TWO_TYPOS = 4, 8  # the shortest words that may have as many
 _COMMONER = 10  # times: a word that some names have may still be a typo of so common a one
-_MOST_CORRECTIONS = 20
+_MOST_CORRECTIONS, _MOST_GUESSES = 20, 10
 _MOST_WORDS, _MOST_LETTERS = 12, 200  # of a longer text, that count where it matches in part
 
 _ID, _NAME, _LOWER, _PLAIN, _CORE = map(pl.col, ("id", "name", "lower", "plain", "core"))
@@ -36,33 +36,34 @@ class NameIndex:
         found = (self._table.filter(condition)["code"].to_list() for condition in conditions)
         return next(filter(None, found), [])
 
-    def search(self, text: str, n: int | None = None) -> list[int]:
+    def search(self, text: str, n: int | None = None, *, typos: bool = True) -> list[int]:
         """Returns whole names, then the id, parts of names, parts of ids, and misspelt names."""
         if not (text := text.strip()):
             return []
         given = _forms_of(text)
-        start, words = (
-            given["lower"][:_MOST_LETTERS],
-            given["core"][:_MOST_LETTERS].split()[:_MOST_WORDS],
-        )
+        words = given["core"][:_MOST_LETTERS].split()[:_MOST_WORDS]
+        found = self._as_typed(text, given, words)
+        if typos and words and (n is None or len(found) < n):
+            found = list(dict.fromkeys(found + self._misspelt(words)))
+            if not found and not text.isdigit():
+                places = nearest_names(
+                    given["plain"], self._table["plain"].to_list(), _MOST_GUESSES
+                )
+                found = self._table["code"].gather(places).to_list()
+        return found[:n]
+
+    def _as_typed(self, text: str, given: dict[str, str], words: list[str]) -> list[int]:
+        start = given["lower"][:_MOST_LETTERS]
         has_it, in_id = (pl.col(c).str.contains(start, literal=True) for c in ("lower", "lower_id"))
+        exact = [*_whole_matches(text, given), _ID.eq(text)]
         partial = _partial_matches(words) if words else [has_it]
         if given["lower"] != given["plain"]:  # those with its very punctuation come first
             partial = [*(one & has_it for one in partial), *partial]
-        exact = [*_whole_matches(text, given), _ID.eq(text)]
         by_id = [] if text.isdigit() else [in_id]  # a number is part of many ids by chance
-        found = self._ranked(
-            exact + partial + by_id, pl.any_horizontal(*exact, partial[-1], *by_id)
-        )
-        if words and (n is None or len(found) < n):
-            found = list(dict.fromkeys(found + self._misspelt(words)))
-        if words and not found and not text.isdigit():
-            places = nearest_names(given["plain"], self._table["plain"].to_list(), 10)
-            found = self._table["code"].gather(places).to_list()
-        return found[:n]
+        return self._ranked(exact + partial + by_id, pl.any_horizontal(*exact, partial[-1], *by_id))
 
     def _ranked(self, conditions: list[pl.Expr], meets_any: pl.Expr) -> list[int]:
-        """By the first condition that each meets. `meets_any` is quicker to test than they all."""
+        """By the first condition that each meets. `meets_any` is a quicker test of them all."""
         kind = pl.coalesce(pl.when(one).then(place) for place, one in enumerate(conditions))
         return self._table.filter(meets_any).sort(kind, maintain_order=True)["code"].to_list()
 

@@ -142,9 +142,14 @@ class Site:
         return np.array(self._index(kind).search(text, n), np.intp)
 
     def kinds_for(self, text: str) -> list[Kind]:
-        """In the order to show their matches: first those that have something of just this name."""
+        """In the order to show their matches: whole names first, and mere typos last."""
+
+        def looseness(kind: Kind) -> int:
+            index = self._index(kind)
+            return 0 if index.named(text) else 1 if index.search(text, 1, typos=False) else 2
+
         kinds: list[Kind] = ["tag", "item", "user"]
-        return sorted(kinds, key=lambda kind: not self._index(kind).named(text))
+        return sorted(kinds, key=looseness)
 
     def code(self, kind: Kind, name: str) -> int:
         """Raises `UnknownName`, also for a tag that no item has."""
