@@ -89,3 +89,13 @@ def test_the_box_find_and_the_command_line_match_alike(client, demo_lore, demo_f
         assert found[0] in cli("find", demo_file, text).out
     assert listed(client.get("/find?text=wildlfie").text)[0] == "wildlife"
     assert listed(client.get("/find?text=ball+python").text)[:2] == ["snakes-1", "python"]
+
+
+def test_of_equally_close_matches_the_better_known_comes_first(client_for, tmp_path):
+    taggings = {"item": [*"abcc"], "tag": ["rock", "rock", "rock", "beatles"], "user": [*"uuuu"]}
+    items = {"item": [*"abc"], "title": ["Rock", "Other", "The Beatles"]}
+    data = taglore.Folksonomy(taggings, {"item": [*"cc"], "user": [*"vw"]}, items)
+    taglore.models.LDA(n_sweeps=2).fit(data).save(tmp_path / "m.lore")
+    client = client_for(tmp_path / "m.lore")
+    assert listed(client.get("/find?text=beatels").text) == ["c", "beatles"]
+    assert listed(client.get("/find?text=rock").text) == ["rock", "a"]

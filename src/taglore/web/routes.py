@@ -22,7 +22,7 @@ from taglore.web.examples import example_values, examples
 from taglore.web.listings import Order, listing
 from taglore.web.live_model import in_thread
 from taglore.web.responses import posted_form, render
-from taglore.web.site import LONGEST_NAME, Kind, Site, Unavailable, UnknownName, rows_of
+from taglore.web.site import KINDS, LONGEST_NAME, Kind, Site, Unavailable, UnknownName, rows_of
 
 Id = Annotated[str, Query(alias="id")]
 Number = Annotated[int, Query(alias="id")]
@@ -77,8 +77,10 @@ def find(site: Site, text: str) -> Row:
 
 
 def matches(site: Site, text: str, n: int = 5) -> Row:
-    found = {kind: _start_of(site, kind, n, text=text) for kind in site.kinds_for(text)}
-    return {"text": text, "found": {kind: one for kind, one in found.items() if one["total"]}}
+    found = {kind: _start_of(site, kind, n, text=text) for kind in KINDS}
+    kinds = [kind for kind in KINDS if found[kind]["total"]]
+    kinds.sort(key=lambda kind: site.prominence(kind, text, found[kind]["rows"][0]), reverse=True)
+    return {"text": text, "found": {kind: found[kind] for kind in kinds}}
 
 
 @router.get("/find")
@@ -228,6 +230,7 @@ def search(
     words: Annotated[str, Query(alias="text", max_length=2000)] = "",
     user: str = "",
 ) -> Row:
+    user = user if site.data.users.code(user) is not None else user.strip()
     is_one_tag = len(site.catalog.used_tags([typed], required=False)[0]) > 0
     tags = [typed] if is_one_tag else [tag.strip() for tag in typed.split(",") if tag.strip()]
     shown: Row = {"typed": typed, "tags": tags, "words": words, "user": user}

@@ -141,15 +141,11 @@ class Site:
     def matching(self, kind: Kind, text: str, n: int | None = None) -> Positions:
         return np.array(self._index(kind).search(text, n), np.intp)
 
-    def kinds_for(self, text: str) -> list[Kind]:
-        """In the order to show their matches: whole names first, and mere typos last."""
-
-        def looseness(kind: Kind) -> int:
-            index = self._index(kind)
-            return 0 if index.named(text) else 1 if index.search(text, 1, typos=False) else 2
-
-        kinds: list[Kind] = ["tag", "item", "user"]
-        return sorted(kinds, key=looseness)
+    def prominence(self, kind: Kind, text: str, best: Row) -> tuple[int, float]:
+        """Of a kind's `best` match: 2 for a whole name and 0 for a typo, and its relative size."""
+        index, sizes = self._index(kind), self.tables[kind]["size"].to_numpy()
+        closeness = 2 if index.named(text) else len(index.search(text, 1, typos=False))
+        return closeness, 0 if kind == "user" else best["size"] / sizes.max(initial=1)
 
     def code(self, kind: Kind, name: str) -> int:
         """Raises `UnknownName`, also for a tag that no item has."""
