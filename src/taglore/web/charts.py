@@ -63,6 +63,7 @@ def fits(text: str, width: float, most_lines: int) -> bool:
 def tag_graph(name: str, related: Sequence[Row], among_them: Sequence[Row]) -> Row:
     """Place a tag's neighbours in a ring, ordered greedily so that linked ones are adjacent."""
     related = [row for row in related if _strength(row) > 0] or related
+    related = sorted(related, key=_strength, reverse=True)
     places = {row["related"]: place for place, row in enumerate(related)}
     links = np.zeros((len(related), len(related)))
     for row in among_them:

@@ -107,7 +107,8 @@ def _label(names: list[str], radius: float, firsts: Counter[str]) -> list[tuple[
         )
         return min(ways, key=_radius_around)
 
-    longer = tightest([*names[:1], *(f"{name}," for name in names[1:-1]), *names[1:][-1:]])
+    needs_comma = len(names) > 2 and not stressed  # as the last two then look alike
+    longer = tightest([names[0], f"{names[1]},", names[2]] if needs_comma else names)
     return longer if _radius_around(longer) <= radius else tightest(names[:2])
 
 
