@@ -9,7 +9,7 @@ import numpy as np
 
 from taglore.data.corpus import Corpus
 from taglore.data.folksonomy import Folksonomy, unwrap
-from taglore.models.itm.dirichlet import Symmetric
+from taglore.models.itm.dirichlet import Dirichlet
 from taglore.models.itm.gibbs import Chain, GibbsSampler
 from taglore.runtime.executor import Threads
 
@@ -19,11 +19,12 @@ def corpus_of(taggings):
 
 
 def log_dirichlet_multinomial(rows, columns, prior, n_columns):
-    rows = list(rows)
+    rows, priors = list(rows), np.broadcast_to(prior, n_columns).tolist()
     cells = sum(
-        lgamma(prior + n) - lgamma(prior) for n in Counter(zip(rows, columns, strict=True)).values()
+        lgamma(priors[column] + n) - lgamma(priors[column])
+        for (_, column), n in Counter(zip(rows, columns, strict=True)).items()
     )
-    total = prior * n_columns
+    total = sum(priors)
     return cells - sum(lgamma(total + n) - lgamma(total) for n in Counter(rows).values())
 
 
@@ -67,7 +68,7 @@ def sampler(corpus, n_labels, priors, *, plan=None, chains=1, learn_priors=False
     starts = [
         Chain(
             [random.integers(n, size=len(corpus), dtype=np.uint16) for n in n_labels],
-            list(map(Symmetric, priors, n_labels)),
+            list(map(Dirichlet, priors, n_labels)),
             priors[-1],
         )
         for _ in range(chains)
