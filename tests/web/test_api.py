@@ -52,14 +52,13 @@ def test_every_question_of_lore_has_a_route():
 @pytest.mark.parametrize("question", ASKED)
 def test_a_route_gives_the_answer_that_python_does(client, demo_lore, question):
     asked, path = ASKED[question], f"/api/v1/{question}"
-    expected = json.loads(getattr(demo_lore, question)(**asked).write_json())
+    answer = getattr(demo_lore, question)(**asked)
+    expected = json.loads(answer.write_json())
     in_address = {name: "null" if value is None else value for name, value in asked.items()}
     assert client.get(path, params=in_address).json() == {"rows": expected}
     assert client.post(path, json=asked).json() == {"rows": expected}
     schemas = client.get("/api/v1/openapi.json").json()["components"]["schemas"]
-    assert list(schemas[f"{question.title().replace('_', '')}Row"]["properties"]) == list(
-        expected[0]
-    )
+    assert list(schemas[f"{question.title().replace('_', '')}Row"]["properties"]) == answer.columns
 
 
 def test_a_batch_equals_the_single_calls(client):

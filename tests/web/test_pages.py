@@ -55,6 +55,8 @@ KINDS = {
     **{m.__name__: alone(m) for m in (models.LDA, models.HDPITM, models.HybridPLSA, models.FFSM)},
     "ITM with one interest": alone(models.ITM, n_interests=1, n_topics=2),
     "LabeledLDA": alone(models.LabeledLDA),
+    "ContentITM": alone(models.ContentITM),
+    "LDA on words": alone(models.LDA, tokens="words"),
 }
 
 
