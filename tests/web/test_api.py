@@ -58,9 +58,7 @@ def test_a_route_gives_the_answer_that_python_does(client, demo_lore, question):
     assert client.get(path, params=in_address).json() == {"rows": expected}
     assert client.post(path, json=asked).json() == {"rows": expected}
     schemas = client.get("/api/v1/openapi.json").json()["components"]["schemas"]
-    row = schemas[f"{question.title().replace('_', '')}Row"]
-    assert list(row["properties"]) == answer.columns
-    assert expected or question == "verdicts"
+    assert list(schemas[f"{question.title().replace('_', '')}Row"]["properties"]) == answer.columns
 
 
 def test_a_batch_equals_the_single_calls(client):

@@ -1,52 +1,99 @@
-"""Looking items up by title."""
+"""Looking items up by title, and tags and users by name, as people type them."""
 
-import numpy as np
+import re
+from functools import cached_property
+from typing import Any
+
 import polars as pl
 from numpy.typing import NDArray
 
-_TRAILING_YEAR = r"\s*\(\d{4}\)\s*$"
+_TRAILING_YEAR = r"\(\d{4}\)\s*$"
+_TRAILING_BRACKETS = r"(\S)(?:\s+\([^()]*\))+\s*$"  # a year, a series or an original title
 _TRAILING_ARTICLE = r"(?i)^(.*), (the|an?)$"  # as in "Matrix, The"
 _MIN_RATIO = 65  # RapidFuzz's similarity, in percent
+_ONE_TYPO, _TWO_TYPOS = 4, 8  # the shortest words that may have as many
+_COMMONER = 10  # times: a word that some names have may still be a typo of so common a one
+_MOST_CORRECTIONS, _MOST_GUESSES = 20, 10
+_MOST_WORDS, _MOST_LETTERS = 12, 200  # of a longer text, that count where it matches in part
+
+_ID, _NAME, _LOWER, _PLAIN, _CORE = map(pl.col, ("id", "name", "lower", "plain", "core"))
 
 
-class TitleIndex:
-    def __init__(self, titles: pl.Series, popularity: NDArray[np.float32]) -> None:
-        self._titles = pl.DataFrame({"title": titles, "popularity": popularity}).with_row_index()
-        self._titles = self._titles.with_columns(plain=_normalise(titles))
+class NameIndex:
+    """Matches are ranked by their kind, and within a kind by popularity."""
+
+    def __init__(
+        self, names: pl.Series, popularity: NDArray[Any], ids: pl.Series | None = None
+    ) -> None:
+        """`ids` are what the names stand for, and are matched after them."""
+        table = _forms(names).with_columns(id=names if ids is None else ids).with_row_index("code")
+        table = table.with_columns(lower_id=_ID.str.to_lowercase())
+        self._table = table.sort(pl.Series(popularity), descending=True, maintain_order=True)
 
     def named(self, text: str) -> list[int]:
-        """Returns the items with this title, by the strictest kind of match that finds any."""
-        for matches in self._conditions(text):
-            if found := self._by_popularity(matches):
-                return found
-        return []
+        """Returns the codes with this whole name, by the strictest kind of match that finds any."""
+        conditions = _whole_matches(text, _forms_of(text))
+        found = (self._table.filter(condition)["code"].to_list() for condition in conditions)
+        return next(filter(None, found), [])
 
-    def search(self, text: str, n: int) -> list[int]:
-        """Ranks exact matches first, then prefixes, titles with every word, and fuzzy matches."""
-        plain = _normalise(pl.Series([text]))[0]
-        conditions = self._conditions(text)
-        if plain:
-            words = [pl.col("plain").str.contains(word, literal=True) for word in plain.split()]
-            conditions += [pl.col("plain").str.starts_with(plain), pl.all_horizontal(words)]
-        found: list[int] = []
-        for matches in conditions:
-            found += self._by_popularity(matches)[:n]
-        if not found and plain:
-            ranked = self._titles.sort("popularity", descending=True, maintain_order=True)
-            found = [ranked["index"][i] for i in nearest_names(plain, ranked["plain"].to_list(), n)]
-        return list(dict.fromkeys(found))[:n]
+    def search(self, text: str, n: int | None = None, *, typos: bool = True) -> list[int]:
+        """Returns whole names, then the id, parts of names, parts of ids, and misspelt names."""
+        if not (text := text.strip()):
+            return []
+        given = _forms_of(text)
+        words = given["core"][:_MOST_LETTERS].split()[:_MOST_WORDS]
+        found = self._as_typed(text, given, words)
+        if typos and words and (n is None or len(found) < n):
+            found = list(dict.fromkeys(found + self._misspelt(words)))
+            if not found and not text.isdigit():
+                places = nearest_names(
+                    given["plain"], self._table["plain"].to_list(), _MOST_GUESSES
+                )
+                found = self._table["code"].gather(places).to_list()
+        return found[:n]
 
-    def _conditions(self, text: str) -> list[pl.Expr]:
-        title, given = pl.col("title"), pl.Series([text.strip()])
-        conditions = [title == text, title.str.to_lowercase() == given.str.to_lowercase()[0]]
-        if plain := _normalise(given)[0]:
-            year = given.str.extract(_TRAILING_YEAR, 0).fill_null("")[0].strip()
-            conditions.append((pl.col("plain") == plain) & title.str.contains(year, literal=True))
-        return conditions
+    def _as_typed(self, text: str, given: dict[str, str], words: list[str]) -> list[int]:
+        start = given["lower"][:_MOST_LETTERS]
+        has_it, in_id = (pl.col(c).str.contains(start, literal=True) for c in ("lower", "lower_id"))
+        exact = [*_whole_matches(text, given), _ID.eq(text)]
+        partial = _partial_matches(words) if words else [has_it]
+        if given["lower"] != given["plain"]:  # those with its very punctuation come first
+            partial = [*(one & has_it for one in partial), *partial]
+        by_id = [] if text.isdigit() else [in_id]  # a number is part of many ids by chance
+        return self._ranked(exact + partial + by_id, pl.any_horizontal(*exact, partial[-1], *by_id))
 
-    def _by_popularity(self, matches: pl.Expr) -> list[int]:
-        found = self._titles.filter(matches)
-        return found.sort("popularity", descending=True, maintain_order=True)["index"].to_list()
+    def _ranked(self, conditions: list[pl.Expr], meets_any: pl.Expr) -> list[int]:
+        """By the first condition that each meets. `meets_any` is a quicker test of them all."""
+        kind = pl.coalesce(pl.when(one).then(place) for place, one in enumerate(conditions))
+        return self._table.filter(meets_any).sort(kind, maintain_order=True)["code"].to_list()
+
+    def _misspelt(self, words: list[str]) -> list[int]:
+        patterns = [_either(word, self._corrections(word)) for word in words]
+        *conditions, _ = _partial_matches(patterns)
+        return [] if patterns == words else self._ranked(conditions, conditions[-1])
+
+    def _corrections(self, word: str) -> list[str]:
+        """The names' words within a typo or two, where a swap of neighbouring letters is one."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        if len(word) < _ONE_TYPO or not word.isalpha():
+            return []
+        near = process.extract(
+            word,
+            self._word_counts.keys(),
+            scorer=OSA.distance,
+            score_cutoff=1 + (len(word) >= _TWO_TYPOS),
+            limit=_MOST_CORRECTIONS,
+        )
+        least = _COMMONER * self._table["plain"].str.contains(f"(?:^| ){word}").sum()
+        near = [match for match in near if self._word_counts[match[0]] > least]
+        return [other for other, distance, _ in near if distance == near[0][1]]
+
+    @cached_property
+    def _word_counts(self) -> dict[str, int]:
+        words = self._table.select(_PLAIN.str.split(" ").explode()).drop_nulls()
+        return dict(words.group_by("plain", maintain_order=True).len().iter_rows())
 
 
 def nearest_names(name: str, names: list[str], n: int) -> list[int]:
@@ -59,10 +106,57 @@ def nearest_names(name: str, names: list[str], n: int) -> list[int]:
     return [position for _, _, position in matches]
 
 
-def _normalise(titles: pl.Series) -> pl.Series:
-    """Lower-cases titles, strips accents, punctuation and the year, and puts the article first."""
+def _either(start: str, words: list[str]) -> str:
+    """A pattern for the start of a word, or else the whole of one of the others."""
+    return rf"(?:{start}|(?:{'|'.join(words)})\b)" if words else start
+
+
+def _whole_matches(text: str, given: dict[str, str]) -> list[pl.Expr]:
+    """The strictest first. `given` has the text's forms."""
+    conditions = [_NAME.eq(text), _LOWER.eq(given["lower"])]
+    if not given["plain"]:
+        return conditions
+    loose = [_PLAIN.eq(given["plain"])]
+    if given["plain"].endswith(given["core"]):  # or else its own brackets must match
+        loose.append(pl.col("joined").eq(given["joined"]))
+    if year := re.search(_TRAILING_YEAR, text):
+        loose = [one & _NAME.str.contains(year[0].rstrip(), literal=True) for one in loose]
+    return conditions + loose
+
+
+def _partial_matches(words: list[str]) -> list[pl.Expr]:
+    """Names that are these patterns, begin with them, have words that do, or have them anywhere."""
+    phrase = " ".join(words)
+    return [
+        _CORE.str.contains(f"^{phrase}$"),
+        _CORE.str.contains(f"^{phrase}") | _PLAIN.str.contains(f"^{phrase}"),
+        pl.all_horizontal(_PLAIN.str.contains(f"(?:^| ){word}") for word in words),
+        pl.all_horizontal(_PLAIN.str.contains(word) for word in words),
+    ]
+
+
+def _forms_of(text: str) -> dict[str, str]:
+    return _forms(pl.Series([text.strip()])).row(0, named=True)
+
+
+def _forms(names: pl.Series) -> pl.DataFrame:
+    """Each `name` in ever looser forms.
+
+    `core` lacks what people leave out: "the", and whatever follows in brackets. `joined` lacks the
+    spaces too, so that "rem" is "R.E.M.", except after a digit, as "1.5" is not "15".
+    """
+    core = _plain(_NAME.str.replace(_TRAILING_BRACKETS, "$1")).str.strip_prefix("the ")
+    table = names.to_frame("name").with_columns(
+        lower=_NAME.str.to_lowercase(), plain=_plain(_NAME), core=core
+    )
+    return table.with_columns(joined=_CORE.str.replace_all(r"(\D) ", "$1"))
+
+
+def _plain(names: pl.Expr) -> pl.Expr:
+    """In lower case, with the article first, and without accents, punctuation or a year."""
     return (
-        titles.str.replace(_TRAILING_YEAR, "")
+        names.str.replace(_TRAILING_YEAR, "")
+        .str.strip_chars_end()
         .str.replace(_TRAILING_ARTICLE, "$2 $1")
         .str.normalize("NFKD")
         .str.to_lowercase()
