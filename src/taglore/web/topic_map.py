@@ -48,7 +48,9 @@ def distinct_names(topics: Sequence[Row]) -> list[list[str]]:
     Where topics share their first, each takes next the highest that the others rank lower.
     """
     listed = [
-        topic["tags"] or [t or i for t, i in zip(topic["titles"], topic["items"], strict=True)]
+        topic["tags"]
+        or topic.get("words")
+        or [t or i for t, i in zip(topic["titles"], topic["items"], strict=True)]
         for topic in topics
     ]
     found: dict[int, list[str]] = {}
