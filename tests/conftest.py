@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import subprocess
@@ -16,8 +17,12 @@ import taglore
 from taglore.cli.main import run
 
 # No test reaches Hugging Face but through the `minilm` fixture, and none finds a cached model.
-_ONLINE = os.environ.copy()
-os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).parent / "no-models")}
+# xdist's workers inherit the changed environment, so what it had before is passed on too.
+_OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).parent / "no-models")}
+_BEFORE = json.dumps({name: os.environ[name] for name in _OFFLINE if name in os.environ})
+_ONLINE = {name: value for name, value in os.environ.items() if name not in _OFFLINE}
+_ONLINE |= json.loads(os.environ.setdefault("TAGLORE_TESTS_HUB", _BEFORE))
+os.environ |= _OFFLINE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -57,6 +57,7 @@ def test_a_truncated_file_is_refused(demo_file, write, share):
 
 
 @pytest.mark.parametrize("load", [taglore.load, load_mapped])
+@pytest.mark.slow
 def test_a_changed_byte_is_refused_or_harmless(demo_file, demo_lore, write, load):
     content, refused = demo_file.read_bytes(), 0
     anywhere = np.random.default_rng(0).integers(len(content), size=60)

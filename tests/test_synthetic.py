@@ -53,6 +53,7 @@ def test_deviation_is_equation_seven_in_bits():
     assert deviation(learned[:, ::-1], learned) == pytest.approx(0)
 
 
+@pytest.mark.slow
 def test_itm_beats_lda_where_tags_are_ambiguous_and_users_differ():
     samples = [bookmarks(ambiguity=1, interest_spread=0.05, seed=seed) for seed in range(6)]
 

@@ -119,6 +119,7 @@ def test_the_blend_is_learned_and_beats_its_baseline():
         assert scores["blend"] > 2 * scores["baseline"]
 
 
+@pytest.mark.slow
 def test_the_blend_does_not_depend_on_how_many_posts_fit_in_a_batch(demo, monkeypatch):
     def answers():
         return taglore.fit(demo, "suggest").suggest(

@@ -19,6 +19,7 @@ def methods(figures):
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
+@pytest.mark.slow
 def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
     figures = taglore.evaluate(demo, split=split)
     topic_models = ["default", "LDA", "ITM", "ContentITM", "HDP", "HDPITM"]
@@ -49,6 +50,7 @@ def test_every_job_has_the_default_its_models_and_a_baseline(demo, split):
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
+@pytest.mark.slow
 def test_nothing_beats_chance_on_noise(split):
     """A held-out save is also a tagging, with a tag of the user's own: a leak would show."""
     random = np.random.default_rng(0)
@@ -78,6 +80,7 @@ def test_figures_are_those_of_the_lists_that_users_get(demo, monkeypatch):
     assert figures["questions"][0] == len(users)
 
 
+@pytest.mark.slow
 def test_figures_depend_on_the_seed_and_not_on_threads_or_other_jobs(demo):
     def figures(jobs="recommend", **how):
         return taglore.evaluate(demo, jobs, models="hybridplsa", **how).filter(job="recommend")

@@ -87,6 +87,7 @@ def test_sharded_chains_are_the_same_in_pieces(kind, breaker, tmp_path):
     assert_same_in_pieces(train, breaker, tmp_path, 4)
 
 
+@pytest.mark.slow
 def test_the_default_fit_is_the_same_in_pieces(demo, breaker, tmp_path):
     assert_same_in_pieces(partial(taglore.fit, demo), breaker, tmp_path, 5)
 

@@ -13,6 +13,8 @@ import taglore
 from taglore.models import HDPITM, ITM, LDA
 from taglore.runtime import checkpoint, cluster, loop, workers
 
+pytestmark = pytest.mark.slow
+
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

@@ -63,6 +63,7 @@ def stop(command, moment, sent, manner="attentive"):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_fit_that_is_killed_again_and_again_ends_as_an_unbroken_one(command, tmp_path, cli):
     data = sorted(tmp_path.iterdir())
     taglore.models.LDA(n_sweeps=2).fit(taglore.read(*data)).save(model := tmp_path / "m.lore")

@@ -155,6 +155,7 @@ def test_any_other_source_gets_a_table_of_changes(cli, decide, tmp_path):
         "ml-latest-small/tags.csv",
     ],
 )
+@pytest.mark.slow
 def test_a_real_export_changes_and_keeps_its_other_lines(cli, decide, real_data, tmp_path, name):
     path = Path(shutil.copy(real_data / name, tmp_path))
     old, cells = path.read_bytes(), taglore.read(path).taggings["item", "tag"].unique()

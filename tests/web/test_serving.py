@@ -15,6 +15,8 @@ from taglore.web.access import Access
 from taglore.web.app import run_server
 from taglore.web.live_model import LiveModel
 
+pytestmark = pytest.mark.slow
+
 
 def get(address, path):
     return httpx2.get(f"{address}/api/v1/{path}", timeout=60, trust_env=False)
