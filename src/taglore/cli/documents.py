@@ -1,21 +1,16 @@
 """Reads the files of `fit --documents`, which have no ids."""
 
-import gzip
 import json
-import sys
-import zlib
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 from scipy import io, sparse
 
-from taglore.cli.terminal import note
+from taglore.cli.subjects import read_text
 from taglore.data.folksonomy import Folksonomy
-from taglore.data.report import ReadLog
 from taglore.errors import DataError, SettingError
 from taglore.models.documents import as_documents, collection_of, column_words
-from taglore.readers.decoding import as_utf8
 
 
 def read(
@@ -55,14 +50,7 @@ def _content(path: Path, encoding: str | None) -> Any:
 
 
 def _text(path: Path, encoding: str | None) -> str:
-    try:
-        content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-        content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
-    text = as_utf8(content, str(path), report := ReadLog(), encoding).decode()
-    note(*(f"{line}." for line in report.notes))
-    return text
+    return read_text(path, encoding, is_gzipped=path.suffix.lower() == ".gz")
 
 
 def _lines(text: str) -> list[str]:

@@ -1,7 +1,9 @@
 """Resolves the ids, titles and new texts that a command is asked about."""
 
+import gzip
 import re
 import sys
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -202,12 +204,14 @@ def with_query_column(
     return answer.insert_column(2, pl.Series(name, values, pl.String).gather(answer["query"]))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None, *, is_gzipped: bool = False) -> str:
     report, is_stdin = ReadLog(), str(path) == _STDIN
     try:
         content = sys.stdin.buffer.read() if is_stdin else path.read_bytes()
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    text = as_utf8(content, "stdin" if is_stdin else str(path), report).decode()
+        content = gzip.decompress(content) if is_gzipped else content
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DataError(f"Cannot read {path}: {cause}.") from None
+    text = as_utf8(content, "stdin" if is_stdin else str(path), report, encoding).decode()
     note(*(f"{line}." for line in report.notes))
     return text

@@ -181,11 +181,11 @@ class DocumentModel(Model[Result]):
         size = n_documents(documents := as_documents(data))
         if not isinstance(documents, list):
             documents = in_order(data, documents, self._terms()[-1].names)
-        if not isinstance(documents, list) and documents.shape[1] != self.n_features_in_:
-            raise DataError(
-                f"X has {documents.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input: a column for each of its terms."
-            )
+            if documents.shape[1] != self.n_features_in_:
+                raise DataError(
+                    f"X has {documents.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input: a column for each of its terms."
+                )
         given = self._tag_counts([[]] * size if tags is None else self._tag_lists(tags, size))
         if self._lexicon is None:
             return Counted(csr_array(given + self._tag_counts(documents)), given[:, :0])

@@ -1,6 +1,6 @@
 """The commands that load a model and ask it a question."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -186,19 +186,29 @@ def doubtful(
     out.write(answer, tables.doubtful_lines)
 
 
-def related_tags(
-    *,
-    model: options.ModelFile,
-    tags: options.Tags = None,
-    n: options.Count = 10,
-    everything: options.EveryTag = False,
-    on_unknown: options.OnUnknown = "raise",
-    output: options.BatchOutputOptions,
-) -> None:
-    """List the tags that the same users like."""
-    out, lore = output.open(model), options.load_model(model)
-    ask = partial(lore.related_tags, n=n, on_unknown=on_unknown)
-    out.write_each(asked_tags(lore, tags, everything), n, ask, tables.related_lines)
+def command_on_tags(name: str, description: str, table: Callable[..., Any]) -> Any:
+    """The command for a question that lists other tags for each tag."""
+
+    def command(
+        *,
+        model: options.ModelFile,
+        tags: options.Tags = None,
+        n: options.Count = 10,
+        everything: options.EveryTag = False,
+        on_unknown: options.OnUnknown = "raise",
+        output: options.BatchOutputOptions,
+    ) -> None:
+        out, lore = output.open(model), options.load_model(model)
+        ask = partial(getattr(lore, name), n=n, on_unknown=on_unknown)
+        out.write_each(asked_tags(lore, tags, everything), n, ask, table)
+
+    command.__name__, command.__doc__ = name, description
+    return command
+
+
+related_tags = command_on_tags(
+    "related_tags", "List the tags that the same users like.", tables.related_lines
+)
 
 
 def senses(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from taglore.cli import options, tables
-from taglore.cli.commands.questions import asked_tags
+from taglore.cli.commands.questions import command_on_tags
 from taglore.cli.long_runs import long_run
 from taglore.cli.terminal import note, plain_table
 from taglore.errors import SettingError
@@ -20,22 +20,7 @@ Kinds = Annotated[
 
 
 def _of_other_tags(name: str, column: str, description: str) -> Any:
-    def command(
-        *,
-        model: options.ModelFile,
-        tags: options.Tags = None,
-        n: options.Count = 10,
-        everything: options.EveryTag = False,
-        on_unknown: options.OnUnknown = "raise",
-        output: options.BatchOutputOptions,
-    ) -> None:
-        out, lore = output.open(model), options.load_model(model)
-        ask = partial(getattr(lore, name), n=n, on_unknown=on_unknown)
-        table = partial(tables.other_tag_lines, column)
-        out.write_each(asked_tags(lore, tags, everything), n, ask, table)
-
-    command.__name__, command.__doc__ = name, description
-    return command
+    return command_on_tags(name, description, partial(tables.other_tag_lines, column))
 
 
 synonyms = _of_other_tags("synonyms", "synonym", "List the tags that may mean the same.")

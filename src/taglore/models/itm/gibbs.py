@@ -80,7 +80,7 @@ class GibbsSampler:
 
     `scales` is each tag's η over the mean η, where they differ. `smoothed` is a pass of words
     and how many of its first sweeps have a larger η. Under a small one a word stays in the topics
-    that it started in, and the chain takes about twice as long to fit as well.
+    that it started in, so the chain needs about twice the sweeps to reach the same perplexity.
     """
 
     def __init__(

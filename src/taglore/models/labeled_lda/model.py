@@ -145,7 +145,7 @@ class LabeledLDA(WordModel[FittedWords]):
     @property
     def classes_(self) -> NDArray[Any]:
         """The columns of `predict`: the labels or columns of `y`, or else `tags_`."""
-        tags = self.tags_
+        tags = self.tags_  # read first, since it raises before `fit`
         return np.array(self._classes.labels if self._classes else tags)
 
     @property
