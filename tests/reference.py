@@ -59,7 +59,7 @@ class Elsewhere(Threads):
 
     def map(self, step, messages):
         step, *messages = (pickle.loads(pickle.dumps(sent)) for sent in (step, *messages))
-        return pickle.loads(pickle.dumps(super().map(step, messages)))
+        return [pickle.loads(pickle.dumps(reply)) for reply in super().map(step, messages)]
 
 
 def sampler(corpus, n_labels, priors, *, plan=None, chains=1, learn_priors=False, executor=None):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from taglore.inspection import inspect
     from taglore.lore import Lore, fit, load
     from taglore.readers import read
+    from taglore.scanning.scan import scan
 
 __all__ = [
     "DataError",
@@ -51,6 +52,7 @@ __all__ = [
     "load",
     "models",
     "read",
+    "scan",
     "synthetic",
 ]
 
@@ -64,6 +66,7 @@ _HOMES = {
     "inspect": "inspection",
     "load": "lore",
     "read": "readers",
+    "scan": "scanning.scan",
 }
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 import taglore
 from taglore.models import HybridPLSA
-from taglore.models.plsa import em
+from taglore.models.plsa import em, observations
 from taglore.runtime.executor import Threads
 
 
@@ -34,7 +34,7 @@ def counts(table, column, names, model):
 @pytest.mark.parametrize("n_topics", [3, 8, 19])
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
 def test_an_iteration_is_equations_4_to_6(alpha, n_topics, cells_in_a_block, monkeypatch):
-    monkeypatch.setattr(em, "_CELLS_IN_A_BLOCK", cells_in_a_block)
+    monkeypatch.setattr(observations, "_CELLS_IN_A_BLOCK", cells_in_a_block)
     random = np.random.default_rng(0)
     f = random.integers(1, 4, (12, 15)) * (random.random((12, 15)) < 0.6)  # [item, user or tag]
     weights = np.repeat([alpha, 1 - alpha], [7, 8])
@@ -44,7 +44,8 @@ def test_an_iteration_is_equations_4_to_6(alpha, n_topics, cells_in_a_block, mon
         return items / items.sum(axis=0), contexts / contexts.sum(axis=1, keepdims=True)
 
     with Threads(2) as threads:
-        fitting = em.AspectEM(csr_array(f, dtype="f4"), weights.astype("f4"), n_topics, threads)
+        observed = observations.Observations.of(csr_array(f), weights.astype("f4"), threads)
+        fitting = em.AspectEM(observed, n_topics)
         fitting.start(random)
         fitting.sweep(0)
         items, contexts = distributions(fitting.expected)

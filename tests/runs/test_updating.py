@@ -18,6 +18,7 @@ from taglore import Folksonomy
 from taglore.data.lineage import match_tokens
 from taglore.models import CPFSM, LDA
 from taglore.runtime import loop
+from taglore.runtime.executor import Outgoing
 
 # These sort first, so every code changes.
 NEW = {
@@ -101,7 +102,7 @@ def test_a_refit_is_a_fit(demo_lore):
 @pytest.mark.parametrize("name", ["LDA", "ITM", "HDP", "HDPITM", "LabeledLDA", "PFSM", "CPFSM"])
 def test_tokens_start_with_the_labels_that_they_had(name, demo, alone, monkeypatch):
     lore = alone(replace(MODELS[name], n_sweeps=40), demo)
-    monkeypatch.setattr("taglore.models.itm.shard.resample", lambda _, v: (v.by_group, v.totals))
+    monkeypatch.setattr("taglore.models.itm.shard.resample", lambda *_: Outgoing({}, {}))
     monkeypatch.setattr("taglore.kernels.masked.sweep", lambda *_: None)
     monkeypatch.setattr("taglore.kernels.masked.sweep_mixed", lambda *_: None)
     monkeypatch.setattr("taglore.models.itm.hdp.GrowingSampler.split_and_merge", lambda *_: None)

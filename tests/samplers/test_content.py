@@ -12,9 +12,8 @@ from scipy.special import softmax
 
 from taglore.data.corpus import Corpus
 from taglore.models import inference
-from taglore.models.itm.content import ContentSampler
 from taglore.models.itm.dirichlet import Dirichlet
-from taglore.models.itm.gibbs import Chain
+from taglore.models.itm.gibbs import Chain, GibbsSampler
 from taglore.models.itm.layout import Plan
 from taglore.runtime.executor import Threads
 
@@ -43,7 +42,7 @@ class Problem:
             for _ in range(chains)
         ]
         options = {"seed": 0, "learn_priors": False, "scales": of_tags, "word_scales": of_words}
-        return ContentSampler(self.tags, starts, executor, words=self.words, plan=plan, **options)
+        return GibbsSampler(self.tags, starts, executor, words=self.words, plan=plan, **options)
 
     def states(self):
         sizes = [len(self.words), *[len(self.tags)] * self.n_interests]

@@ -206,6 +206,6 @@ def test_a_trial_estimates_the_odds_of_two_components_without_bias(side, context
 
     divisions = [log_joint(halves, priors) for halves in itertools.product(range(2), repeat=5)]
     exact = exp(logsumexp(divisions) - log_joint([0] * 5, [mass]))
-    trials = split_merge.SplitMerge(corpus, Chain(labels, [], eta), side, np.random.default_rng(0))
+    trials = split_merge.SplitMerge(corpus, labels, eta, side, np.random.default_rng(0))
     odds = [trials.log_odds(tokens, start.copy(), mass, ((0, 0),)) for _ in range(20_000)]
     assert np.exp(odds).mean() == pytest.approx(exact, rel=0.03)

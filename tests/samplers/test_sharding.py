@@ -65,16 +65,17 @@ def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, thread
             np.testing.assert_array_equal(ours.labels, theirs.labels)
 
 
-def plain_visit(this, visit, streams):
+def plain_visit(this, one, visit):
     """The labels that a visit should leave: take a batch out, draw each, put them back."""
     tokens, priors, width = this.tokens, visit.priors, this.width
     label = tokens.label.copy()
-    by_group = visit.by_group.reshape(-1, width).astype(float)
-    totals = visit.totals.reshape(-1, width).astype(float)
+    block, streams, keys = one.block_in(visit.number), one.streams, visit.keys[one.number]
+    by_group = one.blocks[visit.pass_number].reshape(-1, width).astype(float)
+    totals = visit.shared[0].astype(float)
     for bounds in this.panels.bounds:
         by_tag = np.zeros((tokens.word.max() + 1, width))
         np.add.at(by_tag, (tokens.word[bounds[0] : bounds[-1]], label[bounds[0] : bounds[-1]]), 1)
-        start, end = bounds[visit.block : visit.block + 2]
+        start, end = bounds[block : block + 2]
         for first in range(start, end, streams):
             batch = np.arange(first, min(first + streams, end))
             rows = [(by_group, tokens.group), (by_tag, tokens.word), (totals, tokens.context)]
@@ -84,9 +85,7 @@ def plain_visit(this, visit, streams):
             weights = (
                 (in_group + priors.label) * (with_tag + priors.tag) / (in_all + priors.tag_total)
             )
-            draws = zip(
-                batch, weights, *(uniforms(key, first) for key in visit.keys[:2]), strict=False
-            )
+            draws = zip(batch, weights, *(uniforms(key, first) for key in keys[:2]), strict=False)
             for token, weight, for_lane, for_row in draws:
                 grid = weight.reshape(-1, simd.LANES)
                 lane = pick(grid.sum(axis=0), for_lane)
@@ -106,10 +105,10 @@ def test_dense_visits_equal_a_plain_loop(corpus, n_labels, priors, monkeypatch):
 
     def checked(one, visit):
         this = one.enter(visit.pass_number)
-        expected = plain_visit(this, visit, one.streams)
+        expected = plain_visit(this, one, visit)
         reply = resample(one, visit)
         np.testing.assert_array_equal(this.tokens.label, expected)
-        visited.append((id(one), visit.pass_number, visit.block))
+        visited.append((id(one), visit.pass_number, one.block_in(visit.number)))
         return reply
 
     monkeypatch.setattr(shard, "resample", checked)

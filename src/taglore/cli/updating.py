@@ -13,10 +13,11 @@ from taglore.cli.long_runs import noting_warnings
 from taglore.cli.options import NameOptions, ReadOptions
 from taglore.cli.terminal import note
 from taglore.data.cleaning import OPTIONAL
-from taglore.data.encoded import Encoded, rating_notes
+from taglore.data.encoded import Encoded
 from taglore.data.folksonomy import Folksonomy, unwrap, wrap
 from taglore.data.frames import key
 from taglore.data.lineage import Lineage
+from taglore.data.ratings import count_ratings, rating_notes
 from taglore.data.report import counted
 from taglore.data.revising import knows, n_given, refuse_missed_users
 from taglore.errors import DataError, NoRowsError
@@ -53,7 +54,9 @@ class Revision:
                 note(
                     f"The data has no {name!r}, so its old values stay. --columns {name}= drops it."
                 )
-        note(*(f"{line}." for line in rating_notes(new.interactions, new.min_rating)))
+        note(
+            *(f"{line}." for line in rating_notes(count_ratings(new.interactions), new.min_rating))
+        )
         return self._save(updated)
 
     def forget(self, users: list[str], items: list[str], naming: NameOptions, **how: Any) -> None:
@@ -108,7 +111,7 @@ class Revision:
             if mode == "replace":
                 _refuse_large_loss(old, data)
         # The threshold for a like may be the model's, so it is reported after the update.
-        deferred = rating_notes(data.interactions, data.min_rating)
+        deferred = rating_notes(count_ratings(data.interactions), data.min_rating)
         notes = [line for line in data.report.notes if line not in deferred]
         note(*replace(data.report, notes=notes).lines())
         if mode == "replace" and old.journals:
@@ -131,7 +134,7 @@ class Revision:
 def _refuse_large_loss(old: Encoded, new: Encoded) -> None:
     """Losing over half of the rows suggests that a file, a column or --mode add was omitted."""
     for noun, table in _TABLES.items():
-        before, now = (len(getattr(data, table)) for data in (old, new))
+        before, now = (_n_rows(data, table) for data in (old, new))
         if 2 * now < before:
             raise DataError(
                 f"The data has {counted(now, noun)}, and would replace the model's {before:,}. "
@@ -139,7 +142,7 @@ def _refuse_large_loss(old: Encoded, new: Encoded) -> None:
                 "other rows, name the file to write with -o."
             )
     for (noun, table), roles in zip(_TABLES.items(), OPTIONAL.values(), strict=True):
-        for role in roles:
+        for role in roles if table == "details" or not old.marginals else ():
             before, now = (n_given(getattr(data, table), role) for data in (old, new))
             if 2 * now < before:
                 raise DataError(
@@ -148,7 +151,13 @@ def _refuse_large_loss(old: Encoded, new: Encoded) -> None:
                 )
 
 
+def _n_rows(data: Encoded, table: str) -> int:
+    return len(data.details) if table == "details" else getattr(data, f"n_{table}")
+
+
 def _changes(old: Encoded, new: Encoded) -> str:
+    if old.marginals:
+        return f"It now has {counted(new.n_rows, 'row')}, and had been trained on {old.n_rows:,}."
     lineage = Lineage(old, new)
     counts = {table.removesuffix("s"): change for table, change in lineage.changes.items()}
     counts["item description"] = _added_and_removed(_items(old, "details"), _items(new, "details"))

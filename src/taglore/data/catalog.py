@@ -38,6 +38,10 @@ def indexes_of(owner: object) -> dict[str, Any]:
 class Catalog:
     def __init__(self, data: Encoded) -> None:
         self.data = data
+        if sums := data.marginals:
+            vars(self).update(tag_uses=sums.tag_uses, n_users=sums.n_users, n_items=sums.n_items)
+            self.item_sizes = sums.item_sizes.astype(np.float32)
+            self.tag_sizes = sums.tag_sizes.astype(np.float32)
 
     @index
     def tag_counts(self) -> csr_array:
@@ -125,6 +129,12 @@ class Catalog:
         """[user]: how many items they tagged or liked."""
         return np.diff(self.user_items.indptr)
 
+    @property
+    def n_cells(self) -> int:
+        """The distinct pairs of an item with a user of its audience, or with a tag."""
+        sums = self.data.marginals
+        return int(self.n_users.sum() + (sums.n_tags.sum() if sums else self.tag_counts.nnz))
+
     @cached_property
     def is_tagger(self) -> Mask:
         marks = np.zeros(len(self.data.users), np.bool_)
@@ -206,7 +216,12 @@ class Catalog:
     def active_user(self, user: Any, *, required: bool) -> int | None:
         """The user's code, if they have tagged or liked anything."""
         code = self.user_code(user, required=required)
-        return code if code is not None and len(self.items_of(code)) else None
+        return code if code is not None and self.is_active(code) else None
+
+    def is_active(self, user: int) -> bool:
+        if self.data.marginals and user < len(self.n_items) and self.n_items[user]:
+            return True
+        return bool(len(self.items_of(user)))
 
     def items_of(self, user: int) -> Positions:
         """What the user tagged or liked."""
@@ -250,6 +265,7 @@ class Catalog:
 
     def tagged(self, tags: Iterable[Any], *, required: bool) -> Positions:
         """The items that have all of the tags, even where a cap left the tagging no token."""
+        self.data.check_item_tags("The filter tagged needs")
         codes = [self._tag_code(tag, required) for tag in tags]
         lists = [np.empty(0, np.intp) if code is None else self.items_with(code) for code in codes]
         return reduce(np.intersect1d, lists) if lists else np.arange(len(self.data.items))

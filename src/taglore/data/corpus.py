@@ -1,6 +1,8 @@
 """Taggings and words as the tokens that topic models sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,14 @@ from scipy.sparse import csr_array
 from taglore.data.encoded import Encoded
 
 Codes = NDArray[np.unsignedinteger]
+
+
+class Sizes(NamedTuple):
+    """In tokens, as a corpus numbers them."""
+
+    tags: NDArray[np.int64]
+    items: NDArray[np.int64]
+    users: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -26,8 +36,10 @@ class Corpus:
     n_tags: int
 
     @classmethod
-    def of(cls, data: Encoded, item_codes: Codes | None = None) -> "Corpus":
-        """`item_codes` are the items to number, where some have only tokens of another kind."""
+    def of(
+        cls, data: Encoded, item_codes: Codes | None = None, user_codes: Codes | None = None
+    ) -> "Corpus":
+        """The codes are those to number, where some have only other tokens than these."""
         taggings, anonymous = data.taggings, len(data.users)
         columns = [taggings["tag"].to_numpy(), taggings["item"].to_numpy()]
         if "user" in taggings.columns:
@@ -41,7 +53,7 @@ class Corpus:
             columns, (len(data.tags), len(data.items), anonymous + 1)
         )
         item_codes = _distinct(item) if item_codes is None else item_codes
-        user_codes = _distinct(user)
+        user_codes = _distinct(user) if user_codes is None else user_codes
         item, user = _positions(item, item_codes), _positions(user, user_codes)
         return cls(tag, item, user, item_codes, user_codes, len(data.tags))
 
@@ -57,6 +69,14 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.tag)
+
+    def take(self, tokens: NDArray[Any] | slice) -> "Corpus":
+        return replace(self, tag=self.tag[tokens], item=self.item[tokens], user=self.user[tokens])
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        columns = (self.tag, self.n_tags), (self.item, len(self.item_codes)), (self.user, 0)
+        return Sizes(*(np.bincount(codes, minlength=length) for codes, length in columns))
 
 
 def _sorted_together(columns: list[Codes], limits: tuple[int, ...]) -> list[Codes]:

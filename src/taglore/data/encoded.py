@@ -15,16 +15,16 @@ from scipy.sparse import csr_array
 
 from taglore.data import attributes, descriptions
 from taglore.data.cleaning import ATTRIBUTES, NAMES, REQUIRED, Part, attribute_rows, clean
+from taglore.data.marginals import Marginals
+from taglore.data.ratings import count_ratings, least_liked
 from taglore.data.report import ReadLog, abridged
 from taglore.data.tags import TagRules, encode_tags
 from taglore.data.verdicts import SCHEMA as VERDICTS
 from taglore.data.vocabulary import TagVocabulary, Vocabulary
-from taglore.errors import DataError, NoRowsError
+from taglore.errors import DataError, NoRowsError, UnsupportedJobError
 
 Counting = Literal["damped", "raw", "ratings"]
 
-_RATING_SCALES, _STRAY_RATINGS = (1, 5, 10, 20, 100), 0.01
-LIKED_SHARE_OF_SCALE = 0.8
 _NO_ATTRIBUTES = pl.Schema({"item": pl.String})
 _MOST_ATTRIBUTES_SHOWN = 20
 # The keys of `Encoded.state` that are only records, on which no model depends.
@@ -58,23 +58,21 @@ class Encoded:
     journals: dict[str, int] = field(default_factory=dict)  # by id: the last event that is in
     verdicts: pl.DataFrame = field(default_factory=VERDICTS.to_frame)  # see `verdicts`
     sources: frozenset[str] = frozenset()  # the fingerprints of the text files that were read
+    marginals: Marginals | None = None  # in place of the rows; see `rowless`
     counts: Counting = "damped"  # a published model's setting, which is stored with the model
 
     @classmethod
     def from_parts(
         cls, parts: Sequence[Part], rules: TagRules, min_rating: float | None, report: ReadLog
     ) -> "Encoded":
-        taggings = _table("taggings", parts, report)
+        taggings = table_of("taggings", parts, report)
         taggings, tags, rare, spellings = encode_tags(taggings, rules, report)
-        interactions = _table("interactions", parts, report)
-        described = _table("items", parts, report)
+        interactions = table_of("interactions", parts, report)
+        described = table_of("items", parts, report)
         details = descriptions.one_row_per_item(described, report)
         tables = {"taggings": taggings, "interactions": interactions, "items": details}
         report.taken = {name: len(table) for name, table in tables.items()}
-        if not any(report.taken.values()):
-            reasons = "; ".join(map(str, report.skipped)) or "there are no rows"
-            is_valid = all(skipped.was_asked_for for skipped in report.skipped)
-            raise (NoRowsError if is_valid else DataError)(f"The data is empty: {reasons}.")
+        check_not_empty(report)
 
         vocabularies = {
             column: Vocabulary.of(t[column] for t in tables.values() if column in t.columns)
@@ -89,10 +87,8 @@ class Encoded:
             for table in tables.values()
         )
         is_min_rating_given = min_rating is not None
-        if "rating" in interactions.columns and len(ratings := interactions["rating"].drop_nulls()):
-            min_rating = _default_min_rating(ratings, report) if min_rating is None else min_rating
-            report.notes += rating_notes(interactions, min_rating)
-        written, typed = _attributes(parts, vocabularies["item"], report)
+        min_rating = least_liked(count_ratings(interactions), min_rating, report)
+        written, typed = attribute_tables(parts, vocabularies["item"], report)
         return cls(
             taggings,
             interactions,
@@ -133,7 +129,26 @@ class Encoded:
 
     @property
     def n_rows(self) -> int:
-        return len(self.taggings) + len(self.interactions)
+        return self.n_taggings + self.n_interactions
+
+    @property
+    def n_taggings(self) -> int:
+        return self.marginals.n_taggings if self.marginals else len(self.taggings)
+
+    @property
+    def n_interactions(self) -> int:
+        return self.marginals.n_interactions if self.marginals else len(self.interactions)
+
+    def check_rows(self, subject: str) -> None:
+        """`subject` starts the message, as in "Senses need"."""
+        if self.marginals:
+            raise UnsupportedJobError(f"{subject} the training rows, which this model lacks.")
+
+    def check_item_tags(self, subject: str) -> None:
+        if self.n_taggings and self.taggings.is_empty():
+            raise UnsupportedJobError(
+                f"{subject} each item's tags, which a model lacks if its workers read the rows."
+            )
 
     @cached_property
     def digest(self) -> str:
@@ -146,6 +161,8 @@ class Encoded:
     @property
     def n_taggers(self) -> int:
         """The number of taggers, with all anonymous taggings counting as one tagger."""
+        if self.marginals:
+            return max(int(np.count_nonzero(self.marginals.tagger_sizes)), 1)
         return self.taggings["user"].n_unique() if "user" in self.taggings.columns else 1
 
     @cached_property
@@ -160,6 +177,15 @@ class Encoded:
         """Returns the number of tokens in each tagging. Stored models depend on these rules."""
         return self._capped_counts if self.is_capped else self._uncapped_counts()
 
+    def tokens_by(self, column: str) -> NDArray[np.int64]:
+        """Each item's, tag's or user's. The anonymous tagger is last."""
+        if sums := self.marginals:
+            return {"item": sums.item_sizes, "tag": sums.tag_sizes}.get(column, sums.tagger_sizes)
+        rows, anonymous = self.taggings, len(self.users)
+        size = {"item": len(self.items), "tag": len(self.tags)}.get(column, anonymous + 1)
+        codes = rows[column].fill_null(anonymous) if column in rows else [anonymous] * len(rows)
+        return np.bincount(np.asarray(codes, np.intp), self.tokens_by_tagging(), size).astype(int)
+
     @property
     def is_capped(self) -> bool:
         return self.tagger_cap is not None and "user" in self.taggings.columns
@@ -173,7 +199,8 @@ class Encoded:
         if "count" not in self.taggings.columns:
             return np.ones(len(self.taggings), np.int32)
         counts = self.taggings["count"].fill_null(1).to_numpy().astype(np.float64)
-        tokens = np.frexp(counts)[1] if self.counts == "damped" else np.rint(counts)
+        is_damped = self.counts == "damped" and not self.marginals  # whose counts are tokens
+        tokens = np.frexp(counts)[1] if is_damped else np.rint(counts)
         return np.clip(tokens, 1, 2**31 - 1).astype(np.int32)
 
     def state(self) -> dict[str, Any]:
@@ -204,6 +231,7 @@ class Encoded:
             "journals": self.journals,
             "verdicts": self.verdicts,
             "sources": sorted(self.sources),
+            "marginals": self.marginals and self.marginals._asdict(),
         }
 
     @classmethod
@@ -232,10 +260,18 @@ class Encoded:
             journals=dict(state["journals"]),
             verdicts=state["verdicts"],
             sources=frozenset(state["sources"]),
+            marginals=state["marginals"] and Marginals(**state["marginals"]),
         )
 
 
-def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
+def check_not_empty(report: ReadLog) -> None:
+    if not any(report.taken.values()):
+        reasons = "; ".join(map(str, report.skipped)) or "there are no rows"
+        is_valid = all(skipped.was_asked_for for skipped in report.skipped)
+        raise (NoRowsError if is_valid else DataError)(f"The data is empty: {reasons}.")
+
+
+def table_of(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
     parts = [part for part in parts if part.table == name]
     frames = [clean(part, report) for part in parts]
     if not frames:
@@ -251,7 +287,7 @@ def _table(name: str, parts: Sequence[Part], report: ReadLog) -> pl.DataFrame:
     return table
 
 
-def _attributes(
+def attribute_tables(
     parts: Sequence[Part], items: Vocabulary, report: ReadLog
 ) -> tuple[pl.DataFrame | None, pl.DataFrame]:
     """As written, and with types. A catalogue's values override those in orders."""
@@ -269,31 +305,6 @@ def _attributes(
         f"{abridged(listed, _MOST_ATTRIBUTES_SHOWN)}"
     )
     return written, typed
-
-
-def rating_notes(interactions: pl.DataFrame, min_rating: float | None) -> list[str]:
-    """The read report's note on which ratings are likes, if there are any ratings."""
-    ratings = interactions.get_column("rating", default=pl.Series()).drop_nulls()
-    if min_rating is None or ratings.is_empty():
-        return []
-    liked = (ratings >= min_rating).sum() / len(ratings)
-    return [f"Ratings of {min_rating:g} or more count as likes: {liked:.0%}"]
-
-
-def _default_min_rating(ratings: pl.Series, report: ReadLog) -> float:
-    """Returns four fifths of the smallest standard scale that holds the ratings, typos apart."""
-    values = ratings.to_numpy()
-    for scale in _RATING_SCALES:
-        above = values[values > scale]
-        is_one_typo = len(above) == 1 and above[0] > 2 * scale and scale in (5, 10)
-        if len(above) <= _STRAY_RATINGS * len(values) or (is_one_typo and len(values) > 2):
-            if len(above):
-                report.warn(
-                    f"The ratings seem to go up to {scale}, apart from {len(above):,} such as "
-                    f"{above[0]:g}. If they do not, give --min-rating (in Python, min_rating=)"
-                )
-            return LIKED_SHARE_OF_SCALE * scale
-    return LIKED_SHARE_OF_SCALE * float(np.quantile(values, 1 - _STRAY_RATINGS, method="higher"))
 
 
 def _thinned_counts(

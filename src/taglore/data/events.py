@@ -9,9 +9,10 @@ import polars as pl
 
 from taglore.data import attributes, revising
 from taglore.data.cleaning import OPTIONAL, Part
-from taglore.data.encoded import LIKED_SHARE_OF_SCALE, Encoded
+from taglore.data.encoded import Encoded
 from taglore.data.frames import key
 from taglore.data.item_columns import ItemColumns
+from taglore.data.ratings import LIKED_SHARE_OF_SCALE
 from taglore.data.report import ReadLog, counted
 from taglore.data.tags import TagRules
 from taglore.errors import DataError, DataWarning

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -77,14 +77,9 @@ class Folksonomy:
 
     def __repr__(self) -> str:
         data = self._encoded
-        sizes: dict[str, Sized] = {
-            "tagging": data.taggings,
-            "interaction": data.interactions,
-            "item": data.items,
-            "user": data.users,
-            "tag": data.tags,
-        }
-        return f"<Folksonomy: {', '.join(counted(len(v), noun) for noun, v in sizes.items())}>"
+        sizes = {"tagging": data.n_taggings, "interaction": data.n_interactions}
+        sizes |= {"item": len(data.items), "user": len(data.users), "tag": len(data.tags)}
+        return f"<Folksonomy: {', '.join(counted(size, noun) for noun, size in sizes.items())}>"
 
 
 def _attributes_of(items: Part) -> list[Part]:
@@ -106,10 +101,7 @@ def encode(
     stacklevel: int = 3,
 ) -> Encoded:
     """Encodes a user's data, with a warning for any rows that could not be used."""
-    if min_rating is not None:
-        limit = sys.float_info.max
-        min_rating = _checks.number("min_rating", min_rating, least=-limit, most=limit)
-    encoded = Encoded.from_parts(parts, rules, min_rating, report)
+    encoded = Encoded.from_parts(parts, rules, checked_min_rating(min_rating), report)
     if tagger_cap is not None:
         cap = _checks.whole_number("tagger_cap", tagger_cap, least=1, most=2**31 - 1)
         before, encoded = encoded.tokens_by_tagging().sum(), replace(encoded, tagger_cap=cap)
@@ -120,9 +112,18 @@ def encode(
             )
         else:
             report.notes.append("No tagging has a user, so the cap on taggers does nothing")
+    warn_of(report, stacklevel + 1)
+    return encoded
+
+
+def checked_min_rating(given: float | None) -> float | None:
+    limit = sys.float_info.max
+    return None if given is None else _checks.number("min_rating", given, least=-limit, most=limit)
+
+
+def warn_of(report: ReadLog, stacklevel: int) -> None:
     for problem in *report.warnings, *(one for one in report.skipped if not one.was_asked_for):
         warnings.warn(f"{problem}.", DataWarning, stacklevel=stacklevel)
-    return encoded
 
 
 def wrap(encoded: Encoded) -> Folksonomy:

@@ -58,16 +58,20 @@ def seen(data: Encoded) -> csr_array:
     return _marks(data, [data.interactions, data.taggings])
 
 
-def preferences(data: Encoded, tagging_weight: float = TAGGING_WEIGHT) -> csr_array:
+def preferences(
+    data: Encoded, tagging_weight: float = TAGGING_WEIGHT, *, has_interactions: bool = False
+) -> csr_array:
     """[item, user]: how much, for each cell of the `audience`.
 
     A like weighs the fourth root of its count, scaled so that each user's average is 1. Having
     tagged the item adds `tagging_weight`. Stored models depend on this rule staying the same.
+    `has_interactions` is for the rows of some users, where only the others have any.
     """
+    if data.interactions.is_empty():
+        weight = (tagging_weight if data.counts == "damped" else 0) if has_interactions else 1
+        return csr_array(taggers(data) * np.float32(weight))
     if data.counts != "damped":
         return raw_weights(data)
-    if data.interactions.is_empty():
-        return taggers(data)
     count = pl.col("count").fill_null(1) if "count" in data.interactions.columns else pl.lit(1)
     # Sorted, so that a sum of fractions does not depend on the order of the rows.
     rows = data.interactions.select("item", "user", count=count.cast(pl.Float64)).sort("count")
@@ -138,6 +142,15 @@ def _marks(data: Encoded, tables: list[pl.DataFrame]) -> csr_array:
     marks = csr_array((np.ones(len(pairs), np.float32), cells), shape=shape)
     marks.data[:] = 1
     return marks
+
+
+def count_by_row(columns: NDArray[np.int32], sizes: NDArray[Any], n_columns: int) -> csr_array:
+    """Counts of tokens that are sorted by row, given each row's number. It reorders `columns`."""
+    starts = np.concatenate([[0], sizes.cumsum()]).astype(np.int32)
+    cells = np.ones(len(columns), np.uint32), columns, starts
+    counts: csr_array = csr_array(cells, (len(sizes), n_columns))
+    counts.sum_duplicates()
+    return counts.copy()  # which frees the room of the repeats
 
 
 def rarity(counts: csr_array) -> NDArray[np.float64]:

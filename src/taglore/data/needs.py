@@ -37,7 +37,7 @@ def _has_enough_users(marks: csr_array) -> bool:
     return bool(np.count_nonzero(np.bincount(marks.indices)) >= _FEWEST_USERS)
 
 
-TAGGINGS = Need("taggings (item and tag columns)", lambda c: len(c.data.taggings))
+TAGGINGS = Need("taggings (item and tag columns)", lambda c: c.data.n_taggings)
 USERS = Need("a user column", lambda c: len(c.data.users))
 TAGGERS = Need("taggings with a user column", lambda c: c.is_tagger.any())
 TWO_TAGGERS = Need(f"{TAGGERS.description}, from two or more users", lambda c: c.data.n_taggers > 1)

@@ -1,12 +1,13 @@
 """The read report, which says which rows were used and which were left out."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 IGNORED, RARE = "left out by ignore_tags", "left out by min_tag_count"  # reasons, which are stored
 
 _MAX_FILES_SHOWN = 20
+_OTHERS = " and later parts"
 _STORED = ("source", "reason", "rows", "first")  # of `Skipped`
 
 
@@ -73,6 +74,22 @@ class ReadLog(ReadReport):
             skipped = Skipped(source, reason, len(lines), f"{unit} {lines[0]}")
             if skipped not in self.skipped:
                 self.skipped.append(skipped)
+
+    def include(self, other: "ReadLog") -> None:
+        """Adds the report on other parts. What many parts have in common is said once."""
+        said = {note.partition(": ")[2] or note for note in self.notes}
+        self.notes += [
+            note for note in other.notes if (note.partition(": ")[2] or note) not in said
+        ]
+        self.warnings |= {text: None for text in other.warnings if text in self.notes}
+        self.unused_files += other.unused_files
+        by_reason: dict[str, Skipped] = {}
+        for one in self.skipped + other.skipped:
+            if first := by_reason.get(one.reason):
+                source = first.source.removesuffix(_OTHERS) + _OTHERS
+                one = replace(first, source=source, rows=first.rows + one.rows)
+            by_reason[one.reason] = one
+        self.skipped = [*by_reason.values()]
 
     def state(self) -> dict[str, Any]:
         skipped = [{key: getattr(one, key) for key in _STORED} for one in self.skipped]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -76,12 +77,13 @@ class TagRules:
 
 
 def encode_tags(
-    taggings: pl.DataFrame, rules: TagRules, report: ReadLog
+    taggings: pl.DataFrame, rules: TagRules, report: ReadLog, n_rows: Any = None
 ) -> tuple[pl.DataFrame, TagVocabulary, pl.DataFrame | None, pl.DataFrame]:
     """Applies the rules and encodes the tags.
 
     Returns the kept taggings, the vocabulary, the taggings dropped only for `min_count`, and the
     `row` and `spelling` of each kept tagging whose spelling differs from the vocabulary's.
+    `n_rows` is how many rows each tagging stands for, if they are sums.
     """
     spellings = Vocabulary.of([taggings["tag"]])
     spelling_codes = spellings.encode(taggings["tag"]).to_numpy()
@@ -95,7 +97,7 @@ def encode_tags(
             "written": as_written,
             "shown": pl.Series(shown, dtype=pl.String),
             "key": pl.Series([tag_key(tag, rules.fold_case) for tag in shown], dtype=pl.String),
-            "rows": np.bincount(spelling_codes, minlength=len(given)),
+            "rows": np.bincount(spelling_codes, n_rows, minlength=len(given)),
             "uses": np.bincount(spelling_codes, counts, minlength=len(given)),
         }
     ).with_row_index("spelling")

@@ -115,9 +115,11 @@ def weigh(
     width = len(priors.label)
     group, context = tokens.group[at(token)] * width, tokens.context[at(token)] * width
     upcoming = tokens.group[at(token + LANES)] * width
+    upcoming_word = tokens.word[at(token + LANES)] * width
     total, k, eta = splat(0), 0, splat(tag_prior(tokens, token, priors))
     while k < width:
         simd.prefetch(tables.by_group, upcoming + k)
+        simd.prefetch(tables.by_tag, upcoming_word + k)
         in_group = load(tables.by_group, group + k) + load(priors.label, k)
         with_tag = load(tables.by_tag, word * width + k) + eta
         total = total + in_group * (with_tag * load(tables.inverse_totals, context + k))

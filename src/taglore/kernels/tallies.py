@@ -24,6 +24,13 @@ def tally_pairs(rows: Counts, columns: Labels, table: Counts) -> None:
 
 
 @kernel
+def tally_block(tokens: Tokens, panels: Panels, block: int, by_group: Counts, width: int) -> None:
+    for panel in range(len(panels.kept)):
+        for token in range(at(panels.bounds[panel, block]), at(panels.bounds[panel, block + 1])):
+            by_group[at(tokens.group[token] * width + tokens.label[token])] += 1
+
+
+@kernel
 def take_contexts(tokens: Tokens, partner: Rows, other_labels: Labels) -> None:
     """Give each token, as its context, the label that it has in the other pass."""
     for token in range(at(len(partner))):

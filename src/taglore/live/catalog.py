@@ -53,7 +53,8 @@ class LiveCatalog(Catalog):
         items = _extended(old.items, pending.descriptions)
         tags = _extended(old.tags, (tag for own in pending.tags.values() for tag in own))
         details = _described(old.details, items, pending.descriptions)
-        super().__init__(replace(old, items=items, tags=tags, details=details))
+        sums = old.marginals and old.marginals.padded(len(items), len(tags))
+        super().__init__(replace(old, items=items, tags=tags, details=details, marginals=sums))
         self.changed = self.item_codes(pending.descriptions)
         self.added_tags = {
             code: np.unique(np.array([tags.code(tag) for tag in own], np.intp))

@@ -170,6 +170,7 @@ class DocumentModel(Model[Result]):
 
     @property
     def _trained_on(self) -> Counted:
+        self._catalog.data.check_item_tags("This needs")
         tags = self._catalog.tag_counts
         return Counted(tags, self._lexicon.counts if self._lexicon else tags[:, :0])
 

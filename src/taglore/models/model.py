@@ -7,9 +7,20 @@ through the functions below.
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeVar,
+    get_args,
+)
 
 import polars as pl
 
@@ -19,14 +30,19 @@ from taglore.data.catalog import Catalog
 from taglore.data.encoded import Counting, Encoded
 from taglore.data.folksonomy import unwrap
 from taglore.data.lexicon import Lexicon
-from taglore.errors import DataError, NotFittedError, UnsupportedJobError
+from taglore.data.rowless import without_rows
+from taglore.errors import DataError, NotFittedError, SettingError, UnsupportedJobError
 from taglore.models.documents import as_rows
 from taglore.models.targets import Classes
 from taglore.models.training import Settings, TrainingInput, WarmStart
 from taglore.ranking.scorer import Scorer
-from taglore.runtime.checkpoint import NO_CHECKPOINT
+from taglore.runtime.checkpoint import NO_CHECKPOINT, ROWS
 from taglore.runtime.runtime import Runtime
+from taglore.scanning.scan import Scan, as_scan
 from taglore.storage import saving
+
+if TYPE_CHECKING:
+    from taglore.scanning.rows import ScannedRows
 
 
 class Fitted(Protocol):
@@ -64,6 +80,7 @@ Kind = TypeVar("Kind", bound="Model[Any]")
 @dataclass(kw_only=True, eq=False)
 class Model(ABC, Generic[Result]):
     _name: ClassVar[str]
+    _can_scan: ClassVar[bool] = False  # whether it can train on rows that only workers see
 
     counts: Counting = "damped"
     n_sweeps: int | None = None
@@ -93,23 +110,35 @@ class Model(ABC, Generic[Result]):
 
         Args:
             data: a `Folksonomy`, or one table of its taggings and interactions. A model of words
-                also takes documents: texts, lists of words, or a matrix of counts.
+                also takes documents: texts, lists of words, or a matrix of counts. With a
+                `cluster`, the workers read a `taglore.scan`, a path or a Dask DataFrame.
             y: for `LabeledLDA`, the documents' tags. Other models ignore it.
             cluster, checkpoint, resume, memory_limit: as for `taglore.fit`.
         """
-        encoded, words, classes = self._given(data, y)
-        catalog, runtime = Catalog(encoded), Runtime(self.threads, self.progress)
-        options = cluster, checkpoint, resume, memory_limit
-        with runtime.with_options(
-            catalog.data, lambda: {"model": self._name, **self._identity()}, *options
-        ) as runtime:
-            train(self, catalog, runtime, type(self).__name__, words=words)
-        self._checkpoint, self._classes = runtime.checkpoint, classes
+        runtime, rows = Runtime(self.threads, self.progress), None
+        settings: dict[str, Any] = {"model": self._name}
+        with ExitStack() as stack:
+            if scan := as_scan(data, has_cluster=cluster is not None):
+                cluster, rows = stack.enter_context(self._scanning(scan, cluster))
+                given, settings[ROWS] = Given(rows.data), [rows.digest]
+            else:
+                given = self._given(data, y)
+            options = lambda: settings | self._identity(), cluster, checkpoint, resume, memory_limit
+            runtime = stack.enter_context(runtime.with_options(given.data, *options))
+            label = type(self).__name__
+            train(self, Catalog(given.data), runtime, label, words=given.words, rows=rows)
+        self._checkpoint, self._classes = runtime.checkpoint, given.classes
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `taglore.load` opens as a `Lore` with just this model."""
-        state = {"data": self._catalog.data.state(), "models": {self._name: state_of(self)}}
+    def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> None:
+        """Write a model file, which `taglore.load` opens as a `Lore` with just this model.
+
+        Args:
+            rows: whether to include the training rows, if it has them; see `Lore.save`.
+        """
+        _checks.one_of("rows", rows, (True, False))
+        data = self._catalog.data if rows else without_rows(self._catalog)
+        state = {"data": data.state(), "models": {self._name: state_of(self, rows=rows)}}
         saving.save(path, state | {"history": None, "signals": {}, "tasks": {}}, {})
         self._checkpoint.remove()
 
@@ -179,6 +208,26 @@ class Model(ABC, Generic[Result]):
     def _given(self, data: Any, y: Any) -> Given:
         return Given(unwrap(as_rows(data)))
 
+    @contextmanager
+    def _scanning(self, scan: Scan, cluster: Any) -> Iterator[tuple[Any, "ScannedRows"]]:
+        """Connect, and have the workers read the rows' names and sums."""
+        if not self._can_scan:
+            raise UnsupportedJobError(
+                f"{type(self).__name__} needs its rows on this machine: use taglore.read. Workers "
+                "can read them for LDA, ITM, HDP, HDPITM and HybridPLSA."
+            )
+        if cluster is None:
+            raise SettingError("Workers read a scan or a Dask DataFrame, so give a cluster too.")
+        _checks.one_of("counts", self.counts, get_args(Counting))
+        from taglore.runtime.cluster import connected
+        from taglore.scanning.rows import ScannedRows
+
+        with connected(cluster) as connection:
+            yield connection, ScannedRows.of(scan, connection, self.counts)
+
+    def _state_without_rows(self) -> dict[str, Any]:
+        return self._fitted.state()
+
     @property
     def _fitted(self) -> Result:
         if self._result is None:
@@ -224,6 +273,7 @@ def train(
     warm_start: WarmStart[Any] | None = None,
     like: Fitted | None = None,
     words: Lexicon | None = None,
+    rows: "ScannedRows | None" = None,
 ) -> Kind:
     """Train the model in place, or restore its finished result from the checkpoint."""
     settings, checkpoint = settings_of(model), runtime.checkpoint
@@ -237,7 +287,7 @@ def train(
         model._result, model._settings = model._restore(catalog, state), state["settings"]
         return model
     runtime = replace(runtime, checkpoint=checkpoint)
-    inputs = TrainingInput(catalog, settings, runtime, label, warm_start, like, words)
+    inputs = TrainingInput(catalog, settings, runtime, label, warm_start, like, words, rows)
     model._result, model._settings = model._train(inputs), settings.values
     checkpoint.put(lambda: state_of(model))
     return model
@@ -250,9 +300,10 @@ def untrained_copy(model: Kind) -> Kind:
     return copy
 
 
-def state_of(model: Model[Any]) -> dict[str, Any]:
+def state_of(model: Model[Any], *, rows: bool = True) -> dict[str, Any]:
+    state = model._fitted.state() if rows else model._state_without_rows()
     classes = model._classes and model._classes._asdict()
-    return {"settings": model._settings, "classes": classes, **model._fitted.state()}
+    return {"settings": model._settings, "classes": classes, **state}
 
 
 def restored(kind: type[Kind], catalog: Catalog, state: dict[str, Any]) -> Kind:

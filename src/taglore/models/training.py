@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from taglore.data.lineage import Lineage, Places, match_tokens
 from taglore.errors import SettingError
 from taglore.runtime.executor import Purpose, seeds
 from taglore.runtime.runtime import Attempt, Runtime
+
+if TYPE_CHECKING:
+    from taglore.scanning.rows import ScannedRows
 
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-9, 1e6  # products of priors stay well inside float32
 MOST_LABELS = 4096  # topics, or interests
@@ -129,6 +132,7 @@ class TrainingInput(Generic[Fitted]):
     warm_start: WarmStart[Fitted] | None = None  # in an update
     like: Fitted | None = None  # another trained model, whose priors or vocabulary are reused
     words: Lexicon | None = None  # where they were given as a matrix
+    rows: "ScannedRows | None" = None  # where only the workers see them
 
     def lexicon(self, *, of_tagged: bool) -> Lexicon:
         """A matrix's words become the `vocabulary`, so that an update keeps their columns."""

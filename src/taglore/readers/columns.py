@@ -170,6 +170,15 @@ class ColumnChoice:
             return not isinstance(error, NoTableError)
         return True
 
+    def include(self, other: "ColumnChoice") -> None:
+        """Adds what the same choice has met in other tables."""
+        theirs = vars(other)
+        self._unseen = {role: n for role, n in self._unseen.items() if role in theirs["_unseen"]}
+        unseen = theirs["_unseen_attributes"]
+        self._unseen_attributes = [name for name in self._unseen_attributes if name in unseen]
+        self.by_position |= other.by_position
+        self.detected |= other.detected
+
     def check_all_found(self, data_set: object) -> None:
         for role, name in self._unseen.items():
             why = f" Those of {data_set} are fixed, though {role}= leaves one out." * bool(data_set)

@@ -82,6 +82,14 @@ class ReadContext:
         earlier: dict[str, Any] = {n: options.get(n) for n in _OPTIONS if getattr(self, n) is None}
         return replace(self, **earlier, is_encoding_remembered=self.encoding is None)
 
+    def include(self, other: "ReadContext") -> None:
+        """Adds what was found in other parts, which were read with the same options."""
+        self.columns.include(other.columns)
+        self.report.include(other.report)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_previews": {}}  # whose keys are open files
+
     def preview(self, file: File) -> str:
         """Returns the start of a text file, or an empty string for a binary file."""
         if file not in self._previews:

@@ -4,6 +4,8 @@ import copy
 import json
 import os
 import platform
+import secrets
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from taglore._version import __version__
 from taglore.data.encoded import digest
@@ -28,7 +30,7 @@ LEAST_INTERVAL = 10.0  # seconds
 WORK_PER_SAVE = 30  # so that saving takes a thirtieth of a run at most
 
 _KINDS = "data", "settings", "versions of taglore or its libraries"  # how two runs can differ
-_IDENTITY = "identity.json"
+_IDENTITY, _PARTS = "identity.json", ".parts"
 _LIBRARIES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
 
 
@@ -42,8 +44,8 @@ class MemoryStore:
     def get(self, name: str) -> State | None:
         return copy.deepcopy(self._states.get(name))
 
-    def put(self, name: str, state: State) -> None:
-        self._states[name] = copy.deepcopy(state)
+    def put(self, name: str, state: Callable[[], State]) -> None:
+        self._states[name] = copy.deepcopy(state())
 
 
 class Folder(MemoryStore):
@@ -60,6 +62,7 @@ class Folder(MemoryStore):
         identity = data, settings, versions | {name: version(name) for name in _LIBRARIES}
         self._identity = [{name: _brief(value) for name, value in p.items()} for p in identity]
         self._own = run_in(path, [digest(part) for part in identity])
+        self._latest_parts = ""
         self._has_failed, runs = False, runs_in(path)
         if self._own in runs:
             with suppress(OSError):
@@ -84,16 +87,19 @@ class Folder(MemoryStore):
             log.warning("Part of the checkpoint is damaged, so that part is done again.")
             return None
 
-    def put(self, name: str, state: State) -> None:
+    def put(self, name: str, state: Callable[[], State]) -> None:
         """A failed write keeps the previous state, and does not stop training."""
         try:
             self._own.mkdir(parents=True, exist_ok=True)
             if not (identity := self._own / _IDENTITY).exists():
                 with replacing(identity) as file:
                     file.write(json.dumps(self._identity).encode())
-            archive.write(self._own / f"{name}{SUFFIX}", {"state": state})
-            for stale in (*self._own.glob(f"{name}-*"), *self._own.glob(".*.part")):
+            archive.write(self._own / f"{name}{SUFFIX}", {"state": state()})
+            for stale in (*self._own.glob(f"{name}-*{SUFFIX}"), *self._own.glob(".*.part")):
                 stale.unlink(missing_ok=True)
+            for stale in self._own.glob(f"{name}[-.]*{_PARTS}"):
+                if not (stale.name == self._latest_parts and stale.name.startswith(f"{name}.")):
+                    shutil.rmtree(stale, ignore_errors=True)
         except (OSError, ModelFileError) as error:
             if not self._has_failed:
                 cause = getattr(error.__cause__ or error, "strerror", error)
@@ -103,6 +109,15 @@ class Folder(MemoryStore):
                     cause,
                 )
             self._has_failed = True
+
+    def new_parts(self, name: str) -> str:
+        """Make a folder for workers' parts of a state. It goes when a later state is saved."""
+        self._latest_parts = f"{name}.{secrets.token_hex(4)}{_PARTS}"
+        (self._own / self._latest_parts).mkdir(parents=True)
+        return self._latest_parts
+
+    def path_of(self, parts: str) -> str:
+        return os.path.abspath(self._own / parts)
 
     def remove(self) -> None:
         remove_runs(self._own.parent, only=self._own)
@@ -142,6 +157,19 @@ def _changes(then: dict[str, str], now: dict[str, str]) -> str:
     return f" ({'; '.join(described)})" if described else ""
 
 
+class SharedStorage(NamedTuple):
+    """Where workers write their parts of the state that has this name."""
+
+    folder: Folder
+    name: str
+
+    def new_parts(self) -> str:
+        return self.folder.new_parts(self.name)
+
+    def path_of(self, parts: str) -> str:
+        return self.folder.path_of(parts)
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A named slot for one state, with nested slots `within` it. It needs a store to save."""
@@ -163,7 +191,7 @@ class Checkpoint:
         """Save a state, which supersedes those of the nested slots."""
         if self.store:
             started = time.monotonic()
-            self.store.put(self.name, state())
+            self.store.put(self.name, state)
             now = time.monotonic()
             self.store.n_saved += 1
             self.store.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from taglore.errors import ResourceError, SettingError, missing_extra
@@ -13,7 +13,9 @@ try:
 except ImportError:
     raise missing_extra("A cluster", "cluster") from None
 
-from taglore.runtime.workers import WorkerLostError, Workers, live_workers
+from taglore.runtime.actor import WorkerLostError
+from taglore.runtime.leases import Leases
+from taglore.runtime.workers import Workers, live_workers
 
 Result = TypeVar("Result")
 
@@ -22,9 +24,8 @@ _MOST_FAILED_ATTEMPTS = 8
 
 
 class Cluster:
-    def __init__(self, client: Any) -> None:
-        self._client, self._timeout = client, _FIRST_WORKER
-        self.bytes_moved = 0
+    def __init__(self, client: Any, leases: Leases) -> None:
+        self._client, self._leases, self._timeout = client, leases, _FIRST_WORKER
 
     def run_with_retries(
         self, work: Callable[[Workers], Result], work_done: Callable[[], int]
@@ -32,6 +33,7 @@ class Cluster:
         """Run `work`, again after each lost worker. `work_done` shows whether retries advance."""
         for workers in self._attempts(work_done):
             with self._recovering(workers):
+                workers.start()
                 return work(workers)
         raise AssertionError("_attempts raises before it is exhausted")
 
@@ -40,6 +42,7 @@ class Cluster:
         waiting = list(arguments)
         for workers in self._attempts(waiting.__len__):
             with self._recovering(workers):
+                workers.start()
                 workers.hold([task] * workers.n_threads)
                 while waiting:
                     results = workers.map(_call, waiting[: workers.n_threads])
@@ -66,7 +69,6 @@ class Cluster:
             log.warning("Lost the worker at %s. Continuing without it.", loss)
             time.sleep(0.5)  # for the scheduler to notice too
         finally:
-            self.bytes_moved += workers.bytes_moved
             workers.release()
 
     def _await_workers(self) -> dict[str, Any]:
@@ -84,16 +86,21 @@ class Cluster:
             has_warned = True
             time.sleep(0.2)
         self._timeout = _NEXT_WORKER
+        self._leases.renew(workers)
         return workers
 
 
 @contextmanager
 def connected(cluster: Any) -> Iterator[Cluster]:
     """Connect to an address or a cluster object. A `Client` is used as it is, and left open."""
+    if isinstance(cluster, Cluster):
+        yield cluster
+        return
     if isinstance(cluster, Client):
         if cluster.asynchronous:
             raise SettingError("cluster must not be an asynchronous Client; give its address.")
-        yield Cluster(cluster)
+        with Leases(cluster) as leases:
+            yield Cluster(cluster, leases)
         return
     address = getattr(cluster, "scheduler_address", cluster)
     if not isinstance(address, str) or not address.strip():
@@ -101,13 +108,12 @@ def connected(cluster: Any) -> Iterator[Cluster]:
             f"cluster must be a Dask Client or an address such as tcp://host:8786, not {cluster!r}."
         )
     try:
-        client: Any = Client(cluster, timeout=_CONNECT_TIMEOUT, set_as_default=False)
+        options = {"timeout": _CONNECT_TIMEOUT, "set_as_default": False, "direct_to_workers": True}
+        client: Any = Client(cluster, **options)
     except (OSError, ValueError) as error:
         raise ResourceError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    try:
-        yield Cluster(client)
-    finally:
-        client.close()
+    with closing(client), Leases(client) as leases:
+        yield Cluster(client, leases)
 
 
 def _call(task: Callable[[Any], Result], argument: Any) -> Result:

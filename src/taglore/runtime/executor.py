@@ -1,16 +1,25 @@
 """Executors, which hold shards and run steps on them, and the seeded random streams."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from enum import IntEnum
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from taglore import _checks
 
 Result = TypeVar("Result")
+Sums = dict[Any, NDArray[Any]]  # arrays of integers, which add up the same in any order
+
+
+class Outgoing(NamedTuple):
+    """What a step of an exchange returns."""
+
+    sums: Sums  # for the caller, who gets each key's sum over the shards
+    sent: Mapping[int, Any]  # by the place of the shard whose `receive` gets it
 
 
 class Executor(Protocol):
@@ -20,11 +29,17 @@ class Executor(Protocol):
     return anything else that it changes, because shards may live in other processes.
     """
 
+    def reserve(self, n_bytes: float) -> None:
+        """Refuse shards that would take this much memory in all, if they cannot fit."""
+
     def hold(self, shards: Sequence[Any]) -> None:
         """Store these shards, replacing any that were held before."""
 
     def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
         """Return `step(shard, message)` for each shard, in shard order."""
+
+    def exchange(self, step: Callable[[Any, Any], Outgoing], messages: Sequence[Any]) -> Sums:
+        """Run a step whose shards send to each other. They receive it before their next step."""
 
 
 class Threads:
@@ -41,6 +56,9 @@ class Threads:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
         self._shards = ()
+
+    def reserve(self, n_bytes: float) -> None:
+        """Do nothing: the runtime checks this process."""
 
     def hold(self, shards: Sequence[Any]) -> None:
         self._shards = shards
@@ -67,6 +85,20 @@ class Threads:
         for helper in helpers:
             helper.result()
         return results
+
+    def exchange(self, step: Callable[[Any, Any], Outgoing], messages: Sequence[Any]) -> Sums:
+        outgoing = self.map(step, messages)
+        for one in outgoing:
+            for place, payload in one.sent.items():
+                self._shards[place].receive(payload)
+        return added(one.sums for one in outgoing)
+
+
+def added(terms: Iterable[Sums]) -> Sums:
+    sums: Sums = {}
+    for term in terms:
+        sums |= {key: sums[key] + array if key in sums else array for key, array in term.items()}
+    return sums
 
 
 def in_threads(
@@ -108,7 +140,7 @@ class Purpose(IntEnum):
 
 
 def seeds(seed: int, purpose: Purpose, *position: int) -> np.random.SeedSequence:
-    """`position` is the chain, and the sweep if there is one. It is never a thread."""
+    """`position` is the chain, and any sweep or shard. It is never a thread."""
     return np.random.SeedSequence([seed, purpose, *position])
 
 

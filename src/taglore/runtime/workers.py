@@ -1,159 +1,198 @@
-"""An executor whose shards live on Dask workers.
+"""An executor whose shards live on Dask workers, and which also runs tasks on them."""
 
-Each worker holds its shards in an actor, because Dask never moves, copies or spills an actor, and
-drops it when the client disconnects. Steps go straight to the actors, since the scheduler's
-overhead for a task is longer than most steps.
-"""
-
-import asyncio
-import io
+import os
 import pickle
-import platform
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, wait
-from contextlib import suppress
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
-from distributed.protocol import to_serialize
+from distributed import KilledWorker
 
 from taglore.errors import ResourceError
-from taglore.kernels.state import Counts
-from taglore.runtime.executor import Threads
+from taglore.runtime.actor import POLL_INTERVAL, ShardActor, WorkerLostError, load
+from taglore.runtime.checkpoint import Checkpoint, Folder, SharedStorage
+from taglore.runtime.executor import Outgoing, Sums, added
 from taglore.runtime.memory import as_size
+from taglore.runtime.serialization import serialize
 
 Result = TypeVar("Result")
 
-_POLL_INTERVAL = 0.5  # seconds
 _COPIES_IN_TRANSIT = 2
-_FEWEST_CELLS = 2**12
-
-
-class WorkerLostError(Exception):
-    """A worker and its shards are gone. The argument is the worker's address."""
 
 
 class Workers:
     """`described` is the scheduler's information on each worker, by address."""
 
     def __init__(self, client: Any, described: dict[str, Any]) -> None:
-        self._client = client
+        self.client, self._name = client, secrets.token_hex(8)
         self._threads = {address: described[address]["nthreads"] for address in sorted(described)}
         self._memory = {address: own["memory_limit"] or 0 for address, own in described.items()}
-        # Every worker gets one shard before any gets a second, and so on up to its threads.
-        self._assignment = [
-            address
-            for turn in range(max(self._threads.values()))
-            for address, count in self._threads.items()
-            if turn < count
-        ]
+        self._tasks: dict[str, Any] = {}  # whose results are the actors
         self._actors: dict[str, Any] = {}
-        self.n_threads, self.bytes_moved = len(self._assignment), 0
+        self._places: dict[str, range] = {}
+        self.n_threads, self._n_calls = sum(self._threads.values()), 0  # since the last `hold`
+        self.bytes_moved = self.bytes_between_workers = 0
+
+    def start(self) -> None:
+        # Check versions first: a worker without taglore could not even unpickle the actor.
+        check, expected = _version_check()
+        self._await_own({one: self._submit(one, check, expected) for one in self._threads})
+        for address, threads in self._threads.items():
+            arguments = self._name + address, address, threads
+            self._tasks[address] = self._submit(address, ShardActor, *arguments, actor=True)
+        self._await_own(self._tasks)
+        with self.client.as_current():  # or an actor would call through the default client
+            self._actors = {address: task.result() for address, task in self._tasks.items()}
+        for address, actor in self._actors.items():
+            peers = {other: peer for other, peer in self._actors.items() if other != address}
+            with _reaching(address):
+                reply = actor.connect(peers)
+            self._result(address, reply)
+
+    def reserve(self, n_bytes: float) -> None:
+        """Refuse work whose share of `n_bytes` would not fit on some worker."""
+        for address, threads in self._threads.items():
+            self._check_room(address, n_bytes * threads / self.n_threads)
 
     def hold(self, shards: Sequence[Any]) -> None:
-        if not self._actors:
-            self._start_actors()
-        places = self._places(len(shards))
-        for address in self._actors:  # one at a time, so that there is only one copy here
-            payload = cloudpickle.dumps([shards[place] for place in places.get(address, ())])
-            needed, limit = _COPIES_IN_TRANSIT * len(payload), self._memory[address]
-            if 0 < limit < needed:
-                raise ResourceError(
-                    f"The worker at {address} needs {as_size(needed)} of memory, and its limit is "
-                    f"{as_size(limit)}. Use larger or more workers, or fewer chains."
-                )
-            self._call("hold", {address: payload})
+        """Neighbours stay together, so that little of what they pass on crosses the network."""
+        ends = np.cumsum([0, *self._threads.values()]) * len(shards) / self.n_threads
+        spans = map(range, *(np.ceil(edges).astype(int) for edges in (ends[:-1], ends[1:])))
+        self._places = dict(zip(self._threads, spans, strict=True))
+        owners = [address for address, places in self._places.items() for _ in places]
+        for address, places in self._places.items():  # in turn, so that there is one copy here
+            payload = cloudpickle.dumps({place: shards[place] for place in places})
+            self._check_room(address, _COPIES_IN_TRANSIT * len(payload))
+            self._n_calls = 0
+            self._call("hold", {address: pickle.dumps((owners, payload))})
 
     def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
-        places = self._places(len(messages))
-        # One pickle for each worker, so that a message for all of its shards travels once.
-        payloads = {
-            address: serialize((step, [messages[place] for place in own]))
-            for address, own in places.items()
-        }
-        results: list[Any] = [None] * len(messages)
-        for own, replies in zip(places.values(), self._call("map", payloads), strict=True):
-            for place, reply in zip(own, replies, strict=True):
-                results[place] = reply
-        return results
+        return [reply for replies in self._step("map", step, messages) for reply in replies]
+
+    def exchange(self, step: Callable[[Any, Any], Outgoing], messages: Sequence[Any]) -> Sums:
+        return added(self._step("exchange", step, messages))
+
+    def load(self, step: Callable[[Any, Any], None], inputs: Sequence[Any]) -> None:
+        """Run `step(shard, input)` on each shard, for inputs that Dask computes.
+
+        Shards take the `inputs` in rotation. Each input is freed once its shards have had it.
+        """
+        results = self.client.compute(list(inputs))
+        tasks = [
+            self._submit(address, load, self._name + address, n, step, results[n % len(results)])
+            for address, places in self._places.items()
+            for n in places
+        ]
+        del results
+        self.wait(tasks)
+
+    def compute(self, work: Any) -> Any:
+        """The result of a Dask collection."""
+        self.wait([task := self.client.compute(work)])
+        return task.result()
+
+    def shared_storage(self, checkpoint: Checkpoint) -> SharedStorage | None:
+        """The checkpoint's folder, if it has one and every worker can write there."""
+        if not isinstance(folder := checkpoint.store, Folder):
+            return None
+        path = folder.path_of(folder.new_parts("probe"))
+        tasks = [self._submit(address, os.access, path, os.W_OK) for address in self._threads]
+        try:
+            self.wait(tasks)
+        finally:
+            os.rmdir(path)
+        return SharedStorage(folder, checkpoint.name) if all(t.result() for t in tasks) else None
+
+    def broadcast(self, value: Any) -> Any:
+        """Send a large argument of many tasks to each worker once, and return its future."""
+        with _reaching("one of its addresses"):
+            return self.client.scatter([value], broadcast=True, hash=False)[0]
+
+    def wait(self, tasks: Sequence[Any]) -> None:
+        """Raise the first error among the tasks, or `WorkerLostError`."""
+        for task in tasks:
+            while not task.done():
+                with suppress(TimeoutError):
+                    task.exception(timeout=POLL_INTERVAL)
+                self._check_alive()
+            if task.status != "finished":
+                self._check_alive()
+                if isinstance(error := task.exception(), KilledWorker):
+                    raise WorkerLostError(error.last_worker.address)
+                raise error
 
     def release(self) -> None:
         for actor in self._actors.values():
-            actor.release()
-        self._actors = {}
+            with suppress(RuntimeError):  # its worker is lost
+                actor.close()
+        for task in self._tasks.values():
+            task.release()
+        self._actors, self._tasks = {}, {}
 
-    def _places(self, n_shards: int) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place in range(n_shards):
-            places.setdefault(self._assignment[place % len(self._assignment)], []).append(place)
-        return places
+    def _submit(self, address: str, function: Any, *arguments: Any, **options: Any) -> Any:
+        return self.client.submit(function, *arguments, workers=[address], pure=False, **options)
 
-    def _start_actors(self) -> None:
-        def start(function: Any, address: str, *arguments: Any, **options: Any) -> Any:
-            return self._client.submit(
-                function, *arguments, workers=[address], pure=False, **options
+    def _await_own(self, tasks: dict[str, Any]) -> None:
+        for address, task in tasks.items():
+            try:
+                self.wait([task])
+            except (RuntimeError, ImportError) as error:
+                raise ResourceError(f"Cannot use the worker at {address}: {error}") from None
+
+    def _check_room(self, address: str, needed: float) -> None:
+        if 0 < (limit := self._memory[address]) < needed:
+            raise ResourceError(
+                f"The worker at {address} needs {as_size(needed)} of memory, and its limit is "
+                f"{as_size(limit)}. Use larger or more workers, or fewer chains."
             )
 
-        # Check versions first: a worker without taglore could not even unpickle the actor.
-        check, expected = _version_check()
-        self._await_tasks({address: start(check, address, expected) for address in self._threads})
-        for address, threads in self._threads.items():
-            self._actors[address] = start(_ShardActor, address, threads, actor=True)
-        self._await_tasks(self._actors)
-
-    def _await_tasks(self, tasks: dict[str, Any]) -> None:
-        for address, task in tasks.items():
-            while not task.done():
-                with suppress(TimeoutError):
-                    task.exception(timeout=_POLL_INTERVAL)
-                self._check_alive()
-            if task.status == "error":
-                raise ResourceError(f"Cannot use the worker at {address}: {task.exception()}")
+    def _step(self, method: str, step: Any, messages: Sequence[Any]) -> list[Any]:
+        # One pickle for each worker, so that a message for all of its shards travels once.
+        own = {address: messages[p.start : p.stop] for address, p in self._places.items()}
+        return self._call(method, {address: serialize((step, own[address])) for address in own})
 
     def _call(self, method: str, payloads: dict[str, bytes]) -> list[Any]:
-        loop = self._client.loop.asyncio_loop
-        calls = [
-            asyncio.run_coroutine_threadsafe(self._send(address, method, payload), loop)
-            for address, payload in payloads.items()
-        ]
-        try:
-            while True:
-                done, waiting = wait(calls, _POLL_INTERVAL, FIRST_EXCEPTION)
-                for call in done:
-                    call.result()
-                if not waiting:
-                    break
-                self._check_alive()  # a machine that hangs closes no connection
-        finally:
-            for call in calls:
-                call.cancel()
-        replies = [call.result() for call in calls]
-        self.bytes_moved += sum(map(len, (*payloads.values(), *replies)))
-        return [pickle.loads(reply) for reply in replies]
+        replies = {}
+        for address, payload in payloads.items():
+            with _reaching(address):
+                call = self._actors[address].call
+            replies[address] = call(self._n_calls, method, payload)
+        self._n_calls += 1
+        results = []
+        for address in payloads:
+            result, n_sent = self._result(address, replies.pop(address))
+            self.bytes_moved += len(payloads[address]) + len(result)
+            self.bytes_between_workers += n_sent
+            results.append(pickle.loads(result))
+        return results
 
-    async def _send(self, address: str, method: str, payload: bytes) -> bytes:
-        """Call an actor as `distributed.Actor` does, but without hanging if its worker is lost."""
-        call = {"function": method, "actor": self._actors[address].key, "kwargs": {}}
-        call["args"] = [to_serialize(payload)]
-        try:
-            if self._client.direct_to_workers is False:
-                message = {"op": "actor_execute", **call}
-                reply = await self._client.scheduler.proxy(worker=address, msg=message)
-            else:
-                reply = await self._client.rpc(address).actor_execute(**call)
-        except (OSError, KeyError) as error:  # KeyError: a new worker has the same address
-            raise WorkerLostError(address) from error
-        if reply["status"] != "OK":
-            raise reply["exception"]
-        return reply["result"]
+    def _result(self, address: str, reply: Any) -> Any:
+        while True:
+            try:
+                return reply.result(timeout=POLL_INTERVAL)
+            except TimeoutError:
+                self._check_alive()  # a machine that hangs closes no connection
+            except OSError as error:
+                raise WorkerLostError(address) from error
 
     def _check_alive(self) -> None:
-        present = live_workers(self._client) or {}
+        present = live_workers(self.client) or {}
         for address in self._threads:
-            if address not in present:
+            is_lost = address in self._actors and self._tasks[address].status != "finished"
+            if is_lost or address not in present:
                 raise WorkerLostError(address)
+
+
+@contextmanager
+def _reaching(address: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # Dask's, for an actor that it knows to be lost
+        raise WorkerLostError(address) from error
 
 
 def live_workers(client: Any) -> dict[str, Any] | None:
@@ -162,25 +201,6 @@ def live_workers(client: Any) -> dict[str, Any] | None:
         if client.status == "running":
             return client.scheduler_info(n_workers=-1)["workers"]
     return None
-
-
-class _ShardActor:
-    """The Dask actor that holds one worker's shards."""
-
-    def __init__(self, threads: int) -> None:
-        import scipy.linalg  # noqa: F401  (loads SciPy's BLAS for threadpoolctl to find)
-        from threadpoolctl import ThreadpoolController
-
-        self._threads, self._blas = Threads(threads), ThreadpoolController()
-
-    def hold(self, payload: bytes) -> bytes:
-        self._threads.hold([])
-        self._threads.hold(pickle.loads(payload))
-        return pickle.dumps(None)
-
-    def map(self, payload: bytes) -> bytes:
-        with self._blas.limit(limits=1):
-            return serialize(self._threads.map(*pickle.loads(payload)))
 
 
 def _version_check() -> tuple[Callable[[str], None], str]:
@@ -192,43 +212,10 @@ def _version_check() -> tuple[Callable[[str], None], str]:
         except ImportError:
             return "no taglore"
         others = (f"{name} {version(name)}" for name in ("numba", "numpy", "scipy"))
-        return f"taglore {__version__}, {', '.join(others)} on {platform.machine()}"
+        return f"taglore {__version__}, {', '.join(others)}"
 
     def check(expected: str) -> None:
         if installed() != expected:
             raise RuntimeError(f"it has {installed()}, and needs {expected}.")
 
     return check, installed()
-
-
-def serialize(message: Any) -> bytes:
-    """Pickle a message, sending only the non-zero cells of its sparse count tables."""
-    _Packer(payload := io.BytesIO(), protocol=5).dump(message)
-    return payload.getvalue()
-
-
-class _Packer(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        is_counts = isinstance(value, np.ndarray) and value.dtype in (np.uint16, np.uint32)
-        if is_counts and value.size >= _FEWEST_CELLS:
-            is_filled = (cells := value.ravel()) != 0
-            if 2 * (n_filled := int(np.count_nonzero(is_filled))) < len(cells):
-                return _unpacked, (value.shape, *_packed(cells, is_filled, n_filled))
-        return NotImplemented
-
-
-def _packed(cells: Counts, is_filled: Any, n_filled: int) -> tuple[Any, ...]:
-    from taglore.kernels.tallies import gather_filled
-
-    bits = np.packbits(is_filled, bitorder="little")
-    filled = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
-    small, large = np.empty(n_filled, np.uint8), np.empty(n_filled, cells.dtype)
-    return filled, small, large[: gather_filled(cells, filled, small, large)]
-
-
-def _unpacked(shape: tuple[int, ...], filled: Any, small: Any, large: Counts) -> Counts:
-    from taglore.kernels.tallies import scatter_filled
-
-    table = np.zeros(shape, large.dtype)
-    scatter_filled(table.ravel(), filled, small, large)
-    return table

@@ -92,13 +92,13 @@ def _from_1_to_2(old: State) -> State:
     old["data"].update(spellings=None, descriptions=None, read_options={})  # which were not kept
     old["data"].update(attributes=pl.DataFrame(schema={"item": pl.String}), journals={})
     verdicts = dict.fromkeys(("kind", "tag", "other", "item", "verdict"), str) | {"was_added": bool}
-    old["data"].update(verdicts=pl.DataFrame(schema=verdicts), sources=[])
+    old["data"].update(verdicts=pl.DataFrame(schema=verdicts), sources=[], marginals=None)
     if old.get("history"):
         old["history"]["config"] = {}
     for model in old["models"].values():  # priors were symmetric, and these parts were not kept
         model["classes"] = None
         if "posterior" in model:
-            model["posterior"].update(tag_scales=None, words=None)
+            model["posterior"].update(tag_scales=None, words=None, tag_counts=None)
         if "credits" in model and "tag_words" not in model:
             model["parameters"] = {}
         if "tag_words" in model:

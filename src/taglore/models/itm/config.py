@@ -15,6 +15,7 @@ from taglore.runtime.loop import SWEEP_LIMIT
 # Each phase's default sweeps, and the most tenths of `n_sweeps` that it takes by default.
 _FINITE_PHASES = {"warm_sweeps": (500, 5), "grow_sweeps": (0, 0), "average_last": (100, 2)}
 _GROWING_PHASES = {"warm_sweeps": (100, 2), "grow_sweeps": (500, 4), "average_last": (100, 2)}
+MOST_SHARDS = 256
 MOST_DEFAULT_TOPICS, _MOST_DEFAULT_INTERESTS = 128, 8
 _SMOOTHED_SWEEPS = 30
 _ETA = 0.01  # for the terms that a mapping leaves out
@@ -51,25 +52,26 @@ class Config:
     average_last: int
     tolerance: float
     chains: int
+    shards: int | None
     seed: int
 
     @classmethod
     def checked(cls, given: Settings, data: Encoded, words: Lexicon | None = None) -> "Config":
         """Check a model's settings. Their names tell whether it has interests or an HDP prior."""
-        n_tokens = int(data.tokens_by_tagging().sum()) + _n_tokens(words)
+        n_tokens = int(data.tokens_by("tag").sum()) + _n_tokens(words)
         sides = [_side(given, "topics", "alpha", default_count(n_tokens, MOST_DEFAULT_TOPICS))]
         if "n_interests" in given.values:
             several = data.n_taggers > 1
             default = default_count(data.n_taggers, _MOST_DEFAULT_INTERESTS) if several else 1
             interests = _side(given, "interests", "beta", default)
-            if len(data.taggings) and (interests.n_labels > 1 or (several and interests.cap > 1)):
+            if data.n_taggings and (interests.n_labels > 1 or (several and interests.cap > 1)):
                 sides.append(interests)
         growth = None
         if "gamma" in given.values:
             flags = map(given.flag, ("freeze", "split_merge", "stop_at_cap"))
             growth = Growth(given.prior("gamma"), *flags)
         eta = word_eta = Prior(_ETA)
-        if len(data.taggings):
+        if data.n_taggings:
             eta = prior_of(given, "eta", data.tags, _ETA)
         if words:  # a model of words alone calls their prior eta
             name = "word_eta" if "word_eta" in given.values else "eta"
@@ -82,6 +84,9 @@ class Config:
         if len(sides) == 1:
             phases["warm_sweeps"] = 0
         given.check_fits(**phases)
+        shards = given.values["shards"]
+        if shards is not None:
+            shards = given.whole("shards", least=1, most=MOST_SHARDS)
         n_free = (given.n_sweeps or SWEEP_LIMIT) - phases["average_last"]
         return cls(
             sides=tuple(sides),
@@ -94,22 +99,34 @@ class Config:
             **phases,
             tolerance=given.tolerance,
             chains=given.chains,
+            shards=shards,
             seed=given.seed,
         )
 
     def peak_bytes(self, data: Encoded, words: Lexicon | None = None) -> float:
         """Estimate the memory that training adds."""
-        n_tokens, n_sides = float(data.tokens_by_tagging().sum()), len(self.sides)
-        n_groups = len(data.items) if words else data.taggings["item"].n_unique(), data.n_taggers
-        widths = [min(side.cap, 2 * side.n_labels + 16) for side in self.sides]  # caps are rare
-        by_group = sum(n * width for n, width in zip(n_groups, widths, strict=False))
+        uses, n_sides, by_group = data.tokens_by("tag"), len(self.sides), self._cells(data, words)
+        n_tokens, widths = float(uses.sum()), self._widths
         # Only a tag with a token for every four cells keeps a table of its own.
         cells = np.prod(widths, dtype=np.float64)
-        uses = np.bincount(data.taggings["tag"].to_numpy(), data.tokens_by_tagging())
         by_tag = cells * (np.count_nonzero(4 * uses >= cells) + 32) * n_sides
         shared, own = ((22, 8), (36, 22))[n_sides - 1]
         of_tags = shared * n_tokens + self.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
         return of_tags + _n_tokens(words) * (22 + 12 * self.chains)
+
+    def result_bytes(self, data: Encoded) -> float:
+        """The same for the caller, where only workers see the rows."""
+        by_tag = np.minimum(data.tokens_by("tag"), math.prod(self._widths)).sum(dtype=float)
+        return self.chains * (6 * self._cells(data, None) + 12 * by_tag)
+
+    @property
+    def _widths(self) -> list[int]:
+        return [min(side.cap, 2 * side.n_labels + 16) for side in self.sides]  # caps are rare
+
+    def _cells(self, data: Encoded, words: Lexicon | None) -> int:
+        """In the counts by item and by user."""
+        n_items = len(data.items) if words else int(np.count_nonzero(data.tokens_by("item")))
+        return sum(n * k for n, k in zip((n_items, data.n_taggers), self._widths, strict=False))
 
 
 def _n_tokens(words: Lexicon | None) -> int:

@@ -1,6 +1,6 @@
 """The Dirichlet and HDP priors: their likelihoods, and resampling their parameters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +19,24 @@ Weights = NDArray[np.float64]
 _LEAST_WEIGHT = 1e-20  # negligible, but its products still fit in float32
 
 
+class Cells(NamedTuple):
+    """A table's distinct counts above zero, by column where the prior tells those apart."""
+
+    counts: Offsets
+    frequencies: Offsets
+    columns: Offsets
+
+    @classmethod
+    def of(cls, counts: Counts, columns: Counts) -> "Cells":
+        n_columns = np.int64(columns.max(initial=0)) + 1
+        keys, frequencies = np.unique(counts.astype(int) * n_columns + columns, return_counts=True)
+        return cls(keys // n_columns, frequencies, keys % n_columns)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Cells"]) -> "Cells":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 @dataclass(frozen=True)
 class CountSummary:
     """The sufficient statistics of a count table under a Dirichlet prior of a given shape."""
@@ -30,12 +48,11 @@ class CountSummary:
 
     @classmethod
     def of_cells(
-        cls, counts: Counts, columns: Counts, scales: Weights, row_totals: Histogram
+        cls, cells: Cells, row_totals: Histogram, n_columns: int, scales: Weights | None
     ) -> "CountSummary":
-        """From the filled cells. The prior of a column is its scale times the mean prior."""
-        keys, frequencies = np.unique(counts * np.int64(len(scales)) + columns, return_counts=True)
-        counts, columns = np.divmod(keys, len(scales))
-        return cls((counts, frequencies), row_totals, len(scales), scales[columns])
+        """The prior of a column is its scale times the mean prior."""
+        own = 1.0 if scales is None else scales[cells.columns]
+        return cls((cells.counts, cells.frequencies), row_totals, n_columns, own)
 
     def log_likelihood(self, prior: float) -> float:
         """Log probability of the tokens, with each row's distribution integrated out."""
@@ -82,17 +99,6 @@ def slice_sample(
         low, high = (proposal, high) if proposal < current else (low, proposal)
 
 
-def compact(frequencies: NDArray[np.int64]) -> Histogram:
-    """The histogram of positive counts, given how often each of 0, 1, 2, ... occurs."""
-    counts = np.flatnonzero(frequencies[1:]) + 1
-    return counts, frequencies[counts]
-
-
-def joined(histograms: Sequence[Histogram]) -> Histogram:
-    counts, frequencies = map(np.concatenate, zip(*histograms, strict=True))
-    return counts, frequencies
-
-
 def histogram(counts: NDArray[np.integer]) -> Histogram:
     distinct, frequencies = np.unique(counts[counts > 0], return_counts=True)
     return distinct.astype(np.int64), frequencies
@@ -107,8 +113,7 @@ def log_rising(base: Weights | float, histogram: Histogram) -> float:
 class GroupCounts(NamedTuple):
     """One chain's label counts by item or by user."""
 
-    table: Counts  # [group, label], with empty rows and columns as padding
-    cells: Histogram
+    cells: Cells
     sizes: Histogram  # of the groups
 
 
@@ -124,6 +129,10 @@ class Dirichlet:
     def per_label(self) -> Weights:
         return Prior(self.value, self.scales).values(self.n_labels)
 
+    @property
+    def is_symmetric(self) -> bool:
+        return self.scales is None
+
     def log_likelihood(self, counts: GroupCounts) -> float:
         return self._summary(counts).log_likelihood(self.value)
 
@@ -133,10 +142,7 @@ class Dirichlet:
         return replace(self, value=value)
 
     def _summary(self, counts: GroupCounts) -> CountSummary:
-        if self.scales is None:
-            return CountSummary(counts.cells, counts.sizes, self.n_labels)
-        cells = np.nonzero(counts.table)
-        return CountSummary.of_cells(counts.table[cells], cells[1], self.scales, counts.sizes)
+        return CountSummary.of_cells(*counts, self.n_labels, self.scales)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +158,8 @@ class Hierarchical:
     gamma: float  # γ
     weights: Weights
 
+    is_symmetric = False
+
     @property
     def n_labels(self) -> int:
         return len(self.weights)
@@ -162,10 +170,9 @@ class Hierarchical:
 
     def log_likelihood(self, counts: GroupCounts) -> float:
         """log p(labels | global weights), with each group's mixture integrated out."""
-        cells = np.flatnonzero(counts.table > 0)
-        priors = self.per_label[cells % counts.table.shape[1]]
-        in_cells = gammaln(priors + counts.table.ravel()[cells]) - gammaln(priors)
-        return float(in_cells.sum()) - log_rising(self.value, counts.sizes)
+        cells = counts.cells
+        in_cells = log_rising(self.per_label[cells.columns], (cells.counts, cells.frequencies))
+        return in_cells - log_rising(self.value, counts.sizes)
 
     def with_concentrations(
         self, n_tables: Offsets, sizes: Histogram, random: np.random.Generator

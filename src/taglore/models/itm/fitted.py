@@ -301,20 +301,14 @@ class TopicTags(DenseScorer):
             weights = weights * totals / np.maximum(totals.sum(axis=1, keepdims=True), 1)
         else:
             weights = weights * mix[..., None]
-        smoothed = totals + posterior.tag_priors[:, None, None] * posterior.corpus.n_tags
+        smoothed = totals + posterior.tag_priors[:, None, None] * len(posterior.data.tags)
         return weights / smoothed / posterior.n_chains
 
     @cached_property
     def _counts(self) -> csr_array:
         """[tag, each chain's interests and topics]."""
-        posterior, (n_chains, n_interests, n_topics) = self._posterior, self._posterior.shape
-        tags, by_chain = posterior.corpus.tag.astype(np.int32), []
-        for chain in range(n_chains):
-            cells = tags, posterior.joint_labels(chain).astype(np.int32)
-            shape = posterior.corpus.n_tags, n_interests * n_topics
-            by_chain.append(csr_array((np.ones(len(tags), np.float32), cells), shape))
-        return csr_array(sparse.hstack(by_chain, format="csr"))
+        return csr_array(sparse.hstack(self._posterior.by_tag, format="csr", dtype=np.float32))
 
     @cached_property
     def _totals(self) -> NDArray[np.float64]:
-        return self._counts.sum(axis=0).reshape(self._posterior.shape).astype(np.float64)
+        return self._posterior.totals.astype(np.float64)

@@ -1,31 +1,31 @@
 """Chains of collapsed Gibbs sampling for ITM, and for LDA as ITM without interests."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import cast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from taglore.data.corpus import Codes, Corpus
-from taglore.kernels.simd import LANES, aligned_zeros
-from taglore.kernels.state import Counts, Floats, Labels, Priors, Rows
-from taglore.kernels.tallies import tally_pairs
-from taglore.models.itm import dirichlet, shard
+from taglore.data.corpus import Corpus
+from taglore.kernels.state import Counts, Floats, Labels, Offsets, Priors
+from taglore.models.itm import dirichlet, shard, steps
 from taglore.models.itm.dirichlet import (
+    Cells,
     CountSummary,
     Dirichlet,
     GroupCounts,
     Hierarchical,
     LabelPrior,
 )
-from taglore.models.itm.layout import Blocks, Plan, plan_route, split_tags
-from taglore.models.itm.shard import INTERESTS, TOPICS, Pass, Shard, Visit
+from taglore.models.itm.layout import Blocks, Plan, TagPartition
+from taglore.models.itm.parts import AnyCorpus, Part
+from taglore.models.itm.shard import INTERESTS, TOPICS, WORDS, Round, Shard, Side, kind_of, side_of
 from taglore.models.priors import Values
-from taglore.models.training import MOST_LABELS
-from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Executor, Purpose, seeds, stream
+from taglore.runtime.checkpoint import SharedStorage, State
+from taglore.runtime.executor import Executor, Outgoing, Purpose, Sums, seeds, stream
 
 _SMOOTHED_ETA = 0.2
 
@@ -34,58 +34,35 @@ _SMOOTHED_ETA = 0.2
 class Chain:
     """A state of the sampler. The lists have an entry for topics, and for ITM one for interests."""
 
-    labels: list[Labels]  # of each token
+    labels: list[Labels]  # of each token; a chain that has none starts at random
     label_priors: list[LabelPrior]
     tag_prior: float  # η
     word_topics: Labels | None = None  # ContentITM's
     word_prior: float = 0.0
 
-    def state(self) -> State:
-        return vars(self) | {"label_priors": [vars(prior) for prior in self.label_priors]}
 
-    @classmethod
-    def from_state(cls, state: State) -> "Chain":
-        priors = [(Hierarchical if "gamma" in p else Dirichlet)(**p) for p in state["label_priors"]]
-        return replace(cls(**state), label_priors=priors)
+class Terms(NamedTuple):
+    """One kind of token. `scales` is each term's η over the mean η, where they differ."""
 
-
-class _Side:
-    """The groups of one pass (items or users), and their partition into blocks."""
-
-    def __init__(self, groups: Codes, n_labels: int, n_blocks: int) -> None:
-        sizes = np.bincount(groups)
-        self.groups = groups
-        self.blocks = Blocks.balanced(sizes, n_blocks)
-        self.block_sizes = self.blocks.sizes.astype(np.float32)
-        self.size_histogram = dirichlet.histogram(sizes)
-        self.largest = int(sizes.max())
-        self.n_labels = n_labels
-        self.width = -(-n_labels // LANES) * LANES
-        self._flat_row = self.blocks.block * np.uint32(self.blocks.sizes.shape[1]) + self.blocks.row
-
-    def tally(self, labels: Labels) -> Counts:
-        """Counts of labels by group: a flat table for each block."""
-        dtype = np.uint16 if self.largest < 2**16 else np.uint32
-        table = aligned_zeros(self.blocks.sizes.size * self.width, dtype)
-        tally_pairs(self._flat_row[self.groups], labels, table.reshape(-1, self.width))
-        return table.reshape(len(self.blocks.sizes), -1)
-
-    def by_group(self, table: Counts) -> Counts:
-        """The blocks' tables as one [group, label] matrix."""
-        return table.reshape(-1, self.width)[self._flat_row, : self.n_labels]
+    corpus: AnyCorpus
+    scales: Values | None
 
 
 class GibbsSampler:
-    """Runs chains in lockstep. It holds their sufficient statistics; shards hold the labels.
+    """Runs chains in lockstep. Shards hold the labels and the counts, apart from the shared ones.
 
-    `scales` is each tag's η over the mean η, where they differ. `smoothed` is a pass of words
-    and how many of its first sweeps have a larger η. Under a small one a word stays in the topics
-    that it started in, so the chain needs about twice the sweeps to reach the same perplexity.
+    `words` are ContentITM's. They share the counts by item, so both corpora number items alike.
+
+    `smoothed` is a pass of words and how many of its first sweeps have a larger η. Under a small
+    one a word stays in the topics that it started in, so the chain needs about twice the sweeps to
+    reach the same perplexity.
+
+    With `storage`, the shards write their states there, and none passes through this process.
     """
 
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: AnyCorpus,
         chains: Sequence[Chain],
         executor: Executor,
         *,
@@ -93,18 +70,42 @@ class GibbsSampler:
         learn_priors: bool,
         plan: Plan | None = None,
         scales: Values | None = None,
+        words: Corpus | None = None,
+        word_scales: Values | None = None,
         smoothed: tuple[int, int] = (TOPICS, 0),
+        storage: SharedStorage | None = None,
     ) -> None:
-        self._corpus, self._executor, self._scales = corpus, executor, scales
-        self._seed, self._learn_priors, self._smoothed = seed, learn_priors, smoothed
-        self._plan = plan or Plan.for_size(len(corpus))
-        self._tag_sizes = np.bincount(corpus.tag)
-        self._sums: list[list[Counts]] = []
-        self.n_chains, self.n_kept = len(chains), 0
-        self._lay_out(chains)
+        self._storage = storage
+        self._kinds = [Terms(corpus, scales), *([Terms(words, word_scales)] if words else [])]
+        self._executor, self._seed, self._learn_priors = executor, seed, learn_priors
+        self._plan = plan or Plan.for_size(sum(len(kind.corpus) for kind in self._kinds))
+        self.n_chains, self.n_kept, self._smoothed = len(chains), 0, smoothed
+        self.label_priors = [list(chain.label_priors) for chain in chains]
+        self.etas = [[chain.tag_prior, chain.word_prior] for chain in chains]  # [chain, kind]
+
+        n_shards, sizes = self._plan.shards, [kind.corpus.sizes for kind in self._kinds]
+        self._group_sizes = np.sum([own.items for own in sizes], axis=0), corpus.sizes.users
+        self._size_histograms = [*map(dirichlet.histogram, self._group_sizes)]
+        self._blocks = [Blocks.balanced(own, n_shards) for own in self._group_sizes]
+        self._partitions = [TagPartition.balanced(own.tags, n_shards) for own in sizes]
+        kinds = zip(self._kinds, self._partitions, strict=True)
+        by_kind = [Part.all_of(kind.corpus, partition, kind.scales) for kind, partition in kinds]
+        self._parts = [list(parts) for parts in zip(*by_kind, strict=True)]  # [shard, kind]
+        executor.hold([Shard(n, parts) for n in range(len(chains)) for parts in self._parts])
+        if not isinstance(corpus, Corpus):
+            corpus.load(executor, self._partitions[0])
+        self._executor.map(steps.start_labels, [m for c in chains for m in self._start_of(c)])
+        self._begin()
+
+    def add_interests(self, prior: LabelPrior) -> None:
+        """Go on from LDA to ITM, with random interests."""
+        self._map(steps.start_labels, lambda _: (self._seed, {INTERESTS: prior.n_labels}))
+        for priors in self.label_priors:
+            priors.append(prior)
+        self._begin()
 
     def sweep(self, number: int) -> None:
-        passes = self._passes()
+        passes = [WORDS] * (len(self._kinds) > 1) + list(range(len(self._sides)))
         shape = (len(passes), self._plan.shards, self._plan.shards, 3)
         keys = [
             seeds(self._seed, Purpose.DRAWS, chain, number)
@@ -121,153 +122,134 @@ class GibbsSampler:
     def measure(self, number: int) -> list[dict[str, float]]:
         """Resample the priors if they are learned, and describe each chain's state."""
         rows = []
-        for chain, (by_group, by_tag) in enumerate(self._summaries()):
+        for chain, (by_group, (by_tag, *by_word)) in enumerate(self._summaries()):
+            priors, etas = self.label_priors[chain], self.etas[chain]
             if self._learn_priors:
                 random = stream(self._seed, Purpose.PRIORS, chain, number)
                 self._learn(chain, by_group, random)
-                self._tag_priors[chain] = by_tag.resample_prior(self._tag_priors[chain], random)
-            priors, eta = self._label_priors[chain], self._tag_priors[chain]
+                etas[0] = by_tag.resample_prior(etas[0], random)
             of_labels = sum(p.log_likelihood(n) for p, n in zip(priors, by_group, strict=True))
-            of_tags = by_tag.log_likelihood(eta)
-            row = {"log_joint": of_labels + of_tags, "log_likelihood": of_tags, "eta": eta}
+            of_tags = by_tag.log_likelihood(etas[0])
+            row = {"log_joint": of_labels + of_tags, "log_likelihood": of_tags, "eta": etas[0]}
             row |= {n: p.value for n, p in zip(("alpha", "beta"), priors, strict=False)}
-            rows.append(row | {"token_log_likelihood": by_tag.token_log_likelihood(eta)})
+            rows.append(row := row | {"token_log_likelihood": by_tag.token_log_likelihood(etas[0])})
+            for summary in by_word:
+                if self._learn_priors:
+                    random = stream(self._seed, Purpose.PRIORS, chain, number, WORDS)
+                    etas[1] = summary.resample_prior(etas[1], random)
+                row["log_joint"] += summary.log_likelihood(etas[1])
+                row["word_eta"] = etas[1]
         return rows
 
     def keep(self) -> None:
         """Add the current counts by item and by user to the posterior sums."""
-        if not self._sums:
-            self._sums = [[np.zeros(t.shape, np.uint32) for t in of] for of in self._by_group]
-        for sums, tables in zip(self._sums, self._by_group, strict=True):
-            for total, table in zip(sums, tables, strict=True):
-                total += table
+        self._map(steps.keep, lambda _: None)
         self.n_kept += 1
 
-    def summed_counts(self, pass_number: int) -> Counts:
+    def sizes(self, chain: int, side: int) -> Offsets:
+        """Of each label, in the tags' tokens."""
+        return self._shared[chain, 0][0].sum(axis=side, dtype=np.int64)
+
+    def summed_counts(self, side: int) -> Counts:
         """[chain, group, label], summed over the `n_kept` states that were kept."""
-        side = self._sides[pass_number]
-        dtype = np.min_scalar_type(side.largest * self.n_kept)
-        return np.stack([side.by_group(sums[pass_number]).astype(dtype) for sums in self._sums])
+        blocks, n_labels = own = self._sides[side]
+        dtype = np.min_scalar_type(int(blocks.sizes.max()) * self.n_kept)
+        counts = np.empty((self.n_chains, len(blocks.block), n_labels), dtype)
+        for chain in range(self.n_chains):
+            for number, table in enumerate(self._in_turn(chain, steps.summed_counts, side)):
+                groups = np.flatnonzero(blocks.block == number)
+                counts[chain, groups] = table.reshape(-1, own.width)[: len(groups), :n_labels]
+        return counts
+
+    def tag_counts(self, chain: int) -> Iterator[tuple[Offsets, csr_array]]:
+        """In parts: some tags, and their counts [tag, interest and topic]."""
+        partition, shared = self._partitions[0], self._shared[chain, 0]
+        owned = map(np.sort, partition.owned)
+        yield from zip(owned, self._in_turn(chain, steps.term_counts, 0), strict=True)
+        yield partition.shared, csr_array(shared.reshape(len(shared), -1)[1:])
 
     def chains(self) -> list[Chain]:
         """Fetch the current state of each chain from the shards."""
-        n_shards = self._plan.shards
-        replies = self._executor.map(shard.labels, [None] * (n_shards * self.n_chains))
-        chains = []
-        for number, label_priors in enumerate(self._label_priors):
-            labels = np.empty((len(self._sides), len(self._corpus)), np.uint16)
-            for positions, reply in zip(
-                self._positions, replies[number * n_shards :], strict=False
-            ):
-                labels[:, positions] = reply
-            chains.append(Chain(list(labels), list(label_priors), self._tag_priors[number]))
-        return chains
+        n_sides, sizes = len(self._sides), [len(kind.corpus) for kind in self._kinds]
+        passes = [*range(n_sides), *[WORDS] * (len(sizes) - 1)]
+        found = {n: np.empty((self.n_chains, sizes[kind_of(n)]), np.uint16) for n in passes}
+        replies = self._map(steps.labels, lambda _: None)
+        for number, parts in enumerate(self._parts):
+            positions = [part.positions() for part in parts]
+            for chain, labels in enumerate(replies[number :: self._plan.shards]):
+                for n, own in labels.items():
+                    found[n][chain, positions[kind_of(n)]] = own
+        words = found.pop(WORDS, [None] * self.n_chains)
+        return [
+            Chain([own[n] for own in found.values()], list(priors), etas[0], words[n], etas[1])
+            for n, (priors, etas) in enumerate(zip(self.label_priors, self.etas, strict=True))
+        ]
 
     def state(self) -> State:
-        chains = [chain.state() for chain in self.chains()]
-        return {"chains": chains, "sums": self._sums, "n_kept": self.n_kept}
+        priors = [[vars(prior) for prior in own] for own in self.label_priors]
+        parts = self._storage.new_parts() if self._storage else None
+        folder = self._storage.path_of(parts) if self._storage and parts else None
+        shards = self._map(steps.state, lambda _: folder)
+        own = {"priors": priors, "etas": self.etas, "n_kept": self.n_kept}
+        return own | {"shards": shards, "parts": parts}
 
     def restore(self, state: State) -> None:
-        self._executor.hold([])
-        self._lay_out([Chain.from_state(chain) for chain in state["chains"]])
-        self._sums, self.n_kept = state["sums"], state["n_kept"]
-
-    def _lay_out(self, chains: Sequence[Chain]) -> None:
-        """Rebuild the count tables from the chains' labels, and send the shards to the executor."""
-        self._sides = [
-            _Side(groups, prior.n_labels, self._plan.shards)
-            for groups, prior in zip(self._groups(), chains[0].label_priors, strict=False)
+        folder = self._storage.path_of(state["parts"]) if self._storage else None
+        self.label_priors = [
+            [(Hierarchical if "gamma" in prior else Dirichlet)(**prior) for prior in own]
+            for own in state["priors"]
         ]
-        self._label_priors = [list(chain.label_priors) for chain in chains]
-        self._tag_priors = [chain.tag_prior for chain in chains]
-        self._by_group = [
-            [
-                side.tally(labels)
-                for side, labels in zip(self._sides, self._labels(chain), strict=True)
-            ]
-            for chain in chains
-        ]
-        self._totals = [self._tally_totals(chain) for chain in chains]  # [interest, topic]
-        self._positions: list[Rows] = []  # each shard's tokens, as indices into the corpus
-        by_chain = zip(*self._shards(chains), strict=True)
-        self._executor.hold([one for of_chain in by_chain for one in of_chain])
+        self.etas, self.n_kept = state["etas"], state["n_kept"]
+        self._executor.map(steps.restore, [(own, folder) for own in state["shards"]])
+        self._lay_out()
 
-    def _passes(self) -> list[int]:
-        return list(range(len(self._sides)))
+    def _start_of(self, chain: Chain) -> Iterator[tuple[int, dict[int, Labels | int]]]:
+        """Each shard's message for `start_labels`."""
+        counts = dict(enumerate(prior.n_labels for prior in chain.label_priors))
+        counts |= {WORDS: counts[TOPICS]} if len(self._kinds) > 1 else {}
+        given = dict(enumerate(chain.labels))
+        given |= {} if chain.word_topics is None else {WORDS: chain.word_topics}
+        for parts in self._parts:
+            own = {n: labels[parts[kind_of(n)].positions()] for n, labels in given.items()}
+            yield self._seed, counts | own
 
-    def _groups(self) -> tuple[Codes, Codes]:
-        """The item of each token that has a topic, and the user of each that has an interest."""
-        return self._corpus.item, self._corpus.user
+    def _begin(self) -> None:
+        self._lay_out()
 
-    def _labels(self, chain: Chain) -> list[Labels]:
-        """Those of the same tokens."""
-        return chain.labels
+    def _lay_out(self) -> None:
+        """Have the shards order their tokens, and count their labels."""
+        priors = zip(self._blocks, self.label_priors[0], strict=False)
+        self._sides = [Side(blocks, prior.n_labels) for blocks, prior in priors]
+        message = self._sides, self._plan
+        # By chain and kind: [all terms and then each shared one, interest, topic].
+        self._shared = self._exchange(shard.lay_out, [message] * self.n_chains)
+        for side in range(len(self._sides)):
+            for number in range(self._plan.shards):
+                self._exchange(shard.tally, [(side, number)] * self.n_chains)
 
-    def _shards(self, chains: Sequence[Chain]) -> list[list[Shard]]:
-        """[set of tags, chain]."""
-        sets = split_tags(self._tag_sizes, self._plan.shards)
-        return [self._build_shards(tags, chains) for tags in sets]
+    def _map(self, step: Callable[[Shard, Any], Any], message: Callable[[int], Any]) -> list[Any]:
+        by_chain = map(message, range(self.n_chains))
+        return self._executor.map(step, [m for m in by_chain for _ in range(self._plan.shards)])
 
-    def _emissions(self, chain: int, pass_number: int) -> tuple[NDArray[np.uint32], float, int]:
-        """A view of a pass's totals [context, label], its η, and the size of its vocabulary."""
-        totals = self._totals[chain]
-        view = totals if pass_number == TOPICS else totals.T
-        return view, self._tag_priors[chain], self._corpus.n_tags
+    def _exchange(self, step: Callable[[Shard, Any], Outgoing], by_chain: Sequence[Any]) -> Sums:
+        messages = [message for message in by_chain for _ in range(self._plan.shards)]
+        return self._executor.exchange(step, messages)
+
+    def _in_turn(self, chain: int, step: Any, message: Any) -> Iterator[Any]:
+        """The replies of a chain's shards, fetched one at a time to save memory."""
+        places = range(self.n_chains * self._plan.shards)
+        for place in places[chain * self._plan.shards :][: self._plan.shards]:
+            asked = [(step, message) if other == place else None for other in places]
+            yield self._executor.map(_if_asked, asked)[place]
 
     def _learn(self, chain: int, counts: list[GroupCounts], random: np.random.Generator) -> None:
-        priors = cast(list[Dirichlet], self._label_priors[chain])
+        priors = cast(list[Dirichlet], self.label_priors[chain])
         priors[:] = [p.resampled(n, random) for p, n in zip(priors, counts, strict=True)]
 
-    def _padded_prior(self, chain: int, pass_number: int) -> Floats:
-        side = self._sides[pass_number]
-        padded = np.zeros(side.width, np.float32)
-        padded[: side.n_labels] = self._label_priors[chain][pass_number].per_label
+    def _padded_prior(self, chain: int, side: int) -> Floats:
+        padded = np.zeros(self._sides[side].width, np.float32)
+        padded[: self._sides[side].n_labels] = self.label_priors[chain][side].per_label
         return padded
-
-    def _n_contexts(self, pass_number: int) -> int:
-        return self._sides[1 - pass_number].n_labels if len(self._sides) > 1 else 1
-
-    def _tally_totals(self, chain: Chain) -> NDArray[np.uint32]:
-        topics = chain.labels[TOPICS]
-        interests = chain.labels[INTERESTS] if len(self._sides) > 1 else np.zeros_like(topics)
-        totals = np.zeros((self._n_contexts(TOPICS), self._sides[TOPICS].n_labels), np.uint32)
-        tally_pairs(interests, topics, totals)
-        return totals
-
-    def _build_shards(self, shard_tags: NDArray[np.int64], chains: Sequence[Chain]) -> list[Shard]:
-        """Every chain's shard for one set of tags."""
-        members = tokens_with(self._corpus, shard_tags)
-        routes, orders = zip(
-            *(
-                plan_route(
-                    self._corpus.tag[members],
-                    side.groups[members],
-                    shard_tags,
-                    side.blocks,
-                    self._plan,
-                    n_contexts=self._n_contexts(number),
-                    width=side.width,
-                )
-                for number, side in enumerate(self._sides)
-            ),
-            strict=True,
-        )
-        partners: list[Rows | None] = [None]
-        if len(orders) > 1:
-            partners = [_inverse(orders[1 - number])[order] for number, order in enumerate(orders)]
-        positions = [members[order] for order in orders]
-        self._positions.append(positions[TOPICS])
-        scales = [token_scales(self._corpus, self._scales, own) for own in positions]
-
-        def build_pass(chain: Chain, number: int) -> Pass:
-            labels, width = chain.labels[number][positions[number]], self._sides[number].width
-            own = routes[number], partners[number], labels, scales[number]
-            return Pass(*own, self._n_contexts(number), width)
-
-        return [
-            Shard([build_pass(chain, number) for number in range(len(routes))], self._plan.streams)
-            for chain in chains
-        ]
 
     def _run_round(
         self,
@@ -276,88 +258,38 @@ class GibbsSampler:
         keys: Sequence[NDArray[np.uint64]],
         is_smoothed: bool,
     ) -> None:
-        side_number = INTERESTS if pass_number == INTERESTS else TOPICS
-        side, n_shards, views, visits = self._sides[side_number], self._plan.shards, [], []
+        kind, side = kind_of(pass_number), self._sides[side_of(pass_number)]
+        views, rounds = [], []
         for chain in range(self.n_chains):
-            view, eta, n_terms = self._emissions(chain, pass_number)
+            view, eta = self._shared[chain, kind], self.etas[chain][kind]
+            views.append(view := view.swapaxes(1, 2) if pass_number == INTERESTS else view)
+            shared = np.zeros((*view.shape[:2], side.width), np.uint32)
+            shared[..., : side.n_labels] = view
             eta = max(eta, _SMOOTHED_ETA) if is_smoothed else eta
-            views.append(view)
-            totals = np.zeros((len(view), side.width), np.uint32)
-            totals[:, : side.n_labels] = view
-            label_prior = self._padded_prior(chain, side_number)
-            priors = Priors(label_prior, np.float32(eta), np.float32(eta * n_terms))
-            for number in range(n_shards):
-                block = (number + round_number) % n_shards
-                visit = Visit(
-                    pass_number,
-                    round_number == 0,
-                    is_smoothed,
-                    block,
-                    self._by_group[chain][side_number][block],
-                    side.block_sizes[block],
-                    totals.ravel(),
-                    priors,
-                    keys[chain][number],
-                )
-                visits.append(visit)
+            etas = np.float32(eta), np.float32(eta * self._kinds[kind].corpus.n_tags)
+            priors = Priors(self._padded_prior(chain, side_of(pass_number)), *etas)
+            rounds.append(
+                Round(pass_number, round_number, is_smoothed, shared, priors, keys[chain])
+            )
+        for chain, change in self._exchange(shard.resample, rounds).items():
+            views[chain] += change[..., : side.n_labels]
 
-        replies = self._executor.map(shard.resample, visits)
-        for index, (visit, (by_group, totals)) in enumerate(zip(visits, replies, strict=True)):
-            chain = index // n_shards
-            if by_group is not visit.by_group:  # the step ran on a copy, in another process
-                visit.by_group[:] = by_group
-            views[chain] += (totals - visit.totals).reshape(-1, side.width)[:, : side.n_labels]
-
-    def _summaries(self) -> list[tuple[list[GroupCounts], CountSummary]]:
-        """For each chain, summarise its counts by item, by user (for ITM) and by tag."""
-        n_shards = self._plan.shards
-        largest = max(int(self._tag_sizes.max()), *(side.largest for side in self._sides))
-        messages = [
-            ([table[block] for table in tables], largest)
-            for tables in self._by_group
-            for block in range(n_shards)
-        ]
-        replies = self._executor.map(shard.cell_histograms, messages)
-        summaries, chains = [], [] if self._scales is None else self.chains()
-        for chain, totals in enumerate(self._totals):
-            of_chain = replies[chain * n_shards : (chain + 1) * n_shards]
-            *in_groups, in_tags = map(dirichlet.joined, zip(*of_chain, strict=True))
-            by_group = [
-                GroupCounts(table.reshape(-1, side.width), cells, side.size_histogram)
-                for side, table, cells in zip(
-                    self._sides, self._by_group[chain], in_groups, strict=True
-                )
-            ]
-            by_tag = CountSummary(in_tags, dirichlet.histogram(totals), self._corpus.n_tags)
-            if self._scales is not None:
-                by_tag = summary_by_tag(self._corpus, chains[chain].labels, self._scales, by_tag)
-            summaries.append((by_group, by_tag))
-        return summaries
+    def _summaries(self) -> Iterator[tuple[list[GroupCounts], list[CountSummary]]]:
+        """For each chain, summarise its counts on each side, and by each kind of term."""
+        n_shards, by_label = self._plan.shards, [not p.is_symmetric for p in self.label_priors[0]]
+        replies = self._map(steps.cells, lambda _: by_label)
+        for chain in range(self.n_chains):
+            of_groups, of_terms = zip(*replies[chain * n_shards :][:n_shards], strict=True)
+            by_side = zip(zip(*of_groups, strict=True), self._size_histograms, strict=False)
+            by_kind = []
+            for kind, parts in enumerate(zip(*of_terms, strict=True)):
+                (corpus, scales), shared = self._kinds[kind], self._shared[chain, kind]
+                filled = np.nonzero(shared[1:])
+                own = Cells.of(shared[1:][filled], self._partitions[kind].shared[filled[0]])
+                cells, totals = Cells.joined([*parts, own]), dirichlet.histogram(shared[0])
+                by_kind.append(CountSummary.of_cells(cells, totals, corpus.n_tags, scales))
+            yield [GroupCounts(Cells.joined(parts), sizes) for parts, sizes in by_side], by_kind
 
 
-def tokens_with(corpus: Corpus, tags: NDArray[np.int64]) -> Rows:
-    is_member = np.zeros(corpus.n_tags, np.bool_)
-    is_member[tags] = True
-    return np.flatnonzero(is_member[corpus.tag]).astype(np.uint32)
-
-
-def token_scales(corpus: Corpus, scales: Values | None, tokens: Rows) -> Floats:
-    return (np.empty(0) if scales is None else scales[corpus.tag[tokens]]).astype(np.float32)
-
-
-def summary_by_tag(
-    corpus: Corpus, labels: Sequence[Labels], scales: Values, symmetric: CountSummary
-) -> CountSummary:
-    """The shards' histograms do not tell the tags apart, so an asymmetric prior needs a recount."""
-    keys = corpus.tag.astype(np.int64)
-    for own in labels:
-        keys = keys * MOST_LABELS + own
-    keys, counts = np.unique(keys, return_counts=True)
-    tags = keys // MOST_LABELS ** len(labels)
-    return CountSummary.of_cells(counts, tags, scales, symmetric.row_totals)
-
-
-def _inverse(order: Rows) -> Rows:
-    inverse = np.empty_like(order)
-    inverse[order] = np.arange(len(order), dtype=np.uint32)
-    return inverse
+def _if_asked(shard: Shard, message: tuple[Callable[[Shard, Any], Any], Any] | None) -> Any:
+    return message and message[0](shard, message[1])

@@ -6,13 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from taglore.data.corpus import Corpus
 from taglore.kernels.simd import LANES
-from taglore.kernels.state import Labels, Offsets
-from taglore.models.itm import shard
+from taglore.kernels.state import Offsets
+from taglore.models.itm import moves, steps
 from taglore.models.itm.dirichlet import GroupCounts, Hierarchical
 from taglore.models.itm.gibbs import Chain, GibbsSampler
-from taglore.models.itm.split_merge import SplitMerge
+from taglore.models.itm.parts import AnyCorpus
 from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.loop import MEASURE_EVERY
 
@@ -28,7 +27,7 @@ class GrowingSampler(GibbsSampler):
 
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: AnyCorpus,
         chains: Sequence[Chain],
         executor: Executor,
         *,
@@ -36,28 +35,39 @@ class GrowingSampler(GibbsSampler):
         **options: Any,
     ) -> None:
         self._caps, self._births = caps, True
-        super().__init__(corpus, self._with_slots(chains), executor, **options)
+        super().__init__(corpus, chains, executor, **options)
 
     def freeze(self) -> None:
         """Stop creating components. Empty ones are still removed."""
         self._births = False
-        self._lay_out_again(self.chains())
+        self._begin()
 
     def split_and_merge(self, number: int) -> None:
         """Apply split and merge moves before sweep `number`."""
-        chains = self.chains()
-        self._executor.hold([])
-        for index, chain in enumerate(chains):
-            random = stream(self._seed, Purpose.SPLIT_MERGE, index, number)
-            for side, prior in enumerate(self._hierarchies(index)):
-                moves = SplitMerge(self._corpus, chain, side, random)
-                moved = moves.split_and_merge(chain.labels[side], prior, self._caps[side])
-                chain.labels[side], chain.label_priors[side] = moved
-        self._lay_out_again(chains)
+        chains = range(self.n_chains)
+        randoms = [stream(self._seed, Purpose.SPLIT_MERGE, chain, number) for chain in chains]
+        for side, sizes in enumerate(self._group_sizes[: len(self._sides)]):
+            trials = [
+                moves.Trial(
+                    side,
+                    moves.sampled_groups(sizes, randoms[chain]),
+                    self._hierarchies(chain)[side],
+                    self.etas[chain][0],
+                    self._caps[side] - self._n_used(chain, side),
+                    randoms[chain],
+                )
+                for chain in chains
+            ]
+            self._exchange(moves.send_sample, trials)
+            self._exchange(moves.try_moves, trials)
+            outcomes = self._map(moves.apply_moves, trials.__getitem__)[:: self._plan.shards]
+            for chain, outcome in enumerate(outcomes):
+                self.label_priors[chain][side], randoms[chain] = outcome
+        self._begin()
 
     def sweep(self, number: int) -> None:
         if self._needs_resizing() and not self.n_kept:  # averaging needs stable labels
-            self._lay_out_again(self.chains())
+            self._begin()
         self._redraw_weights(number)
         super().sweep(number)
 
@@ -75,34 +85,28 @@ class GrowingSampler(GibbsSampler):
         randoms = [
             stream(self._seed, Purpose.WEIGHTS, chain, number) for chain in range(self.n_chains)
         ]
-        for side, groups in enumerate(self._sides):
+        for side, sizes in enumerate(self._size_histograms[: len(self._sides)]):
             for chain, n_tables in enumerate(self._draw_tables(side, randoms)):
                 prior, random = self._hierarchies(chain)[side], randoms[chain]
                 if self._learn_priors and number % MEASURE_EVERY == 0:
-                    prior = prior.with_concentrations(n_tables, groups.size_histogram, random)
+                    prior = prior.with_concentrations(n_tables, sizes, random)
                 prior = prior.with_weights(n_tables, random, births=self._births)
-                self._label_priors[chain][side] = prior
+                self.label_priors[chain][side] = prior
 
-    def _draw_tables(self, side: int, randoms: list[np.random.Generator]) -> Offsets:
-        """Draw the number of CRF tables, [chain, label]."""
+    def _draw_tables(self, side: int, randoms: list[np.random.Generator]) -> list[Offsets]:
+        """Draw each chain's number of CRF tables, by label."""
         messages = [
-            (block, self._padded_prior(chain, side), key)
-            for chain, random in enumerate(randoms)
-            for block, key in zip(
-                self._by_group[chain][side],
-                random.bit_generator.random_raw(self._plan.shards),
-                strict=True,
-            )
+            (side, self._padded_prior(n, side), random.bit_generator.random_raw(self._plan.shards))
+            for n, random in enumerate(randoms)
         ]
-        by_block = np.array(self._executor.map(shard.count_tables, messages))
-        by_chain = by_block.reshape(self.n_chains, self._plan.shards, -1).sum(axis=1)
-        return by_chain[:, : self._sides[side].n_labels]
+        n_tables = self._exchange(steps.count_tables, messages)
+        return [n_tables[chain][: self._sides[side].n_labels] for chain in range(self.n_chains)]
 
     def _hierarchies(self, chain: int) -> list[Hierarchical]:
-        return cast(list[Hierarchical], self._label_priors[chain])
+        return cast(list[Hierarchical], self.label_priors[chain])
 
     def _n_used(self, chain: int, side: int) -> int:
-        return int(np.count_nonzero(self._totals[chain].any(axis=side)))
+        return int(np.count_nonzero(self.sizes(chain, side)))
 
     def _needs_resizing(self) -> bool:
         for side, groups in enumerate(self._sides):
@@ -116,32 +120,22 @@ class GrowingSampler(GibbsSampler):
         spare = _FEWEST_SPARE_SLOTS + max(n_used // 6, LANES // 2) if self._births else 0
         return min(-(-(n_used + spare) // LANES) * LANES, self._caps[side])
 
-    def _lay_out_again(self, chains: Sequence[Chain]) -> None:
-        self._executor.hold([])
-        self._lay_out(self._with_slots(chains))
-
-    def _with_slots(self, chains: Sequence[Chain]) -> list[Chain]:
-        """Renumber the chains so that used labels come first, followed by spare slots."""
-        resized = [Chain([], [], chain.tag_prior) for chain in chains]
-        for side in range(len(chains[0].labels)):
-            orders = [used_labels(chain.labels[side]) for chain in chains]
-            n_slots = self._slots_for(max(map(len, orders)), side)
-            for old, new, order in zip(chains, resized, orders, strict=True):
-                prior = cast(Hierarchical, old.label_priors[side])
+    def _begin(self) -> None:
+        """Renumber the labels so that the used ones come first, followed by spare slots."""
+        chains, sides = range(self.n_chains), range(len(self.label_priors[0]))
+        n_labels = [[prior.n_labels for prior in priors] for priors in self.label_priors]
+        sizes = self._exchange(steps.label_sizes, n_labels)
+        orders = [[used_labels(sizes[chain, side]) for side in sides] for chain in chains]
+        for side in sides:
+            n_slots = self._slots_for(max(len(own[side]) for own in orders), side)
+            for chain, order in enumerate(own[side] for own in orders):
+                prior = self._hierarchies(chain)[side]
                 weights = np.pad(prior.weights[order], (0, n_slots - len(order)))
-                new.labels.append(renumbered(old.labels[side], order))
-                new.label_priors.append(replace(prior, weights=weights))
-        return resized
+                self.label_priors[chain][side] = replace(prior, weights=weights)
+        self._map(steps.renumber, orders.__getitem__)
+        self._lay_out()
 
 
-def used_labels(labels: Labels) -> Offsets:
+def used_labels(sizes: Offsets) -> Offsets:
     """The labels that have tokens, the largest first."""
-    sizes = np.bincount(labels)
     return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-
-
-def renumbered(labels: Labels, order: Offsets) -> Labels:
-    """Replace each label by its position in `order`."""
-    position = np.zeros(order.max() + 1, labels.dtype)
-    position[order] = np.arange(len(order))
-    return position[labels]

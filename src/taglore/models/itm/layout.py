@@ -4,6 +4,9 @@ Tags are partitioned into shards, and groups (items or users) into as many block
 a pass every shard works on a different block, so no two share a row of counts (Yan, Xu and Qi).
 Within a shard, tokens are visited a *panel* of a few tags at a time, so the full
 tag × interest × topic table is never held in memory.
+
+A tag too common for one shard is *shared*: every shard has some of its tokens. Like the totals, its
+counts are large, and are brought up to date between rounds.
 """
 
 from dataclasses import dataclass
@@ -21,6 +24,8 @@ SPARE_TOKENS = 2 * LANES
 
 _EXACT_BELOW = 20_000  # tokens; stale counts would bias small data, where speed does not matter
 _KEPT_CELLS_PER_TOKEN = 4  # a panel whose table is this small keeps it between rounds
+_SHARDS_FROM = 2 ** np.array([16, 20, 22, 23, 26, 28, 30, 32])  # tokens, for each doubling
+_SHARED_FROM = 8  # shards; fewer have room for the commonest tag
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,11 @@ class Plan:
     def for_size(cls, n_tokens: int) -> "Plan":
         if n_tokens < _EXACT_BELOW:
             return cls(shards=1, streams=1, sparse_from=np.inf)
-        # Each shard adds a round, which recounts the rare tags: double them at 16 times the data.
-        shards = 2 ** int(np.log2(n_tokens / 4096) // 4)
+        # Each shard adds a round, which recounts the rare tags, so they grow slower than the data.
+        return cls.for_shards(2 ** int(np.count_nonzero(n_tokens >= _SHARDS_FROM)))
+
+    @classmethod
+    def for_shards(cls, shards: int) -> "Plan":
         return cls(shards, streams=LANES, sparse_from=2 * LANES * max(shards, 2))
 
 
@@ -59,6 +67,37 @@ class Blocks:
 
 
 @dataclass(frozen=True)
+class TagPartition:
+    """The shard of each token."""
+
+    n_shards: int
+    sizes: Offsets  # of each tag, in tokens
+    shared: Offsets  # the most used first, as are `owned`
+    owned: list[Offsets]  # by shard
+
+    @classmethod
+    def balanced(cls, sizes: Offsets, n_shards: int) -> "TagPartition":
+        is_shared = (2 * n_shards * sizes > sizes.sum()) & (n_shards >= _SHARED_FROM)
+        shard, by_size = _partition(np.where(is_shared, 0, sizes), n_shards), _largest_first(sizes)
+        shared, others = np.split(by_size[: np.count_nonzero(sizes)], [is_shared.sum()])
+        return cls(n_shards, sizes, shared, [others[shard[others] == n] for n in range(n_shards)])
+
+    def tags_of(self, shard: int) -> Offsets:
+        return np.concatenate([self.shared, self.owned[shard]])
+
+    def shards_of(self, tags: Codes, items: Codes, users: Codes) -> NDArray[np.uint8]:
+        """For tokens, by the vocabularies' codes."""
+        owners = np.zeros(len(self.sizes), np.uint8)
+        for shard, owned in enumerate(self.owned):
+            owners[owned] = shard
+        return np.where(np.isin(tags, self.shared), self.spread(items, users), owners[tags])
+
+    def spread(self, items: Codes, users: Codes) -> NDArray[np.uint8]:
+        """The same for a shared tag's tokens, so that no item's or user's fall in one shard."""
+        return ((items.astype(np.uint64) + users) % np.uint64(self.n_shards)).astype(np.uint8)
+
+
+@dataclass(frozen=True)
 class Route:
     """The order and indexing of one shard's tokens in one pass."""
 
@@ -66,36 +105,28 @@ class Route:
     word: Rows  # each token's row of `by_tag` in context 0
     panels: Panels
     n_sparse_panels: int  # these come first
-    n_tag_slots: int
-
-
-def split_tags(tag_sizes: Offsets, n_shards: int) -> list[Offsets]:
-    """Each shard's tags, the most used first."""
-    shard = _partition(tag_sizes, n_shards)
-    by_size = _largest_first(tag_sizes)
-    by_size = by_size[tag_sizes[by_size] > 0]
-    return [by_size[shard[by_size] == number] for number in range(n_shards)]
+    n_tag_slots: int  # the borrowed ones, then the shared tags, and then the other kept ones
 
 
 def plan_route(
     tags: Codes,
     groups: Codes,
-    shard_tags: Offsets,
+    partition: TagPartition,
+    shard: int,
     blocks: Blocks,
     plan: Plan,
-    *,
     n_contexts: int,
     width: int,
 ) -> tuple[Route, Rows]:
     """Return the route for a shard's tokens, which come sorted by tag, and their permutation."""
-    tag_sizes = np.bincount(tags, minlength=1)
+    tag_sizes, shard_tags = partition.sizes, partition.tags_of(shard)
     n_sparse = int((tag_sizes[shard_tags] >= plan.sparse_from).sum()) if n_contexts == 1 else 0
     rank = np.arange(len(shard_tags))
     panel = np.where(rank < n_sparse, rank, n_sparse + (rank - n_sparse) // PANEL_TAGS)
 
     panel_cells = np.bincount(panel) * n_contexts * width
     kept = panel_cells <= _KEPT_CELLS_PER_TOKEN * np.bincount(panel, tag_sizes[shard_tags])
-    kept[:n_sparse] = True
+    kept[:n_sparse] = kept[panel[: len(partition.shared)]] = True
     own_slot = PANEL_TAGS + np.cumsum(kept[panel]) - 1
     slot_of_tag = np.zeros(len(tag_sizes), np.uint32)
     slot_of_tag[shard_tags] = np.where(kept[panel], own_slot, (rank - n_sparse) % PANEL_TAGS)

@@ -39,7 +39,9 @@ class TagsOrWords(WordTopicModel):
         _checks.one_of("tokens", self.tokens, ("auto", "tags", "words"))
         catalog = inputs.catalog
         has_only_texts = needs.TEXTS.is_met(catalog) and not needs.TAGGINGS.is_met(catalog)
-        if self.tokens == "tags" or (self.tokens == "auto" and not has_only_texts):
+        if inputs.rows and self.tokens == "words":
+            raise UnsupportedJobError("A model of words needs its texts here: use taglore.read.")
+        if inputs.rows or self.tokens == "tags" or (self.tokens == "auto" and not has_only_texts):
             return super()._observed(inputs)
         if (words := sampled_words(inputs, None)) is None:
             raise UnsupportedJobError(f"{type(self).__name__} on words needs {_NO_WORDS}")
@@ -73,6 +75,8 @@ class LDA(TagsOrWords):
             `n_sweeps` if that is less.
         tolerance: converged means that 50 sweeps change the log joint by less than this share.
         chains: independent runs, whose similarities are averaged.
+        shards: how many threads a chain can use, which changes the model as a seed does. By
+            default it grows with the data. On few cores, fewer are faster.
         seed: the same data, settings and seed give the same model, at any number of threads.
         threads: by default one for each core.
         progress: whether to show a bar; by default on a terminal or in a notebook.
@@ -114,7 +118,7 @@ class ITM(TopicModel):
     def users_(self) -> list[str | None]:
         """The users who tagged. None, last, stands for all taggings without a user."""
         names = self._posterior.data.users.names.extend_constant(None, 1)
-        return names.gather(self._posterior.corpus.user_codes).to_list()
+        return names.filter(self._posterior.data.tokens_by("user") > 0).to_list()
 
     @property
     def n_interests_(self) -> int:
@@ -139,7 +143,7 @@ class ITM(TopicModel):
         Any other cell is its tag's η over `interest_topic_totals_`.
         """
         posterior = self._posterior
-        cells = posterior.tokens(0).group_by("interest", "topic", "tag").len().sort(pl.all())
+        cells = posterior.cells(0).select("interest", "topic", "tag", "len").sort(pl.all())
         interests, topics, tags, counts = (column.to_numpy() for column in cells)
         totals = self.interest_topic_totals_
         theta = (counts + posterior.etas(tags)[0]) / totals[interests, topics]
@@ -174,6 +178,7 @@ class ContentITM(ITM, WordTopicModel):
     """
 
     _name = "contentitm"
+    _can_scan = False
 
     max_words: int | None = 100
     word_eta: PriorSetting = 0.01

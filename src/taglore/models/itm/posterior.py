@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
-from taglore.data.matrices import shares
+from taglore.data.matrices import count_by_row, shares
 from taglore.data.vocabulary import Vocabulary
 from taglore.models.inference import ROUNDS
 from taglore.models.priors import Prior
@@ -21,7 +21,7 @@ from taglore.models.terms import Probs, TopicTerms
 from taglore.ranking.scorer import Reason
 
 _STORED = ("codes", "summed_counts", "n_summed", "priors", "labels")
-_STORED_PLAIN = ("tag_priors", "trace", "converged", "tag_scales")
+_STORED_PLAIN = ("tag_priors", "trace", "converged", "tag_scales", "tag_counts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +124,11 @@ class Posterior:
     converged: bool | None
     tag_scales: Probs | None = None  # [tag]: its η over the mean
     words: WordTopics | None = None
+    tag_counts: list[csr_array] | None = None  # `by_tag`, where there are no rows to count
 
     @property
     def has_tags(self) -> bool:
-        return self.topics.labels.size > 0
+        return self.topics.labels.size > 0 or bool(self.tag_counts)
 
     @property
     def first_word(self) -> int:
@@ -167,12 +168,28 @@ class Posterior:
         tags = self.corpus.tag
         return slice(*np.searchsorted(tags, np.array([tag, tag + 1], tags.dtype)))
 
-    def joint_labels(self, chain: int, tokens: slice = slice(None)) -> NDArray[np.integer]:
-        """Each token's (interest, topic) in the last sweep, as a flat index."""
-        topics = self.topics.labels[chain, tokens]
-        if self.interests is None:
-            return topics
-        return topics + self.interests.labels[chain, tokens] * np.intp(self.shape[2])
+    @cached_property
+    def by_tag(self) -> list[csr_array]:
+        """Each chain's tokens in its last sweep, [tag, interest and topic]."""
+        if self.tag_counts:
+            return self.tag_counts
+        sizes, (_, n_interests, n_topics) = self.data.tokens_by("tag") * self.has_tags, self.shape
+        by_chain = []
+        for chain, topics in enumerate(self.topics.labels):
+            columns = topics.astype(np.int32)
+            if self.interests:
+                columns += self.interests.labels[chain] * np.int32(n_topics)
+            by_chain.append(count_by_row(columns, sizes, n_interests * n_topics))
+        return by_chain
+
+    def without_labels(self) -> "Posterior":
+        """For data without its rows."""
+        return replace(
+            self,
+            topics=self.topics.without_labels(),
+            interests=self.interests and self.interests.without_labels(),
+            tag_counts=self.by_tag if self.has_tags else None,
+        )
 
     def theta(self, terms: NDArray[np.integer], user: int | None = None) -> Probs:
         """p(term | topic) as [chain, topic, term], with the tags before the words.
@@ -190,13 +207,13 @@ class Posterior:
 
     def _tag_theta(self, tags: NDArray[np.integer], user: int | None) -> Probs:
         psi = self.interests.of_code(user) if self.interests and user is not None else None
-        counts = np.stack([self._tally(self.tokens_of(tag)) for tag in tags], axis=-1)
+        counts = np.stack([own[tags].toarray().T for own in self.by_tag]).reshape(*self.shape, -1)
         totals, eta = self.totals[..., None], self.tag_priors[:, None, None, None]
         if psi is None:
             counts, totals = counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
             psi = np.ones((self.n_chains, 1))
         by_interest = (counts + self.etas(tags)[:, None, None]) / (
-            totals + eta * self.corpus.n_tags
+            totals + eta * len(self.data.tags)
         )
         return np.einsum("cx,cxzt->czt", psi, by_interest)
 
@@ -221,31 +238,31 @@ class Posterior:
         return {}
 
     def _count_terms(self, chain: int) -> Iterator[TopicTerms]:
-        def counts(corpus: Corpus, topics: NDArray[np.uint16]) -> csr_array:
-            cells = corpus.tag.astype(np.int32), topics.astype(np.int32)
-            shape = corpus.n_tags, self.topics.n_labels(chain)
-            return csr_array((np.ones(len(topics)), cells), shape)
+        def counts(terms: Any, topics: Any, values: Any, n_terms: int) -> csr_array:
+            cells = terms.astype(np.int32), topics.astype(np.int32)
+            return csr_array((values.astype(float), cells), (n_terms, self.topics.n_labels(chain)))
 
         if self.has_tags:
-            prior = Prior(float(self.tag_priors[chain]), self.tag_scales)
-            own = counts(self.corpus, self.topics.labels[chain])
+            prior, cells = Prior(float(self.tag_priors[chain]), self.tag_scales), self.cells(chain)
+            tags, topics, sizes = (cells[name].to_numpy() for name in ("tag", "topic", "len"))
+            own = counts(tags, topics, sizes, len(self.data.tags))
             yield TopicTerms("tag", self.data.tags, own, prior)
         if words := self.words:
-            prior = Prior(float(words.priors[chain]), words.scales)
-            own = counts(words.corpus, words.labels[chain])
+            prior, corpus = Prior(float(words.priors[chain]), words.scales), words.corpus
+            own = counts(corpus.tag, words.labels[chain], np.ones(len(corpus)), corpus.n_tags)
             yield TopicTerms("word", words.lexicon.words, own, prior)
 
     @cached_property
     def totals(self) -> NDArray[np.int64]:
         """The tags' tokens, by [chain, interest, topic]."""
-        return self._tally(slice(None))
+        return np.reshape([own.sum(axis=0, dtype=np.int64) for own in self.by_tag], self.shape)
 
-    def _tally(self, tokens: slice) -> NDArray[np.int64]:
-        """Count some tokens by [chain, interest, topic]."""
-        n_chains, n_interests, n_topics = self.shape
-        labels = (self.joint_labels(chain, tokens) for chain in range(n_chains))
-        counts = [np.bincount(own, minlength=n_interests * n_topics) for own in labels]
-        return np.reshape(counts, self.shape)
+    def cells(self, chain: int) -> pl.DataFrame:
+        """A row for each `tag`, `interest` and `topic` that have tokens, with their `len`."""
+        cells = self.by_tag[chain].tocoo()
+        interests, topics = np.divmod(cells.col, self.shape[2])
+        columns = {"tag": cells.row, "interest": interests, "topic": topics, "len": cells.data}
+        return pl.DataFrame(columns).cast({"tag": pl.UInt32, "interest": int, "topic": int})
 
     def tokens(self, chain: int) -> pl.DataFrame:
         """A row a token: codes for its item, tag and user, and its topic and interest."""
@@ -263,7 +280,7 @@ class Posterior:
 
     def top_tags(self, by: list[str], n: int) -> pl.DataFrame:
         """For each combination of the `by` columns: its tokens, and its most used tags."""
-        counts = self.tokens(0).group_by(*by, "tag").len()
+        counts = self.cells(0).group_by(*by, "tag").agg(pl.col("len").sum())
         ranked = self.data.decode(counts.sort("len", "tag", descending=[True, False]))
         return ranked.group_by(by).agg(tokens=pl.col("len").sum(), tags=pl.col("tag").head(n))
 

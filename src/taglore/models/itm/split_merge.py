@@ -16,7 +16,6 @@ from taglore.data.matrices import unit_rows
 from taglore.kernels.hdp import Halves, Partition, log_split_ratio, restricted_scan, tally
 from taglore.kernels.state import Labels, Rows
 from taglore.models.itm.dirichlet import Hierarchical
-from taglore.models.itm.gibbs import Chain
 
 _FEWEST_TOKENS = 20  # ordinary sweeps create and remove smaller components
 # Floors on the label and tag priors for each scan. A split starts at random and anneals from flat
@@ -30,24 +29,32 @@ class SplitMerge:
     """Splits and merges one chain's topics or its interests, with everything else fixed."""
 
     def __init__(
-        self, corpus: Corpus, chain: Chain, side: int, random: np.random.Generator
+        self,
+        corpus: Corpus,
+        labels: list[Labels],
+        eta: float,
+        side: int,
+        random: np.random.Generator,
     ) -> None:
         self._groups, self._tags = (corpus.item, corpus.user)[side], corpus.tag
-        self._eta, self._eta_total = chain.tag_prior, chain.tag_prior * corpus.n_tags
+        self._eta, self._eta_total = eta, eta * corpus.n_tags
         self._random = random
-        if len(chain.labels) == 1:
+        if len(labels) == 1:
             words, contexts = corpus.tag, np.zeros(len(corpus), np.uint16)
         else:
-            contexts = chain.labels[1 - side]
+            contexts = labels[1 - side]
             words = _numbered_pairs(corpus.tag, contexts)
         self._columns = (self._groups, words, contexts)
         self._first_rows = np.cumsum([0, *(int(codes.max()) + 1 for codes in self._columns)])
         self._counts = np.zeros((self._first_rows[-1], 2), np.int32)
 
     def split_and_merge(
-        self, labels: Labels, prior: Hierarchical, cap: int
+        self, labels: Labels, prior: Hierarchical, room: int
     ) -> tuple[Labels, Hierarchical]:
-        """Apply the moves that raise the posterior. A component takes part in at most one."""
+        """Apply the moves that raise the posterior, and add at most `room` components in all.
+
+        A component takes part in at most one move.
+        """
         labels, weights, sizes = labels.copy(), list(prior.weights), np.bincount(labels)
         members = np.split(np.argsort(labels, kind="stable").astype(np.uint32), sizes.cumsum()[:-1])
         untouched = set(np.flatnonzero(sizes >= _FEWEST_TOKENS).tolist())
@@ -60,7 +67,6 @@ class SplitMerge:
             mass = prior.value * (weights[first] + weights[second])
             odds = log_gamma + self.log_odds(tokens, halves, mass, _MERGE_SCANS)
             merges.append((odds, first, second))
-        room = cap - np.count_nonzero(sizes)
         for odds, first, second in sorted(merges):
             if odds < 0 and {first, second} <= untouched:
                 untouched -= {first, second}

@@ -31,12 +31,14 @@ from taglore.models.training import TrainingInput
 @dataclass(kw_only=True, eq=False)
 class TopicModel(DocumentModel[FittedTopics]):
     _token_columns: ClassVar[tuple[str, ...]] = ("item", "tag", "user", "topic")
+    _can_scan = True
 
     n_topics: int | None = None
     alpha: PriorSetting = 0.1
     eta: PriorSetting = 0.01
     learn_priors: bool = True
     average_last: int | None = None
+    shards: int | None = None
 
     similar = items.similar
     search = items.search
@@ -44,6 +46,7 @@ class TopicModel(DocumentModel[FittedTopics]):
 
     def senses(self, tag: Names, *, n: int = 10, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
         """The distinct meanings of a tag; see `Lore.senses`."""
+        self._catalog.data.check_rows("Senses need")
         return sense_table(self._of_tags, self._catalog, tag, n, on_unknown)
 
     def topics(self, n: int = 10) -> pl.DataFrame:
@@ -53,6 +56,7 @@ class TopicModel(DocumentModel[FittedTopics]):
     def assignments(self, chain: int = 0) -> pl.DataFrame:
         """A row a token, with what the chain's last sweep assigned to it. Words follow tags."""
         posterior, tables = self._posterior, []
+        posterior.data.check_rows("Assignments need")
         chain = _checks.whole_number("chain", chain, least=0, most=posterior.n_chains - 1)
         if posterior.has_tags:
             tables.append(posterior.tokens(chain).select(self._token_columns))
@@ -150,6 +154,9 @@ class TopicModel(DocumentModel[FittedTopics]):
         from taglore.models.itm.training import sample_posterior
 
         return FittedTopics(sample_posterior(inputs, config, data, words), inputs.catalog)
+
+    def _state_without_rows(self) -> dict[str, Any]:
+        return {"posterior": self._posterior.without_labels().state()}
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedTopics:
         return FittedTopics(Posterior.from_state(catalog.data, state["posterior"]), catalog)

@@ -1,23 +1,18 @@
 """EM for hybrid PLSA (equations 4 to 6), over blocks of rows on an executor.
 
-A *context* is a user or a tag that an item was observed with. The state is the M step's
-unnormalised sums for items and for contexts, and one kernel updates both.
+The state is the M step's unnormalised sums for items and for contexts, and one kernel updates both.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from taglore.kernels.plsa import reestimate
 from taglore.kernels.simd import LANES, aligned_zeros
 from taglore.kernels.state import Floats
+from taglore.models.plsa.observations import Block, Observations
 from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Executor
-
-_CELLS_IN_A_BLOCK, _MOST_BLOCKS = 2**15, 32
 
 
 class Expected(NamedTuple):
@@ -29,25 +24,14 @@ class Expected(NamedTuple):
 
 
 class AspectEM:
-    """EM on `counts` [item, context], where each context has a weight in P(i|z).
+    """After `start` it is a `Sampler` for the training loop. Each sweep overwrites `expected`."""
 
-    After `start` it is a `Sampler` for the training loop. Each sweep overwrites `expected`.
-    """
-
-    def __init__(
-        self, counts: csr_array, context_weights: Floats, n_topics: int, executor: Executor
-    ) -> None:
-        self._n_topics, self._executor = n_topics, executor
-        self._shape, self._width = counts.shape, -(-n_topics // LANES) * LANES
-        self._context_sizes = counts.sum(axis=0)
-        weighted = counts.copy()
-        weighted.data *= context_weights[counts.indices]
-        item_blocks = _blocks(weighted, self._width, of_items=True)
-        blocks = item_blocks + _blocks(counts.T.tocsr(), self._width, of_items=False)
-        self._n_item_blocks, self._n_blocks = len(item_blocks), len(blocks)
-        executor.hold(blocks)
-        sizes = self._context_sizes.astype(np.float64)
-        self._log_sizes = float(np.sum(context_weights * sizes * np.log(sizes + (sizes == 0))))
+    def __init__(self, observed: Observations, n_topics: int) -> None:
+        self._observed, self._n_topics = observed, n_topics
+        self._shape, self._width = observed.shape, -(-n_topics // LANES) * LANES
+        self._n_item_blocks = sum(of_items for _, of_items in observed.spans)
+        sizes = observed.context_sizes
+        self._log_sizes = float(np.sum(observed.weights * sizes * np.log(sizes + (sizes == 0))))
 
     def start(self, random: np.random.Generator, first: list[Floats] | None = None) -> None:
         """Initialise at random. `first` scales the noise, for each item and context cell."""
@@ -84,7 +68,12 @@ class AspectEM:
 
     def _look_ahead(self) -> None:
         """Compute the next state now, because that also yields this state's likelihood."""
-        self._next = self._executor.map(_reestimated, [self.expected] * self._n_blocks)
+        (items, contexts, scale), self._next = self.expected, list[_Result]()
+        messages = [
+            (items[rows], contexts, scale) if of_items else (contexts[rows], items, scale)
+            for rows, of_items in self._observed.spans
+        ]
+        self._next = self._observed.executor.map(_reestimated, messages)
 
     def _rescale(self, topic_totals: NDArray[np.floating]) -> None:
         totals = np.maximum(topic_totals[: self._n_topics], 1e-9)
@@ -97,34 +86,18 @@ class _Result(NamedTuple):
     log_prob: float
 
 
-class _Block:
-    """A shard: consecutive items or contexts, with their non-zero cells."""
-
-    def __init__(self, matrix: csr_array, rows: slice, width: int, *, of_items: bool) -> None:
-        self.rows, self.of_items, cells = rows, of_items, matrix[rows]
-        self.starts, self.columns = cells.indptr.astype(np.int32), cells.indices.astype(np.int32)
-        self.weights, self.probs = cells.data, np.empty_like(cells.data)
-        self.expected = _matrix(cells.shape[0], width)
-
-
-def _blocks(matrix: csr_array, width: int, *, of_items: bool) -> list[_Block]:
-    n_blocks = min(matrix.nnz // _CELLS_IN_A_BLOCK + 1, _MOST_BLOCKS)
-    work = matrix.indptr + np.arange(len(matrix.indptr))  # a row costs about as much as a cell
-    edges = np.unique(np.searchsorted(work, np.linspace(0, work[-1], n_blocks + 1)))
-    return [_Block(matrix, slice(*span), width, of_items=of_items) for span in pairwise(edges)]
-
-
 def _matrix(n_rows: int, width: int) -> Floats:
     return aligned_zeros(n_rows * width, np.float32).reshape(n_rows, width)
 
 
-def _reestimated(block: _Block, state: Expected) -> _Result:
-    own, other = (state.items, state.contexts) if block.of_items else (state.contexts, state.items)
-    totals, scratch = np.empty_like(state.topic_scale), _matrix(2, own.shape[1])
-    cells = block.starts, block.columns, block.weights
-    factors = own[block.rows], other, state.topic_scale
-    reestimate(*cells, *factors, block.expected, totals, block.probs, scratch)
+def _reestimated(block: Block, factors: tuple[Floats, Floats, Floats]) -> _Result:
+    """Given the block's own rows, all those of the other side, and the topics' scale."""
+    own, _, scale = factors
+    expected, scratch = _matrix(*own.shape), _matrix(2, len(scale))
+    totals, probs = np.empty_like(scale), np.empty_like(block.weights)
+    reestimate(
+        block.starts, block.columns, block.weights, *factors, expected, totals, probs, scratch
+    )
     if not block.of_items:
-        return _Result(block.expected, totals, 0.0)
-    terms = block.weights * np.log(block.probs)
-    return _Result(block.expected, totals, float(terms.sum(dtype=np.float64)))
+        return _Result(expected, totals, 0.0)
+    return _Result(expected, totals, float((block.weights * np.log(probs)).sum(dtype=np.float64)))

@@ -26,7 +26,7 @@ _STORED = ("item_chances", "context_topics", "topic_shares", "trace", "converged
 
 def default_topics(catalog: Catalog, most: int) -> int:
     """Small collections get more topics than LDA's default, or distinct subjects would merge."""
-    by_size = default_count(catalog.audience.nnz + catalog.tag_counts.nnz, most)
+    by_size = default_count(catalog.n_cells, most)
     return max(by_size, min(10, len(catalog.data.items) // 3))
 
 

@@ -41,6 +41,7 @@ class HybridPLSA(Model[FittedPLSA]):
     """
 
     _name = "hybridplsa"
+    _can_scan = True
 
     n_topics: int | None = None
     alpha: float = 0.5
@@ -60,6 +61,7 @@ class HybridPLSA(Model[FittedPLSA]):
     def coherence(self, n: int = 10) -> pl.DataFrame:
         """A row a `topic`: the `npmi` and `umass` of its top `n` tags, which are its `terms`."""
         count = _checks.whole_number("n", n, least=2)
+        self._catalog.data.check_item_tags("Coherence needs")
         return coherence_table(self._fitted.terms(), self._catalog.tag_counts, count)
 
     def log_likelihood(self, data: Any) -> pl.DataFrame:

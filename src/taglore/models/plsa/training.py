@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,15 @@ import polars as pl
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from taglore.data.catalog import Catalog
-from taglore.data.matrices import scaled
+from taglore.data.matrices import scaled, slices
 from taglore.errors import UnsupportedJobError
 from taglore.kernels.state import Floats
 from taglore.models.itm.config import MOST_DEFAULT_TOPICS
 from taglore.models.plsa.em import AspectEM, Expected
 from taglore.models.plsa.fitted import FittedPLSA, default_topics
+from taglore.models.plsa.observations import Observations, joined
 from taglore.models.training import MOST_LABELS, TrainingInput, WarmStart
-from taglore.runtime.executor import Purpose, stream
+from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.runtime import Attempt
 
 SWEEP_LIMIT = 500
@@ -27,29 +26,11 @@ _HELD_OUT_SHARE = 0.1
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 500, 20_000
 # One sweep gives roughly popularity, and on sparse data the score dips before topics form.
 _FEWEST_SWEEPS, _PATIENCE = 30, 10
+_DRAWS_AT_ONCE = 2**20
 _LEAST_WEIGHT = 1e-6
 _NEGLIGIBLE = 1e-3  # of one observation
 # EM overfits if it runs on, so an update shrinks the parameters towards uniform and retrains.
 _SHRINKAGE, _RETRAINING_SHARE = 0.9, 0.5
-
-
-@dataclass(frozen=True)
-class _Observations:
-    counts: csr_array  # [item, each user and then each tag]
-    weights: Floats  # α for a user, and 1 − α for a tag
-
-    @classmethod
-    def of(cls, catalog: Catalog, alpha: float) -> "_Observations":
-        tables = catalog.preferences.T, catalog.tag_counts
-        shares = [share and max(share, _LEAST_WEIGHT) for share in (alpha, 1 - alpha)]
-        weights = np.repeat(np.array(shares, np.float32), [t.shape[1] for t in tables])
-        return cls(csr_array(sparse.hstack(tables, format="csr")), weights).supported()
-
-    def supported(self) -> "_Observations":
-        """Drop items with no weight: at α = 0 or 1, those only in the other table have P = 0."""
-        counts = scaled(self.counts, rows=self.counts @ self.weights > 0)
-        counts.eliminate_zeros()
-        return _Observations(counts, self.weights)
 
 
 def fit_plsa(inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
@@ -61,21 +42,24 @@ def fit_plsa(inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
     if warm_start:
         n_topics = warm_start.fitted.topic_shares.shape[1]
         n_sweeps = math.ceil(_RETRAINING_SHARE * (n_sweeps or _FEWEST_SWEEPS))
-    observed = _Observations.of(catalog, alpha)
-    if not observed.counts.nnz:
-        wanted = {0.0: "taggings", 1.0: "users who liked or tagged items"}.get(
-            alpha, "taggings or liked interactions"
-        )
-        raise UnsupportedJobError(
-            f"HybridPLSA with alpha={alpha:g} needs {wanted}; this data has none."
-        )
+    shares = np.array([share and max(share, _LEAST_WEIGHT) for share in (alpha, 1 - alpha)])
+    weights = shares.astype(np.float32).repeat([len(catalog.data.users), len(catalog.data.tags)])
 
     def phases(attempt: Attempt) -> FittedPLSA:
+        attempt.executor.reserve(of_cells + of_factors)
+        observed = _observations(inputs, weights, attempt.executor)
+        if not observed.item_sizes.any():
+            wanted = {0.0: "taggings", 1.0: "users who liked or tagged items"}.get(
+                alpha, "taggings or liked interactions"
+            )
+            raise UnsupportedJobError(
+                f"HybridPLSA with alpha={alpha:g} needs {wanted}; this data has none."
+            )
         length, n_spent = n_sweeps, 0
         if length is None:
             length, n_spent = _early_stopping(observed, n_topics, seed, tolerance, attempt)
         attempt.bar.expect(n_spent + chains * length)
-        em = AspectEM(observed.counts, observed.weights, n_topics, attempt.executor)
+        em = AspectEM(observed, n_topics)
         trace, kept = [], []
         for chain in range(chains):
             first = _warm_parameters(warm_start, chain) if warm_start else None
@@ -85,7 +69,7 @@ def fit_plsa(inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
             if chain < chains - 1:
                 run.save(em)
             trace += [row | {"chain": chain} for row in run.trace]
-            kept.append(_distributions(em.expected, n_topics, observed))
+            kept.append(_distributions(em.expected, n_topics, weights))
         items, contexts, shares = zip(*kept, strict=True)
         return FittedPLSA(
             catalog,
@@ -97,8 +81,21 @@ def fit_plsa(inputs: TrainingInput[FittedPLSA]) -> FittedPLSA:
         )
 
     n_rows = len(catalog.data.items) + len(catalog.data.users) + len(catalog.data.tags)
-    n_cells = catalog.audience.nnz + catalog.tag_counts.nnz
-    return inputs.train(phases, 100 * n_cells + 10 * n_rows * n_topics, "fewer topics")
+    of_cells, of_factors = (30 if inputs.rows else 100) * catalog.n_cells, 10 * n_rows * n_topics
+    return inputs.train(
+        phases, 2 * of_factors if inputs.rows else of_cells + of_factors, "fewer topics"
+    )
+
+
+def _observations(
+    inputs: TrainingInput[FittedPLSA], weights: Floats, executor: Executor
+) -> Observations:
+    if inputs.rows:
+        from taglore.models.plsa.scanned import scanned_observations
+
+        return scanned_observations(inputs.rows, weights, executor)
+    counts = joined(csr_array(inputs.catalog.preferences.T), inputs.catalog.tag_counts)
+    return Observations.of(counts, weights, executor)
 
 
 def _warm_parameters(warm_start: WarmStart[FittedPLSA], chain: int) -> list[Floats]:
@@ -125,14 +122,14 @@ def _warm_parameters(warm_start: WarmStart[FittedPLSA], chain: int) -> list[Floa
 
 
 def _early_stopping(
-    observed: _Observations, n_topics: int, seed: int, tolerance: float, attempt: Attempt
+    observed: Observations, n_topics: int, seed: int, tolerance: float, attempt: Attempt
 ) -> list[int]:
     """Early stopping: return a validation run's best sweep, and how many sweeps it ran."""
 
     def trial() -> list[int]:
         random = stream(seed, Purpose.HOLDOUT)
-        trained, score = _trial(observed, random)
-        em = _ValidatedEM(trained.counts, trained.weights, n_topics, attempt.executor)
+        score = _hold_out(observed, random)
+        em = _ValidatedEM(observed, n_topics)
         em.score, run = score, attempt.run("trial", measure_every=1)
         em.start(random)
         while run.sweeps_done < SWEEP_LIMIT:
@@ -141,6 +138,7 @@ def _early_stopping(
                 now, before = (run.trace[place]["score"] for place in (-1, -1 - _PATIENCE))
                 if now - before <= tolerance * abs(now):
                     break
+        observed.hide()
         scores = [row["score"] for row in run.trace[_FEWEST_SWEEPS - 1 :]]
         return [_FEWEST_SWEEPS + int(np.argmax(scores)), run.sweeps_done]
 
@@ -157,36 +155,39 @@ class _ValidatedEM(AspectEM):
         return [{"score": self.score(self.expected, row["log_likelihood"])}]
 
 
-def _trial(
-    observed: _Observations, random: np.random.Generator
-) -> tuple[_Observations, Callable[[Expected, float], float]]:
-    """Split off validation cells. Return the rest, and a function for the mean held-out log P.
+def _hold_out(
+    observed: Observations, random: np.random.Generator
+) -> Callable[[Expected, float], float]:
+    """Hide some validation cells, and return a function for their mean log P.
 
     If too few cells can be held out, it scores the training log-likelihood of all the cells.
     """
-    rest, cells = observed.counts.copy(), observed.counts.tocoo()
-    is_held = random.random(rest.nnz) < min(_HELD_OUT_SHARE, _MOST_HELD_OUT / rest.nnz)
-    rest.data[is_held] = 0
-    trained = _Observations(rest, observed.weights).supported()
-    item_sizes, context_sizes = trained.counts @ trained.weights, trained.counts.sum(axis=0)
-    weights = cells.data * observed.weights[cells.col]
-    is_scored = is_held & (weights * item_sizes[cells.row] * context_sizes[cells.col] > 0)
+    n_cells, total = observed.n_cells, float(observed.item_sizes.sum())
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / n_cells)
+    places = [
+        some.start + np.flatnonzero(random.random(len(some)) < share)
+        for some in slices(range(n_cells), _DRAWS_AT_ONCE)
+    ]
+    observed.hide(held := observed.cells_at(np.concatenate(places)))
+    item_sizes, context_sizes = observed.item_sizes, observed.context_sizes
+    is_scored = held.weights * item_sizes[held.items] * context_sizes[held.contexts] > 0
     if is_scored.sum() < _FEWEST_HELD_OUT:
-        return observed, lambda _, log_likelihood: log_likelihood / float(weights.sum())
-    items, contexts = cells.row[is_scored], cells.col[is_scored]
+        observed.hide()
+        return lambda _, log_likelihood: log_likelihood / total
+    items, contexts, weights = (column[is_scored] for column in held)
     # Mix in popularity: EM drives most probabilities to 0, which hurts log P more than ranking.
     by_popularity = item_sizes[items] / item_sizes.sum()
 
     def score(state: Expected, _: float) -> float:
         factors = state.items[items] * state.topic_scale, state.contexts[contexts]
         probs = np.einsum("cz,cz->c", *factors) / context_sizes[contexts]
-        return float(np.average(np.log((probs + by_popularity) / 2), weights=weights[is_scored]))
+        return float(np.average(np.log((probs + by_popularity) / 2), weights=weights))
 
-    return trained, score
+    return score
 
 
 def _distributions(
-    state: Expected, n_topics: int, observed: _Observations
+    state: Expected, n_topics: int, weights: Floats
 ) -> tuple[csr_array, csr_array, Floats]:
     """P(i|z), P(z|context) and P(z), pruned of negligible counts, which are nearly all."""
 
@@ -197,7 +198,7 @@ def _distributions(
     def inverse(totals: Any) -> Any:
         return 1 / np.where(totals > 0, totals, np.float32(1))
 
-    lightest = observed.weights[observed.weights > 0].min()
+    lightest = weights[weights > 0].min()
     items, contexts = pruned(state.items, lightest), pruned(state.contexts, 1)
     topic_totals = items.astype(np.float64).sum(axis=0).astype(np.float32)
     return (

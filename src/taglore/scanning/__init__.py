@@ -1,0 +1,1 @@
+"""Rows that only a cluster's workers read, for more data than one machine holds."""
