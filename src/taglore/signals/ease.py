@@ -50,10 +50,11 @@ class Ease(Signal, DenseScorer):
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
-        tuned = context.parent or (context.update and context.update.previous)
+        whole = context.origin and context.origin.whole
+        tuned = context.parent or whole or (context.update and context.update.previous)
         if tuned and tuned.has_signal(cls):
             return tuned.states[cls.id]
-        tags, ridge, tagging = _tuned(context)
+        tags, ridge, tagging = _tuned(context.sample("user"))
         return {"tags": tags, "ridge": ridge, "tagging": tagging}
 
     def score_all(self, batch: Batch) -> Scores:

@@ -12,6 +12,7 @@ from taglore.data.lexicon import items_with_text
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, TEXTS, TITLES
 from taglore.errors import DataError, SettingError
+from taglore.evaluation.sampling import Sample
 from taglore.ranking.scorer import NONE, Batch, Candidates, DenseScorer, Query, Reason, Reasons
 from taglore.readers.encoder import Encoder
 from taglore.runtime.progress import log
@@ -40,7 +41,9 @@ class Embeddings(ItemSimilarity):
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
         if context.parent:  # no split holds texts out
-            return context.parent.states.get(cls.id)
+            return context.parent.states[cls.id] if context.parent.has_signal(cls) else None
+        if context.origin:
+            return _of_sample(*context.origin)
         catalog, setting = context.catalog, context.config.embeddings
         is_wanted = TEXTS.is_met(catalog) or (setting != "auto" and TITLES.is_met(catalog))
         if setting is None or not is_wanted:
@@ -230,6 +233,13 @@ def mean_of(vectors: Vectors) -> Scores:
 
 def centred(vectors: Vectors, mean: Scores) -> Scores:
     return matrices.whole_rows((vectors - mean) * vectors.any(axis=1, keepdims=True))
+
+
+def _of_sample(whole: FitContext, sample: Sample) -> State | None:
+    if not whole.has_signal(Embeddings):
+        return None
+    state = whole.states[Embeddings.id]
+    return state | {"texts": state["texts"][sample.items], "tags": state["tags"][sample.tags]}
 
 
 def _with_ones(vectors: Scores) -> Scores:

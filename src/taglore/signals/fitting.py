@@ -11,6 +11,7 @@ from taglore.data.lineage import Lineage
 from taglore.data.needs import first_unmet
 from taglore.errors import UnsupportedJobError
 from taglore.evaluation.holdouts import TagValidationSplit, ValidationSplits
+from taglore.evaluation.sampling import Sample, Unit, sample_of
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Fitted, Model, fitted, name_of, train, untrained_copy
 from taglore.models.plsa.fitted import default_topics
@@ -50,6 +51,13 @@ class Update(NamedTuple):
         return train(untrained_copy(model), catalog, runtime, label, warm_start=start)
 
 
+class Origin(NamedTuple):
+    """What a sample was drawn from."""
+
+    whole: "FitContext"
+    sample: Sample
+
+
 class FitContext(Context):
     """It trains each model, and fits each signal, when that is first asked for."""
 
@@ -62,13 +70,18 @@ class FitContext(Context):
         update: Update | None = None,
         earlier: Context | None = None,
         parent: "FitContext | None" = None,
+        origin: "Origin | None" = None,
     ) -> None:
         super().__init__(catalog, {}, {})
         self.seed, self.runtime, self.config, self.update = seed, runtime, config, update
         self.earlier = earlier  # a fit whose texts need not be embedded again
-        self.parent = parent  # the whole data's, where this is a validation split's
+        self.parent = (
+            parent  # that of the data before the split, where this is a validation split's
+        )
+        self.origin = origin  # where this is a sample's
         self.purpose = ""  # for the progress bars
         self._tried, self._results = set[type](), dict[Any, Any]()
+        self._samples: dict[Unit, FitContext | None] = {}
         self._shared_children: dict[Catalog, FitContext] = {}  # others go when their task is done
 
     def has_model(self, kind: type[Model[Any]]) -> bool:
@@ -93,6 +106,24 @@ class FitContext(Context):
             self._results[compute] = compute(self)
         return self._results[compute]
 
+    def sample(self, unit: Unit) -> "FitContext":
+        """The context to tune in, which all tasks share: a sample's, or this one if it is small."""
+        if whole := self.parent or (self.origin and self.origin.whole):
+            return whole.sample(unit)
+        if unit not in self._samples:
+            self._samples[unit] = (drawn := sample_of(self.catalog.data, unit, self.seed)) and (
+                FitContext(
+                    Catalog(drawn.data),
+                    self.seed,
+                    self.runtime,
+                    self.config,
+                    origin=Origin(self, drawn),
+                )
+            )
+        context = self._samples[unit] or self
+        context.purpose = self.purpose
+        return context
+
     def splits(self) -> ValidationSplits:
         return ValidationSplits(self.catalog.data, self.seed)
 
@@ -110,15 +141,18 @@ class FitContext(Context):
         return child
 
     def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
-        label = f"{'Validating' if self.parent else 'Training'} {kind.__name__} ({self.purpose})"
+        to_validate = bool(self.parent or self.origin)
+        label = f"{'Validating' if to_validate else 'Training'} {kind.__name__} ({self.purpose})"
         if self.update and self.update.previous.has_model(kind):
             return self.update.train(name_of(kind), self.catalog, self.runtime, f"{label:38}")
         like: Fitted | None = None  # a model whose priors or words need not be found again
         if kind is CPFSM:
             like = self.fitted(PFSM)
-        elif self.parent and kind in (PFSM, LabeledLDA) and self.parent.has_model(kind):
-            like = fitted(self.parent.models[name_of(kind)])
-        model = default_model(kind, self.catalog, to_validate=self.parent is not None)
+        elif kind in (PFSM, LabeledLDA):
+            source = self.sample("user") if kind is PFSM else self.parent
+            if source and source is not self and source.has_model(kind):
+                like = fitted(source.models[name_of(kind)])
+        model = default_model(kind, self.catalog, to_validate=to_validate)
         model.seed = self.seed
         if isinstance(model, LabeledLDA):
             model.stop_words = self.config.stop_words

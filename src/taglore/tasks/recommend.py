@@ -68,6 +68,7 @@ _MOST_ITEM_REASONS = 2
 class Recommend(Task):
     title, batch_size = "Recommendations", Ease.batch_size
     needs, questions, models = (AUDIENCE,), (recommend,), (HybridPLSA,)
+    sampled_by = "user"
     variants = (
         Variant("default", "recommend", _IN_TIME | _PRIORS),
         Variant("newcomer", "recommend for a newcomer", _NEWCOMER),

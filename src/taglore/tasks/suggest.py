@@ -146,7 +146,9 @@ class Suggest(Task):
     @classmethod
     def fit(cls, context: FitContext, previous: State | None) -> State | None:
         """Hidden tags say nothing of how far to trust an item's own, so then those come first."""
-        own_first = previous["own_first"] if previous else not _has_posts(context)
+        own_first = (
+            previous["own_first"] if previous else not _has_posts(context.sample(cls.sampled_by))
+        )
         return (super().fit(context, previous) or {}) | {
             "own_first": own_first,
             "leniency": _LENIENCY,

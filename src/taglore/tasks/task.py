@@ -11,6 +11,7 @@ from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import Need
 from taglore.errors import DataWarning, ModelFileError
 from taglore.evaluation.holdouts import Holdout, Splits
+from taglore.evaluation.sampling import Unit
 from taglore.evaluation.verdicts import FEWEST_TO_JUDGE, TOO_LITTLE, verdict_of
 from taglore.models.model import Model
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reasons, Scorer
@@ -49,6 +50,7 @@ class Task(Scorer):
     transform: Transform | None = staticmethod(logarithm)  # a second form of each signal
     pool_size: ClassVar[int] = 100  # of each signal's best answers, that weights are learned among
     splits_by_time: ClassVar[bool] = True
+    sampled_by: ClassVar[Unit] = "item"  # what a large collection's sample must keep whole
 
     def __init__(self, context: Context, state: State) -> None:
         self.catalog, self.state, stored = context.catalog, state, state["blends"]
@@ -118,8 +120,10 @@ class Task(Scorer):
             if name in blends and blend["weights"].keys() == blends[name].weights.keys()
         }
         wanted = {v.id for v in cls.variants if v.is_validated} & blends.keys() - state.keys()
-        task_on = cache(lambda train: cls(context.on(train), untrained))
-        for holdout in cls.validation(context) if wanted else ():
+        # A split need not fit the signals that only the other variants have.
+        to_learn = {"blends": {name: untrained["blends"][name] for name in wanted}}
+        task_on = cache(lambda train: cls(context.sample(cls.sampled_by).on(train), to_learn))
+        for holdout in cls.validation(context.sample(cls.sampled_by)) if wanted else ():
             if holdout.variant in wanted and len(holdout.examples) >= FEWEST_TO_JUDGE:
                 prior, task = blends[holdout.variant], task_on(holdout.train)
                 is_given = any(given.get(name) for name in prior.weights)

@@ -1,0 +1,101 @@
+"""A bounded sample of a large collection, which stands in for it wherever a fit tunes."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taglore.data.encoded import Encoded
+from taglore.data.matrices import Mask, Positions
+from taglore.data.vocabulary import TagVocabulary, Vocabulary
+
+Unit = Literal["item", "user"]
+
+MOST_ROWS = 500_000
+_FEWEST_UNITS = 2000  # or there would be too few examples, however whole each one is
+
+
+class Sample(NamedTuple):
+    data: Encoded  # with codes of its own, so that no array is as long as the collection's
+    items: Positions  # their codes in the collection
+    tags: Positions
+
+
+def sample_of(data: Encoded, unit: Unit, seed: int) -> Sample | None:
+    """Random items or users, each with all of its rows; or None if the data is small enough.
+
+    Random rows would leave every item obscure and every user new. Where the units are too large
+    for enough of them to fit, they are thinned by the other kind.
+    """
+    if data.n_rows <= MOST_ROWS:
+        return None
+    random = np.random.default_rng([seed, 3])
+    items, users, n_items = _codes(data, "item"), _codes(data, "user"), len(data.items)
+    # A row without a user is kept or dropped on its own.
+    is_anonymous = users < 0
+    users[is_anonymous] = len(data.users) + np.arange(np.count_nonzero(is_anonymous))
+    n_users = int(users.max()) + 1
+    if unit == "item":
+        has_item = _leading(random.permutation(n_items), items, _FEWEST_UNITS)
+        is_kept = has_item[items]
+        is_kept &= _leading(random.permutation(n_users), users[is_kept], 1)[users]
+    else:
+        has_user = _leading(
+            random.permutation(len(data.users)), users[~is_anonymous], _FEWEST_UNITS
+        )
+        is_kept = np.pad(has_user, (0, max(n_users - len(has_user), 0)), constant_values=1)[users]
+        # The items that those users had come first, and a catalogue's others fill any room.
+        order = random.permutation(n_items)
+        is_other = np.bincount(items[is_kept & ~is_anonymous], minlength=n_items)[order] == 0
+        has_item = _leading(order[np.argsort(is_other, kind="stable")], items[is_kept], 1)
+        is_kept &= has_item[items]
+        has_item = np.bincount(items[is_kept], minlength=n_items) > 0
+    n_taggings = len(data.taggings)
+    rows = data.keeping(taggings=is_kept[:n_taggings], interactions=is_kept[n_taggings:])
+    return _recoded(rows, np.flatnonzero(has_item))
+
+
+def _codes(data: Encoded, column: str) -> NDArray[np.int64]:
+    """Of the taggings and then the interactions, or -1."""
+    return np.concatenate(
+        [
+            table[column].cast(pl.Int64).fill_null(-1).to_numpy()
+            if column in table
+            else np.full(len(table), -1)
+            for table in (data.taggings, data.interactions)
+        ]
+    )
+
+
+def _leading(order: Positions, codes: NDArray[np.int64], fewest: int) -> Mask:
+    """By code: the first in `order` whose rows fit."""
+    sizes = np.bincount(codes, minlength=len(order))[order]
+    is_taken = np.zeros(len(order), np.bool_)
+    is_taken[order[: max(np.count_nonzero(sizes.cumsum() <= MOST_ROWS), fewest)]] = True
+    return is_taken
+
+
+def _recoded(data: Encoded, items: Positions) -> Sample:
+    users, tags = (np.setdiff1d(_codes(data, column), [-1]) for column in ("user", "tag"))
+
+    def recoded(table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(
+            pl.col(name)
+            .replace_strict(pl.Series(old, dtype=pl.UInt32), np.arange(len(old)))
+            .cast(pl.UInt32)
+            for name, old in (("item", items), ("user", users), ("tag", tags))
+            if name in table and table[name].count()
+        )
+
+    sample = replace(
+        data,
+        taggings=recoded(data.taggings),
+        interactions=recoded(data.interactions),
+        details=recoded(data.details.filter(np.isin(data.details["item"], items))),
+        items=Vocabulary(data.items.names.gather(items)),
+        users=Vocabulary(data.users.names.gather(users)),
+        tags=TagVocabulary(data.tags.names.gather(tags), data.tags.fold_case),
+    )
+    return Sample(sample, items, tags)
