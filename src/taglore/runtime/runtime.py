@@ -1,7 +1,7 @@
 """Training resources: threads or a cluster, a checkpoint and a memory limit."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,7 +11,7 @@ from taglore.data.encoded import Encoded
 from taglore.errors import SettingError
 from taglore.runtime import memory
 from taglore.runtime.checkpoint import NO_CHECKPOINT, ROWS, Checkpoint, Folder, MemoryStore
-from taglore.runtime.executor import Executor, Threads
+from taglore.runtime.executor import Executor, Threads, in_threads
 from taglore.runtime.loop import MEASURE_EVERY, Run
 from taglore.runtime.progress import Progress, progress_bar
 
@@ -76,6 +76,12 @@ class Runtime:
             yield replace(
                 self, cluster=cluster, checkpoint=saved, memory_limit=limit, memory_checked=False
             )
+
+    def map(self, task: Callable[[Any], Result], blocks: Sequence[Any]) -> Iterator[Result]:
+        """`task(block)` in order, on the workers or else in threads. The task must be picklable."""
+        if self.cluster is None:
+            return in_threads(task, blocks, self.threads)
+        return self.cluster.map(task, blocks)
 
     def reserve(self, n_bytes: float, advice: str) -> "Runtime":
         """Refuse work that cannot fit in memory. The returned runtime skips further checks."""
