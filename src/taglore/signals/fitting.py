@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import listed_stop_words
 from taglore.data.lineage import Lineage
@@ -24,6 +26,7 @@ Value = TypeVar("Value")
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
+_SCORING_DRAWS, _FEWEST_SWEEPS, _MOST_SWEEPS = 240_000_000, 50, 120  # of PFSM, and of CPFSM
 
 
 class Config(NamedTuple):
@@ -168,13 +171,28 @@ def default_model(
         return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
     if kind is HybridPLSA:
         return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
-    if kind is PFSM:
-        sweeps, averaged, chains = (50, 30, 2) if to_validate else (120, 80, 4)
-        return PFSM(max_item_tags=_ITEM_TAGS, n_sweeps=sweeps, average_last=averaged, chains=chains)
+    if kind is PFSM and to_validate:
+        return PFSM(max_item_tags=_ITEM_TAGS, n_sweeps=50, average_last=30, chains=2)
+    if kind is PFSM:  # More data needs less averaging, so chains give way first, and then sweeps.
+        chains = 4 if _scoring_sweeps(catalog, 4) == _MOST_SWEEPS else 2
+        sweeps = _scoring_sweeps(catalog, chains)
+        return PFSM(
+            max_item_tags=_ITEM_TAGS, n_sweeps=sweeps, average_last=2 * sweeps // 3, chains=chains
+        )
     if kind is CPFSM:  # Its cost is in users times tags, and a rare tag's correlations are noise.
         n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
         size = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
+        sweeps = _scoring_sweeps(catalog, 2)
         return CPFSM(
-            max_item_tags=_ITEM_TAGS, max_tags=size, n_sweeps=120, warm_sweeps=30, chains=2
+            max_item_tags=_ITEM_TAGS,
+            max_tags=size,
+            n_sweeps=sweeps,
+            warm_sweeps=sweeps // 4,
+            chains=2,
         )
     return LabeledLDA(n_sweeps=60, average_last=30, chains=2) if kind is LabeledLDA else kind()
+
+
+def _scoring_sweeps(catalog: Catalog, chains: int) -> int:
+    n_tokens = max(int(catalog.choice_tokens.sum(dtype=np.float64)), 1)
+    return min(max(_SCORING_DRAWS // (chains * n_tokens), _FEWEST_SWEEPS), _MOST_SWEEPS)
