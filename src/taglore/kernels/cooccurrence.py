@@ -1,4 +1,4 @@
-"""Leave-one-out log lifts between the tags of each item."""
+"""Evidence for each item's tags: its neighbours' votes, and log lifts between the tags."""
 
 import math
 
@@ -6,10 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taglore.kernels.compiling import kernel
-from taglore.kernels.state import Doubles
+from taglore.kernels.state import Doubles, Floats
 
 Indices = NDArray[np.int64]
 Rows = tuple[Indices, Indices, Doubles]  # a CSR matrix's starts, columns and values
+FloatRows = tuple[Indices, Indices, Floats]
+
+
+@kernel
+def add_votes(nearest: FloatRows, by_item: FloatRows, votes: Floats, sums: Floats) -> None:
+    """Add to `sums` [cell] the product of [item, item] and [item, tag], at the latter's own cells.
+
+    `votes` [tag] is scratch space.
+    """
+    (near_starts, others, weights), (starts, tags, values) = nearest, by_item
+    for item in range(len(starts) - 1):
+        for cell in range(starts[item], starts[item + 1]):
+            votes[tags[cell]] = 0
+        for place in range(near_starts[item], near_starts[item + 1]):
+            for cell in range(starts[others[place]], starts[others[place] + 1]):
+                votes[tags[cell]] += weights[place] * values[cell]
+        for cell in range(starts[item], starts[item + 1]):
+            sums[cell] += votes[tags[cell]]
 
 
 @kernel

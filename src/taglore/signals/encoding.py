@@ -1,14 +1,17 @@
 """Which encoder a fit uses, how much of each text it reads, and the vectors that it gives."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.linalg import norm
 from numpy.typing import NDArray
 
 from taglore.data.lexicon import listed_stop_words
+from taglore.data.matrices import slices
 from taglore.data.terms import spelled_words
 from taglore.data.tokenizer import without_markup
 from taglore.errors import DataError, SettingError
@@ -26,6 +29,9 @@ MOST_TOKENS = 256  # of a text
 _AUTO_LENGTHS = (MOST_TOKENS, 128, 64, 32)
 _AUTO_TOKENS = 1_000_000  # in all: a minute or two on two cores
 _SAMPLED_TEXTS, _SAMPLED_WORDS = 300, 5000
+_TEXTS_AT_ONCE = 64
+# Two copies of a model must agree on this text, apart from what another CPU does to 8-bit sums.
+_PROBE, _ROUNDING = "A short text about music and the sea.", 0.2
 _ENGLISH_FROM = 0.7  # the share of words that are whole tokens. English texts have about 0.95.
 _LETTERS_READ = 20_000  # of a text, which is ample for its first tokens and their markup
 _WORDS_JUDGED, _FEWEST_JUDGED = 60, 4
@@ -81,11 +87,55 @@ def embedded(
         label = f"Embedding {what}"
         with progress_bar(f"{label:38}", runtime.progress, what, time_left=True) as bar:
             bar.expect(len(new))
-            vectors = in_threads(lambda text: vector_of(choice, text), new, runtime.threads)
-            for text, vector in zip(new, vectors, strict=True):
-                found[text] = vector
-                bar.advance()
+            for block, vectors in _in_blocks(choice, new, runtime):
+                found |= zip(block, vectors, strict=True)
+                bar.advance(len(block))
     return rows_for(texts, found, choice.encoder.size)
+
+
+def _in_blocks(
+    choice: Choice, texts: list[str], runtime: Runtime
+) -> Iterator[tuple[list[str], Vectors]]:
+    """Some texts at a time, with their vectors. What no worker has embedded is embedded here."""
+    left = blocks = list(slices(texts, _TEXTS_AT_ONCE))
+    if runtime.cluster is not None:
+        left = []
+        for block, found in zip(blocks, runtime.map(_OnWorker(choice), blocks), strict=True):
+            if not isinstance(found, str):
+                yield block, found
+                continue
+            if not left:
+                log.warning("A worker cannot embed, so this process does. %s", found)
+            left.append(block)
+    yield from zip(
+        left, in_threads(partial(_vectors_of, choice), left, runtime.threads), strict=True
+    )
+
+
+class _OnWorker:
+    """From texts to their vectors, or to why there are none. The worker loads the model itself."""
+
+    def __init__(self, choice: Choice) -> None:
+        self._source, self._most_tokens = choice.encoder.source, choice.most_tokens
+        self._expected = choice.encoder.encode(_PROBE, MOST_TOKENS)
+
+    def __call__(self, texts: list[str]) -> Vectors | str:
+        return self._choice if isinstance(self._choice, str) else _vectors_of(self._choice, texts)
+
+    @cached_property
+    def _choice(self) -> Choice | str:
+        try:
+            encoder = Encoder(self._source)
+        except (DataError, SettingError) as error:
+            return str(error)
+        found, expected = encoder.encode(_PROBE, MOST_TOKENS), self._expected
+        if len(found) != len(expected) or norm(found - expected) > _ROUNDING * norm(expected):
+            return f"Its copy of {self._source} is another model."
+        return Choice(encoder, self._most_tokens)
+
+
+def _vectors_of(choice: Choice, texts: list[str]) -> Vectors:
+    return np.stack([vector_of(choice, text) for text in texts])
 
 
 def rows_for(texts: Sequence[str], known: Mapping[str, Vectors], size: int) -> Vectors:

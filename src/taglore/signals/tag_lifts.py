@@ -4,23 +4,21 @@ Each signal is a *log lift* [cell]: the logarithm of how often the tag is seen, 
 would be by chance. A little is added to both, so it is 0 where nothing could be expected.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.sparse import csr_array
 from scipy.special import expit
 
 from taglore.answers.audit import CellScorer
 from taglore.data import matrices, terms
 from taglore.data.catalog import Catalog
-from taglore.data.matrices import Positions, Scores
+from taglore.data.matrices import Mask, Positions, Scores
 from taglore.models import PFSM, LabeledLDA
 from taglore.ranking.scorer import Batch, Candidates, Query, Reason, Reasons
-from taglore.signals.embeddings import Embeddings, NameEmbedding, beyond_chance
+from taglore.signals import neighbours
+from taglore.signals.embeddings import Embeddings, NameEmbedding
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Signal, State
 
@@ -28,8 +26,7 @@ Doubles = NDArray[np.float64]
 
 GAIN = 3  # from a mean of log lifts to log odds, as the signals add to one another
 
-_DOUBT, _MOST_TITLES = 1.0, 30
-_N_NEIGHBOURS, _CHAMPIONS, _ROWS_AT_ONCE = 100, 200, 500
+_DOUBT, _MOST_TITLES, _LEADING_TAGS = 1.0, 30, 500
 _BY_NEIGHBOURS, _LEAST_TRUST = 0.7, 0.01  # in the first round
 _LIFT_A_COSINE, _FITTING_COSINE, _CELLS_AT_ONCE = 5, 0.05, 10_000
 
@@ -101,13 +98,15 @@ def _log_lifts(context: FitContext) -> dict[type[Lift], NDArray[Any]]:
     items, trusts = catalog.cell_items, catalog.tag_marks.copy()
     logs = np.log(catalog.tag_counts.data, dtype=np.float64)
     uses = logs - np.bincount(items, logs)[items] / np.bincount(items)[items]
+    is_leading = np.zeros(len(items), np.bool_)
+    is_leading[catalog.leading_cells(_LEADING_TAGS)] = True
     for _ in range(2):
         found: dict[type[Lift], NDArray[Any]] = {
             kind: _among_neighbours(trusts, rows) for kind, rows in nearest.items()
         }
         votes = [lifts for kind, lifts in found.items() if kind is not TitleLift]
         mean = np.mean(votes, axis=0) if votes else 0
-        found[TagLift] = beside = _beside_other_tags(catalog, trusts)
+        found[TagLift] = beside = _beside_other_tags(catalog, trusts, is_leading)
         belief = GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * beside) + uses
         trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
     if np.abs(uses).max() > 1e-6:
@@ -122,26 +121,27 @@ def _log_lifts(context: FitContext) -> dict[type[Lift], NDArray[Any]]:
 
 
 def _nearest_items(context: FitContext) -> dict[type[Lift], csr_array]:
-    """Planting false tags changes neither, so validation reuses them."""
-    catalog, nearest = context.catalog, dict[type[Lift], csr_array]()
+    """Among those with tags. Planting false tags changes nothing, so validation reuses them."""
+    catalog, features = context.catalog, dict[type[Lift], csr_array]()
     if catalog.tagged_choices.nnz:
-        nearest[UserLift] = _neighbours(catalog, catalog.audience)
+        features[UserLift] = catalog.audience
     if context.has_model(LabeledLDA):
         counts = context.fitted(LabeledLDA).words.lexicon.counts
-        nearest[TextLift] = _neighbours(catalog, matrices.tf_idf(counts, matrices.rarity(counts)))
+        features[TextLift] = matrices.tf_idf(counts, matrices.rarity(counts))
     elif catalog.data.titles.count():  # of which only a telling word, such as a name, counts
         titles = terms.Bag.of(catalog.data.titles.fill_null(""))
         words = titles.split(lambda word: [word] * word.isalpha()).counts
         is_telling = np.bincount(words.indices, minlength=words.shape[1]) <= _MOST_TITLES
-        nearest[TitleLift] = _neighbours(catalog, matrices.scaled(words.sign(), columns=is_telling))
+        features[TitleLift] = matrices.scaled(words.sign(), columns=is_telling)
+    is_tagged = catalog.item_sizes > 0
+    nearest = {
+        kind: neighbours.by_features(matrices.scaled(rows, rows=is_tagged), context.runtime)
+        for kind, rows in features.items()
+    }
     if context.has_signal(Embeddings):
-        vectors = context.signal(Embeddings).items * (catalog.item_sizes > 0)[:, None]
-        nearest[EmbeddingLift] = _voters(len(vectors), partial(_in_meaning, vectors))
-    return nearest
-
-
-def _in_meaning(vectors: Scores, rows: slice) -> csr_array:
-    return csr_array(beyond_chance(matrices.cosines(vectors[rows], vectors)))
+        vectors = context.signal(Embeddings).items * is_tagged[:, None]
+        nearest[EmbeddingLift] = neighbours.by_meaning(vectors, context.runtime)
+    return {kind: _voters(cosines) for kind, cosines in nearest.items()}
 
 
 def _by_name(catalog: Catalog, signal: NameEmbedding) -> Doubles:
@@ -154,66 +154,46 @@ def _by_name(catalog: Catalog, signal: NameEmbedding) -> Doubles:
     return np.concatenate(lifts)
 
 
-def _neighbours(catalog: Catalog, vectors: csr_array) -> csr_array:
-    """`_voters`, of the items with tags."""
-    vectors = matrices.scaled(vectors, rows=catalog.item_sizes > 0)
-    vectors.eliminate_zeros()
-    vectors = matrices.narrowed(matrices.unit_rows(vectors))
-    # Only a column's strongest items are sought through it, or the work would be quadratic.
-    champions = _strongest(vectors.T.tocsr(), _CHAMPIONS)
-    return _voters(vectors.shape[0], lambda rows: csr_array(vectors[rows] @ champions))
-
-
-def _voters(n_items: int, cosines_of: Callable[[slice], csr_array]) -> csr_array:
-    """[item, item]: the nearest by cosine, weighted to sum to their effective number.
+def _voters(cosines: csr_array) -> csr_array:
+    """[item, item]: weights that sum to the neighbours' effective number.
 
     In that the far ones count for little.
     """
-    blocks = []
-    for start in range(0, n_items, _ROWS_AT_ONCE):
-        cosines = cosines_of(slice(start, start + _ROWS_AT_ONCE))
-        rows = np.repeat(np.arange(cosines.shape[0]) + start, np.diff(cosines.indptr))
-        cosines.data[cosines.indices == rows] = 0
-        blocks.append(_strongest(cosines, _N_NEIGHBOURS).power(2))
-    weights = csr_array(sparse.vstack(blocks, format="csr"))
+    weights = cosines.power(2)
     squares = np.maximum(weights.power(2).sum(axis=1), 1e-30)
     return matrices.scaled(weights, rows=weights.sum(axis=1) / squares)
 
 
 def _among_neighbours(trusts: csr_array, nearest: csr_array) -> Doubles:
     """`trusts` is [item, tag], and counts each cell from 0 to 1."""
+    from taglore.kernels.cooccurrence import add_votes
+
     n_voters, has_say = nearest.sum(axis=1), nearest.sum(axis=0)
-    says, lifts = trusts.T @ has_say.astype(np.float64), [np.empty(0)]
-    for start in range(0, trusts.shape[0], _ROWS_AT_ONCE):
-        block = slice(start, start + _ROWS_AT_ONCE)
-        if (cells := trusts[block].tocoo()).nnz:
-            seen = csr_array(nearest[block] @ trusts)[cells.row, cells.col]
-            own = has_say[block][cells.row].astype(np.float64)
-            usual = (says[cells.col] - own * cells.data) / np.maximum(has_say.sum() - own, 1e-6)
-            expected = n_voters[block][cells.row] * usual.clip(0, 1)
-            lifts.append(np.log((seen + _DOUBT) / (expected + _DOUBT)))
-    return np.concatenate(lifts)
+    says, sizes = trusts.T @ has_say.astype(np.float64), np.diff(trusts.indptr)
+    seen, scratch = np.zeros(trusts.nnz, np.float32), np.zeros(trusts.shape[1], np.float32)
+    add_votes(_rows(nearest, np.float32), _rows(trusts, np.float32), scratch, seen)
+    own = has_say.astype(np.float64).repeat(sizes)
+    usual = (says[trusts.indices] - own * trusts.data) / np.maximum(has_say.sum() - own, 1e-6)
+    return np.log((seen + _DOUBT) / (n_voters.repeat(sizes) * usual.clip(0, 1) + _DOUBT))
 
 
-def _beside_other_tags(catalog: Catalog, trusts: csr_array) -> Doubles:
+def _beside_other_tags(catalog: Catalog, trusts: csr_array, is_leading: Mask) -> Doubles:
     """The mean over the item's other tags, of the lift among the other items that have each."""
     from taglore.kernels.cooccurrence import add_log_lifts
 
     usual = trusts.sum(axis=0).astype(np.float64) / np.count_nonzero(catalog.item_sizes)
     sums, scratch = np.zeros(trusts.nnz), np.zeros(len(usual))
-    add_log_lifts(_rows(trusts), _rows(trusts.T.tocsr()), usual, _DOUBT, scratch, sums)
-    return sums / (trusts.sum(axis=1)[catalog.cell_items] - trusts.data + _DOUBT / 2)
+    # Only its leading tags speak, or the work would be quadratic in an item's tags.
+    speaking = trusts.copy()
+    speaking.data *= is_leading
+    by_tag = speaking.T.tocsr()
+    by_tag.eliminate_zeros()
+    add_log_lifts(_rows(trusts), _rows(by_tag), usual, _DOUBT, scratch, sums)
+    return sums / (speaking.sum(axis=1)[catalog.cell_items] - speaking.data + _DOUBT / 2)
 
 
-def _strongest(matrix: csr_array, n: int) -> csr_array:
-    """Each row's n highest cells, in place."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > n):
-        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[np.argpartition(values, -n)[:-n]] = 0
-    matrix.eliminate_zeros()
-    return matrix
-
-
-def _rows(matrix: csr_array) -> tuple[NDArray[Any], NDArray[Any], Doubles]:
+def _rows(
+    matrix: csr_array, dtype: type = np.float64
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
-    return starts, columns, matrix.data.astype(np.float64)
+    return starts, columns, matrix.data.astype(dtype)
