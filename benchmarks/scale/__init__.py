@@ -4,6 +4,7 @@ BENCHMARKS = {
     "size": "peak memory at the ITM paper's largest shape",
     "growth": "each published model's sweep at ten times the data",
     "fit_growth": "the default fit and its questions at ten times the data",
+    "large_fit": "the default fit of 10 million triples, and its questions",
     "triples": "1, 10 and 50 million triples, on two threads and on two Dask workers",
     "estimates": "the estimates of memory, beside the peaks",
 }

@@ -1,6 +1,6 @@
 """The tables of docs/benchmarks-scale.md."""
 
-from benchmarks.pages import amount, number, ratio, timing_table
+from benchmarks.pages import amount, marked, number, ratio, timing_table
 from benchmarks.store import load
 
 _GROWTH = {
@@ -94,3 +94,14 @@ def estimates():
         for method, found in results.by("method")
     )
     return timing_table(results, ("method", *sets), rows)
+
+
+def large_fit():
+    results, most, rows = load("large_fit"), {"seconds": 20 * 60, "peak MB": 8000}, []
+    for method, found in results.by("method"):
+        for measure, (label, unit) in _GROWTH.items():
+            if (value := found.median(measure)) is not None:
+                aim = most.get(measure)
+                shown = marked(amount(value, unit), aim is not None and value > aim)
+                rows.append((label.format(method), shown, amount(aim, unit)))
+    return timing_table(results, ("figure", "10 M triples", "aim, at most"), rows)

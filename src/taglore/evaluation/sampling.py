@@ -32,26 +32,23 @@ def sample_of(data: Encoded, unit: Unit, seed: int) -> Sample | None:
     if data.n_rows <= MOST_ROWS:
         return None
     random = np.random.default_rng([seed, 3])
-    items, users, n_items = _codes(data, "item"), _codes(data, "user"), len(data.items)
-    # A row without a user is kept or dropped on its own.
-    is_anonymous = users < 0
-    users[is_anonymous] = len(data.users) + np.arange(np.count_nonzero(is_anonymous))
-    n_users = int(users.max()) + 1
+    items, users = _codes(data, "item"), _codes(data, "user")
+    order, n_users, is_anonymous = random.permutation(len(data.items)), len(data.users), users < 0
     if unit == "item":
-        has_item = _leading(random.permutation(n_items), items, _FEWEST_UNITS)
-        is_kept = has_item[items]
-        is_kept &= _leading(random.permutation(n_users), users[is_kept], 1)[users]
+        has_item = _leading(order, items, _FEWEST_UNITS)
+        # Taggings without a user are thinned by their tags instead.
+        users[is_anonymous] = n_users + _codes(data, "tag")[is_anonymous]
+        others = random.permutation(n_users + len(data.tags))
+        is_kept = has_item[items] & _leading(others, users[has_item[items]])[users]
     else:
-        has_user = _leading(
-            random.permutation(len(data.users)), users[~is_anonymous], _FEWEST_UNITS
-        )
-        is_kept = np.pad(has_user, (0, max(n_users - len(has_user), 0)), constant_values=1)[users]
+        has_user = _leading(random.permutation(n_users), users[~is_anonymous], _FEWEST_UNITS)
+        is_kept = np.append(has_user, True)[users]
+        has_item = np.bincount(items[is_kept], minlength=len(order)) > 0
         # The items that those users had come first, and a catalogue's others fill any room.
-        order = random.permutation(n_items)
-        is_other = np.bincount(items[is_kept & ~is_anonymous], minlength=n_items)[order] == 0
-        has_item = _leading(order[np.argsort(is_other, kind="stable")], items[is_kept], 1)
-        is_kept &= has_item[items]
-        has_item = np.bincount(items[is_kept], minlength=n_items) > 0
+        is_other = np.bincount(items[is_kept & ~is_anonymous], minlength=len(order)) == 0
+        order = order[np.argsort(is_other[order], kind="stable")]
+    has_item &= _leading(order, items[is_kept])
+    is_kept &= has_item[items]
     n_taggings = len(data.taggings)
     rows = data.keeping(taggings=is_kept[:n_taggings], interactions=is_kept[n_taggings:])
     return _recoded(rows, np.flatnonzero(has_item))
@@ -69,11 +66,12 @@ def _codes(data: Encoded, column: str) -> NDArray[np.int64]:
     )
 
 
-def _leading(order: Positions, codes: NDArray[np.int64], fewest: int) -> Mask:
-    """By code: the first in `order` whose rows fit."""
-    sizes = np.bincount(codes, minlength=len(order))[order]
+def _leading(order: Positions, codes: NDArray[np.int64], fewest: int = 0) -> Mask:
+    """By code: the first in `order` whose rows fit, or more if those fill under half the room."""
+    totals = np.bincount(codes, minlength=len(order))[order].cumsum()
+    n_fitting, n_short = totals.searchsorted([MOST_ROWS, MOST_ROWS // 2], "right")
     is_taken = np.zeros(len(order), np.bool_)
-    is_taken[order[: max(np.count_nonzero(sizes.cumsum() <= MOST_ROWS), fewest)]] = True
+    is_taken[order[: max(n_fitting, n_short + 1, fewest)]] = True
     return is_taken
 
 
