@@ -5,12 +5,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import listed_stop_words
 from taglore.data.lineage import Lineage
 from taglore.data.needs import first_unmet
 from taglore.errors import UnsupportedJobError
 from taglore.evaluation.holdouts import TagValidationSplit, ValidationSplits
+from taglore.evaluation.sampling import Sample, Unit, sample_of
 from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Fitted, Model, fitted, name_of, train, untrained_copy
 from taglore.models.plsa.fitted import default_topics
@@ -23,6 +26,7 @@ Value = TypeVar("Value")
 _TOKENS_IN_ALL_CHAINS = 8_000_000
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
+_SCORING_DRAWS, _FEWEST_SWEEPS, _MOST_SWEEPS = 240_000_000, 50, 120  # of PFSM, and of CPFSM
 
 
 class Config(NamedTuple):
@@ -50,6 +54,13 @@ class Update(NamedTuple):
         return train(untrained_copy(model), catalog, runtime, label, warm_start=start)
 
 
+class Origin(NamedTuple):
+    """What a sample was drawn from."""
+
+    whole: "FitContext"
+    sample: Sample
+
+
 class FitContext(Context):
     """It trains each model, and fits each signal, when that is first asked for."""
 
@@ -62,13 +73,18 @@ class FitContext(Context):
         update: Update | None = None,
         earlier: Context | None = None,
         parent: "FitContext | None" = None,
+        origin: "Origin | None" = None,
     ) -> None:
         super().__init__(catalog, {}, {})
         self.seed, self.runtime, self.config, self.update = seed, runtime, config, update
         self.earlier = earlier  # a fit whose texts need not be embedded again
-        self.parent = parent  # the whole data's, where this is a validation split's
+        self.parent = (
+            parent  # that of the data before the split, where this is a validation split's
+        )
+        self.origin = origin  # where this is a sample's
         self.purpose = ""  # for the progress bars
         self._tried, self._results = set[type](), dict[Any, Any]()
+        self._samples: dict[Unit, FitContext | None] = {}
         self._shared_children: dict[Catalog, FitContext] = {}  # others go when their task is done
 
     def has_model(self, kind: type[Model[Any]]) -> bool:
@@ -93,6 +109,24 @@ class FitContext(Context):
             self._results[compute] = compute(self)
         return self._results[compute]
 
+    def sample(self, unit: Unit) -> "FitContext":
+        """The context to tune in, which all tasks share: a sample's, or this one if it is small."""
+        if whole := self.parent or (self.origin and self.origin.whole):
+            return whole.sample(unit)
+        if unit not in self._samples:
+            self._samples[unit] = (drawn := sample_of(self.catalog.data, unit, self.seed)) and (
+                FitContext(
+                    Catalog(drawn.data),
+                    self.seed,
+                    self.runtime,
+                    self.config,
+                    origin=Origin(self, drawn),
+                )
+            )
+        context = self._samples[unit] or self
+        context.purpose = self.purpose
+        return context
+
     def splits(self) -> ValidationSplits:
         return ValidationSplits(self.catalog.data, self.seed)
 
@@ -110,15 +144,18 @@ class FitContext(Context):
         return child
 
     def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
-        label = f"{'Validating' if self.parent else 'Training'} {kind.__name__} ({self.purpose})"
+        to_validate = bool(self.parent or self.origin)
+        label = f"{'Validating' if to_validate else 'Training'} {kind.__name__} ({self.purpose})"
         if self.update and self.update.previous.has_model(kind):
             return self.update.train(name_of(kind), self.catalog, self.runtime, f"{label:38}")
         like: Fitted | None = None  # a model whose priors or words need not be found again
         if kind is CPFSM:
             like = self.fitted(PFSM)
-        elif self.parent and kind in (PFSM, LabeledLDA) and self.parent.has_model(kind):
-            like = fitted(self.parent.models[name_of(kind)])
-        model = default_model(kind, self.catalog, to_validate=self.parent is not None)
+        elif kind in (PFSM, LabeledLDA):
+            source = self.sample("user") if kind is PFSM else self.parent
+            if source and source is not self and source.has_model(kind):
+                like = fitted(source.models[name_of(kind)])
+        model = default_model(kind, self.catalog, to_validate=to_validate)
         model.seed = self.seed
         if isinstance(model, LabeledLDA):
             model.stop_words = self.config.stop_words
@@ -134,13 +171,28 @@ def default_model(
         return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
     if kind is HybridPLSA:
         return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
-    if kind is PFSM:
-        sweeps, averaged, chains = (50, 30, 2) if to_validate else (120, 80, 4)
-        return PFSM(max_item_tags=_ITEM_TAGS, n_sweeps=sweeps, average_last=averaged, chains=chains)
+    if kind is PFSM and to_validate:
+        return PFSM(max_item_tags=_ITEM_TAGS, n_sweeps=50, average_last=30, chains=2)
+    if kind is PFSM:  # More data needs less averaging, so chains give way first, and then sweeps.
+        chains = 4 if _scoring_sweeps(catalog, 4) == _MOST_SWEEPS else 2
+        sweeps = _scoring_sweeps(catalog, chains)
+        return PFSM(
+            max_item_tags=_ITEM_TAGS, n_sweeps=sweeps, average_last=2 * sweeps // 3, chains=chains
+        )
     if kind is CPFSM:  # Its cost is in users times tags, and a rare tag's correlations are noise.
         n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
         size = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
+        sweeps = _scoring_sweeps(catalog, 2)
         return CPFSM(
-            max_item_tags=_ITEM_TAGS, max_tags=size, n_sweeps=120, warm_sweeps=30, chains=2
+            max_item_tags=_ITEM_TAGS,
+            max_tags=size,
+            n_sweeps=sweeps,
+            warm_sweeps=sweeps // 4,
+            chains=2,
         )
     return LabeledLDA(n_sweeps=60, average_last=30, chains=2) if kind is LabeledLDA else kind()
+
+
+def _scoring_sweeps(catalog: Catalog, chains: int) -> int:
+    n_tokens = max(int(catalog.choice_tokens.sum(dtype=np.float64)), 1)
+    return min(max(_SCORING_DRAWS // (chains * n_tokens), _FEWEST_SWEEPS), _MOST_SWEEPS)
