@@ -1,102 +1,153 @@
-"""ITM from 1 to 50 million generated triples, on two threads and on two workers of one thread.
+"""ITM on generated triples in Parquet parts: on two threads, and scanned by Dask workers.
 
-Each fit runs in a process of its own, and each cluster is started afresh on 127.0.0.1.
+The caller, the scheduler and each worker are processes of their own on 127.0.0.1, started afresh
+for each fit. The last fit caps them all, and kills a worker on the way.
 """
 
 import json
 import re
+import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 import taglore
-from benchmarks.common import run_process, timed, zipf_triples
+from benchmarks.common import timed, zipf_triples
 from benchmarks.store import result
+from taglore.data.encoded import digest
 from taglore.models import ITM
 from taglore.models.itm.gibbs import GibbsSampler
-from taglore.runtime import checkpoint, memory
+from taglore.models.model import fitted
 from taglore.runtime.loop import Run
 
-SIZES = (1_000_000, 10_000_000, 50_000_000)
+SIZES = (5_000_000, 20_000_000, 50_000_000)
 SETTINGS = {"n_topics": 80, "n_interests": 8, "n_sweeps": 20, "warm_sweeps": 0}
+THREADS, WORKERS, CAPPED = "two threads", "two workers", "four workers, capped"
+CAP_MB, KILLED_IN_SWEEP = 1500, 12
+
+_ROWS_A_PART = 1_000_000
+_LOCAL = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
 def run(_options, sizes=SIZES):
-    with tempfile.TemporaryDirectory() as folder:
-        path, results = Path(folder, "triples.parquet"), Path(folder, "results.json")
-
-        def measure(where):
-            run_process(sys.executable, "-m", __name__, where, path, results)
-            return json.loads(results.read_text())
-
-        _write(path, 100_000)
-        measure("threads")  # compiles the kernels
-        for size in sizes:
-            _write(path, size)
-            here, there = measure("threads"), measure("workers")
-            assert here.pop("model") == there.pop("model")
-            for method, measures in ("two threads", here), ("two workers", there):
-                yield result(method, measures, data=f"{size / 1e6:g} M triples")
+    for size in (100_000, *sizes):  # the first compiles the kernels
+        with tempfile.TemporaryDirectory() as folder:
+            _write(Path(folder, "parts"), size)
+            methods = THREADS, WORKERS, *[CAPPED] * (size == max(SIZES))
+            found = {method: _measure(method, Path(folder)) for method in methods}
+        assert len({measures.pop("model") for measures in found.values()}) == 1
+        for method, measures in found.items() if size in sizes else ():
+            yield result(method, measures, data=f"{size / 1e6:g} M triples")
 
 
-def _write(path, n_rows):
-    zipf_triples(n_rows, n_rows // 100, n_rows // 200, n_rows // 200).write_parquet(path)
+def _write(folder, n_rows):
+    folder.mkdir()
+    triples = zipf_triples(n_rows, n_rows // 100, n_rows // 200, n_rows // 200)
+    for number, part in enumerate(triples.iter_slices(_ROWS_A_PART)):
+        part.write_parquet(folder / f"part-{number:04}.parquet")
 
 
-def _peak():
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+def _measure(method, folder):
+    """Watches every process's peak memory, and stops the run if one passes its cap."""
+    address, results = folder / "scheduler.json", folder / "results.json"
+    address.unlink(missing_ok=True)
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", *map(str, arguments)]
+            process = stack.enter_context(psutil.Popen(command, stderr=log))
+            stack.callback(lambda: process.poll() is None and process.kill())
+            return process
+
+        log, roles = stack.enter_context((folder / "log").open("w")), {}
+        if method != THREADS:
+            dask = *_LOCAL, "--scheduler-file", address
+            limit = f"{CAP_MB}MB" if method == CAPPED else 0
+            own = (
+                "--no-nanny",
+                "--nthreads",
+                1,
+                "--memory-limit",
+                limit,
+                "--local-directory",
+                folder,
+            )
+            roles[start("dask", "scheduler", *dask, "--port", 0)] = "scheduler"
+            for _ in range(4 if method == CAPPED else 2):
+                roles[start("dask", "worker", *dask, *own)] = "worker"
+        victim = [*roles][-1].pid if method == CAPPED else 0
+        caller = start(__name__, folder, max(len(roles) - 1, 0), victim)
+        roles[caller], peaks = "caller", {}
+        while caller.poll() is None:
+            for process, role in roles.items():
+                with suppress(OSError, TypeError):  # it has ended
+                    peaks[f"{role} peak MB"] = max(
+                        peaks.get(f"{role} peak MB", 0), _peak(process.pid)
+                    )
+            if method == CAPPED and max(peaks.values()) > CAP_MB:
+                raise RuntimeError(f"A process passed the cap of {CAP_MB} MB: {peaks}")
+            time.sleep(0.2)
+    if caller.returncode:
+        raise subprocess.SubprocessError((folder / "log").read_text()[-5000:])
+    return peaks | json.loads(results.read_text())
 
 
-def _held():
-    return psutil.Process().memory_info().rss / 1e6
+def _peak(process):
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
-def _measure(where, path):
-    sweeps, moved, sweep, last = [], [], GibbsSampler.sweep, {}
+def _fit(folder, n_workers, victim):
+    sweeps, traffic, saves, sweep, save = [], [], [], GibbsSampler.sweep, Run.save
+
+    def sent(executor):
+        return np.array([getattr(executor, f"bytes_{n}", 0) for n in ("moved", "between_workers")])
 
     def watched(sampler, number):
-        before = getattr(sampler._executor, "bytes_moved", 0)
+        if (
+            victim
+            and len(sweeps) == KILLED_IN_SWEEP
+            and psutil.Process(victim).status() != "zombie"
+        ):
+            psutil.Process(victim).kill()
+        before = sent(sampler._executor)
         sweeps.append(timed(sweep, sampler, number)[0])
-        moved.append(getattr(sampler._executor, "bytes_moved", 0) - before)
-        if where == "threads" and number == SETTINGS["n_sweeps"] - 1:
-            place = checkpoint.Checkpoint(checkpoint.Folder(folder, {}, {}, resume=False))
-            last["checkpoint seconds"] = timed(Run(None, place).save, sampler)[0]
-            last["checkpoint MB"] = sum(f.stat().st_size for f in folder.rglob("*.*")) / 1e6
-            place.remove()
+        traffic.append(sent(sampler._executor) - before)
 
-    GibbsSampler.sweep, folder = watched, Path(path).with_name("checkpoint")
+    GibbsSampler.sweep, Run.save = watched, lambda *own: saves.append(timed(save, *own)[0])
     with ExitStack() as stack:
         client = None
-        if where == "workers":
-            from distributed import Client, LocalCluster
+        if n_workers:
+            from distributed import Client
 
-            local = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-            cluster = stack.enter_context(LocalCluster(n_workers=2, threads_per_worker=1, **local))
-            client = stack.enter_context(Client(cluster))
-        started = time.perf_counter()
-        data = taglore.read(path)
-        found = {"reading seconds": time.perf_counter() - started, "reading peak MB": _peak()}
-        memory.reserve = lambda more, *_: found.update({"estimate MB": _held() + more / 1e6})
-        Path("/proc/self/clear_refs").write_text("5")
-        seconds, model = timed(ITM(**SETTINGS, threads=2).fit, data, cluster=client)
-        own = {
-            "set-up seconds": seconds - sum(sweeps) - last.get("checkpoint seconds", 0),
-            "sweep seconds": np.median(sweeps),
-            "peak MB": _peak(),
-            "model": model.trace_["log_joint"].to_list(),
-        }
-        if client is None:
-            own["estimate over peak"] = found.pop("estimate MB") / own["peak MB"]
-            return found | own | last
-        of_workers = max(client.run(_peak).values())
-        return own | {"worker peak MB": of_workers, "moved MB": np.median(moved) / 1e6}
+            options = {"scheduler_file": folder / "scheduler.json", "direct_to_workers": True}
+            client = stack.enter_context(Client(**options))
+            client.wait_for_workers(n_workers)
+        started, model = time.perf_counter(), ITM(**SETTINGS, threads=2)
+        data = (taglore.scan if n_workers else taglore.read)(folder / "parts")
+        model.fit(data, cluster=client, checkpoint=folder / "checkpoint")
+        model.save(folder / "model.lore")
+        seconds = time.perf_counter() - started
+    of_caller, between = np.median(traffic, axis=0) / 1e6
+    return {
+        "seconds": seconds,
+        "other seconds": seconds - sum(sweeps) - sum(saves),
+        "sweep seconds": np.median(sweeps),
+        "sweeps": len(sweeps),
+        "checkpoint seconds": np.median(saves) if saves else None,
+        "caller MB a sweep": of_caller,
+        "worker MB a sweep": between / max(n_workers, 1),
+        "file MB": (folder / "model.lore").stat().st_size / 1e6,
+        "caller peak MB": _peak("self"),
+        "model": digest([model.trace_, fitted(model).posterior.topics.summed_counts]),
+    }
 
 
 if __name__ == "__main__":
-    where, path, results = sys.argv[1:]
-    Path(results).write_text(json.dumps(_measure(where, path)))
+    folder, n_workers, victim = Path(sys.argv[1]), *map(int, sys.argv[2:])
+    (folder / "results.json").write_text(json.dumps(_fit(folder, n_workers, victim)))

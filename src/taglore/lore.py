@@ -18,7 +18,7 @@ from taglore.answers.related import answer_related
 from taglore.data import events, needs, revising, verdicts
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
-from taglore.data.folksonomy import Folksonomy, unwrap, wrap
+from taglore.data.folksonomy import Folksonomy, wrap
 from taglore.data.frames import as_frame
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
@@ -31,11 +31,13 @@ from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT, Checkpoint
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
+from taglore.scanning.scan import rows_here
 from taglore.storage import archive, saving
 from taglore.storage.journal import Journal
 from taglore.storage.migrations import migrated
 from taglore.tasks import TASKS, task_named
 from taglore.tasks.config import checked_config
+from taglore.tasks.rowless import trained_without_rows
 from taglore.tasks.trained import Trained, unmet_needs, wanted_tasks
 
 
@@ -50,6 +52,7 @@ class Lore:
     @property
     def data(self) -> Folksonomy:
         """The rows that it was trained on."""
+        self._catalog.data.check_rows("This needs")
         return wrap(self._catalog.data)
 
     @property
@@ -180,8 +183,13 @@ class Lore:
         if data is None and journal is None:
             raise SettingError("Give the data to update from, a journal, or both.")
         runtime, new = Runtime(threads, progress), self._catalog.data
+        if new.marginals and (data is None or mode == "add"):
+            raise UnsupportedJobError(
+                "This model lacks its rows, so an update needs all of the data, in the mode "
+                '"replace". It then trains from the start.'
+            )
         if data is not None:
-            new = revising.revised(new, unwrap(data), adding=mode == "add")
+            new = revising.revised(new, rows_here(data, "An update"), adding=mode == "add")
         if journal is not None:
             new = _with_events(new, journal)
         return self._revised(new, runtime, cluster, checkpoint, resume, memory_limit, refit=refit)
@@ -204,6 +212,7 @@ class Lore:
         """
         if users is None and items is None:
             raise SettingError("Give the users or the items to forget.")
+        self._catalog.data.check_rows("Forgetting needs")
         runtime, given = Runtime(threads, progress), {"user": users, "item": items}
         with ExitStack() as stack:
             opened = None if journal is None else stack.enter_context(closing(Journal(journal)))
@@ -230,6 +239,7 @@ class Lore:
                 `item`. Each `verdict` is "accept" or True, "reject" or False, "undo", or empty.
             on_unknown: with "fallback", a verdict on an unknown tag or item holds from now on.
         """
+        self._catalog.data.check_rows("Deciding needs")
         rows, data = as_frame(frame, "The verdicts"), self._catalog.data
         if lacking := [name for name in ("kind", "tag", "verdict") if name not in rows.columns]:
             raise SettingError(f"The verdicts need a column {lacking[0]!r}, as `proposals` has.")
@@ -249,14 +259,22 @@ class Lore:
         """What was decided, the latest last: `kind`, `tag`, `other`, `item` and `verdict`."""
         return self._catalog.data.verdicts.drop("was_added")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one model file, training rows included. A failure leaves an old file as it was."""
-        state = self._trained.state() | {"indexes": self._trained.indexes()}
+    def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> None:
+        """Write one model file. A failure leaves an old file as it was.
+
+        Args:
+            rows: with False, the file does not say who did what. It keeps the names, the items'
+                descriptions and tags, and what was learned. The signals that read users' histories
+                are left out, and `update` needs all of the data.
+        """
+        _checks.one_of("rows", rows, (True, False))
+        trained = self._trained if rows else trained_without_rows(self._trained)
+        state = trained.state() | {"indexes": trained.indexes()}
         self._file |= saving.save(path, state, self._file if self._is_revision else {})
         self._checkpoint.remove()
 
     def __repr__(self) -> str:
-        sizes = repr(self.data).removeprefix("<Folksonomy: ").removesuffix(">")
+        sizes = repr(wrap(self._catalog.data)).removeprefix("<Folksonomy: ").removesuffix(">")
         return f"<Lore of {sizes}; for {', '.join(self._trained.tasks or self.models)}>"
 
     def _revised(self, data: Encoded, runtime: Runtime, *options: Any, refit: bool) -> "Lore":
@@ -314,7 +332,7 @@ def fit(
         memory_limit: refuse at once if the estimated peak is above this, such as "8GB" or "none";
             by default what is free.
     """
-    catalog, runtime = Catalog(unwrap(data)), Runtime(threads, progress)
+    catalog, runtime = Catalog(rows_here(data, "The default fit")), Runtime(threads, progress)
     seed = _checks.whole_number("seed", seed, least=0)
     names = None if jobs is None else wanted_tasks(catalog, jobs)
     settings = {"model": "the default", "seed": seed, "jobs": names and ",".join(names)}

@@ -44,7 +44,10 @@ def test_an_iteration_is_equations_4_to_6(alpha, n_topics, cells_in_a_block, mon
         return items / items.sum(axis=0), contexts / contexts.sum(axis=1, keepdims=True)
 
     with Threads(2) as threads:
-        observed = observations.Observations.of(csr_array(f), weights.astype("f4"), threads)
+        by_item, by_context = (observations._spans((f > 0).sum(axis)) for axis in (1, 0))
+        blocks = [observations.Block(rows, weights.astype("f4")) for rows in by_item]
+        blocks += [observations.Block(rows, None) for rows in by_context]
+        observed = observations.Observations.of(csr_array(f), threads, blocks, weights.astype("f4"))
         fitting = em.AspectEM(observed, n_topics)
         fitting.start(random)
         fitting.sweep(0)

@@ -1,91 +1,29 @@
-"""A real scheduler and real worker processes, all on 127.0.0.1."""
+"""Training and answering on a cluster, with the rows on the caller's machine."""
 
 import itertools
-import subprocess
-import sys
+import logging
+import time
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
+import planted
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
+from farms import at_call
 from training_runs import MODELS, saved, sharded_data
 
 import taglore
 from taglore.models import HDPITM, ITM, LDA
-from taglore.runtime import checkpoint, cluster, loop, workers
+from taglore.runtime import checkpoint, cluster, executor, leases, loop, workers
 
 pytestmark = pytest.mark.slow
-
-LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-class Farm:
-    def __init__(self, folder):
-        self._file, self._processes, self._workers = folder / "scheduler.json", [], []
-        self._start("scheduler", "--port", "0")
-        self.add_worker(threads=1)
-        self.add_worker(threads=2)
-
-    def connect(self):
-        self.client = Client(scheduler_file=self._file, set_as_default=False, timeout=120)
-        self.address = self.client.scheduler.address
-
-    def add_worker(self, threads):
-        self._workers.append(self._start("worker", "--no-nanny", "--nthreads", str(threads)))
-
-    def kill_a_worker(self):
-        (worker := self._workers.pop(0)).kill()
-        worker.wait()
-
-    def await_workers(self):
-        while len(self._workers) < 2:
-            self.add_worker(threads=1)
-        self.client.wait_for_workers(2, timeout=120)
-
-    def close(self):
-        for process in self._processes:
-            process.kill()
-            process.wait()
-
-    def _start(self, role, *options):
-        command = [sys.executable, "-m", "dask", role, *LOCAL, "--scheduler-file", self._file]
-        self._processes.append(subprocess.Popen([*command, *options], stderr=subprocess.DEVNULL))
-        return self._processes[-1]
-
-
-@pytest.fixture(scope="module")
-def lasting_farm(tmp_path_factory):
-    farm = Farm(tmp_path_factory.mktemp("cluster"))
-    try:
-        farm.connect()
-        with farm.client:
-            yield farm
-    finally:
-        farm.close()
-
-
-@pytest.fixture
-def farm(lasting_farm):
-    lasting_farm.await_workers()
-    return lasting_farm
-
-
-def at_call(monkeypatch, owner, name, number, action):
-    """Returns the counter of the calls."""
-    function, calls = getattr(owner, name), itertools.count(1)
-
-    def hooked(*arguments):
-        if next(calls) == number:
-            action()
-        return function(*arguments)
-
-    monkeypatch.setattr(owner, name, hooked)
-    return calls
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_is_the_one_that_threads_give(name, demo, farm, tmp_path, monkeypatch):
     expected = saved(replace(MODELS[name]).fit(demo), tmp_path)
-    monkeypatch.delattr(workers.Threads, "map")
+    monkeypatch.delattr(executor.Threads, "map")
     assert saved(replace(MODELS[name]).fit(demo, cluster=farm.client), tmp_path) == expected
 
 
@@ -100,24 +38,79 @@ def test_a_client_may_reach_its_workers_through_the_scheduler(demo, farm, tmp_pa
         assert saved(model.fit(demo, cluster=client), tmp_path) == saved(model.fit(demo), tmp_path)
 
 
-def test_every_worker_holds_shards_and_no_token_travels_in_a_sweep(farm, monkeypatch):
+def test_counts_pass_between_the_workers_and_not_through_the_caller(farm, monkeypatch):
     held, moved, sweep = [], [], loop.Run._sweep
 
     def n_shards(dask_worker):
-        return sum(len(actor._threads._shards) for actor in dask_worker.state.actors.values())
+        return sum(len(actor.shards) for actor in dask_worker.state.actors.values())
+
+    def traffic(executor):
+        return np.array([executor.bytes_moved, executor.bytes_between_workers])
 
     def watched(run, sampler, *arguments):
-        before = sampler._executor.bytes_moved
+        before = traffic(sampler._executor)
         sweep(run, sampler, *arguments)
-        moved.append(sampler._executor.bytes_moved - before)
+        moved.append(traffic(sampler._executor) - before)
         held[:] = farm.client.run(n_shards).values()
 
     monkeypatch.setattr(loop.Run, "_sweep", watched)
     monkeypatch.setattr(checkpoint.Checkpoint, "is_due", False)  # a slow sweep would bring one on
-    LDA(n_topics=8, n_sweeps=3).fit(sharded_data(), cluster=farm.client)
-    assert held == [1, 1]
-    n_items = sharded_data().taggings["item"].n_unique()
-    assert moved[0] < 2 * n_items * 8 * 2 + 20_000 < 2 * 70_000  # the counts by item, both ways
+    data = taglore.Folksonomy(planted.taggings(70_000, n_items=5000))
+    LDA(n_topics=16, n_sweeps=3, shards=6).fit(data, cluster=farm.client)
+    assert sum(held) == 6
+    assert min(held) >= 2
+    (of_caller, between), table = moved[0], 5000 * 16 * 2
+    assert of_caller < table / 8
+    assert table / 8 < between < 2.2 * table  # each worker sends it once, and not once a shard
+
+
+def local_cluster(**options):
+    """Its workers are threads of this process, which start at once."""
+    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    return LocalCluster(threads_per_worker=1, silence_logs=logging.CRITICAL, **local, **options)
+
+
+def slowly(monkeypatch, seconds):
+    """The caller pauses between two sweeps, as the default fit does between two models."""
+    at_call(monkeypatch, loop.Run, "_sweep", 3, lambda: time.sleep(seconds))
+
+
+def test_a_scheduler_does_not_take_training_for_idleness(demo, tmp_path, monkeypatch):
+    model = ITM(n_sweeps=10)
+    expected = saved(model.fit(demo), tmp_path)
+    slowly(monkeypatch, 4)
+    monkeypatch.setattr(leases, "_LENGTH", 2.5)  # so that they have to be renewed
+    monkeypatch.setattr(leases, "_RENEWAL", 0.5)
+    monkeypatch.setattr(leases, "_CHECK_EVERY", 0.1)
+    with local_cluster(n_workers=1, scheduler_kwargs={"idle_timeout": "2s"}) as idle:
+        assert saved(model.fit(demo, cluster=idle), tmp_path) == expected
+        deadline = time.monotonic() + 60
+        while idle.scheduler.status.name == "running":  # as it should, once the fit is over
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+
+@pytest.mark.parametrize(("minimum", "n_workers"), [(0, 0), (1, 2)])
+def test_an_adaptive_cluster_starts_a_worker_and_retires_none(
+    minimum, n_workers, demo, tmp_path, monkeypatch, caplog
+):
+    model = ITM(n_sweeps=10, chains=2)
+    expected = saved(model.fit(demo), tmp_path)
+    slowly(monkeypatch, 2)
+    with local_cluster(n_workers=n_workers) as adaptive, Client(adaptive) as client:
+        start = partial(adaptive.adapt, minimum=minimum, maximum=2, interval="100ms")
+        at_call(monkeypatch, loop.Run, "_sweep", 1, start) if n_workers else start()
+        assert saved(model.fit(demo, cluster=client), tmp_path) == expected
+        deadline = time.monotonic() + 60
+        while len(adaptive.scheduler.workers) > minimum:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+    assert "Lost the worker" not in caplog.text
+
+
+def test_the_caller_may_be_another_kind_of_machine(demo, farm, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "AMD64")
+    assert LDA(n_sweeps=2).fit(demo, cluster=farm.client).n_sweeps_ == 2
 
 
 def test_a_worker_killed_in_training_costs_only_time(farm, tmp_path, monkeypatch, caplog):

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare, kstest
 
 from taglore.kernels.hdp import draw_tables
-from taglore.models.itm import dirichlet, split_merge
+from taglore.models.itm import dirichlet, moves, split_merge
 from taglore.models.itm.dirichlet import Hierarchical
 from taglore.models.itm.gibbs import Chain
 from taglore.models.itm.hdp import GrowingSampler
@@ -176,6 +176,24 @@ def test_counts_and_log_joint_equal_a_recount(concentrations):
             np.testing.assert_array_equal(sampler.summed_counts(side)[number], seated)
         assert row["log_joint"] == pytest.approx(expected)
         assert row["n_topics"] == len(set(chain.labels[0])) > 1
+
+
+def test_moves_that_are_tried_on_a_sample_reach_every_token(monkeypatch):
+    """Two subjects start in one topic, and a third in two."""
+    monkeypatch.setattr(moves, "MOST_TOKENS", 3000)
+    random = np.random.default_rng(0)
+    items = np.arange(12_000) // 20
+    corpus = reference.corpus_of(
+        {"item": items, "tag": items % 3 * 10 + random.integers(10, size=len(items))}
+    )
+    subjects = corpus.item_codes[corpus.item] % 3
+    start = np.where(subjects < 2, 0, 1 + random.integers(2, size=len(items))).astype(np.uint16)
+    chain = Chain([start], [Hierarchical(0.1, 1, np.ones(3) / 3)], 0.01)
+    options = {"seed": 0, "learn_priors": False, "caps": [3], "plan": SHARDED}
+    sampler = GrowingSampler(corpus, [chain], Threads(1), **options)
+    sampler.split_and_merge(0)
+    (labels,) = sampler.chains()[0].labels
+    assert len({*zip(subjects.tolist(), labels.tolist(), strict=True)}) == len({*labels}) == 3
 
 
 @both

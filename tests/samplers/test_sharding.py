@@ -3,16 +3,18 @@
 import numba
 import numpy as np
 import planted
+import polars as pl
 import pytest
 import reference
 from scipy.stats import chisquare
 
 from taglore.kernels import simd
 from taglore.models.itm import shard
-from taglore.models.itm.layout import Plan
+from taglore.models.itm.layout import PANEL_TAGS, Plan, TagPartition
 from taglore.runtime.executor import Threads
 
 SHARDED = Plan(shards=4, streams=8, sparse_from=40)
+WITH_SHARED_TAGS = Plan(shards=16, streams=8, sparse_from=40)
 MODELS = [
     pytest.param([11], [0.3, 0.05], id="LDA"),
     pytest.param([11, 3], [0.3, 0.2, 0.05], id="ITM"),
@@ -21,7 +23,13 @@ MODELS = [
 
 @pytest.fixture(scope="module")
 def corpus():
-    return reference.corpus_of(planted.taggings(2500, words=30))
+    """Two of its tags are so common that many shards share them."""
+    row, taggings = pl.int_range(pl.len()), planted.taggings(2500, words=30)
+    tag = pl.when(row % 5 == 0).then(pl.lit("a")).when(row % 19 == 0).then(pl.lit("z"))
+    return reference.corpus_of(taggings.with_columns(tag=tag.otherwise("tag")))
+
+
+plans = pytest.mark.parametrize("plan", [SHARDED, WITH_SHARED_TAGS], ids=["owned", "shared"])
 
 
 @numba.njit
@@ -39,9 +47,10 @@ def run(corpus, n_labels, priors, sweeps, **options):
     return sampler, rows
 
 
+@plans
 @pytest.mark.parametrize(("n_labels", "priors"), MODELS)
-def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors):
-    sampler, rows = run(corpus, n_labels, priors, 5, plan=SHARDED, chains=2, learn_priors=True)
+def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors, plan):
+    sampler, rows = run(corpus, n_labels, priors, 5, plan=plan, chains=2, learn_priors=True)
     sampler.keep()
     for number, (chain, row) in enumerate(zip(sampler.chains(), rows, strict=True)):
         assert row["log_joint"] == pytest.approx(reference.log_joint(corpus, chain))
@@ -55,8 +64,9 @@ def test_counts_and_log_joint_equal_a_recount(corpus, n_labels, priors):
 
 @pytest.mark.parametrize(("n_labels", "priors"), MODELS)
 @pytest.mark.parametrize(("kind", "threads"), [(Threads, 3), (reference.Elsewhere, 1)])
-def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, threads):
-    options = {"plan": SHARDED, "chains": 2, "learn_priors": True}
+@plans
+def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, threads, plan):
+    options = {"plan": plan, "chains": 2, "learn_priors": True}
     expected, expected_rows = run(corpus, n_labels, priors, 4, **options)
     with kind(threads) as executor:
         actual, rows = run(corpus, n_labels, priors, 4, executor=executor, **options)
@@ -75,6 +85,8 @@ def plain_visit(this, one, visit):
     for bounds in this.panels.bounds:
         by_tag = np.zeros((tokens.word.max() + 1, width))
         np.add.at(by_tag, (tokens.word[bounds[0] : bounds[-1]], label[bounds[0] : bounds[-1]]), 1)
+        shared = visit.shared[1:].reshape(-1, width)
+        by_tag[PANEL_TAGS * this.n_contexts :][: len(shared)] = shared
         start, end = bounds[block : block + 2]
         for first in range(start, end, streams):
             batch = np.arange(first, min(first + streams, end))
@@ -99,8 +111,9 @@ def pick(weights, uniform):
     return np.searchsorted(weights.cumsum(), uniform * weights.sum(), side="right")
 
 
+@pytest.mark.parametrize("n_shards", [4, 8])
 @pytest.mark.parametrize(("n_labels", "priors"), MODELS)
-def test_dense_visits_equal_a_plain_loop(corpus, n_labels, priors, monkeypatch):
+def test_dense_visits_equal_a_plain_loop(corpus, n_labels, priors, n_shards, monkeypatch):
     resample, visited = shard.resample, []
 
     def checked(one, visit):
@@ -112,8 +125,20 @@ def test_dense_visits_equal_a_plain_loop(corpus, n_labels, priors, monkeypatch):
         return reply
 
     monkeypatch.setattr(shard, "resample", checked)
-    run(corpus, n_labels, priors, 1, plan=Plan(shards=4, streams=8, sparse_from=np.inf))
-    assert len(set(visited)) == len(visited) == 4 * 4 * len(n_labels)
+    run(corpus, n_labels, priors, 1, plan=Plan(n_shards, streams=8, sparse_from=np.inf))
+    assert len(set(visited)) == len(visited) == n_shards**2 * len(n_labels)
+
+
+def test_a_common_tag_does_not_make_one_shard_the_slowest(corpus):
+    partition = TagPartition.balanced(corpus.sizes.tags, 16)
+    assert len(partition.shared) == 2
+    codes = corpus.item_codes[corpus.item], corpus.user_codes[corpus.user]
+    assert np.bincount(partition.shards_of(corpus.tag, *codes)).max() < 1.25 * len(corpus) / 16
+
+
+def test_the_shards_keep_growing_with_the_data():
+    sizes = 19_999, 70_000, 2e6, 1e7, 1e8, 2e9, 1e11
+    assert [Plan.for_size(size).shards for size in sizes] == [1, 2, 4, 16, 32, 128, 256]
 
 
 def test_sparse_streams_each_draw_from_their_own_conditional():

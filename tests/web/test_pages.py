@@ -73,6 +73,16 @@ def test_every_link_leads_to_a_page_whatever_the_model(kind, client, client_for,
     assert bool(re.search("Fit again|this data has none", item)) == (train not in (None, one_row))
 
 
+@pytest.mark.filterwarnings("ignore:Without its rows")
+@pytest.mark.parametrize("kind", ["default", "HDPITM", "HybridPLSA"])
+def test_every_link_leads_to_a_page_without_the_rows(kind, client_for, demo, demo_lore, tmp_path):
+    (KINDS[kind](demo) if KINDS[kind] else demo_lore).save(tmp_path / "m.lore", rows=False)
+    client = client_for(tmp_path / "m.lore", journal=tmp_path / "events.db")
+    failed = {address for address, page in crawl(client).items() if page.is_error}
+    assert failed <= {"/interest?id=0"}
+    assert "that they have not had" not in client.get("/user?id=driver-1").text
+
+
 def test_a_page_shows_the_answers_that_python_gives(client, demo_lore):
     def linked(address, kind):
         return re.findall(rf'href="/{kind}\?id=([^"]*)"', client.get(address).text)

@@ -86,21 +86,19 @@ def _checks_of(
     """A row for each answer. Its number of fans is added to its reasons."""
     (tag,) = query.tags.tolist()
     items = catalog.cells_of_tag(tag)[0]
-    fans = catalog.fans_of(tag)
+    fans, has_rows = catalog.fans_of(tag), not catalog.data.marginals
     name = catalog.data.tags.listed[tag]
     by_chain, popularity = scorer.score_chains(query, items), catalog.popularity[items]
     steadiness, caution = stability(by_chain, popularity), None
     if not np.ptp(by_chain):  # so it is popularity that orders them
         steadiness, caution = None, "thin"
-    elif np.count_nonzero(fans) < _FEWEST_FANS or len(items) < _FEWEST_ITEMS:
+    elif (has_rows and np.count_nonzero(fans) < _FEWEST_FANS) or len(items) < _FEWEST_ITEMS:
         caution = "thin"
     elif steadiness is not None and steadiness < _LEAST_STABLE:
         caution = "unstable"
     for found, n in zip(ranked.reasons, catalog.audience[ranked.answers] @ fans, strict=True):
-        found[:0] = (
-            Reason("tag", name, name),
-            Reason("users", None, f"chosen by {counted(int(n), 'fan')}"),
-        )
+        of_fans = Reason("users", None, f"chosen by {counted(int(n), 'fan')}")
+        found[:0] = Reason("tag", name, name), *[of_fans] * has_rows
     ranks = np.empty(len(items), np.int64)
     ranks[np.argsort(-popularity, kind="stable")] = np.arange(1, len(items) + 1)
     shown = ranks[items.searchsorted(ranked.answers)].tolist()

@@ -1,5 +1,6 @@
 """The questions `similar`, `search` and `recommend`."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ from taglore.data import needs
 from taglore.data.catalog import Catalog
 from taglore.data.terms import as_string
 from taglore.data.vocabulary import as_name
-from taglore.errors import SettingError, UnsupportedJobError
+from taglore.errors import DataWarning, SettingError, UnsupportedJobError
 from taglore.ranking.rank import rank
 from taglore.ranking.scorer import NONE, Query, Scorer
 
@@ -139,6 +140,8 @@ def search(
             tags=known, user=find.active_user(given["user"]), text=_text_of(given, text is not None)
         )
         basis = find.basis if len(known) or query.text else "popular"
+        if basis == "model" and query.user is not None and catalog.data.lacks_item_tags:
+            basis = "partial"  # since the user's taste is not known either, but only their wording
         requests.append(options.request(given, query, basis))
     return item_frame(catalog, rank(scorer, requests, catalog.popularity))
 
@@ -194,6 +197,12 @@ def recommend(
     for given in queries:
         query = _user_profile(catalog, find := options.lookup(), given)
         requests.append(options.request(given, query, find.basis))
+    may_repeat = (
+        one["user"] is not None and not (one["exclude"] or one["repeats"]) for one in queries
+    )
+    if catalog.data.marginals and any(may_repeat):
+        message = "Without its rows, the model cannot leave out what a user has had. Give exclude."
+        warnings.warn(message, DataWarning, stacklevel=2)
     users = [None if given["user"] is None else as_name(given["user"]) for given in queries]
     return item_frame(catalog, rank(scorer, requests, catalog.popularity), user=users)
 
@@ -226,7 +235,7 @@ def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Quer
     return Query(
         np.setdiff1d(items, own),
         tags,
-        user if len(own) else None,
+        user if user is not None and catalog.is_active(user) else None,
         seen=np.setdiff1d(seen, own) if repeats else np.union1d(items, seen),
         recent=recent,
         repeats=bool(repeats),

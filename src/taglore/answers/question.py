@@ -220,6 +220,8 @@ class Options:
 
     def _variety(self, given: dict[str, Any]) -> Variety | None:
         diversity = _checks.number("diversity", given["diversity"] or 0, least=0, most=1)
+        if diversity:
+            self._catalog.data.check_item_tags("diversity needs")
         if not isinstance(most := given["max_per"], Mapping | None):
             raise SettingError(
                 f"max_per maps a column to a number, as in {{'brand': 2}}, not {most!r:.60}."

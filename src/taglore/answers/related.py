@@ -30,6 +30,8 @@ class Correlations(NamedTuple):
 def answer_related(
     catalog: Catalog, known: Correlations | None, tag: Any, n: Any, on_unknown: str, *, shrunk: bool
 ) -> pl.DataFrame:
+    catalog.data.check_item_tags("Related tags need")
+    known = None if shrunk and catalog.data.marginals else known  # whose evidence is in the rows
     strict, names, rows = is_strict(on_unknown), catalog.data.tags.names, []
     for query, asked in enumerate(zipped(tag=one_or_many(tag), n=one_or_many(n))):
         count = _checks.whole_number("n", asked["n"], least=1)

@@ -68,6 +68,8 @@ def suggest(
     strict = is_strict(on_unknown)
     requests = []
     _checks.one_of("new_only", new_only, (True, False))
+    if new_only:
+        catalog.data.check_item_tags("new_only needs")
     if item is None and user is None and text is None:
         raise SettingError("suggest takes an item, a user or a text, or several of them.")
     if user is not None and "user" in scorer.ignores:
@@ -111,6 +113,7 @@ def missing(self: Answerer, n: int = 100) -> pl.DataFrame:
     """
     catalog, scorer, data = self._catalog, self._scorer("suggest"), self._catalog.data
     count, rows, reasons = _checks.whole_number("n", n, least=1), list[tuple[object, ...]](), []
+    data.check_item_tags("Missing tags need")
     settled = {*catalog.decided_tags(ADD, REJECT), *catalog.decided_tags(REMOVE, ACCEPT)}
     if scorer not in _fitting_tags:
         _fitting_tags[scorer] = _surest_first(catalog, scorer)

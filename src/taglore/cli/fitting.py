@@ -14,7 +14,8 @@ from taglore.cli.long_runs import noting_warnings
 from taglore.cli.subjects import read_text
 from taglore.cli.terminal import aligned, note
 from taglore.comparison import evaluate
-from taglore.data.folksonomy import Folksonomy, unwrap
+from taglore.data.encoded import Encoded
+from taglore.data.folksonomy import Folksonomy
 from taglore.data.report import counted
 from taglore.errors import SettingError
 from taglore.evaluation.verdicts import TOO_LITTLE
@@ -22,8 +23,9 @@ from taglore.lore import Lore, fit, trained_of
 from taglore.models import HDP, ITM, MODELS, LabeledLDA
 from taglore.models.fsm.models import ScoringModel
 from taglore.models.itm.topic_model import TopicModel
-from taglore.models.model import Model
+from taglore.models.model import Model, fitted
 from taglore.models.training import MOST_LABELS
+from taglore.scanning.scan import Scan
 from taglore.tasks.config import checked_config
 
 Trainer = Callable[..., Lore | Model[Any]]
@@ -89,16 +91,18 @@ def _names(texts: list[str] | None) -> list[str] | None:
     return [name.strip().lower() for text in texts for name in text.split(",")] if texts else None
 
 
-def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
+def fit_and_save(given: Folksonomy | Scan, train: Trainer, path: Path, *, rows: bool) -> None:
     # Training may reject data without taggings, and that error should be the only line printed.
-    has_taggings = data.report.taken["taggings"] > 0
-    if has_taggings:
-        note(*data.report.lines())
+    report = given.report if isinstance(given, Folksonomy) else None
+    is_reported = bool(report and report.taken["taggings"])
+    if report and is_reported:
+        note(*report.lines())
     started = time.perf_counter()
     with noting_warnings():
-        trained = train(data)
-    trained.save(path)
-    if not has_taggings:
+        trained = train(given)
+    trained.save(path, rows=rows)
+    data = (trained_of(trained) if isinstance(trained, Lore) else fitted(trained)).catalog.data
+    if not is_reported:
         note(*data.report.lines())
     note(*(_describe_blends(trained) if isinstance(trained, Lore) else _describe_run(trained)))
     note(f"Wrote {path} after {time.perf_counter() - started:.0f} s of training.")
@@ -110,7 +114,7 @@ def fit_and_save(data: Folksonomy, train: Trainer, path: Path) -> None:
         note(f"Try: {shlex.join(['taglore', 'topics', str(path)])}")
     if isinstance(trained, Lore) and "search" in jobs:
         note(f"Try: {shlex.join(['taglore', 'search', str(path), '--text', 'a few words'])}")
-    if "recommend" in jobs and len(users := unwrap(data).users.names) > 1:
+    if "recommend" in jobs and len(users := data.users.names) > 1:
         note(f"Try: {shlex.join(['taglore', 'recommend', str(path), users[0]])}")
 
 
@@ -152,11 +156,14 @@ def _describe_run(model: Any) -> Iterator[str]:
             yield f"The {noun}s grew to their cap, which --max-{noun}s raises."
 
 
-def _most_used_item(data: Folksonomy) -> str:
+def _most_used_item(encoded: Encoded) -> str:
     """Its title if that is unambiguous, or else its id."""
-    encoded = unwrap(data)
     table = encoded.interactions if encoded.taggings.is_empty() else encoded.taggings
-    code = int(table["item"].mode().sort()[0]) if len(table) else 0
+    code = (
+        int(table["item"].mode().sort()[0])
+        if len(table)
+        else int(encoded.tokens_by("item").argmax())
+    )
     title, names = encoded.titles[code], encoded.items.names
     is_unique = title is not None and (pl.concat([encoded.titles, names]) == title).sum() == 1
     return str(title if is_unique else names[code])

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from taglore.cli.subjects import ItemNames
     from taglore.data.encoded import Encoded
     from taglore.data.folksonomy import Folksonomy
+    from taglore.data.tags import TagRules
     from taglore.lore import Lore
+    from taglore.readers.context import ReadContext
+    from taglore.scanning.scan import Scan
 
 
 def repeatable(metavar: str, help_text: str, name: str = "") -> Any:
@@ -300,21 +303,33 @@ class ReadOptions:
 
     def read(self, model: "Encoded | None" = None) -> "Folksonomy":
         """Read the data. The options that a `model` remembers fill in those that are not given."""
+        from taglore.readers.sources import read_with
+
+        reading, rules = self._context_and_rules()
+        if model is not None:
+            reading = reading.remembering(model.read_options)
+            reading.columns.expected = model.attributes.columns[1:]
+        return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
+
+    def scan(self) -> "Scan":
+        from taglore.scanning.scan import Scan
+
+        for name in ("sql", "user_per_file", "tagger_cap"):
+            if getattr(self, name):
+                raise SettingError(f"--{name.replace('_', '-')} does not work with --scan.")
+        return Scan.of(self.sources, *self._context_and_rules(), self.min_rating)
+
+    def _context_and_rules(self) -> tuple["ReadContext", "TagRules"]:
         from taglore.data.tags import TagRules
         from taglore.readers.columns import ColumnChoice
         from taglore.readers.context import ReadContext
-        from taglore.readers.sources import read_with
 
         pairs = [pair for group in self.columns or [] for pair in group.split(",")]
         columns = _pairs("--columns", pairs, may_be_empty=True)
         merges = _pairs("--merge-tags", self.merge_tags or [])
         rules = TagRules.checked(self.fold_case, self.ignore_tags, merges, self.min_tag_count)
         how = self.encoding, self.decimal, self.day_first, self.tag_separator, self.user_per_file
-        reading = ReadContext(ColumnChoice(columns), *how)
-        if model is not None:
-            reading = reading.remembering(model.read_options)
-            reading.columns.expected = model.attributes.columns[1:]
-        return read_with(reading, self.sources, self.sql, rules, self.min_rating, self.tagger_cap)
+        return ReadContext(ColumnChoice(columns), *how), rules
 
 
 @dataclass(frozen=True)

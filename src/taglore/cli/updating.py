@@ -20,7 +20,7 @@ from taglore.data.lineage import Lineage
 from taglore.data.ratings import count_ratings, rating_notes
 from taglore.data.report import counted
 from taglore.data.revising import knows, n_given, refuse_missed_users
-from taglore.errors import DataError, NoRowsError
+from taglore.errors import DataError, NoRowsError, SettingError
 from taglore.lore import Lore, load, trained_of
 from taglore.storage.journal import Journal
 
@@ -31,16 +31,21 @@ _OUTPUT_HINT = "If that is meant, name the file to write with -o."
 class Revision:
     """Loads a model file, and writes its next version to `output` or else in place."""
 
-    def __init__(self, model: Path, output: Path | None, journal: Path | None) -> None:
+    def __init__(
+        self, model: Path, output: Path | None, journal: Path | None, *, rows: bool | None = None
+    ) -> None:
         self._model, self._output, self._journal = model, output, journal
         self._lore, self._started = load(model), time.perf_counter()
         self._old = trained_of(self._lore).catalog.data
+        self._keeps_rows = not self._old.marginals if rows is None else rows
+        if rows is False and not self._old.marginals and output is None:
+            raise SettingError(f"--no-rows would remove the rows from {model}. {_OUTPUT_HINT}")
 
     def update(self, source: ReadOptions, mode: Any, **how: Any) -> None:
         data = self._read(source, mode) if source.sources else None
         if data is None and self._journal is None:
             is_in_place = (self._output or self._model).resolve() == self._model.resolve()
-            return None if is_in_place else self._save(self._lore)
+            return None if is_in_place and self._keeps_rows else self._save(self._lore)
         with noting_warnings():
             updated = self._lore.update(data, mode=mode, journal=self._journal, **how)
         before, after = (trained_of(lore).tasks for lore in (self._lore, updated))
@@ -126,7 +131,7 @@ class Revision:
 
     def _save(self, lore: Lore) -> None:
         path = self._output or self._model
-        lore.save(path)
+        lore.save(path, rows=self._keeps_rows)
         note(_changes(self._old, trained_of(lore).catalog.data))
         note(f"Wrote {path} after {time.perf_counter() - self._started:.0f} s.")
 

@@ -130,6 +130,12 @@ class Catalog:
         return np.diff(self.user_items.indptr)
 
     @property
+    def n_taggers(self) -> NDArray[np.integer]:
+        """[item]: how many known users tagged it."""
+        sums = self.data.marginals
+        return sums.n_taggers if sums else np.diff(matrices.taggers(self.data).indptr)
+
+    @property
     def n_cells(self) -> int:
         """The distinct pairs of an item with a user of its audience, or with a tag."""
         sums = self.data.marginals

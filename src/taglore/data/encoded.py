@@ -142,10 +142,17 @@ class Encoded:
     def check_rows(self, subject: str) -> None:
         """`subject` starts the message, as in "Senses need"."""
         if self.marginals:
-            raise UnsupportedJobError(f"{subject} the training rows, which this model lacks.")
+            raise UnsupportedJobError(
+                f"{subject} the training rows, which this model lacks. An update with all of the "
+                "data brings them back."
+            )
+
+    @property
+    def lacks_item_tags(self) -> bool:
+        return self.n_taggings > 0 and self.taggings.is_empty()
 
     def check_item_tags(self, subject: str) -> None:
-        if self.n_taggings and self.taggings.is_empty():
+        if self.lacks_item_tags:
             raise UnsupportedJobError(
                 f"{subject} each item's tags, which a model lacks if its workers read the rows."
             )

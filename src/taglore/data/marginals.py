@@ -20,12 +20,13 @@ class Marginals(NamedTuple):
     tag_uses: NDArray[np.float64]  # counts that are not damped
     n_users: Sums  # by item: its audience
     n_items: Sums  # by user: what they tagged or liked
+    n_taggers: Sums  # by item
     n_tags: Sums  # by item
     n_tagged: Sums  # by tag: its items
 
     def padded(self, n_items: int, n_tags: int) -> "Marginals":
         """For vocabularies that have grown."""
-        sizes = dict.fromkeys(("item_sizes", "n_users", "n_tags"), n_items)
+        sizes = dict.fromkeys(("item_sizes", "n_users", "n_taggers", "n_tags"), n_items)
         sizes |= dict.fromkeys(("tag_sizes", "tag_uses", "n_tagged"), n_tags)
         sums: dict[str, Any] = self._asdict()
         sums |= {name: np.pad(sums[name], (0, n - len(sums[name]))) for name, n in sizes.items()}

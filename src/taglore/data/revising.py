@@ -184,6 +184,7 @@ def _lower_case_tags(data: Encoded, users: Iterable[str]) -> Encoded:
 
 def _decode(data: Encoded) -> list[Part]:
     """Decodes the data to rows of names, with tags in their original spellings."""
+    data.check_rows("Changing the data needs")
     names = {"item": data.items.names, "user": data.users.names, "tag": data.tags.names}
     tables = {"taggings": data.taggings, "interactions": data.interactions, "items": data.details}
     if (others := data.spellings) is not None and len(others):

@@ -14,7 +14,11 @@ def marginals_of(catalog: Catalog) -> Marginals:
     data, marks = catalog.data, catalog.tag_counts
     by_item, by_tag, by_user = map(data.tokens_by, ("item", "tag", "user"))
     by_name = catalog.n_users, np.bincount(catalog.audience.indices, minlength=len(data.users))
-    cells = np.diff(marks.indptr), np.bincount(marks.indices, minlength=len(data.tags))
+    cells = (
+        catalog.n_taggers,
+        np.diff(marks.indptr),
+        np.bincount(marks.indices, minlength=len(data.tags)),
+    )
     sums = by_item, by_tag, by_user, catalog.tag_uses
     wide = (counts.astype(np.int64) for counts in (*by_name, *cells))
     return Marginals(data.n_taggings, data.n_interactions, *sums, *wide)

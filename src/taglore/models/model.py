@@ -38,7 +38,7 @@ from taglore.models.training import Settings, TrainingInput, WarmStart
 from taglore.ranking.scorer import Scorer
 from taglore.runtime.checkpoint import NO_CHECKPOINT, ROWS
 from taglore.runtime.runtime import Runtime
-from taglore.scanning.scan import Scan, as_scan
+from taglore.scanning.scan import NEEDS_ROWS_HERE, Scan, as_scan
 from taglore.storage import saving
 
 if TYPE_CHECKING:
@@ -212,10 +212,7 @@ class Model(ABC, Generic[Result]):
     def _scanning(self, scan: Scan, cluster: Any) -> Iterator[tuple[Any, "ScannedRows"]]:
         """Connect, and have the workers read the rows' names and sums."""
         if not self._can_scan:
-            raise UnsupportedJobError(
-                f"{type(self).__name__} needs its rows on this machine: use taglore.read. Workers "
-                "can read them for LDA, ITM, HDP, HDPITM and HybridPLSA."
-            )
+            raise UnsupportedJobError(f"{type(self).__name__} {NEEDS_ROWS_HERE}")
         if cluster is None:
             raise SettingError("Workers read a scan or a Dask DataFrame, so give a cluster too.")
         _checks.one_of("counts", self.counts, get_args(Counting))

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
-from distributed import secede, wait
+from distributed import secede
 
 from taglore.runtime.workers import live_workers
 
@@ -48,7 +48,8 @@ class Leases:
         with suppress(OSError, RuntimeError, CancelledError):  # they end by themselves too
             places = {lease.address for lease in self._held} - {None}
             ends = [self._submit(place, _end) for place in places]
-            wait([*ends, *(one.task for one in self._held if one.address)], timeout=_CHECK_EVERY)
+            for task in *ends, *(lease.task for lease in self._held if lease.address):
+                task.exception(timeout=_CHECK_EVERY)
         self._held = []  # Dask forgets a task with its last future
 
     def renew(self, addresses: Iterable[str]) -> None:

@@ -6,11 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from taglore.data.folksonomy import checked_min_rating
+from taglore.data.encoded import Encoded
+from taglore.data.folksonomy import Folksonomy, checked_min_rating, unwrap
 from taglore.data.tags import TagRules
-from taglore.errors import DataError
+from taglore.errors import DataError, UnsupportedJobError
 from taglore.readers.columns import ColumnChoice
 from taglore.readers.context import ReadContext
+
+NEEDS_ROWS_HERE = (
+    "needs the rows on this machine: use taglore.read. Workers read them only to fit an LDA, ITM, "
+    "HDP, HDPITM or HybridPLSA."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,13 @@ def as_scan(data: Any, *, has_cluster: bool) -> Scan | None:
     if has_cluster and isinstance(data, str | os.PathLike):
         return scan(data)
     return data if isinstance(data, Scan) else None
+
+
+def rows_here(data: Folksonomy, subject: str) -> Encoded:
+    """`subject` starts the message for rows that are not on this machine."""
+    if isinstance(data, Scan) or _is_dask_frame(data):
+        raise UnsupportedJobError(f"{subject} {NEEDS_ROWS_HERE}")
+    return unwrap(data)
 
 
 def _is_dask_frame(value: Any) -> bool:

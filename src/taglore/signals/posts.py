@@ -62,8 +62,7 @@ class ItemTags(_PostSignal):
     def shares(self) -> csr_array:
         """[item, tag]: the share of the item's posts that have it, had there been one more."""
         counts = self.catalog.tag_counts
-        n_taggers = np.diff(matrices.taggers(self.catalog.data).indptr)
-        n_posts = np.maximum(counts.max(axis=1).toarray(), n_taggers)
+        n_posts = np.maximum(counts.max(axis=1).toarray(), self.catalog.n_taggers)
         return matrices.scaled(counts, rows=1 / (n_posts + 1))
 
 

@@ -98,7 +98,9 @@ def _from_1_to_2(old: State) -> State:
     for model in old["models"].values():  # priors were symmetric, and these parts were not kept
         model["classes"] = None
         if "posterior" in model:
-            model["posterior"].update(tag_scales=None, words=None, tag_counts=None)
+            model["posterior"].update(
+                tag_scales=None, words=None, tag_counts=None, user_topics=None
+            )
         if "credits" in model and "tag_words" not in model:
             model["parameters"] = {}
         if "tag_words" in model:

@@ -128,7 +128,9 @@ class Trained:
 
     def unsupported(self, name: str) -> UnsupportedJobError:
         title = task_named(name).title if name in TASKS else name.capitalize()
-        if need := unmet_needs(self.catalog)[name]:
+        if self.catalog.data.marginals and self.tasks:
+            return UnsupportedJobError(f"{title} are not in this model, which lacks its rows.")
+        if not self.catalog.data.marginals and (need := unmet_needs(self.catalog)[name]):
             return UnsupportedJobError(f"{title} need {need}; this data has none.")
         return UnsupportedJobError(
             f"{title} are not in this model, which was trained only for "
@@ -192,6 +194,8 @@ class Trained:
         return cls(Context(catalog, context.models, context.states), tasks, history)
 
     def _why_start_over(self, catalog: Catalog, lineage: Lineage) -> str | None:
+        if lineage.old.marginals:
+            return "the model lacks its rows"
         growth = max(lineage.new.n_rows, 1) / max(self.history.n_rows, 1)
         before = unmet_needs(self.catalog)
         for name, need in unmet_needs(catalog).items():

@@ -111,6 +111,9 @@ class Site:
         """
         data, catalog, seen = self.data, self.catalog, self.catalog.user_seen
         has_users, n_cells = len(data.users), np.diff(catalog.tag_counts.indptr)
+        n_tagged = np.diff(catalog.tag_items.indptr)
+        if sums := data.marginals:
+            n_cells, n_tagged = sums.n_tags, sums.n_tagged
 
         def table(names: Vocabulary, sizes: Any, n_seen: Any, titles: Any = None) -> pl.DataFrame:
             is_rated = self.has_ratings and n_seen is not None
@@ -122,7 +125,7 @@ class Site:
             "item": table(
                 data.items, catalog.n_users if has_users else n_cells, n_viewers, data.titles
             ),
-            "tag": table(data.tags, np.diff(catalog.tag_items.indptr), None),
+            "tag": table(data.tags, n_tagged, None),
             "user": table(data.users, catalog.n_items, np.diff(seen.indptr)),
         }
 

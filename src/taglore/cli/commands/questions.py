@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from taglore.cli import options, tables
 from taglore.cli.options import repeatable
+from taglore.cli.terminal import note
 from taglore.errors import SettingError, UnsupportedJobError
 
 if TYPE_CHECKING:
@@ -136,6 +137,8 @@ def recommend(
     if everything:
         asked = trained_of(lore).catalog.data.users.names.to_list()
     out.write_each(asked, n, ask, table)
+    if trained_of(lore).catalog.data.marginals and any(asked) and not repeats:
+        note("Without its rows, the model cannot leave out what a user has had.")
 
 
 def best(

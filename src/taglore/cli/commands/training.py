@@ -101,8 +101,15 @@ def fit(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     run_options: options.RunOptions,
+    scan: Annotated[
+        bool,
+        Option("--scan", help="With --cluster and --model: the workers read DATA's parts."),
+    ] = False,
+    rows: Annotated[bool, Option(help="Whether the model file holds the training rows.")] = True,
 ) -> None:
     """Learn from tagging data, and write a model file."""
+    if scan and not (model and run_options.cluster and not corpus.documents):
+        raise SettingError("--scan needs a --cluster and a --model, and takes no --documents.")
     assigned = options.named_values("--set", assignments or [])
     files = settings.vectors, corpus.vocabulary, *map(assigned.get, ("vectors", "similarity"))
     inputs = [*data.paths, *blend.paths, *(Path(f) for f in files if isinstance(f, str | Path))]
@@ -117,7 +124,8 @@ def fit(
             assigned["vocabulary"] = words
         given = flags, assigned, blend.arguments()
         train = fitting.trainer(model, jobs, *given, seed=seed, threads=threads)
-        fitting.fit_and_save(read or data.read(), partial(train, **arguments), output)
+        given_data = data.scan() if scan else read or data.read()
+        fitting.fit_and_save(given_data, partial(train, **arguments), output, rows=rows)
 
 
 def evaluate(
@@ -163,6 +171,10 @@ def update(
         bool, Option("--refit", help="Train from scratch, with the model's settings.")
     ] = False,
     output: Destination = None,
+    rows: Annotated[
+        bool | None,
+        Option(help="Whether the new file holds the training rows; by default if MODEL does."),
+    ] = None,
     threads: options.Threads = None,
     run_options: options.RunOptions,
 ) -> None:
@@ -170,13 +182,13 @@ def update(
 
     The model remembers the options that its data was read with, apart from --sql.
     """
-    if not (data.sources or journal):
+    if not (data.sources or journal or rows is False):
         raise SettingError("Give the DATA to update from, a --journal, or both.")
     inputs = [*data.paths, *filter(None, [journal])]
     with long_run("update", output or model, run_options, *inputs) as arguments:
         from taglore.cli.updating import Revision
 
-        revision = Revision(model, output, journal)
+        revision = Revision(model, output, journal, rows=rows)
         revision.update(data, mode, refit=refit, threads=threads, **arguments)
 
 

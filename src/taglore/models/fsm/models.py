@@ -79,7 +79,10 @@ class ScoringModel(Model[FeatureScores]):
     def n_left_out_(self) -> int:
         """The (user, item) pairs that played no part, since their item has no tag."""
         catalog = self._catalog
-        return int(np.diff(catalog.audience.indptr)[catalog.item_sizes == 0].sum())
+        return int(catalog.n_users[catalog.item_sizes == 0].sum())
+
+    def _state_without_rows(self) -> dict[str, Any]:
+        return self._fitted.state() | {"token_tags": None}
 
     def _parameter(self, name: str) -> Any:
         if name not in self._fitted.parameters:
@@ -156,6 +159,7 @@ class PFSM(ScoringModel):
     def assignments(self, chain: int = 0) -> pl.DataFrame:
         """A row a token: its `user` and `item`, and the `tag` that the last sweep gave it."""
         catalog, tags = self._catalog, self._fitted.token_tags
+        catalog.data.check_rows("Assignments need")
         assert tags is not None
         chain = _checks.whole_number("chain", chain, least=0, most=len(tags) - 1)
         items, users = tokens_of(catalog.choice_tokens)

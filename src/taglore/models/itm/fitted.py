@@ -194,10 +194,17 @@ class TopicSearch(_ItemScorer):
 
     def log_preference(self, user: int) -> Scores:
         """For each item, the log of its topics' mean lift."""
-        own = self._catalog.items_of(user)
-        counts = self._unfolded(self._mixes[own].sum(axis=0)) + _AVERAGE_ITEMS * self._shares
-        lift = counts / (len(own) + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
+        own, stored = self._catalog.items_of(user), self._posterior.user_topics
+        sums, n_own = self._mixes[own].sum(axis=0), len(own)
+        if stored is not None and user < stored.shape[0]:
+            sums, n_own = stored[[user]].toarray().ravel(), self._catalog.n_items[user]
+        counts = self._unfolded(sums) + _AVERAGE_ITEMS * self._shares
+        lift = counts / (n_own + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
         return np.log(self._expected(lift[:, :, None]).ravel())
+
+    def user_topics(self) -> csr_array:
+        """For each user, the sum of their items' φ, which is all that `log_preference` needs."""
+        return csr_array(self._catalog.user_items @ self._mixes)
 
     def _theta(self, query: Query) -> Probs:
         return self._posterior.theta(terms_of(self._posterior, query), query.user)

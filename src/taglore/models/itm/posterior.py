@@ -21,7 +21,7 @@ from taglore.models.terms import Probs, TopicTerms
 from taglore.ranking.scorer import Reason
 
 _STORED = ("codes", "summed_counts", "n_summed", "priors", "labels")
-_STORED_PLAIN = ("tag_priors", "trace", "converged", "tag_scales", "tag_counts")
+_STORED_PLAIN = ("tag_priors", "trace", "converged", "tag_scales", "tag_counts", "user_topics")
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +125,7 @@ class Posterior:
     tag_scales: Probs | None = None  # [tag]: its η over the mean
     words: WordTopics | None = None
     tag_counts: list[csr_array] | None = None  # `by_tag`, where there are no rows to count
+    user_topics: csr_array | None = None  # likewise; see `TopicSearch.user_topics`
 
     @property
     def has_tags(self) -> bool:

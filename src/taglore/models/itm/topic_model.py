@@ -156,7 +156,10 @@ class TopicModel(DocumentModel[FittedTopics]):
         return FittedTopics(sample_posterior(inputs, config, data, words), inputs.catalog)
 
     def _state_without_rows(self) -> dict[str, Any]:
-        return {"posterior": self._posterior.without_labels().state()}
+        posterior = self._posterior.without_labels()
+        if not self._catalog.data.marginals:
+            posterior = replace(posterior, user_topics=self._fitted.search.user_topics())
+        return {"posterior": posterior.state()}
 
     def _restore(self, catalog: Catalog, state: dict[str, Any]) -> FittedTopics:
         return FittedTopics(Posterior.from_state(catalog.data, state["posterior"]), catalog)

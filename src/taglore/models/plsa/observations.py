@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
+from taglore.data.marginals import Marginals
 from taglore.data.matrices import Mask
 from taglore.kernels.state import Doubles, Floats, Offsets
 from taglore.runtime.executor import Executor
@@ -68,8 +69,9 @@ class Block:
         return np.repeat(np.arange(self.rows.start, self.rows.stop), np.diff(self.starts))
 
 
-def blocks_for(by_item: Offsets, by_context: Offsets, weights: Floats) -> list[Block]:
-    """Empty blocks, of the items and then of the contexts, given how many cells each has."""
+def blocks_for(sums: Marginals, weights: Floats) -> list[Block]:
+    """Empty blocks of about equal work, of the items and then of the contexts."""
+    by_item, by_context = sums.n_users + sums.n_tags, np.concatenate([sums.n_items, sums.n_tagged])
     return [
         *(Block(rows, weights) for rows in _spans(by_item)),
         *(Block(rows, None) for rows in _spans(by_context)),
@@ -101,9 +103,10 @@ class Observations:
         self.hide()
 
     @classmethod
-    def of(cls, counts: csr_array, weights: Floats, executor: Executor) -> "Observations":
+    def of(
+        cls, counts: csr_array, executor: Executor, blocks: list[Block], weights: Floats
+    ) -> "Observations":
         by_context = counts.T.tocsr()
-        blocks = blocks_for(np.diff(counts.indptr), np.diff(by_context.indptr), weights)
         for block in blocks:
             block.fill((counts if block.of_items else by_context)[block.rows])
         executor.hold(blocks)

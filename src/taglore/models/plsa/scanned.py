@@ -25,8 +25,7 @@ def scanned_observations(rows: ScannedRows, weights: Floats, workers: Executor) 
     data, sums = rows.data, rows.data.marginals
     assert sums is not None
     assert isinstance(workers, Workers)
-    by_context = np.concatenate([sums.n_items, sums.n_tagged])
-    blocks = blocks_for(sums.n_users + sums.n_tags, by_context, weights)
+    blocks = blocks_for(sums, weights)
     workers.hold(blocks)
     items, contexts = ([b.rows for b in blocks if b.of_items == kind] for kind in (True, False))
 

@@ -10,12 +10,13 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from taglore.data.matrices import scaled, slices
+from taglore.data.rowless import marginals_of
 from taglore.errors import UnsupportedJobError
 from taglore.kernels.state import Floats
 from taglore.models.itm.config import MOST_DEFAULT_TOPICS
 from taglore.models.plsa.em import AspectEM, Expected
 from taglore.models.plsa.fitted import FittedPLSA, default_topics
-from taglore.models.plsa.observations import Observations, joined
+from taglore.models.plsa.observations import Observations, blocks_for, joined
 from taglore.models.training import MOST_LABELS, TrainingInput, WarmStart
 from taglore.runtime.executor import Executor, Purpose, stream
 from taglore.runtime.runtime import Attempt
@@ -95,7 +96,9 @@ def _observations(
 
         return scanned_observations(inputs.rows, weights, executor)
     counts = joined(csr_array(inputs.catalog.preferences.T), inputs.catalog.tag_counts)
-    return Observations.of(counts, weights, executor)
+    return Observations.of(
+        counts, executor, blocks_for(marginals_of(inputs.catalog), weights), weights
+    )
 
 
 def _warm_parameters(warm_start: WarmStart[FittedPLSA], chain: int) -> list[Floats]:
