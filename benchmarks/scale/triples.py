@@ -5,6 +5,7 @@ for each fit. The last fit caps them all, and kills a worker on the way.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -56,45 +57,43 @@ def _measure(method, folder):
     """Watches every process's peak memory, and stops the run if one passes its cap."""
     address, results = folder / "scheduler.json", folder / "results.json"
     address.unlink(missing_ok=True)
+    n_workers, is_capped = {THREADS: 0, WORKERS: 2, CAPPED: 4}[method], method == CAPPED
     with ExitStack() as stack:
+        log, roles, peaks = stack.enter_context((folder / "log").open("w")), {}, {}
 
-        def start(*arguments):
-            command = [sys.executable, "-m", *map(str, arguments)]
-            process = stack.enter_context(psutil.Popen(command, stderr=log))
-            stack.callback(lambda: process.poll() is None and process.kill())
+        def start(role, *arguments):
+            process = psutil.Popen([sys.executable, "-m", *map(str, arguments)], stderr=log)
+            stack.callback(_stop, process)
+            roles[process] = role
             return process
 
-        log, roles = stack.enter_context((folder / "log").open("w")), {}
-        if method != THREADS:
+        if n_workers:
             dask = *_LOCAL, "--scheduler-file", address
-            limit = f"{CAP_MB}MB" if method == CAPPED else 0
-            own = (
-                "--no-nanny",
-                "--nthreads",
-                1,
-                "--memory-limit",
-                limit,
-                "--local-directory",
-                folder,
+            own = "--nworkers", n_workers, "--nthreads", 1, "--local-directory", folder
+            start("scheduler", "dask", "scheduler", *dask, "--port", 0)
+            start(
+                "worker", "dask", "worker", *dask, *own, "--memory-limit", CAP_MB * 1e6 * is_capped
             )
-            roles[start("dask", "scheduler", *dask, "--port", 0)] = "scheduler"
-            for _ in range(4 if method == CAPPED else 2):
-                roles[start("dask", "worker", *dask, *own)] = "worker"
-        victim = [*roles][-1].pid if method == CAPPED else 0
-        caller = start(__name__, folder, max(len(roles) - 1, 0), victim)
-        roles[caller], peaks = "caller", {}
+        caller = start("caller", __name__, folder, n_workers, int(is_capped))
         while caller.poll() is None:
             for process, role in roles.items():
-                with suppress(OSError, TypeError):  # it has ended
-                    peaks[f"{role} peak MB"] = max(
-                        peaks.get(f"{role} peak MB", 0), _peak(process.pid)
-                    )
-            if method == CAPPED and max(peaks.values()) > CAP_MB:
+                with suppress(OSError, TypeError, psutil.Error):  # one has just ended
+                    family = process, *process.children(recursive=True)
+                    name = f"{role} peak MB"
+                    peaks[name] = max(peaks.get(name, 0), *(_peak(one.pid) for one in family))
+            if is_capped and max(peaks.values()) > CAP_MB:
                 raise RuntimeError(f"A process passed the cap of {CAP_MB} MB: {peaks}")
-            time.sleep(0.2)
+            time.sleep(1)
     if caller.returncode:
         raise subprocess.SubprocessError((folder / "log").read_text()[-5000:])
     return peaks | json.loads(results.read_text())
+
+
+def _stop(process):
+    with suppress(psutil.Error):
+        for one in process, *process.children(recursive=True):
+            one.kill()
+    process.wait()
 
 
 def _peak(process):
@@ -102,32 +101,29 @@ def _peak(process):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
-def _fit(folder, n_workers, victim):
+def _fit(folder, n_workers, n_killed):
     sweeps, traffic, saves, sweep, save = [], [], [], GibbsSampler.sweep, Run.save
 
     def sent(executor):
         return np.array([getattr(executor, f"bytes_{n}", 0) for n in ("moved", "between_workers")])
 
     def watched(sampler, number):
-        if (
-            victim
-            and len(sweeps) == KILLED_IN_SWEEP
-            and psutil.Process(victim).status() != "zombie"
-        ):
-            psutil.Process(victim).kill()
+        if len(sweeps) == KILLED_IN_SWEEP and victims:
+            psutil.Process(victims.pop()).kill()
         before = sent(sampler._executor)
         sweeps.append(timed(sweep, sampler, number)[0])
         traffic.append(sent(sampler._executor) - before)
 
     GibbsSampler.sweep, Run.save = watched, lambda *own: saves.append(timed(save, *own)[0])
     with ExitStack() as stack:
-        client = None
+        client, victims = None, []
         if n_workers:
             from distributed import Client
 
             options = {"scheduler_file": folder / "scheduler.json", "direct_to_workers": True}
             client = stack.enter_context(Client(**options))
             client.wait_for_workers(n_workers)
+            victims += [*client.run(os.getpid).values()][:n_killed]
         started, model = time.perf_counter(), ITM(**SETTINGS, threads=2)
         data = (taglore.scan if n_workers else taglore.read)(folder / "parts")
         model.fit(data, cluster=client, checkpoint=folder / "checkpoint")
@@ -149,5 +145,5 @@ def _fit(folder, n_workers, victim):
 
 
 if __name__ == "__main__":
-    folder, n_workers, victim = Path(sys.argv[1]), *map(int, sys.argv[2:])
-    (folder / "results.json").write_text(json.dumps(_fit(folder, n_workers, victim)))
+    folder, n_workers, n_killed = Path(sys.argv[1]), *map(int, sys.argv[2:])
+    (folder / "results.json").write_text(json.dumps(_fit(folder, n_workers, n_killed)))

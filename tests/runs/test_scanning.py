@@ -155,7 +155,10 @@ def test_a_worker_killed_in_reading_costs_only_time(step, parts, farm, monkeypat
     assert_same_model(scanned, LDA(n_sweeps=3).fit(taglore.read(parts)))
 
 
-def test_an_interrupted_run_resumes_from_the_workers_files(parts, farm, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_an_interrupted_run_resumes_from_the_workers_files(
+    is_damaged, parts, farm, tmp_path, monkeypatch
+):
     def interrupt():
         raise KeyboardInterrupt
 
@@ -166,8 +169,10 @@ def test_an_interrupted_run_resumes_from_the_workers_files(parts, farm, tmp_path
         model.fit(parts, cluster=farm.client, checkpoint=folder)
     assert len([*folder.glob("*/*.parts")]) == 1
     moved = folder.rename(tmp_path / "moved")
+    if is_damaged:
+        next(moved.glob("*/*.parts/1.state")).write_bytes(b"PK")
     model.fit(parts, cluster=farm.client, checkpoint=moved, resume=True)
-    assert next(calls) - 1 == 29 + 5
+    assert next(calls) - 1 == 29 + (30 if is_damaged else 5)
     assert_same_model(model, replace(model).fit(taglore.read(parts)))
     model.save(tmp_path / "m.lore")
     assert not moved.exists()

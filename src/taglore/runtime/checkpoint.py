@@ -84,8 +84,13 @@ class Folder(MemoryStore):
         try:
             return archive.read(file)["state"]
         except ModelFileError:
-            log.warning("Part of the checkpoint is damaged, so that part is done again.")
+            self.discard(name)
             return None
+
+    def discard(self, name: str) -> None:
+        log.warning("Part of the checkpoint is damaged, so that part is done again.")
+        with suppress(OSError):
+            (self._own / f"{name}{SUFFIX}").unlink()
 
     def put(self, name: str, state: Callable[[], State]) -> None:
         """A failed write keeps the previous state, and does not stop training."""
@@ -168,6 +173,9 @@ class SharedStorage(NamedTuple):
 
     def path_of(self, parts: str) -> str:
         return self.folder.path_of(parts)
+
+    def discard(self) -> None:
+        self.folder.discard(self.name)
 
 
 @dataclass(frozen=True)

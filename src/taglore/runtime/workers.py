@@ -95,6 +95,11 @@ class Workers:
         self.wait([task := self.client.compute(work)])
         return task.result()
 
+    def each(self, function: Callable[[Any], Result], arguments: Sequence[Any]) -> list[Result]:
+        """A task for each argument, on any worker."""
+        self.wait(tasks := [self.client.submit(function, one, pure=False) for one in arguments])
+        return [task.result() for task in tasks]
+
     def shared_storage(self, checkpoint: Checkpoint) -> SharedStorage | None:
         """The checkpoint's folder, if it has one and every worker can write there."""
         if not isinstance(folder := checkpoint.store, Folder):

@@ -17,7 +17,6 @@ from taglore.data.frames import as_frame
 from taglore.data.parsing import map_distinct
 from taglore.data.ratings import count_ratings
 from taglore.data.report import ReadLog
-from taglore.data.vocabulary import Vocabulary
 from taglore.errors import DataError, NoRowsError
 from taglore.readers.archives import files_at, walk
 from taglore.readers.collecting import Collector
@@ -189,7 +188,8 @@ def _without_repeats(parts: list[Part]) -> list[Part]:
 
 
 def _distinct(columns: Iterable[pl.Series]) -> pl.Series:
-    return Vocabulary.of(columns).names
+    distinct = (column.unique().cast(pl.String).rename("name") for column in columns)
+    return pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
 
 
 def _codes(column: pl.Series, names: pl.Series) -> pl.Series:

@@ -35,6 +35,7 @@ from taglore.scanning.scan import Scan
 
 try:
     import dask.dataframe as dd
+    import pyarrow
     from dask import delayed
 except ImportError:
     raise missing_extra("Reading on the workers", "cluster") from None
@@ -43,7 +44,7 @@ Destinations = Callable[[pl.DataFrame], pl.DataFrame]  # which gives the rows `a
 
 _DESTINATION = "partition"
 _FAN_IN = 4
-_ROWS_A_PARTITION = 2_000_000
+_ROWS_A_PARTITION = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ class ScannedRows:
         sizes = int(kept["rows"].sum()), found.n_interactions, len(details)
         report.taken = dict(zip(("taggings", "interactions", "items"), sizes, strict=True))
         check_not_empty(report)
-        items, users = Vocabulary.of([named.items, details["item"]]), Vocabulary(named.users)
+        items, users = Vocabulary.of([named.items, details["item"]]), Vocabulary.of([named.users])
         none = pl.DataFrame(
             schema=parts.CODES | dict.fromkeys(found.values & {"rating"}, pl.Float64)
         )
@@ -131,7 +132,7 @@ def shuffled(
     table = dd.from_delayed([delayed(_for_dask)(frame, shared) for frame in frames], meta=columns)
     divisions = [*range(n_partitions), n_partitions]
     table = table.set_index(_DESTINATION, divisions=divisions, shuffle_method="p2p")
-    return [delayed(pl.from_pandas)(partition) for partition in table.to_delayed()]
+    return [delayed(_from_dask)(partition) for partition in table.to_delayed()]
 
 
 def addressed(rows: pl.DataFrame, partitions: NDArray[Any]) -> pl.DataFrame:
@@ -160,7 +161,13 @@ def _reduced(combine: Callable[..., Any], values: Sequence[Any]) -> Any:
 
 
 def _for_dask(rows: pl.DataFrame, destinations: Destinations) -> Any:
+    pyarrow.default_memory_pool().release_unused()  # or it keeps hundreds of MB of earlier parts
     return destinations(rows).to_pandas()
+
+
+def _from_dask(partition: Any) -> pl.DataFrame:
+    pyarrow.default_memory_pool().release_unused()
+    return pl.from_pandas(partition)
 
 
 def _by_item(n_partitions: int, rows: pl.DataFrame) -> pl.DataFrame:

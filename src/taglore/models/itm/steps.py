@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from taglore.data.matrices import count_by_row
+from taglore.errors import ModelFileError
 from taglore.kernels import tallies
 from taglore.kernels.hdp import draw_tables
 from taglore.kernels.state import Counts, Floats, Keys, Labels, Offsets
@@ -120,6 +121,14 @@ def restore(shard: Shard, message: tuple[State, str | None]) -> None:
     own: dict[str, Any] = archive.read(Path(folder, saved["file"]))["state"] if folder else saved
     shard.relabel({int(key): array for key, array in own["labels"].items()})
     shard.sums = {int(key): array for key, array in own["sums"].items()}
+
+
+def is_whole(folder: str, saved: State) -> bool:
+    """Whether `restore` could read a shard's file."""
+    try:
+        return bool(archive.read(Path(folder, saved["file"])))
+    except ModelFileError:
+        return False
 
 
 def _own_blocks(shard: Shard) -> list[Counts]:

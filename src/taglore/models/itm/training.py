@@ -1,6 +1,7 @@
 """Training the topic models: initialisation and phases. This imports Numba."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from taglore.data.corpus import Corpus
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
+from taglore.models.itm import steps
 from taglore.models.itm.config import Config
 from taglore.models.itm.dirichlet import Dirichlet, Hierarchical, LabelPrior
 from taglore.models.itm.fitted import FittedTopics
@@ -65,7 +67,11 @@ def sample_posterior(
 def _run_and_storage(attempt: Attempt) -> tuple[Run, SharedStorage | None]:
     """Labels are as many as the rows, so they are saved by the workers or not at all."""
     workers = cast("Workers", attempt.executor)
-    if storage := workers.shared_storage(attempt.checkpoint.within("sweeps")):
+    if storage := workers.shared_storage(checkpoint := attempt.checkpoint.within("sweeps")):
+        if saved := checkpoint.get():
+            folder, shards = storage.path_of(saved["sampler"]["parts"]), saved["sampler"]["shards"]
+            if not all(workers.each(partial(steps.is_whole, folder), shards)):
+                storage.discard()
         return attempt.run(), storage
     log.warning("The workers share no checkpoint folder, so losing one would start the run over.")
     return Run(attempt.bar), None
