@@ -18,6 +18,8 @@ from taglore.runtime.serialization import serialize
 
 POLL_INTERVAL = 0.5  # seconds
 
+_NUMBER_BYTES = 8
+
 
 class WorkerLostError(Exception):
     """A worker and its shards are gone. The argument is the worker's address."""
@@ -34,7 +36,7 @@ class ShardActor:
         self._blas, self._runner = ThreadpoolController(), ThreadPoolExecutor(1, "taglore")
         self._peers: dict[str, Any] = {}
         self._owners: list[str] = []  # the address of each place
-        self._inbox: dict[int, list[bytes]] = {}  # by the number of the call that sent it
+        self._inbox: dict[int, list[memoryview]] = {}  # by the number of the call that sent it
         self.shards: dict[int, Any] = {}  # by place
         self._n_calls, self._bytes_sent, self._is_closed = 0, 0, False
         _ACTORS[name] = self
@@ -42,16 +44,17 @@ class ShardActor:
     def connect(self, peers: Mapping[str, Any]) -> None:
         self._peers = {address: peer.deliver for address, peer in peers.items()}
 
-    async def call(self, number: int, method: str, payload: bytes) -> tuple[bytes, int]:
-        """Returns the method's result, and how many bytes it sent to other workers."""
+    async def call(self, message: bytes) -> bytes:
+        """Dask takes a while over each argument, so a call's number leads its one message."""
+        number, payload = _split(message)
         if number not in (0, self._n_calls):  # Dask made this actor anew, on a restarted worker
             raise WorkerLostError(self._address)
-        self._n_calls = number + 1
-        received = self._inbox.pop(number - 1, [])
+        self._n_calls, received = number + 1, self._inbox.pop(number - 1, [])
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._runner, self._run, method, payload, received)
+        return await loop.run_in_executor(self._runner, self._run, payload, received)
 
-    async def deliver(self, number: int, payload: bytes) -> None:
+    async def deliver(self, message: bytes) -> None:
+        number, payload = _split(message)
         self._inbox.setdefault(number, []).append(payload)
 
     async def close(self) -> None:
@@ -75,8 +78,9 @@ class ShardActor:
             """Send at once, so that the network works while the other shards do."""
             outgoing = step(shard, message)
             for place in outgoing.sent.keys() - self.shards.keys():
-                payload, peer = serialize((place, outgoing.sent[place])), self._owners[place]
-                receipts.append((peer, len(payload), self._peers[peer](self._n_calls - 1, payload)))
+                peer, sent = self._owners[place], (place, outgoing.sent[place])
+                payload = numbered(self._n_calls - 1, sent)
+                receipts.append((peer, len(payload), self._peers[peer](payload)))
             return outgoing
 
         outgoing = self._threads.map(sending, messages)
@@ -88,14 +92,15 @@ class ShardActor:
             self._bytes_sent += size
         return added(one.sums for one in outgoing)
 
-    def _run(self, method: str, payload: bytes, received: list[bytes]) -> tuple[bytes, int]:
+    def _run(self, payload: memoryview, received: list[memoryview]) -> bytes:
+        """Returns the method's result, and how many bytes it sent to other workers."""
         while received:
             place, sent = pickle.loads(received.pop())
             self.shards[place].receive(sent)
-        self._bytes_sent = 0
+        self._bytes_sent, (method, *arguments) = 0, pickle.loads(payload)
         try:
             with self._blas.limit(limits=1):
-                return serialize(getattr(self, method)(*pickle.loads(payload))), self._bytes_sent
+                return serialize((getattr(self, method)(*arguments), self._bytes_sent))
         except OSError as error:  # which the caller would take for a lost connection
             raise ResourceError(f"The worker at {self._address} failed: {error}.") from error
 
@@ -106,6 +111,14 @@ class ShardActor:
                 with suppress(TimeoutError):
                     return receipt.result(timeout=POLL_INTERVAL)
         raise WorkerLostError(peer)
+
+
+def numbered(number: int, message: Any) -> bytes:
+    return number.to_bytes(_NUMBER_BYTES) + serialize(message)
+
+
+def _split(message: bytes) -> tuple[int, memoryview]:
+    return int.from_bytes(message[:_NUMBER_BYTES]), memoryview(message)[_NUMBER_BYTES:]
 
 
 _ACTORS: WeakValueDictionary[str, ShardActor] = WeakValueDictionary()

@@ -13,11 +13,10 @@ import numpy as np
 from distributed import KilledWorker
 
 from taglore.errors import ResourceError
-from taglore.runtime.actor import POLL_INTERVAL, ShardActor, WorkerLostError, load
+from taglore.runtime.actor import POLL_INTERVAL, ShardActor, WorkerLostError, load, numbered
 from taglore.runtime.checkpoint import Checkpoint, Folder, SharedStorage
 from taglore.runtime.executor import Outgoing, Sums, added
 from taglore.runtime.memory import as_size
-from taglore.runtime.serialization import serialize
 
 Result = TypeVar("Result")
 
@@ -68,7 +67,7 @@ class Workers:
             payload = cloudpickle.dumps({place: shards[place] for place in places})
             self._check_room(address, _COPIES_IN_TRANSIT * len(payload))
             self._n_calls = 0
-            self._call("hold", {address: pickle.dumps((owners, payload))})
+            self._call({address: ("hold", owners, payload)})
 
     def map(self, step: Callable[[Any, Any], Result], messages: Sequence[Any]) -> list[Result]:
         return [reply for replies in self._step("map", step, messages) for reply in replies]
@@ -158,21 +157,22 @@ class Workers:
     def _step(self, method: str, step: Any, messages: Sequence[Any]) -> list[Any]:
         # One pickle for each worker, so that a message for all of its shards travels once.
         own = {address: messages[p.start : p.stop] for address, p in self._places.items()}
-        return self._call(method, {address: serialize((step, own[address])) for address in own})
+        return self._call({address: (method, step, own[address]) for address in own})
 
-    def _call(self, method: str, payloads: dict[str, bytes]) -> list[Any]:
-        replies = {}
-        for address, payload in payloads.items():
+    def _call(self, calls: dict[str, tuple[Any, ...]]) -> list[Any]:
+        """Each is the name of an actor's method, and its arguments."""
+        replies, results = {}, []
+        for address, call in calls.items():
+            message = numbered(self._n_calls, call)
+            self.bytes_moved += len(message)
             with _reaching(address):
-                call = self._actors[address].call
-            replies[address] = call(self._n_calls, method, payload)
+                replies[address] = self._actors[address].call(message)
         self._n_calls += 1
-        results = []
-        for address in payloads:
-            result, n_sent = self._result(address, replies.pop(address))
-            self.bytes_moved += len(payloads[address]) + len(result)
+        for address in calls:
+            result, n_sent = pickle.loads(reply := self._result(address, replies.pop(address)))
+            self.bytes_moved += len(reply)
             self.bytes_between_workers += n_sent
-            results.append(pickle.loads(result))
+            results.append(result)
         return results
 
     def _result(self, address: str, reply: Any) -> Any:
