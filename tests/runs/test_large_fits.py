@@ -150,7 +150,7 @@ def test_the_scoring_models_do_less_on_more_data(monkeypatch):
         monkeypatch.setattr(fitting, "_SCORING_DRAWS", draws_a_token * catalog.audience.nnz)
         pfsm, cpfsm = (fitting.default_model(kind, catalog) for kind in (PFSM, CPFSM))
         work.append((pfsm.chains, pfsm.n_sweeps, cpfsm.n_sweeps))
-    assert work == [(4, 120, 120), (2, 120, 120), (2, 75, 75), (2, 50, 50)]
+    assert work == [(4, 120, 120), (2, 120, 75), (2, 75, 50), (2, 50, 50)]
 
 
 @pytest.mark.parametrize("runtime", [Runtime(2), Runtime(cluster=Pickling())])

@@ -155,7 +155,11 @@ class FitContext(Context):
             source = self.sample("user") if kind is PFSM else self.parent
             if source and source is not self and source.has_model(kind):
                 like = fitted(source.models[name_of(kind)])
-        model = default_model(kind, self.catalog, to_validate=to_validate)
+        # A sample's models have no more chains than the whole's, which they stand for.
+        origin = (self.parent or self).origin
+        model = default_model(
+            kind, (origin.whole if origin else self).catalog, to_validate=to_validate
+        )
         model.seed = self.seed
         if isinstance(model, LabeledLDA):
             model.stop_words = self.config.stop_words
@@ -182,7 +186,7 @@ def default_model(
     if kind is CPFSM:  # Its cost is in users times tags, and a rare tag's correlations are noise.
         n_common = int((catalog.tag_marks.sum(axis=0) >= _FEWEST_CORRELATED_ITEMS).sum())
         size = max(min(_CORRELATED_CELLS // len(catalog.data.users), n_common, 100), 20)
-        sweeps = _scoring_sweeps(catalog, 2)
+        sweeps = _scoring_sweeps(catalog, 4)  # its two chains cost at least four of PFSM's
         return CPFSM(
             max_item_tags=_ITEM_TAGS,
             max_tags=size,
