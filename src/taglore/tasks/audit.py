@@ -41,7 +41,7 @@ class Audit(Task):
 
     title, metric, is_logarithmic, splits_by_time = "Audits", "recall@1", True, False
     needs, questions, models = (TAGGINGS,), (audit, doubtful), (PFSM, LabeledLDA)
-    transform = None
+    transform, bytes_a_cell = None, 150
     variants = (
         Variant("default", "audit", _PRIORS),
         Variant("people", "audit by agreement", _FIXED, is_validated=False, is_reported=False),

@@ -20,7 +20,7 @@ class Best(Task):
     title, needs, questions = "Best items", (CHOICES,), (best,)
     models = PFSM, CPFSM  # the second is for `related_tags`
     transform = None  # a tag's scores are shares, so their size depends on its number of items
-    sampled_by = "user"
+    sampled_by, bytes_a_cell = "user", 45
     variants = (Variant("default", "best", {PFSMQuality: 0.6, FanVotes: 0.4}),)
 
     @classmethod

@@ -68,7 +68,7 @@ _MOST_ITEM_REASONS = 2
 class Recommend(Task):
     title, batch_size = "Recommendations", Ease.batch_size
     needs, questions, models = (AUDIENCE,), (recommend,), (HybridPLSA,)
-    sampled_by = "user"
+    sampled_by, bytes_a_cell = "user", 55
     variants = (
         Variant("default", "recommend", _IN_TIME | _PRIORS),
         Variant("newcomer", "recommend for a newcomer", _NEWCOMER),

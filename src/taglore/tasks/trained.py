@@ -16,6 +16,7 @@ from taglore.data.lexicon import items_with_text
 from taglore.data.lineage import Lineage
 from taglore.data.report import counted
 from taglore.errors import DataWarning, ModelFileError, SettingError, UnsupportedJobError
+from taglore.evaluation.sampling import MOST_ROWS
 from taglore.models import ITM, MODELS, HybridPLSA, LabeledLDA
 from taglore.models.itm import config as itm_config
 from taglore.models.itm.topic_model import TopicModel
@@ -252,7 +253,9 @@ def _fit_task(name: str, context: FitContext, previous: State | None) -> State |
 def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
     """Refuse a fit that needs more memory than there is."""
     data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
-    n_bytes = _BYTES_AT_LEAST + (1 + len(names)) * _BYTES_A_CELL * n_cells
+    n_sampled = n_cells * min(MOST_ROWS / max(data.n_rows, 1), 1)
+    n_bytes = _BYTES_AT_LEAST + (1 + len(names)) * _BYTES_A_CELL * n_sampled
+    n_bytes += sum(task_named(name).bytes_a_cell for name in names) * (n_cells - n_sampled)
     if len(items_with_text(data)):
         n_bytes += _BYTES_A_LETTER * (n_letters := data.details.estimated_size())
         if data.details.schema.get("text") != pl.List:
