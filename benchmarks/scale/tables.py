@@ -1,6 +1,6 @@
 """The tables of docs/benchmarks-scale.md."""
 
-from benchmarks.pages import amount, marked, number, ratio, timing_table
+from benchmarks.pages import amount, marked, number, ratio, table, timing_table
 from benchmarks.store import load
 
 _GROWTH = {
@@ -9,22 +9,22 @@ _GROWTH = {
     "ms": ("{}", "ms"),
     "peak MB": ("{}: peak memory", "MB"),
 }
-_THREADS, _WORKERS = "two threads", "two workers"
-# A label, the method and measure, the unit, and whether to extrapolate it.
+_THREADS, _WORKERS, _CAPPED = "two threads", "two workers", "four workers, capped"
+# A label, the method and measure, the unit, and any aim for its ratio to that of the threads.
 _TRIPLES = (
-    ("reading Parquet", _THREADS, "reading seconds", "s", True),
-    ("its peak memory", _THREADS, "reading peak MB", "MB", True),
-    ("two threads: set-up", _THREADS, "set-up seconds", "s", True),
-    ("a sweep", _THREADS, "sweep seconds", "s", True),
-    ("peak memory", _THREADS, "peak MB", "MB", True),
-    ("its estimate, over that peak", _THREADS, "estimate over peak", "", False),
-    ("writing a checkpoint", _THREADS, "checkpoint seconds", "s", True),
-    ("its size", _THREADS, "checkpoint MB", "MB", True),
-    ("two workers: set-up", _WORKERS, "set-up seconds", "s", False),
-    ("a sweep", _WORKERS, "sweep seconds", "s", False),
-    ("moved in a sweep", _WORKERS, "moved MB", "MB", False),
-    ("peak memory of your process", _WORKERS, "peak MB", "MB", True),
-    ("peak memory of a worker", _WORKERS, "worker peak MB", "MB", False),
+    ("two threads: peak memory", _THREADS, "caller peak MB", "MB", None),
+    ("a sweep", _THREADS, "sweep seconds", "s", None),
+    ("reading, set-up and saving", _THREADS, "other seconds", "s", None),
+    ("the model file", _THREADS, "file MB", "MB", None),
+    ("two workers: peak memory of your process", _WORKERS, "caller peak MB", "MB", 0.35),
+    ("of a worker", _WORKERS, "worker peak MB", "MB", None),
+    ("of the scheduler", _WORKERS, "scheduler peak MB", "MB", None),
+    ("a sweep", _WORKERS, "sweep seconds", "s", 1.4),
+    ("reading, set-up and saving", _WORKERS, "other seconds", "s", None),
+    ("a checkpoint", _WORKERS, "checkpoint seconds", "s", None),
+    ("sent by a worker in a sweep", _WORKERS, "worker MB a sweep", "MB", None),
+    ("to and from your process", _WORKERS, "caller MB a sweep", "MB", None),
+    ("the model file", _WORKERS, "file MB", "MB", None),
 )
 
 
@@ -68,22 +68,28 @@ def triples():
     def medians(method, measure):
         return [results.where(data=size, method=method).median(measure) for size in sizes]
 
-    times_the_last = 1000 / float(sizes[-1].split()[0])
-    for label, method, measure, unit, is_extrapolated in _TRIPLES:
-        values = medians(method, measure)
-        cells = [amount(value, unit) for value in values]
-        if (method, measure) == (_WORKERS, "sweep seconds"):
-            ratios = map(ratio, values, medians(_THREADS, measure))
-            cells = [f"{c}, {r} the threads'" for c, r in zip(cells, ratios, strict=True)]
-        billion = _roughly(times_the_last * values[-1], unit) if is_extrapolated else ""
-        rows.append((label, *cells, billion))
-    return timing_table(results, ("", *sizes, "a billion, **estimated**"), rows)
+    for label, method, measure, unit, most in _TRIPLES:
+        cells = [amount(value, unit) for value in medians(method, measure)]
+        if most:
+            pairs = zip(cells, medians(method, measure), medians(_THREADS, measure), strict=True)
+            cells = [f"{cell}, {ratio(*pair, '.2f', most=most)}" for cell, *pair in pairs]
+        rows.append((label, *cells))
+    return timing_table(results, ("", *sizes), rows)
 
 
-def _roughly(value, unit):
-    if unit == "MB":
-        return f"{value / 1000:.0f} GB"
-    return f"{value:.0f} s" if value < 120 else f"{value / 60:.0f} min"
+def capped():
+    found = load("triples").where(method=_CAPPED)
+    peaks = (found.median(f"{role} peak MB") for role in ("caller", "worker", "scheduler"))
+    row = *(amount(peak, "MB") for peak in peaks), f"{found.median('sweeps'):.0f}"
+    header = "your process", "a worker", "the scheduler", "sweeps, with the repeats", "in all"
+    return table(header, [(*row, amount(found.median("seconds"), "s"))])
+
+
+def shards():
+    results = load("shards")
+    times = {method: found.median("sweep seconds") for method, found in results.by("method")}
+    row = [f"{amount(one, 's')}, {ratio(one, min(times.values()))}" for one in times.values()]
+    return timing_table(results, ("", *times), [("a sweep", *row)])
 
 
 def estimates():

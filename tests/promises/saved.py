@@ -7,6 +7,7 @@ import hashlib
 import json
 import warnings
 from datetime import date
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -78,9 +79,13 @@ def _fingerprint(values):
     return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
 
 
-def held_by(model, name):
-    value = getattr(model, name)
-    return plain(value() if callable(value) else value)
+def held_by(owner, name):
+    """None for what a model without its rows lacks."""
+    try:
+        value = attrgetter(name)(owner)
+        return plain(value() if callable(value) else value)
+    except taglore.UnsupportedJobError:
+        return None
 
 
 def _record(lore):
@@ -92,7 +97,9 @@ def _record(lore):
             continue
         answers.append({"question": question, "arguments": arguments, "answer": plain(answer)})
     return {
-        "data": {name: held_by(lore.data, name) for name in ("taggings", "interactions", "items")},
+        "data": {
+            name: held_by(lore, f"data.{name}") for name in ("taggings", "interactions", "items")
+        },
         "models": {
             kind: {name: held_by(model, name) for name in _learned(model) + list(model._settings)}
             for kind, model in lore.models.items()
@@ -127,5 +134,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", taglore.DataWarning)
     (folder := FOLDER / f"version-{FORMAT_VERSION}").mkdir(parents=True)
     for name, trained in _trained():
-        trained.save(path := folder / f"{name}.lore")
+        trained.save(folder / f"{name}.lore")
+        if name in ("decided", "hdpitm"):
+            trained.save(folder / f"{name}-without-rows.lore", rows=False)
+    for path in folder.glob("*.lore"):
         path.with_suffix(".json").write_text(json.dumps(_record(taglore.load(path))) + "\n")

@@ -8,6 +8,7 @@ from taglore.models import MODELS
 from taglore.storage.archive import FORMAT_VERSION
 
 FILES = sorted(saved.FOLDER.glob("*/*.lore"))
+WITHOUT_ROWS = "decided-without-rows", "hdpitm-without-rows"
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
@@ -29,7 +30,7 @@ def assert_still(now, then, where):
 def assert_whole(lore, path):
     record, is_of_version_1 = saved.record_of(path), path.parent.name == "version-1"
     for name, table in record["data"].items():
-        assert_still(saved.held_by(lore.data, name), table, name)
+        assert_still(saved.held_by(lore, f"data.{name}"), table, name)
     for kind, held in record["models"].items():
         assert_still({name: saved.held_by(lore.models[kind], name) for name in held}, held, kind)
     for asked in record["answers"]:
@@ -43,7 +44,7 @@ def assert_whole(lore, path):
 
 def test_there_is_a_file_of_each_kind_in_the_present_format():
     present = {path.stem for path in FILES if path.parent.name == f"version-{FORMAT_VERSION}"}
-    assert present == {*MODELS, "default", "timed", "updated", "decided"}
+    assert present == {*MODELS, "default", "timed", "updated", "decided", *WITHOUT_ROWS}
 
 
 @each_file
@@ -57,6 +58,8 @@ def test_it_opens_whole_and_is_whole_when_saved_again(path, tmp_path):
 def test_it_can_be_updated(path):
     rows = {"user": ["newcomer", "driver-2"], "item": ["cars-1"] * 2, "tag": ["Espresso"] * 2}
     before = taglore.load(path)
+    if path.stem in WITHOUT_ROWS:
+        before = before.update(taglore.demo_data())
     after = before.update(taglore.Folksonomy(rows), mode="add")
     columns = ["user", "item", "tag"]
     added = after.data.taggings.join(before.data.taggings, columns, "anti", nulls_equal=True)
