@@ -51,7 +51,7 @@ class Task(Scorer):
     pool_size: ClassVar[int] = 100  # of each signal's best answers, that weights are learned among
     splits_by_time: ClassVar[bool] = True
     sampled_by: ClassVar[Unit] = "item"  # what a large collection's sample must keep whole
-    bytes_a_cell: ClassVar[int] = 8  # that its fit adds, beyond the sample and apart from ITM
+    bytes_a_cell: ClassVar[int] = 8  # that its fit of a large collection adds, apart from ITM
 
     def __init__(self, context: Context, state: State) -> None:
         self.catalog, self.state, stored = context.catalog, state, state["blends"]

@@ -255,7 +255,8 @@ def _reserved(runtime: Runtime, catalog: Catalog, names: list[str]) -> Runtime:
     data, n_cells = catalog.data, catalog.tag_counts.nnz + catalog.audience.nnz
     n_sampled = n_cells * min(MOST_ROWS / max(data.n_rows, 1), 1)
     n_bytes = _BYTES_AT_LEAST + (1 + len(names)) * _BYTES_A_CELL * n_sampled
-    n_bytes += sum(task_named(name).bytes_a_cell for name in names) * (n_cells - n_sampled)
+    if data.n_rows > MOST_ROWS:
+        n_bytes += sum(task_named(name).bytes_a_cell for name in names) * n_cells
     if len(items_with_text(data)):
         n_bytes += _BYTES_A_LETTER * (n_letters := data.details.estimated_size())
         if data.details.schema.get("text") != pl.List:
