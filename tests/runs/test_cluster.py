@@ -67,6 +67,7 @@ def test_counts_pass_between_the_workers_and_not_through_the_caller(farm, monkey
 def local_cluster(**options):
     """Its workers are threads of this process, which start at once."""
     local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    local["protocol"] = "tcp://"
     return LocalCluster(threads_per_worker=1, silence_logs=logging.CRITICAL, **local, **options)
 
 

@@ -178,6 +178,16 @@ def test_an_interrupted_run_resumes_from_the_workers_files(
     assert not moved.exists()
 
 
+def test_a_run_that_always_fails_at_its_end_gives_up(parts, farm, tmp_path, monkeypatch):
+    def lose(*_):
+        raise workers.WorkerLostError("somewhere")
+
+    monkeypatch.setattr("taglore.models.itm.training.posterior_of", lose)
+    monkeypatch.setattr("taglore.runtime.cluster._MOST_FAILED_ATTEMPTS", 1)
+    with pytest.raises(taglore.ResourceError, match="lost 1 times in a row"):
+        LDA(n_sweeps=2).fit(parts, cluster=farm.client, checkpoint=tmp_path / "saved")
+
+
 def test_parts_that_change_on_the_way_are_refused(parts, farm, tmp_path, monkeypatch):
     folder = shutil.copytree(parts, tmp_path / "parts")
     file = folder / "taggings-1.parquet"

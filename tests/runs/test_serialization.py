@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from taglore.runtime.workers import serialize
+from taglore.runtime.serialization import serialize
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])

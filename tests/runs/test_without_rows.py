@@ -7,12 +7,16 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from starlette.testclient import TestClient
 from training_runs import MODELS
 
 import taglore
 from taglore.lore import trained_of
+from taglore.models import LDA
 from taglore.ranking.scorer import ALL, Batch, Query
 from taglore.storage import archive
+from taglore.web.access import Access
+from taglore.web.app import create_app
 
 
 @pytest.fixture(scope="module")
@@ -162,3 +166,29 @@ def test_commands_neither_lose_the_rows_nor_add_them_unasked(demo, cli, tmp_path
     cli("senses", bare, "java", status=2)
     cli("update", bare, data, "--rows")
     assert cli("senses", bare, "java").out == cli("senses", whole, "java").out
+
+
+def test_a_forgotten_users_rows_do_not_come_back_as_anonymous(demo, tmp_path):
+    LDA(n_sweeps=2).fit(demo).save(path := tmp_path / "m.lore")
+    taglore.load(path).forget(users="driver-1").save(path, rows=False)
+    with pytest.raises(taglore.DataError, match="would come back as anonymous"):
+        taglore.load(path).update(taglore.Folksonomy(demo.taggings.drop("user")))
+
+
+def test_a_model_keeps_its_own_way_of_counting(demo, tmp_path):
+    data = taglore.Folksonomy(demo.taggings.with_columns(count=pl.int_range(pl.len()) % 40 + 1))
+    (model := LDA(n_sweeps=2, counts="raw").fit(data)).save(path := tmp_path / "m.lore")
+    taglore.load(path).save(path, rows=False)
+    assert_frame_equal(taglore.load(path).search("java"), model.search("java"))
+
+
+@pytest.mark.filterwarnings("ignore:Without its rows")
+def test_a_server_still_learns_of_new_items_and_tags(bare_file, tmp_path):
+    client = TestClient(
+        create_app(bare_file, Access(), journal=tmp_path / "j.db"), "http://127.0.0.1"
+    )
+    events = [{"user": "zoe", "item": "latte-art", "tag": tag} for tag in ("coffee", "brandnew")]
+    assert client.post("/api/v1/events", json={"events": events}).status_code == 200
+    assert "latte-art" in client.get("/api/v1/search?tags=brandnew&n=1").text
+    assert "coffee-" in client.get("/api/v1/similar?item=latte-art&n=1").text
+    assert "coffee-" in client.get("/api/v1/recommend?user=zoe&n=1&exclude=cars-1").text

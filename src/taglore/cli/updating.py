@@ -19,7 +19,7 @@ from taglore.data.frames import key
 from taglore.data.lineage import Lineage
 from taglore.data.ratings import count_ratings, rating_notes
 from taglore.data.report import counted
-from taglore.data.revising import knows, n_given, refuse_missed_users
+from taglore.data.revising import kinds_of_tagger, knows, n_given, refuse_missed_users
 from taglore.errors import DataError, NoRowsError, SettingError
 from taglore.lore import Lore, load, trained_of
 from taglore.storage.journal import Journal
@@ -111,7 +111,7 @@ class Revision:
         least = _checks.whole_number("--min-tag-count", source.min_tag_count, least=1)
         data = replace(data, tag_rules=replace(data.tag_rules, min_count=least))
         if self._output is None:
-            if mode == "replace" or n_given(old.taggings, "user") == len(old.taggings):
+            if mode == "replace" or not kinds_of_tagger(old)[1]:
                 refuse_missed_users(old, data, adding=mode == "add")
             if mode == "replace":
                 _refuse_large_loss(old, data)

@@ -38,10 +38,7 @@ def indexes_of(owner: object) -> dict[str, Any]:
 class Catalog:
     def __init__(self, data: Encoded) -> None:
         self.data = data
-        if sums := data.marginals:
-            vars(self).update(tag_uses=sums.tag_uses, n_users=sums.n_users, n_items=sums.n_items)
-            self.item_sizes = sums.item_sizes.astype(np.float32)
-            self.tag_sizes = sums.tag_sizes.astype(np.float32)
+        self._sums = data.marginals
 
     @index
     def tag_counts(self) -> csr_array:
@@ -103,11 +100,11 @@ class Catalog:
     @cached_property
     def item_sizes(self) -> NDArray[np.float32]:
         """In tokens."""
-        return self.tag_counts.sum(axis=1)
+        return self._sums.item_sizes.astype(np.float32) if self._sums else self.tag_counts.sum(1)
 
     @cached_property
     def tag_sizes(self) -> NDArray[np.float32]:
-        return self.tag_counts.sum(axis=0)
+        return self._sums.tag_sizes.astype(np.float32) if self._sums else self.tag_counts.sum(0)
 
     @cached_property
     def tag_popularity(self) -> NDArray[np.float32]:
@@ -122,24 +119,24 @@ class Catalog:
     @cached_property
     def n_users(self) -> NDArray[np.integer]:
         """[item]: the size of its audience."""
-        return np.diff(self.audience.indptr)
+        return self._sums.n_users if self._sums else np.diff(self.audience.indptr)
 
     @cached_property
     def n_items(self) -> NDArray[np.integer]:
         """[user]: how many items they tagged or liked."""
-        return np.diff(self.user_items.indptr)
+        return self._sums.n_items if self._sums else np.diff(self.user_items.indptr)
 
     @property
     def n_taggers(self) -> NDArray[np.integer]:
         """[item]: how many known users tagged it."""
-        sums = self.data.marginals
-        return sums.n_taggers if sums else np.diff(matrices.taggers(self.data).indptr)
+        return self._sums.n_taggers if self._sums else np.diff(matrices.taggers(self.data).indptr)
 
     @property
     def n_cells(self) -> int:
         """The distinct pairs of an item with a user of its audience, or with a tag."""
-        sums = self.data.marginals
-        return int(self.n_users.sum() + (sums.n_tags.sum() if sums else self.tag_counts.nnz))
+        return int(
+            self.n_users.sum() + (self._sums.n_tags.sum() if self._sums else self.tag_counts.nnz)
+        )
 
     @cached_property
     def is_tagger(self) -> Mask:
@@ -225,7 +222,7 @@ class Catalog:
         return code if code is not None and self.is_active(code) else None
 
     def is_active(self, user: int) -> bool:
-        if self.data.marginals and user < len(self.n_items) and self.n_items[user]:
+        if self._sums and user < len(self.n_items) and self.n_items[user]:
             return True
         return bool(len(self.items_of(user)))
 
@@ -301,6 +298,8 @@ class Catalog:
     @cached_property
     def tag_uses(self) -> NDArray[np.float64]:
         """Counts, not damped as tokens are."""
+        if self._sums:
+            return self._sums.tag_uses
         rows = self.data.taggings
         counts = rows["count"].fill_null(1).to_numpy() if "count" in rows else np.ones(len(rows))
         return np.bincount(rows["tag"].to_numpy(), counts, len(self.data.tags)).astype(np.float64)

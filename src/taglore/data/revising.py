@@ -83,12 +83,12 @@ def cells_as_read(data: Encoded) -> pl.DataFrame:
 
 def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
     """Raises if the model's taggings have users, and a user column seems missed in the new data."""
-    n_before, source = n_given(old.taggings, "user"), given.anonymous_source
-    if "user" in given.taggings and n_before < len(old.taggings):
+    source, (has_named, has_anonymous) = given.anonymous_source, kinds_of_tagger(old)
+    if "user" in given.taggings and has_anonymous:
         return  # the model has always had a source without users
     if not adding and len(given.taggings) and "user" not in given.taggings:
         source = source or "the data"
-    if source and n_before:
+    if source and has_named:
         outcome = (
             "the rows of forgotten users would come back as anonymous"
             if old.forgotten
@@ -99,6 +99,14 @@ def refuse_missed_users(old: Encoded, given: Encoded, *, adding: bool) -> None:
             "user=NAME (in Python, columns=), or give --user-per-file. For rows that are "
             "nobody's, add an empty user column."
         )
+
+
+def kinds_of_tagger(data: Encoded) -> tuple[bool, bool]:
+    """Whether any tagging has a user, and whether any has none."""
+    if sums := data.marginals:
+        return bool(sums.tagger_sizes[:-1].any()), bool(sums.tagger_sizes[-1])
+    n_named = n_given(data.taggings, "user")
+    return n_named > 0, n_named < len(data.taggings)
 
 
 def n_given(table: pl.DataFrame, column: str) -> int:

@@ -46,6 +46,7 @@ class MemoryStore:
 
     def put(self, name: str, state: Callable[[], State]) -> None:
         self._states[name] = copy.deepcopy(state())
+        self.n_saved += 1
 
 
 class Folder(MemoryStore):
@@ -94,12 +95,14 @@ class Folder(MemoryStore):
 
     def put(self, name: str, state: Callable[[], State]) -> None:
         """A failed write keeps the previous state, and does not stop training."""
+        parts_before = self._latest_parts
         try:
             self._own.mkdir(parents=True, exist_ok=True)
             if not (identity := self._own / _IDENTITY).exists():
                 with replacing(identity) as file:
                     file.write(json.dumps(self._identity).encode())
             archive.write(self._own / f"{name}{SUFFIX}", {"state": state()})
+            self.n_saved += 1
             for stale in (*self._own.glob(f"{name}-*{SUFFIX}"), *self._own.glob(".*.part")):
                 stale.unlink(missing_ok=True)
             for stale in self._own.glob(f"{name}[-.]*{_PARTS}"):
@@ -114,6 +117,8 @@ class Folder(MemoryStore):
                     cause,
                 )
             self._has_failed = True
+            if self._latest_parts != parts_before:  # which would keep a full disk full
+                shutil.rmtree(self._own / self._latest_parts, ignore_errors=True)
 
     def new_parts(self, name: str) -> str:
         """Make a folder for workers' parts of a state. It goes when a later state is saved."""
@@ -201,7 +206,6 @@ class Checkpoint:
             started = time.monotonic()
             self.store.put(self.name, state)
             now = time.monotonic()
-            self.store.n_saved += 1
             self.store.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))
 
     def once(self, compute: Callable[[], Any]) -> Any:

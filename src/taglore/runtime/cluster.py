@@ -28,7 +28,7 @@ class Cluster:
         self._client, self._leases, self._timeout = client, leases, _FIRST_WORKER
 
     def run_with_retries(
-        self, work: Callable[[Workers], Result], work_done: Callable[[], int]
+        self, work: Callable[[Workers], Result], work_done: Callable[[], int] = lambda: 0
     ) -> Result:
         """Run `work`, again after each lost worker. `work_done` shows whether retries advance."""
         for workers in self._attempts(work_done):

@@ -10,7 +10,6 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
@@ -45,7 +44,7 @@ class Leases:
     def __exit__(self, *_: object) -> None:
         self._ended.set()
         self._thread.join()
-        with suppress(OSError, RuntimeError, CancelledError):  # they end by themselves too
+        with suppress(Exception):  # Dask has many for a lost cluster, and leases end anyway
             places = {lease.address for lease in self._held} - {None}
             ends = [self._submit(place, _end) for place in places]
             for task in *ends, *(lease.task for lease in self._held if lease.address):
@@ -70,7 +69,7 @@ class Leases:
 
     def _keep(self) -> None:
         while not self._ended.wait(_CHECK_EVERY):
-            with suppress(OSError, RuntimeError):  # the run itself reports a lost scheduler
+            with suppress(Exception):  # the run itself reports a lost scheduler
                 self.renew(live_workers(self._client) or ())
 
 

@@ -51,6 +51,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self._saved = self.checkpoint.get()
+        self._saved_at = self._saved["sweeps"] if self._saved else None
 
     @property
     def is_replaying(self) -> bool:
@@ -67,6 +68,10 @@ class Run:
             self.progress.advance()
 
     def save(self, sampler: Sampler) -> None:
+        """Unless it is saved already, so that a retry which only replays does not count as work."""
+        if self._saved or self._saved_at == self.sweeps_done:
+            return
+        self._saved_at = self.sweeps_done
         self.checkpoint.put(
             lambda: {"sweeps": self.sweeps_done, "trace": self.trace, "sampler": sampler.state()}
         )

@@ -57,8 +57,8 @@ class ScannedRows:
 
     @classmethod
     def of(cls, scan: Scan, cluster: Cluster, counts: Counting) -> "ScannedRows":
-        rows = cluster.run_with_retries(lambda workers: cls._named(scan, workers, counts), int)
-        rows = cluster.run_with_retries(partial(cls._with_marginals, rows), int)
+        rows = cluster.run_with_retries(lambda workers: cls._named(scan, workers, counts))
+        rows = cluster.run_with_retries(partial(cls._with_marginals, rows))
         warn_of(rows.data.report, stacklevel=5)
         return rows
 

@@ -2,7 +2,7 @@
 
 from taglore.data import needs
 from taglore.data.rowless import without_rows
-from taglore.models.model import state_of
+from taglore.models.model import Fitted, fitted, state_of
 from taglore.signals.query_likelihood import UserAffinity
 from taglore.signals.signal import Signal, State
 from taglore.tasks.task import Task
@@ -24,8 +24,12 @@ def trained_without_rows(trained: Trained) -> Trained:
         for name, task in trained.tasks.items()
         if needs.AUDIENCE not in task.needs and _has_evidence_without(task, dropped)
     }
+    # A published model that stands alone may count its tokens in a way of its own.
+    counted: Trained | Fitted = trained
+    if not trained.tasks and len(trained.models) == 1:
+        counted = fitted(*trained.models.values())
     state = trained.state() | {
-        "data": without_rows(trained.catalog).state(),
+        "data": without_rows(counted.catalog).state(),
         "models": {name: state_of(model, rows=False) for name, model in trained.models.items()},
         "tasks": tasks,
     }

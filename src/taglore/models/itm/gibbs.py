@@ -143,8 +143,8 @@ class GibbsSampler:
 
     def keep(self) -> None:
         """Add the current counts by item and by user to the posterior sums."""
-        self._map(steps.keep, lambda _: None)
         self.n_kept += 1
+        self._map(steps.keep, lambda _: self.n_kept)
 
     def sizes(self, chain: int, side: int) -> Offsets:
         """Of each label, in the tags' tokens."""
@@ -262,7 +262,9 @@ class GibbsSampler:
         views, rounds = [], []
         for chain in range(self.n_chains):
             view, eta = self._shared[chain, kind], self.etas[chain][kind]
-            views.append(view := view.swapaxes(1, 2) if pass_number == INTERESTS else view)
+            if pass_number == INTERESTS:  # whose contexts are the topics
+                view = view.swapaxes(1, 2)
+            views.append(view)
             shared = np.zeros((*view.shape[:2], side.width), np.uint32)
             shared[..., : side.n_labels] = view
             eta = max(eta, _SMOOTHED_ETA) if is_smoothed else eta
@@ -272,7 +274,7 @@ class GibbsSampler:
                 Round(pass_number, round_number, is_smoothed, shared, priors, keys[chain])
             )
         for chain, change in self._exchange(shard.resample, rounds).items():
-            views[chain] += change[..., : side.n_labels]
+            views[chain] += change[..., : side.n_labels]  # in place, and modulo 2**32
 
     def _summaries(self) -> Iterator[tuple[list[GroupCounts], list[CountSummary]]]:
         """For each chain, summarise its counts on each side, and by each kind of term."""

@@ -66,7 +66,7 @@ def try_moves(shard: Shard, trial: Trial) -> Outgoing:
     for pair in pairs[np.argsort(sizes, kind="stable")].tolist():
         usual[pair >> 16] = pair & 0xFFFF
     is_moved = np.isin(np.arange(len(usual)), old[old != moved])
-    moved[order] = moved.copy()
+    moved[order] = moved.copy()  # back into the order in which the shards sent them
     by_shard = np.split(moved, np.cumsum([len(part) for part in parts])[:-1])
     sent = {shard.place_of(n): ("moved", (own, usual, is_moved)) for n, own in enumerate(by_shard)}
     return Outgoing({}, sent)

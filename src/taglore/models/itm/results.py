@@ -48,8 +48,7 @@ def posterior_of(
             counts, priors = counts[..., :most].copy(), priors[:, :most].copy()
         mixtures.append(Mixtures(codes[side], counts, sampler.n_kept, priors, labels))
 
-    topics, interests, words = *[*mixtures, None][:2], None
-    assert topics is not None
+    topics, interests, words = mixtures[0], mixtures[1] if mixtures[1:] else None, None
     etas, word_etas = np.array(sampler.etas).T.copy()
     if outcome.lexicon and chains[0].word_topics is not None:
         labels = np.array([chain.word_topics for chain in chains])

@@ -95,11 +95,11 @@ def count_tables(shard: Shard, message: tuple[int, Floats, Keys]) -> Outgoing:
     return Outgoing({shard.chain: n_tables}, {})
 
 
-def keep(shard: Shard, _: None) -> None:
+def keep(shard: Shard, n_kept: int) -> None:
+    """Add its blocks to their sums, which are then of `n_kept` states."""
     for side, block in shard.blocks.items():
-        if side not in shard.sums:
-            shard.sums[side] = np.zeros(block.shape, np.uint32)
-        shard.sums[side] += block
+        dtype = np.min_scalar_type(max(int(shard.sides[side].blocks.sizes.max()) * n_kept, 2**16))
+        shard.sums[side] = np.add(shard.sums.get(side, 0), block, dtype=dtype)
 
 
 def summed_counts(shard: Shard, side: int) -> Counts:
