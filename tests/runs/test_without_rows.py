@@ -187,7 +187,7 @@ def test_a_server_still_learns_of_new_items_and_tags(bare_file, tmp_path):
     client = TestClient(
         create_app(bare_file, Access(), journal=tmp_path / "j.db"), "http://127.0.0.1"
     )
-    events = [{"user": "zoe", "item": "latte-art", "tag": tag} for tag in ("coffee", "brandnew")]
+    events = [{"user": "zoe", "item": "latte-art", "tags": ["coffee", "brandnew"]}]
     assert client.post("/api/v1/events", json={"events": events}).status_code == 200
     assert "latte-art" in client.get("/api/v1/search?tags=brandnew&n=1").text
     assert "coffee-" in client.get("/api/v1/similar?item=latte-art&n=1").text

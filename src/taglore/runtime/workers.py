@@ -131,10 +131,10 @@ class Workers:
 
     def release(self) -> None:
         for actor in self._actors.values():
-            with suppress(RuntimeError):  # its worker is lost
-                actor.close()
-        for task in self._tasks.values():
-            task.release()
+            with suppress(OSError, RuntimeError):  # its worker is lost
+                actor.close().result(timeout=POLL_INTERVAL)
+        if live_workers(self.client) is not None:
+            self.client.cancel([*self._tasks.values()])  # or the actors' own futures keep them
         self._actors, self._tasks = {}, {}
 
     def _submit(self, address: str, function: Any, *arguments: Any, **options: Any) -> Any:
