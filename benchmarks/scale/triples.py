@@ -29,7 +29,7 @@ from taglore.runtime.loop import Run
 SIZES = (5_000_000, 20_000_000, 50_000_000)
 SETTINGS = {"n_topics": 80, "n_interests": 8, "n_sweeps": 20, "warm_sweeps": 0}
 THREADS, WORKERS, CAPPED = "two threads", "two workers", "four workers, capped"
-CAP_MB, KILLED_IN_SWEEP = 1500, 12
+CAP_MB, KILLED_IN_SWEEP = 2500, 12
 
 _ROWS_A_PART = 1_000_000
 _LOCAL = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -135,7 +135,7 @@ def _fit(folder, n_workers, n_killed):
         "other seconds": seconds - sum(sweeps) - sum(saves),
         "sweep seconds": np.median(sweeps),
         "sweeps": len(sweeps),
-        "checkpoint seconds": np.median(saves) if saves else None,
+        "checkpoint seconds": np.median(saves or 0),
         "caller MB a sweep": of_caller,
         "worker MB a sweep": between / max(n_workers, 1),
         "file MB": (folder / "model.lore").stat().st_size / 1e6,
