@@ -184,16 +184,13 @@ def updates():
 
 def exactness():
     def row(model, found):
-        exact, *others = (found.where(method=m) for m in ("exact", "usual", "32 shards"))
-        losses = (1 - one.mean("log joint") / exact.mean("log joint") for one in others)
-        cells = [_with_sd(one, "log joint") for one in others]
-        cells = (
-            f"{cell} ({number(loss, '+.2%')})" for cell, loss in zip(cells, losses, strict=True)
-        )
-        return model, _with_sd(exact, "log joint"), *cells
+        usual, exact = (found.where(method=method) for method in ("usual", "exact"))
+        difference = 1 - usual.mean("log joint") / exact.mean("log joint")
+        cells = (_with_sd(one, "log joint") for one in (usual, exact))
+        return model, *cells, number(difference, "+.2%")
 
     rows = (row(*group) for group in load("exactness").by("case"))
-    return table(("model", "exact", "usual", "32 shards"), rows)
+    return table(("model", "usual", "exact", "difference"), rows)
 
 
 def summary():

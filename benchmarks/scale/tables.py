@@ -34,7 +34,7 @@ def size():
         (
             method,
             data,
-            amount(found.median("peak MB"), "MB"),
+            marked(amount(peak := found.median("peak MB"), "MB"), peak > 1000),
             amount(found.median("sweep ms"), "ms"),
         )
         for method, data, found in results.by("method", "data")
@@ -71,8 +71,10 @@ def triples():
     for label, method, measure, unit, most in _TRIPLES:
         cells = [amount(value, unit) for value in medians(method, measure)]
         if most:
-            pairs = zip(cells, medians(method, measure), medians(_THREADS, measure), strict=True)
-            cells = [f"{cell}, {ratio(*pair, '.2f', most=most)}" for cell, *pair in pairs]
+            pairs = zip(medians(method, measure), medians(_THREADS, measure), strict=True)
+            aims = [None, *[most] * (len(sizes) - 1)]  # the smallest size has none
+            ratios = (ratio(*pair, ".2f", most=aim) for pair, aim in zip(pairs, aims, strict=True))
+            cells = [f"{cell}, {own}" for cell, own in zip(cells, ratios, strict=True)]
         rows.append((label, *cells))
     return timing_table(results, ("", *sizes), rows)
 
