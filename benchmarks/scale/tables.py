@@ -87,6 +87,26 @@ def capped():
     return table(header, [(*row, amount(found.median("seconds"), "s"))])
 
 
+def memory_model():
+    results, rows = load("triples"), []
+    for label, measure, is_divided in (
+        ("a worker's peak", "worker peak MB", True),
+        ("your process's peak", "caller peak MB", False),
+        ("sent by a worker in a sweep", "worker MB a sweep", False),
+    ):
+        small, large = (
+            results.where(method=_WORKERS, data=f"{n} M triples").median(measure) for n in (20, 50)
+        )
+        slope = (large - small) / (30 / 2**is_divided)  # MB a million tokens, or bytes a token
+        base = round(small - slope * 20 / 2**is_divided)
+        model = f"{base} MB + " * (base > 0) + f"{slope:.2g} bytes × n{' / w' * is_divided}"
+        at = [base + slope * n / w**is_divided for n, w in ((50, 3), (1000, 16))]
+        measured = results.where(method=_CAPPED).median(measure)
+        rows.append((label, model, *(amount(mb, "MB") for mb in (at[0], measured, at[1]))))
+    header = "", "model", "50 M on 3", "measured, capped", "a billion on 16, **estimated**"
+    return table(header, rows)
+
+
 def shards():
     results = load("shards")
     times = {method: found.median("sweep seconds") for method, found in results.by("method")}
