@@ -5,10 +5,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from taglore.data.corpus import Codes, Corpus, Sizes
-from taglore.kernels.state import Floats, Offsets, Rows
+from taglore.kernels.state import Floats, Labels, Offsets, Rows
 from taglore.models.itm.layout import TagPartition
 from taglore.models.priors import Values
-from taglore.runtime.executor import Executor
+from taglore.runtime.executor import Executor, Purpose, stream
+
+_MOST_DRAWN_WHOLE = 2**22  # tokens; each shard draws them all, and keeps its own
 
 
 class RemoteCorpus(Protocol):
@@ -74,6 +76,15 @@ class Part:
             return slice(None)
         owned = _positions(self.partition.owned[self.shard], self.partition.sizes)
         return np.sort(np.concatenate([self._of_shared, owned]), kind="stable")  # a merge of two
+
+    def drawn(self, n_labels: int, seed: int, purpose: Purpose, chain: int) -> Labels:
+        """Random labels. A small corpus starts from the same ones, however it is sharded."""
+        partition, n_tokens = self.partition, int(self.partition.sizes.sum())
+        if n_tokens > _MOST_DRAWN_WHOLE or len(partition.shared):
+            random = stream(seed, purpose, chain, self.shard)
+            return random.integers(n_labels, size=len(self.tokens()), dtype=np.uint16)
+        whole = stream(seed, purpose, chain).integers(n_labels, size=n_tokens, dtype=np.uint16)
+        return whole[_positions(partition.owned[self.shard], partition.sizes)]
 
     def scales_of(self, tags: Codes) -> Floats:
         """Their η over the mean η, or nothing where the prior is symmetric."""

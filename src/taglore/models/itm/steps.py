@@ -14,7 +14,7 @@ from taglore.kernels.state import Counts, Floats, Keys, Labels, Offsets
 from taglore.models.itm.dirichlet import Cells
 from taglore.models.itm.shard import INTERESTS, TOPICS, WORDS, Pass, Shard, kind_of
 from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Outgoing, Purpose, stream
+from taglore.runtime.executor import Outgoing, Purpose
 from taglore.storage import archive
 from taglore.storage.checkpoint_folder import SUFFIX
 
@@ -26,9 +26,7 @@ def start_labels(shard: Shard, message: tuple[int, dict[int, Labels | int]]) -> 
     seed, labels = message
     for number, given in labels.items():
         if isinstance(given, int):
-            random = stream(seed, _PURPOSES[number], shard.chain, shard.number)
-            size = len(shard.parts[kind_of(number)].tokens())
-            given = random.integers(given, size=size, dtype=np.uint16)
+            given = shard.parts[kind_of(number)].drawn(given, seed, _PURPOSES[number], shard.chain)
         shard.relabel({number: given})
 
 
