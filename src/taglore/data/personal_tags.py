@@ -59,7 +59,7 @@ def chances(names: pl.Series, weights: csr_array) -> NDArray[np.float32]:
     patterns = _SURE, _OPINIONS, _OF_A_COPY, _AMBIGUOUS
     kinds = np.array([phrases.str.contains(one) for one in patterns], bool)
     found = np.zeros(len(names), np.float32)
-    if len(tags := np.flatnonzero(kinds.any(axis=0))):
+    if weights.nnz and len(tags := np.flatnonzero(kinds.any(axis=0))):
         is_sure, is_opinion, is_of_a_copy, _ = kinds[:, tags]
         sizes, lifts = _coherence(weights, tags)
         is_judged, is_rife = sizes >= _FEWEST_TO_JUDGE, kinds[0][weights.indices].mean() >= _RIFE
