@@ -102,5 +102,5 @@ def _checked(source: Any) -> Any:
     if "://" in (path := os.fsdecode(source)):
         raise DataError(f"scan takes no address. Give dask.dataframe.read_parquet({path!r}).")
     # A worker has its own working directory, so a path that is found from here is made absolute.
-    is_here = path and os.path.exists(path.partition("*")[0].rpartition(os.sep)[0] or os.curdir)
+    is_here = path and os.path.exists(os.path.dirname(path.partition("*")[0]) or os.curdir)
     return os.path.abspath(path) if is_here else path
