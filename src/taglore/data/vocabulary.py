@@ -37,8 +37,7 @@ class Vocabulary:
 
         Shorter names come first, which puts numbers in their natural order.
         """
-        distinct = [column.unique().cast(pl.String).rename("name") for column in columns]
-        names = pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
+        names = distinct_names(columns)
         return cls(names.to_frame().sort(pl.col("name").str.len_bytes(), "name").to_series())
 
     def __len__(self) -> int:
@@ -98,6 +97,12 @@ class TagVocabulary(Vocabulary):
 
     def _other_spelling(self, name: str) -> int | None:
         return self._codes_by_key.get(self.key(name))
+
+
+def distinct_names(columns: Iterable[pl.Series]) -> pl.Series:
+    """In no particular order."""
+    distinct = [column.unique().cast(pl.String).rename("name") for column in columns]
+    return pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
 
 
 def as_name(value: Any) -> str:

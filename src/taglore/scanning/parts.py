@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from taglore.data.frames import as_frame
 from taglore.data.parsing import map_distinct
 from taglore.data.ratings import count_ratings
 from taglore.data.report import ReadLog
+from taglore.data.vocabulary import distinct_names
 from taglore.errors import DataError, NoRowsError
 from taglore.readers.archives import files_at, walk
 from taglore.readers.collecting import Collector
@@ -77,7 +77,9 @@ def summarised(source: Source, context: ReadContext, kept: pl.Series | None) -> 
     if kept is not None:
         taggings = taggings.filter(_codes(taggings["tag"], kept).is_not_null())
     tables = taggings, interactions
-    items, users = (_distinct(t[name] for t in tables if name in t) for name in ("item", "user"))
+    items, users = (
+        distinct_names(t[name] for t in tables if name in t) for name in ("item", "user")
+    )
     return Summary(
         spellings.cast({"tag": pl.String, "rows": pl.Int64, "count": pl.Float64}),
         items,
@@ -99,8 +101,8 @@ def combined(*summaries: Summary) -> Summary:
         first.include(other)
     return Summary(
         pl.concat(spellings).group_by("tag").sum(),
-        _distinct(items),
-        _distinct(users),
+        distinct_names(items),
+        distinct_names(users),
         pl.concat(ratings).group_by("rating").sum(),
         sum(n_rows),
         frozenset().union(*values),
@@ -185,11 +187,6 @@ def _without_repeats(parts: list[Part]) -> list[Part]:
         )
         for (table, _), own in alike.items()
     ]
-
-
-def _distinct(columns: Iterable[pl.Series]) -> pl.Series:
-    distinct = (column.unique().cast(pl.String).rename("name") for column in columns)
-    return pl.concat([pl.Series("name", [], pl.String), *distinct]).drop_nulls().unique()
 
 
 def _codes(column: pl.Series, names: pl.Series) -> pl.Series:

@@ -78,7 +78,7 @@ class Part:
         return np.sort(np.concatenate([self._of_shared, owned]), kind="stable")  # a merge of two
 
     def drawn(self, n_labels: int, seed: int, purpose: Purpose, chain: int) -> Labels:
-        """Random labels. A small corpus starts from the same ones, however it is sharded."""
+        """Random labels. A small corpus gets the same ones in any shards that share no tag."""
         partition, n_tokens = self.partition, int(self.partition.sizes.sum())
         if n_tokens > _MOST_DRAWN_WHOLE or len(partition.shared):
             random = stream(seed, purpose, chain, self.shard)

@@ -158,7 +158,8 @@ class Shard:
                 ordered = labels.pop(number)[self._orders[kind]]
                 ordered = ordered[partner] if number == INTERESTS else ordered
                 self.passes[number] = Pass(part, route, partner, ordered, scales, shape)
-        for number, (side, sizes) in enumerate((side, side.blocks.sizes) for side in sides):
+        for number, side in enumerate(sides):
+            sizes = side.blocks.sizes
             dtype = np.uint16 if sizes.max() < 2**16 else np.uint32
             self.blocks[number] = aligned_zeros(sizes.shape[1] * side.width, dtype)
 
