@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from taglore.answers.question import Options, list_or_lists, question
-from taglore.answers.results import item_frame
+from taglore.answers.question import Options, list_or_lists, question_of_rows
+from taglore.answers.results import item_rows
 from taglore.data.needs import AUDIENCE
 from taglore.evaluation.holdouts import held_out_likes
 from taglore.ranking.rank import rank
@@ -13,7 +13,7 @@ from taglore.signals.ease import Ease
 from taglore.tasks.task import Task, Variant
 
 
-@question("query rank item title score because basis")
+@question_of_rows("query rank item title score because basis")
 def basket(self, items, *, n=10, exclude=None):
     """The items that go with some others."""
     options, requests = Options(self._catalog, n, exclude=exclude), []
@@ -21,7 +21,7 @@ def basket(self, items, *, n=10, exclude=None):
         codes = options.lookup().items(given["items"])
         requests.append(options.request(given, Query(codes, seen=codes)))
     ranked = rank(self._scorer("basket"), requests, self._catalog.popularity)
-    return item_frame(self._catalog, ranked)
+    return item_rows(self._catalog, ranked)
 
 
 class Basket(Task):

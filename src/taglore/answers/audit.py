@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit
 
@@ -17,9 +16,9 @@ from taglore.answers.question import (
     is_strict,
     list_or_lists,
     one_or_many,
-    question,
+    question_of_rows,
 )
-from taglore.answers.results import item_frame
+from taglore.answers.results import Rows, item_rows
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.data.verdicts import ACCEPT, ADD, REJECT, REMOVE
@@ -30,8 +29,8 @@ _COLUMNS = "query rank item title tag score because basis"
 _UNSEEN_CREDIT = 0.5
 
 
-@question(_COLUMNS)
-def audit(self: Answerer, item: Names, *, on_unknown: OnUnknown = "raise") -> pl.DataFrame:
+@question_of_rows(_COLUMNS)
+def audit(self: Answerer, item: Names, *, on_unknown: OnUnknown = "raise") -> Rows:
     """An item's tags, the most trusted first.
 
     Returns:
@@ -47,11 +46,10 @@ def audit(self: Answerer, item: Names, *, on_unknown: OnUnknown = "raise") -> pl
         cells = catalog.cells_of_item(code := catalog.item_code(name, required=strict))
         basis = "popular" if code is None else "model"
         requests.append(Request(Query.about(code), Filter(cells), max(len(cells), 1), basis))
-    popularity = catalog.tag_popularity[catalog.tag_counts.indices]
-    return _cell_frame(catalog, rank(scorer, requests, popularity))
+    return _cell_rows(catalog, rank(scorer, requests, catalog.cell_tag_popularity))
 
 
-@question(_COLUMNS)
+@question_of_rows(_COLUMNS)
 def doubtful(
     self: Answerer,
     n: int = 100,
@@ -62,7 +60,7 @@ def doubtful(
     tagged: Names | None = None,
     where: str | None = None,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """The least trusted tags in the whole collection, the worst first, as rows of `audit`.
 
     Args:
@@ -87,7 +85,7 @@ def doubtful(
             eligible[cells[catalog.tag_counts.indices[cells] == tag]] = False
         request = request._replace(filter=Filter(np.flatnonzero(eligible)))
         ranked += rank(scorer, [request], popularity, sign=-1)
-    return _cell_frame(catalog, ranked)
+    return _cell_rows(catalog, ranked)
 
 
 class CellScorer(Scorer):
@@ -124,10 +122,11 @@ class CreditScorer(CellScorer):
         return np.bincount(self.catalog.cell_items, self._credits)[self.catalog.cell_items]
 
 
-def _cell_frame(catalog: Catalog, ranked: Sequence[Ranked]) -> pl.DataFrame:
-    frame = item_frame(catalog, [r._replace(answers=catalog.cell_items[r.answers]) for r in ranked])
-    bases = ["none" if score == 0.5 else "model" for score in frame["score"]]
-    frame.replace_column(-1, pl.Series("basis", bases, pl.String))
-    cells = np.concatenate([NONE, *(one.answers for one in ranked)])
-    tags = catalog.data.tags.names.gather(catalog.tag_counts.indices[cells])
-    return frame.insert_column(frame.columns.index("score"), tags.rename("tag"))
+def _cell_rows(catalog: Catalog, ranked: Sequence[Ranked]) -> Rows:
+    rows = item_rows(catalog, [r._replace(answers=catalog.cell_items[r.answers]) for r in ranked])
+    tags = catalog.tag_counts.indices[np.concatenate([NONE, *(one.answers for one in ranked)])]
+    in_order, names = dict.fromkeys(_COLUMNS.split()), catalog.data.tags.listed
+    return [
+        {**in_order, **row, "tag": names[tag], "basis": "none" if row["score"] == 0.5 else "model"}
+        for row, tag in zip(rows, tags.tolist(), strict=True)
+    ]

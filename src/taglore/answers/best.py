@@ -5,24 +5,31 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from taglore.answers.question import Answerer, Names, OnUnknown, Options, one_or_many, question
-from taglore.answers.results import item_frame
+from taglore.answers.question import (
+    Answerer,
+    Names,
+    OnUnknown,
+    Options,
+    one_or_many,
+    question_of_rows,
+)
+from taglore.answers.results import Rows, item_rows
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Scores
 from taglore.data.report import counted
+from taglore.data.sparse_rows import rows_of
 from taglore.data.vocabulary import as_name
-from taglore.ranking.rank import Filter, Ranked, rank, top_n
+from taglore.ranking.rank import Filter, Ranked, Request, rank, top_n
 from taglore.ranking.scorer import Query, Reason, Scorer
 
 _COMPARED = 10  # of each chain's best items
 _LEAST_STABLE = 0.6
 _FEWEST_FANS, _FEWEST_ITEMS = 10, 3
-_CHECKS = {"popularity_rank": pl.Int64, "stability": pl.Float64, "caution": pl.String}
+_CHECKS = "popularity_rank", "stability", "caution"
 
 
-@question("query rank tag item title score because basis popularity_rank stability caution")
+@question_of_rows("query rank tag item title score because basis popularity_rank stability caution")
 def best(
     self: Answerer,
     tag: Names,
@@ -36,8 +43,9 @@ def best(
     max_per: Mapping[str, int] | None = None,
     diversity: float = 0,
     offset: int = 0,
+    reasons: bool = True,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """Of the items with a tag, those that its fans choose for it. The rules are `similar`'s.
 
     Returns:
@@ -47,7 +55,7 @@ def best(
         gets the popular items, with the basis "popular".
     """
     catalog, scorer = self._catalog, self._scorer("best")
-    rules = min_score, where, max_per, diversity, offset
+    rules = min_score, where, max_per, diversity, offset, reasons
     options, requests = Options(catalog, n, among, exclude, tagged, on_unknown, *rules), []
     names, checks = list[str | None](), list[tuple[Any, ...]]()
     for given in options.zipped(tag=one_or_many(tag)):
@@ -66,10 +74,9 @@ def best(
         if one.basis == "popular":
             checks += [(None, None, None)] * len(one.answers)
         else:
-            checks += _checks_of(catalog, scorer, request.query, one)
-    return item_frame(catalog, ranked, tag=names).hstack(
-        pl.DataFrame(checks, _CHECKS, orient="row")
-    )
+            checks += _checks_of(catalog, scorer, request, one)
+    rows = zip(item_rows(catalog, ranked, tag=names), checks, strict=True)
+    return [row | dict(zip(_CHECKS, own, strict=True)) for row, own in rows]
 
 
 def stability(by_chain: Scores, popularity: Scores) -> float | None:
@@ -77,14 +84,14 @@ def stability(by_chain: Scores, popularity: Scores) -> float | None:
     n = max(min(_COMPARED, len(popularity) // 2), 1)
     tops = [set(top_n(scores, n, None, popularity).tolist()) for scores in by_chain]
     shared = [len(one & other) / n for one, other in combinations(tops, 2)]
-    return float(np.mean(shared)) if shared else None
+    return sum(shared) / len(shared) if shared else None
 
 
 def _checks_of(
-    catalog: Catalog, scorer: Scorer, query: Query, ranked: Ranked
+    catalog: Catalog, scorer: Scorer, request: Request, ranked: Ranked
 ) -> list[tuple[Any, ...]]:
     """A row for each answer. Its number of fans is added to its reasons."""
-    (tag,) = query.tags.tolist()
+    (tag,) = (query := request.query).tags.tolist()
     items = catalog.cells_of_tag(tag)[0]
     fans, has_rows = catalog.fans_of(tag), not catalog.data.marginals
     name = catalog.data.tags.listed[tag]
@@ -96,9 +103,11 @@ def _checks_of(
         caution = "thin"
     elif steadiness is not None and steadiness < _LEAST_STABLE:
         caution = "unstable"
-    for found, n in zip(ranked.reasons, catalog.audience[ranked.answers] @ fans, strict=True):
-        of_fans = Reason("users", None, f"chosen by {counted(int(n), 'fan')}")
-        found[:0] = Reason("tag", name, name), *[of_fans] * has_rows
+    if request.has_reasons:
+        n_fans = rows_of(catalog.audience, ranked.answers).times(fans).tolist()
+        for found, n in zip(ranked.reasons, n_fans, strict=True):
+            of_fans = Reason("users", None, f"chosen by {counted(int(n), 'fan')}")
+            found[:0] = Reason("tag", name, name), *[of_fans] * has_rows
     ranks = np.empty(len(items), np.int64)
     ranks[np.argsort(-popularity, kind="stable")] = np.arange(1, len(items) + 1)
     shown = ranks[items.searchsorted(ranked.answers)].tolist()

@@ -4,9 +4,6 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from taglore import _checks
 from taglore.answers.question import (
     Answerer,
@@ -17,12 +14,13 @@ from taglore.answers.question import (
     Texts,
     list_or_lists,
     one_or_many,
-    question,
+    question_of_rows,
     texts_of,
 )
-from taglore.answers.results import item_frame
+from taglore.answers.results import Rows, item_rows
 from taglore.data import needs
 from taglore.data.catalog import Catalog
+from taglore.data.sparse_rows import are_in, union
 from taglore.data.terms import as_string
 from taglore.data.vocabulary import as_name
 from taglore.errors import DataWarning, SettingError, UnsupportedJobError
@@ -30,7 +28,7 @@ from taglore.ranking.rank import rank
 from taglore.ranking.scorer import NONE, Query, Scorer
 
 
-@question("query rank source item title score because basis")
+@question_of_rows("query rank source item title score because basis")
 def similar(
     self: Answerer,
     item: Names | None = None,
@@ -46,8 +44,9 @@ def similar(
     max_per: Mapping[str, int] | None = None,
     diversity: float = 0,
     offset: int = 0,
+    reasons: bool = True,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """The items most like an item or a draft, and why.
 
     Args:
@@ -63,6 +62,7 @@ def similar(
         max_per: the most items that may share a column's value, as in `{"brand": 2}`.
         diversity: from 0 to 1, how far to prefer items that are unlike those above them.
         offset: how many to pass over, for a later page.
+        reasons: with False, `because` is left empty, which is quicker.
         on_unknown: with "fallback", an unknown item gets the popular items, and unknown `tags`
             are passed over, in place of an error.
 
@@ -78,7 +78,7 @@ def similar(
     if (item is None) == (tags is None and text is None):
         raise SettingError("similar takes an item, or else the tags or the text of a new item.")
     _check_query(catalog, scorer, tags, text, needs.TITLES_OR_TEXTS, "Drafts need")
-    rules = min_score, where, max_per, diversity, offset
+    rules = min_score, where, max_per, diversity, offset, reasons
     options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     queries = options.zipped(item=one_or_many(item), tags=list_or_lists(tags), text=texts_of(text))
     for given in queries:
@@ -90,10 +90,10 @@ def similar(
         basis = find.basis if len(source) + len(query.tags) or query.text else "popular"
         requests.append(options.request(given, query, basis))
     sources = [None if item is None else as_name(given["item"]) for given in queries]
-    return item_frame(catalog, rank(scorer, requests, catalog.popularity), source=sources)
+    return item_rows(catalog, rank(scorer, requests, catalog.popularity), source=sources)
 
 
-@question("query rank item title score because basis")
+@question_of_rows("query rank item title score because basis")
 def search(
     self: Answerer,
     tags: Names | None = None,
@@ -109,8 +109,9 @@ def search(
     max_per: Mapping[str, int] | None = None,
     diversity: float = 0,
     offset: int = 0,
+    reasons: bool = True,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """The items that best fit some tags or a typed query, as a user means them.
 
     An item need not have every tag; `tagged` insists on that. The rules are `similar`'s.
@@ -131,11 +132,11 @@ def search(
     if tags is not None or text is None:
         needs.TAGGINGS.check(catalog, "Searches by tags need")
     _check_query(catalog, scorer, tags, text, needs.SEARCHABLE, "Typed queries need")
-    rules = min_score, where, max_per, diversity, offset
+    rules = min_score, where, max_per, diversity, offset, reasons
     options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     subjects = {"tags": list_or_lists(tags), "text": texts_of(text), "user": one_or_many(user)}
     for given in options.zipped(**subjects):
-        known = np.unique((find := options.lookup()).tags(given["tags"]))
+        known = union([(find := options.lookup()).tags(given["tags"])])
         query = Query(
             tags=known, user=find.active_user(given["user"]), text=_text_of(given, text is not None)
         )
@@ -143,10 +144,10 @@ def search(
         if basis == "model" and query.user is not None and catalog.data.lacks_item_tags:
             basis = "partial"  # since the user's taste is not known either, but only their wording
         requests.append(options.request(given, query, basis))
-    return item_frame(catalog, rank(scorer, requests, catalog.popularity))
+    return item_rows(catalog, rank(scorer, requests, catalog.popularity))
 
 
-@question("query rank user item title score because basis")
+@question_of_rows("query rank user item title score because basis")
 def recommend(
     self: Answerer,
     user: Names | None = None,
@@ -164,8 +165,9 @@ def recommend(
     max_per: Mapping[str, int] | None = None,
     diversity: float = 0,
     offset: int = 0,
+    reasons: bool = True,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """The items that someone has not seen and is likeliest to like, and why.
 
     With nothing to go by, these are the popular items. The rules are `similar`'s.
@@ -185,7 +187,7 @@ def recommend(
         links the item to what they like.
     """
     catalog, scorer, requests = self._catalog, self._scorer("recommend"), []
-    rules = min_score, where, max_per, diversity, offset
+    rules = min_score, where, max_per, diversity, offset, reasons
     options = Options(catalog, n, among, exclude, tagged, on_unknown, *rules)
     queries = options.zipped(
         user=one_or_many(user),
@@ -202,9 +204,9 @@ def recommend(
     )
     if catalog.data.marginals and any(may_repeat):
         message = "Without its rows, the model cannot leave out what a user has had. Give exclude."
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warnings.warn(message, DataWarning, stacklevel=3)
     users = [None if given["user"] is None else as_name(given["user"]) for given in queries]
-    return item_frame(catalog, rank(scorer, requests, catalog.popularity), user=users)
+    return item_rows(catalog, rank(scorer, requests, catalog.popularity), user=users)
 
 
 def _check_query(
@@ -228,15 +230,15 @@ def _text_of(given: dict[str, Any], takes_texts: bool) -> str | None:
 def _user_profile(catalog: Catalog, find: Lookup, given: dict[str, Any]) -> Query:
     """Its `items` are those given or clicked that the user does not already have."""
     _checks.one_of("repeats", repeats := given["repeats"], (True, False))
-    tags, recent = np.unique(find.tags(given["tags"])), find.in_order(given["recent"])
-    items, own, seen = np.union1d(find.items(given["items"]), recent), NONE, NONE
+    tags, recent = union([find.tags(given["tags"])]), find.in_order(given["recent"])
+    items, own, seen = union([find.in_order(given["items"]), recent]), NONE, NONE
     if (user := find.user(given["user"])) is not None:
         own, seen = catalog.items_of(user), catalog.seen_by(user)
     return Query(
-        np.setdiff1d(items, own),
+        items[~are_in(items, own)],
         tags,
         user if user is not None and catalog.is_active(user) else None,
-        seen=np.setdiff1d(seen, own) if repeats else np.union1d(items, seen),
+        seen=seen[~are_in(seen, own)] if repeats else union([items, seen]),
         recent=recent,
         repeats=bool(repeats),
     )

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from functools import wraps
+from inspect import signature
+from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar
 
 import numpy as np
+import polars as pl
 
 from taglore import _checks
+from taglore.answers.results import Rows, schema_of
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions
+from taglore.data.sparse_rows import union
 from taglore.data.tokenizer import as_words
 from taglore.errors import SettingError
 from taglore.ranking.rank import Filter, Request
@@ -21,10 +25,10 @@ Names = Name | Iterable[Any]
 Texts = str | Mapping[str, int] | Iterable[Any]
 OnUnknown = Literal["raise", "fallback"]
 Method = TypeVar("Method", bound=Callable[..., Any])
+Parameters = ParamSpec("Parameters")
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(NamedTuple):
     values: list[Any]
     is_batch: bool
 
@@ -89,9 +93,9 @@ def _or_none(value: Any) -> Any:
 
 
 def _is_collection(value: Any) -> bool:
-    if isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0:
+    if value is None or isinstance(value, (str, int, bytes, Mapping)):
         return False
-    return isinstance(value, Iterable)
+    return getattr(value, "ndim", 1) != 0 and isinstance(value, Iterable)
 
 
 def _as_list(argument: Any) -> list[Any] | None:
@@ -124,6 +128,25 @@ def question(columns: str) -> Callable[[Method], Method]:
     return marked
 
 
+def question_of_rows(
+    columns: str,
+) -> Callable[[Callable[Parameters, Rows]], Callable[Parameters, pl.DataFrame]]:
+    """The same for a method that gives rows. Callers get a frame, and the server the `rows`."""
+    schema = schema_of(columns.split())
+
+    def marked(method: Callable[Parameters, Rows]) -> Callable[Parameters, pl.DataFrame]:
+        @wraps(method)
+        def framed(*given: Parameters.args, **options: Parameters.kwargs) -> pl.DataFrame:
+            return pl.DataFrame(method(*given, **options), schema)
+
+        shown = signature(method).replace(return_annotation=pl.DataFrame)
+        vars(framed).update(rows=method, __signature__=shown)
+        framed.__annotations__ = method.__annotations__ | {"return": pl.DataFrame}
+        return question(columns)(framed)
+
+    return marked
+
+
 def is_strict(on_unknown: str) -> bool:
     _checks.one_of("on_unknown", on_unknown, ("raise", "fallback"))
     return on_unknown == "raise"
@@ -145,7 +168,7 @@ class Lookup:
         return self._code(self._catalog.active_user, name)
 
     def items(self, names: list[Any] | None) -> Positions:
-        return np.unique(self.in_order(names))
+        return union([self.in_order(names)]) if names else NONE
 
     def in_order(self, items: list[Any] | None) -> Positions:
         codes = [self.item("" if name is None else name) for name in items or ()]
@@ -164,7 +187,7 @@ class Lookup:
 
 
 class Options:
-    """One call's `n`, item filters, rules and `on_unknown`. All but the last may be a batch."""
+    """One call's `n`, item filters and rules, which may be batches, and how it is to answer."""
 
     def __init__(
         self,
@@ -179,7 +202,10 @@ class Options:
         max_per: Any = None,
         diversity: Any = 0,
         offset: Any = 0,
+        reasons: bool = True,
     ) -> None:
+        _checks.one_of("reasons", reasons, (True, False))
+        self._has_reasons = reasons
         self._catalog, self.strict = catalog, is_strict(on_unknown)
         lists = {"among": among, "exclude": exclude, "tagged": tagged}
         self._filters = {name: list_or_lists(given) for name, given in lists.items()}
@@ -206,7 +232,8 @@ class Options:
         if (least := given["min_score"]) is not None:
             least = _checks.number("min_score", least, least=0, most=1)
         offset = _checks.whole_number("offset", given["offset"] or 0, least=0, most=2**31)
-        return Request(query, eligible, n, basis, least, offset, self._variety(given))
+        variety = self._variety(given)
+        return Request(query, eligible, n, basis, least, offset, variety, self._has_reasons)
 
     def _filter(self, name: str, value: Any) -> Filter:
         if name == "where":
@@ -219,6 +246,8 @@ class Options:
         return Filter(codes, NONE) if name == "among" else Filter(None, codes)
 
     def _variety(self, given: dict[str, Any]) -> Variety | None:
+        if given["max_per"] is None and not given["diversity"]:
+            return None
         diversity = _checks.number("diversity", given["diversity"] or 0, least=0, most=1)
         if diversity:
             self._catalog.data.check_item_tags("diversity needs")

@@ -1,44 +1,51 @@
-"""Ranked answers as frames, and frames as CSV that is safe to open in a spreadsheet."""
+"""Ranked answers as rows and frames, and frames as CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from taglore.data.catalog import Catalog
 from taglore.ranking.rank import Ranked
-from taglore.ranking.scorer import NONE, Reasons
+from taglore.ranking.scorer import Reason, Reasons
 
-_REASON = pl.Struct({"kind": pl.String, "id": pl.String, "label": pl.String})
+Rows = list[dict[str, Any]]
+
+_BECAUSE = pl.List(pl.Struct({"kind": pl.String, "id": pl.String, "label": pl.String}))
+_DTYPES = {  # other columns are text
+    **dict.fromkeys(("query", "rank", "popularity_rank"), pl.Int64()),
+    **dict.fromkeys(("score", "stability"), pl.Float64()),
+    "because": _BECAUSE,
+}
 _FORMULA = r"^[\s\p{Cc}]*[=+\-@]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
-def item_frame(
-    catalog: Catalog, ranked: Sequence[Ranked], **asked: Sequence[str | None]
-) -> pl.DataFrame:
+def schema_of(columns: Iterable[str]) -> pl.Schema:
+    return pl.Schema({name: _DTYPES.get(name, pl.String()) for name in columns})
+
+
+def item_rows(catalog: Catalog, ranked: Sequence[Ranked], **asked: Sequence[str | None]) -> Rows:
     """A row for each ranked item. `asked` adds columns that have one value a query."""
-    lengths = [len(one.answers) for one in ranked]
-    query = np.repeat(np.arange(len(ranked)), lengths)
-    items = np.concatenate([NONE, *(one.answers for one in ranked)])
-    scores = np.concatenate([np.empty(0), *(one.scores for one in ranked)])
-    firsts = np.array([one.offset + 1 for one in ranked], np.int64)
-
-    def by_query(values: Sequence[str | None]) -> pl.Series:
-        return pl.Series([values[number] for number in query.tolist()], dtype=pl.String)
-
-    return pl.DataFrame(
-        {
-            "query": query,
-            "rank": np.arange(len(query)) - np.searchsorted(query, query) + firsts[query],
-            **{name: by_query(values) for name, values in asked.items()},
-            "item": catalog.data.items.names.gather(items),
-            "title": catalog.data.titles.gather(items),
-            "score": scores,
-            "because": reasons_column([row for one in ranked for row in one.reasons]),
-            "basis": pl.Series([basis for one in ranked for basis in one.bases], dtype=pl.String),
-        }
-    )
+    names, titles, rows = catalog.data.items.listed, catalog.data.titles, Rows()
+    for query, one in enumerate(ranked):
+        given = {name: values[query] for name, values in asked.items()}
+        answers = zip(one.answers.tolist(), one.scores.tolist(), one.reasons, strict=True)
+        rows += (
+            {
+                "query": query,
+                "rank": rank,
+                **given,
+                "item": names[item],
+                "title": titles[item],
+                "score": score,
+                "because": as_dicts(reasons),
+                "basis": one.basis if score else "popular",
+            }
+            for rank, (item, score, reasons) in enumerate(answers, one.offset + 1)
+        )
+    return rows
 
 
 def numbered(rows: pl.DataFrame, bases: Sequence[str]) -> pl.DataFrame:
@@ -55,10 +62,14 @@ def numbered(rows: pl.DataFrame, bases: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([rows["query"], rank, *rows.get_columns()[1:], by_query.gather(query)])
 
 
+def as_dicts(reasons: Iterable[Reason]) -> Rows:
+    return [{"kind": kind, "id": name, "label": label} for kind, name, label in reasons]
+
+
 def reasons_column(rows: Reasons) -> pl.Series:
     # As a frame's rows, which Polars takes three times as fast as a column's values.
-    cells = [([{"kind": k, "id": i, "label": label} for k, i, label in row],) for row in rows]
-    return pl.DataFrame(cells, {"because": pl.List(_REASON)}, orient="row").to_series()
+    cells = [{"because": as_dicts(row)} for row in rows]
+    return pl.DataFrame(cells, {"because": _BECAUSE}).to_series()
 
 
 def csv_lines(parts: Iterable[pl.DataFrame]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """The questions `suggest` and `missing`."""
 
-from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -18,10 +17,11 @@ from taglore.answers.question import (
     is_strict,
     one_or_many,
     question,
+    question_of_rows,
     texts_of,
     zipped,
 )
-from taglore.answers.results import numbered, reasons_column
+from taglore.answers.results import Rows, reasons_column
 from taglore.data import needs, spelling
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import Lexicon
@@ -38,7 +38,7 @@ _MOST_AN_ITEM, _MOST_SCORES = 3, 10**8  # beyond which `missing` keeps to the be
 _fitting_tags = WeakKeyDictionary[Scorer, list[tuple[float, int, int]]]()  # which take seconds
 
 
-@question("query rank tag score basis")
+@question_of_rows("query rank tag score basis")
 def suggest(
     self: Answerer,
     item: Names | None = None,
@@ -48,7 +48,7 @@ def suggest(
     n: int | None = 5,
     new_only: bool = False,
     on_unknown: OnUnknown = "raise",
-) -> pl.DataFrame:
+) -> Rows:
     """The tags that fit an item or a text, in a user's own words. Any of the three will do.
 
     Args:
@@ -83,25 +83,24 @@ def suggest(
     ):
         code = (find := Lookup(catalog, strict)).item(given["item"])
         own = row_of(catalog.tag_counts, code)[0] if new_only and code is not None else NONE
-        query = Query.about(code, user=find.user(given["user"]), text=given["text"], seen=own)
-        query = replace(query, new_only=new_only and code is not None)
+        asker, is_new = find.user(given["user"]), new_only and code is not None
+        query = Query.about(code, user=asker, text=given["text"], seen=own, new_only=is_new)
         count = None if given["n"] is None else _checks.whole_number("n", given["n"], least=1)
         requests.append(Request(query, Filter(), count, find.basis))
-    ranked = rank(scorer, requests, catalog.tag_popularity)
-    tags = np.concatenate([NONE, *(one.answers for one in ranked)])
-    scores = [one.scores * (one.basis != "popular") for one in ranked]
-    rows = {
-        "query": np.repeat(np.arange(len(ranked)), [len(one.answers) for one in ranked]),
-        "tag": catalog.data.tags.names.gather(tags),
-        "score": np.concatenate([np.empty(0), *scores]),
-    }
-    bases = [
-        "none" if request.n is None and one.basis == "popular" else one.basis
-        for request, one in zip(requests, ranked, strict=True)
-    ]
-    has_evidence = (pl.col("score") != 0).fill_null(True)
-    basis = pl.when(has_evidence).then("basis").otherwise(pl.lit("popular"))
-    return numbered(pl.DataFrame(rows), bases).with_columns(basis=basis)
+    names, rows = catalog.data.tags.listed, Rows()
+    for number, one in enumerate(rank(scorer, requests, catalog.tag_popularity)):
+        scores = (one.scores * (one.basis != "popular")).tolist()
+        found: list[tuple[str | None, float | None, str]] = [
+            (names[tag], score, one.basis if score else "popular")
+            for tag, score in zip(one.answers.tolist(), scores, strict=True)
+        ]
+        if requests[number].n is None and one.basis == "popular":
+            found = [(None, None, "none")]
+        rows += (
+            {"query": number, "rank": place, "tag": tag, "score": score, "basis": basis}
+            for place, (tag, score, basis) in enumerate(found, 1)
+        )
+    return rows
 
 
 @question("rank item title tag score because")

@@ -14,6 +14,7 @@ from taglore.data import matrices, personal_tags, timeline, verdicts
 from taglore.data.encoded import Encoded
 from taglore.data.item_columns import ItemColumns
 from taglore.data.matrices import Mask, Positions
+from taglore.data.sparse_rows import rows_of
 from taglore.data.tag_tree import TagTree
 from taglore.data.titles import NameIndex, nearest_names
 from taglore.data.verdicts import ACCEPT, REJECT
@@ -70,7 +71,8 @@ class Catalog:
 
     def fans_of(self, tag: int) -> Mask:
         """The users with two or more of its items, which are at least their usual share of them."""
-        n_own, n_all = self.audience[self.cells_of_tag(tag)[0]].sum(axis=0), self.n_items
+        users, n_all = rows_of(self.audience, self.cells_of_tag(tag)[0]).columns, self.n_items
+        n_own = np.bincount(users, minlength=len(n_all))
         return (n_own >= 2) & (n_own * n_all.sum() >= n_all * n_own.sum(dtype=np.float64))
 
     def uses(self, tags: Positions) -> NDArray[np.float32]:
@@ -87,7 +89,8 @@ class Catalog:
 
     def counted(self, tags: Positions) -> csr_array:
         """A row of `tag_counts` for a new item, whose tags may repeat."""
-        return csr_array(np.bincount(tags, minlength=len(self.data.tags))[None].astype(np.float32))
+        own, uses = np.unique(tags, return_counts=True)
+        return csr_array((uses.astype(np.float32), own, [0, len(own)]), (1, len(self.data.tags)))
 
     def weighted(self, tags: Positions) -> csr_array:
         """The same for `tag_weights`."""
@@ -110,6 +113,10 @@ class Catalog:
     def tag_popularity(self) -> NDArray[np.float32]:
         """From 0 to 1."""
         return self.tag_sizes / self.tag_sizes.max(initial=1)
+
+    @cached_property
+    def cell_tag_popularity(self) -> NDArray[np.float32]:
+        return self.tag_popularity[self.tag_counts.indices]
 
     @index
     def audience(self) -> csr_array:

@@ -239,18 +239,5 @@ def row_of(matrix: csr_array, row: int) -> tuple[NDArray[np.intp], NDArray[Any]]
     return matrix.indices[cells].astype(np.intp), matrix.data[cells]
 
 
-def rows_of(
-    matrix: csr_array, rows: Positions, most: int | None = None
-) -> tuple[Positions, NDArray[Any], NDArray[Any]]:
-    """The first `most` cells of each row: their row's place in `rows`, columns and values."""
-    starts = matrix.indptr[rows]
-    lengths = matrix.indptr[rows + 1] - starts
-    if most is not None:
-        lengths = np.minimum(lengths, most)
-    places = np.repeat(np.arange(len(rows)), lengths)
-    cells = np.arange(len(places)) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
-    return places, matrix.indices[cells], matrix.data[cells]
-
-
 def slices(values: Sliced, size: int) -> Iterator[Sliced]:
     return (values[start : start + size] for start in range(0, len(values), size))

@@ -15,6 +15,7 @@ from taglore.data import matrices, timeline
 from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.matrices import Mask, Positions, Scores, slices
+from taglore.data.sparse_rows import are_in
 from taglore.errors import DataWarning, UnsupportedJobError
 from taglore.evaluation import splits
 from taglore.evaluation.examples import answerable_likes, answerable_posts, posts_of
@@ -62,23 +63,30 @@ class Holdout:
     counted_as: Positions | None = None  # what coverage counts for each answer, if not itself
 
     def scored(
-        self, score: Callable[[Batch, Candidates], Any], batch_size: int, threads: int | None
+        self,
+        score: Callable[[Batch, Candidates], Any],
+        batch_size: int,
+        threads: int | None,
+        pool_of: Callable[[Query], Positions | None] = lambda query: None,
     ) -> Iterator[Scored]:
-        """Each example's scores for all of its possible answers, times `sign`."""
+        """Each example's scores, times `sign`, for its possible answers or those in its pool."""
 
         def run(examples: list[Example]) -> list[Scored]:
-            batch, found = Batch(example.query for example in examples), []
+            batch, found = Batch(example.query.copy() for example in examples), []
             rows = score(batch, ALL) if len(batch) > 1 else None
-            for place, one in enumerate(examples):
-                only = self.answers if one.among is None else one.among
-                chosen = Filter(only, one.query.seen).members(len(self.popularity))
+            for place, (one, query) in enumerate(zip(examples, batch, strict=True)):
+                possible = Filter(self.answers if one.among is None else one.among, query.seen)
+                if (pool := pool_of(query)) is None:
+                    chosen = possible.members(len(self.popularity))
+                else:
+                    chosen = possible.apply(pool)
                 scores = score(batch, chosen)[0] if rows is None else rows[place].take(chosen, -1)
-                found.append(Scored(one, chosen, self.sign * scores, np.isin(chosen, one.relevant)))
+                found.append(Scored(one, chosen, self.sign * scores, are_in(chosen, one.relevant)))
             return found
 
-        for found in in_threads(
-            run, slices(self.examples, min(batch_size, _MOST_AT_ONCE)), threads
-        ):
+        # Single queries spend their time in Python, where threads gain nothing.
+        batches = slices(self.examples, min(batch_size, _MOST_AT_ONCE))
+        for found in in_threads(run, batches, threads if batch_size > 1 else 1):
             yield from found
 
 

@@ -73,10 +73,13 @@ OF_HITS: dict[str, Callable[[Hits, int], float]] = {
 }
 
 
-def measure(metric: str, scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
-    """By a name such as "nDCG@10"."""
+def measure(
+    metric: str, scores: NDArray[np.floating], relevant: NDArray[np.bool_], n_relevant: int = 0
+) -> float:
+    """By a name such as "nDCG@10". `n_relevant` is for where some are not among those scored."""
     name, _, n = metric.partition("@")
-    return OF_HITS[name](expected_hits(int(n), scores, relevant), int(np.count_nonzero(relevant)))
+    hits = expected_hits(int(n), scores, relevant)
+    return OF_HITS[name](hits, n_relevant or int(np.count_nonzero(relevant)))
 
 
 def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: float) -> bool:

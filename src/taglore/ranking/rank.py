@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taglore.data.matrices import Mask, Positions, Scores, slices
+from taglore.data.sparse_rows import are_in, nth_highest
 from taglore.ranking.scorer import ALL, NONE, Batch, Candidates, Query, Reasons, Scorer
 from taglore.ranking.variety import Variety
 from taglore.runtime.executor import in_threads, thread_count
@@ -24,13 +25,13 @@ class Filter(NamedTuple):
     def __and__(self, other: "Filter") -> "Filter":
         only = self.only if other.only is None else other.only
         if self.only is not None and other.only is not None:
-            only = np.intersect1d(self.only, other.only, assume_unique=True)
+            only = self.only[are_in(self.only, other.only)]
         return Filter(only, np.concatenate([self.without, other.without]))
 
     def apply(self, candidates: Positions) -> Positions:
         if self.only is not None:
-            candidates = np.intersect1d(candidates, self.only, assume_unique=True)
-        return candidates[~np.isin(candidates, self.without)] if len(self.without) else candidates
+            candidates = candidates[are_in(candidates, self.only)]
+        return candidates[~are_in(candidates, self.without)] if len(self.without) else candidates
 
     def members(self, size: int) -> Positions:
         """All the eligible among `size` answers."""
@@ -47,6 +48,7 @@ class Request(NamedTuple):
     min_score: float | None = None
     offset: int = 0  # how many of the best answers to pass over
     variety: Variety | None = None
+    has_reasons: bool = True
 
 
 class Ranked(NamedTuple):
@@ -55,13 +57,8 @@ class Ranked(NamedTuple):
     answers: Positions
     scores: Scores
     reasons: Reasons
-    basis: str
+    basis: str  # but an answer that scores 0 has only its popularity to recommend it
     offset: int = 0
-
-    @property
-    def bases(self) -> list[str]:
-        """For each answer. One that scores 0 has only its popularity to recommend it."""
-        return [self.basis if score else "popular" for score in self.scores.tolist()]
 
 
 def rank(
@@ -70,7 +67,7 @@ def rank(
     """Popularity breaks ties, and stands in for missing evidence. Sign -1 puts the lowest first."""
 
     def ranked(batch: Sequence[Request]) -> list[Ranked]:
-        found = []
+        found, batch = [], [one._replace(query=one.query.copy()) for one in batch]
         for request, scored in zip(batch, _scored(scorer, batch, len(popularity)), strict=True):
             candidates, scores, basis = scored
             tiebreak = popularity[candidates]
@@ -85,7 +82,7 @@ def rank(
                 best = best[request.variety.chosen(candidates[best], scores[best], end)]
             best = best[request.offset :]
             answers, reasons = candidates[best], Reasons([] for _ in best)
-            if basis != "popular":
+            if basis != "popular" and request.has_reasons:
                 given = zip(scorer.reasons(request.query, answers), scores[best], strict=True)
                 reasons = [own if score else [] for own, score in given]
             found.append(Ranked(answers, scores[best], reasons, basis, request.offset))
@@ -104,7 +101,7 @@ def top_n(scores: Scores, n: int, eligible: Mask | None, tiebreak: Scores) -> Po
     places = np.arange(len(scores)) if eligible is None else np.flatnonzero(eligible)
     if 0 < n < len(places):
         values = scores if eligible is None else scores[places]
-        places = places[values >= np.partition(values, -n)[-n]]
+        places = places[values >= nth_highest(values, n)]
     return places[np.lexsort((-tiebreak[places], -scores[places]))[:n]]
 
 
@@ -119,7 +116,7 @@ def _scored(
 
     pools = [NONE if r.basis == "popular" else scorer.candidates(r.query) for r in requests]
     dense = score(Batch(r.query for r, p in zip(requests, pools, strict=True) if p is None), ALL)
-    for (query, given, n, basis, _, offset, variety), pool in zip(requests, pools, strict=True):
+    for (query, given, n, basis, _, offset, variety, _), pool in zip(requests, pools, strict=True):
         eligible, scores = given & Filter(scorer.rankable, query.seen), None
         if pool is None:
             candidates, (row, threshold) = eligible.members(size), next(dense)

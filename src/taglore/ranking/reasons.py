@@ -1,13 +1,15 @@
 """Reasons that both signals and published models give."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore.data.catalog import Catalog
-from taglore.data.matrices import Positions, Scores, row_of, rows_of
+from taglore.data.matrices import Positions, Scores, row_of
+from taglore.data.sparse_rows import rows_of
 from taglore.ranking.scorer import Query, Reason, Reasons
 
 _MOST_CAUSES = 2
@@ -18,11 +20,11 @@ def shared_columns(
     matrix: csr_array, profile: Scores, items: Positions, n: int = 3
 ) -> Iterator[list[int]]:
     """For each item, the n columns with the highest product of its weight and the profile's."""
-    rows, columns, weights = rows_of(matrix, items)
-    shared = np.flatnonzero(products := weights * profile[columns])
-    shared = shared[np.lexsort((-products[shared], rows[shared]))]
-    ends = rows[shared].searchsorted(np.arange(len(items)), "right").tolist()
-    ordered = columns[shared].tolist()
+    rows = rows_of(matrix, items)
+    (shared,) = (products := rows.values * profile.take(rows.columns)).nonzero()
+    owners = rows.places[shared]
+    ordered = rows.columns[shared[np.lexsort((-products[shared], owners))]].tolist()
+    ends = owners.searchsorted(np.arange(len(items)), "right").tolist()
     return (ordered[start:end][:n] for start, end in zip([0, *ends], ends, strict=False))
 
 
@@ -46,8 +48,8 @@ def tags_in_common(catalog: Catalog, query: Query, items: Positions) -> Reasons:
 def matching_tags(catalog: Catalog, query: Query, items: Positions) -> Reasons:
     """The query's tags that each item has."""
     names = [catalog.data.tags.listed[tag] for tag in query.tags]
-    has_tag = catalog.uses(query.tags)[items]
-    return [[Reason("tag", names[i], names[i]) for i in np.flatnonzero(row)] for row in has_tag]
+    rows = catalog.uses(query.tags)[items].tolist()
+    return [[Reason("tag", name, name) for name in compress(names, row)] for row in rows]
 
 
 def leading_causes(
@@ -66,10 +68,11 @@ def leading_causes(
         tag, has_it = catalog.data.tags.listed[code], code in row_of(catalog.tag_counts, answer)[0]
         return Reason("tag", tag, tag if has_it else f"near {tag}")
 
-    reasons = []
-    for answer, row in zip(answers.tolist(), links, strict=True):
-        row[: len(items)] *= items != answer  # a repeat does not go with itself
-        best = np.argsort(-row, kind="stable")[:_MOST_CAUSES]
-        strong = best[row[best] > _LEAST_SHARE_OF_BEST * row.max(initial=0)]
-        reasons.append([reason(answer, cause) for cause in strong.tolist()])
-    return reasons
+    links[:, : len(items)] *= items != answers[:, None]  # a repeat does not go with itself
+    leading = np.argsort(-links, kind="stable")[:, :_MOST_CAUSES]
+    strengths = links[np.arange(len(answers))[:, None], leading]
+    are_strong = (strengths > _LEAST_SHARE_OF_BEST * strengths[:, :1].clip(0)).tolist()
+    return [
+        [reason(answer, cause) for cause in compress(causes, are)]
+        for answer, causes, are in zip(answers.tolist(), leading.tolist(), are_strong, strict=True)
+    ]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -35,6 +35,20 @@ class Query:
     @classmethod
     def about(cls, item: int | None, **others: Any) -> "Query":
         return cls(NONE if item is None else np.array([item]), **others)
+
+    def cached(self, compute: Callable[..., Value], *arguments: Any) -> Value:
+        """`compute(query, *arguments)`, run once for these very objects.
+
+        Results may be as long as the catalogue, so whoever keeps many queries scores `copy`s.
+        """
+        results, key = vars(self).setdefault("results", {}), (compute, *map(id, arguments))
+        if key not in results:
+            results[key] = compute(self, *arguments), arguments  # which keeps their ids taken
+        return results[key][0]
+
+    def copy(self) -> "Query":
+        """Without what is cached."""
+        return replace(self)
 
     @property
     def item(self) -> int | None:

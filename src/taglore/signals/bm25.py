@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from taglore.data import matrices, terms
 from taglore.data.lexicon import is_telling
 from taglore.data.matrices import Positions, Scores
+from taglore.data.sparse_rows import rows_of
 from taglore.data.terms import Bag
 from taglore.data.vocabulary import Vocabulary
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
@@ -104,9 +105,10 @@ class BM25(Signal, DenseScorer):
         for word in [*words][:_MOST_WORDS]:
             variants = self._variants(word, is_last=word == last)
             codes = np.fromiter(variants, np.intp)
-            places, items, values = matrices.rows_of(self.state["postings"], codes)
+            lists = rows_of(self.state["postings"], codes)
             matches = np.zeros(len(self.catalog.data.items), np.float32)
-            np.maximum.at(matches, items, values * np.fromiter(variants.values(), "f")[places])
+            strengths = np.fromiter(variants.values(), "f").repeat(lists.lengths)
+            np.maximum.at(matches, lists.columns, lists.values * strengths)
             nearest = max(variants, key=lambda code: (variants[code], self._sizes[code]), default=0)
             meant = self._words.listed[nearest] if variants else word
             is_as_typed = (

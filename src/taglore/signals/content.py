@@ -14,7 +14,7 @@ from taglore.data.matrices import Positions, Scores, row_of, unit_rows
 from taglore.data.needs import SHARED_AUDIENCE, TAGGINGS
 from taglore.models import ITM
 from taglore.ranking.reasons import tags_in_common
-from taglore.ranking.scorer import Candidates, Query, Reasons
+from taglore.ranking.scorer import NONE, Candidates, Query, Reasons
 from taglore.signals.cooccurrence import (
     ItemSimilarity,
     SharedLikes,
@@ -23,6 +23,7 @@ from taglore.signals.cooccurrence import (
 )
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, State
+from taglore.signals.svd import truncated_svd
 from taglore.signals.words import WordCosine
 
 _LSA_DIMENSIONS, _USER_DIMENSIONS, _UNSEEN_USERS = 200, 100, 3
@@ -68,6 +69,9 @@ class TopicOverlap(SparseSimilarity):
         topics = self._itm.posterior.topics
         return _root_shares(topics.summed_counts, topics.codes, len(self.catalog.data.items))
 
+    def candidates(self, query: Query) -> Positions | None:
+        return NONE
+
     def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         roots = _root_shares(self._itm.posterior.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
         return self.products(row_of(roots, 0), candidates)
@@ -82,8 +86,8 @@ class LSA(ItemSimilarity):
     @classmethod
     def fit(cls, context: FitContext) -> State:
         weights = context.catalog.tag_weights
-        axes = _axes(weights[:, _shared_tags(weights)], _LSA_DIMENSIONS, context.seed)
-        return {"axes": np.ascontiguousarray(axes, np.float16)}
+        _, axes = truncated_svd(weights[:, _shared_tags(weights)], _LSA_DIMENSIONS, context.seed)
+        return {"axes": np.ascontiguousarray(axes.T, np.float16)}
 
     @index
     def vectors(self) -> NDArray[np.int16]:
@@ -122,13 +126,17 @@ class LatentUsers(ItemSimilarity):
         catalog = context.catalog
         rows = unit_rows(matrices.scaled(catalog.audience, columns=(1 + catalog.n_items) ** -0.5))
         weighted = matrices.scaled(rows, rows=np.log1p(catalog.n_users))
-        vectors = matrices.whole_rows(rows @ _axes(weighted, _USER_DIMENSIONS, context.seed))
+        _, axes = truncated_svd(weighted, _USER_DIMENSIONS, context.seed)
+        vectors = matrices.whole_rows(rows @ axes.T)
         vectors *= np.sqrt(catalog.n_users / (catalog.n_users + _UNSEEN_USERS))[:, None]
         return {"vectors": np.rint(vectors).astype(np.int16)}
 
     def to_item(self, item: int, candidates: Candidates) -> Scores:
+        return self.to_each(np.array([item]), candidates)[0]
+
+    def to_each(self, items: Positions, candidates: Candidates) -> Scores:
         vectors = self.state["vectors"]
-        return matrices.cosines(vectors[item], vectors[candidates]).clip(0, 1)
+        return matrices.cosines(vectors[items], vectors[candidates]).clip(0, 1)
 
 
 class PopularityMatch(ItemSimilarity):
@@ -157,17 +165,6 @@ class PopularityMatch(ItemSimilarity):
     def _is_known(self) -> matrices.Mask:
         n_words = np.diff(self._words.rows.indptr) if self._words else 0
         return self._levels + self.catalog.item_sizes + n_words > 0
-
-
-def _axes(matrix: csr_array, most: int, seed: int) -> Scores:
-    """[column, dimension], of a truncated SVD."""
-    from sklearn.utils.extmath import randomized_svd
-    from threadpoolctl import threadpool_limits
-
-    if not (size := min(most, min(matrix.shape) // 2)):
-        return np.zeros((matrix.shape[1], 1), np.float32)
-    with threadpool_limits(1):
-        return randomized_svd(matrix, size, n_iter=4, random_state=seed % 2**32)[-1].T
 
 
 def _shared_tags(tag_weights: csr_array) -> Positions:

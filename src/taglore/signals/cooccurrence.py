@@ -1,24 +1,26 @@
 """Similarity of items by sparse features, with inverted lists; and by the users that they share."""
 
 from abc import abstractmethod
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from functools import cached_property, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taglore.data import matrices
-from taglore.data.catalog import index
-from taglore.data.matrices import Positions, Scores, row_of, rows_of
+from taglore.data.catalog import Catalog, index
+from taglore.data.matrices import Positions, Scores, row_of
 from taglore.data.needs import SHARED_LIKES, SHARED_TAGGERS
 from taglore.data.report import counted
+from taglore.data.sparse_rows import are_in, highest, n_cells, rows_of
 from taglore.data.terms import as_string
 from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.signal import Signal
 
 Vector = tuple[Positions, Scores]  # features in order, and their weights
 
-_FEATURES_SEARCHED, _POSTINGS_READ, _N_CANDIDATES = 64, 8000, 100
+_FEATURES_SEARCHED, _READ_WHOLE, _POSTINGS_READ, _N_CANDIDATES = 64, 20_000, 8000, 80
 _UNSEEN_USERS, _COINCIDENCE = 3, 0.9
 
 
@@ -31,15 +33,21 @@ class ItemSimilarity(Signal):
         return NONE
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        scores = np.zeros((len(batch), len(self.catalog.popularity[candidates])), np.float32)
-        for row, query in zip(scores, batch, strict=True):
-            if len(query.tags) and "tags" not in self.ignores:
-                row += self.to_tags(query.tags, candidates)
-            elif query.text is not None:
-                row += self.to_text(as_string(query.text), candidates)
-            for item in () if len(query.tags) else query.items.tolist():
-                row += self.to_item(item, candidates) / len(query.items)
-        return scores
+        return np.array([self.to_query(query, candidates) for query in batch])
+
+    def to_query(self, query: Query, candidates: Candidates) -> Scores:
+        if len(query.tags) and "tags" not in self.ignores:
+            return self.to_tags(query.tags, candidates)
+        if query.text is not None:
+            return self.to_text(as_string(query.text), candidates)
+        if len(query.tags) or not len(query.items):
+            return np.zeros_like(self.catalog.popularity[candidates])
+        if len(query.items) == 1:
+            return self.to_item(int(query.items[0]), candidates)
+        return reduce(np.add, self.to_each(query.items, candidates)) / len(query.items)
+
+    def to_each(self, items: Positions, candidates: Candidates) -> Iterable[Scores]:
+        return (self.to_item(item, candidates) for item in items.tolist())
 
     @abstractmethod
     def to_item(self, item: int, candidates: Candidates) -> Scores: ...
@@ -70,58 +78,58 @@ class SparseSimilarity(ItemSimilarity):
     def candidates(self, query: Query) -> Positions | None:
         if len(query.items) != 1:
             return None
-        features, weights = row_of(self.rows, query.items[0])
-        strongest = np.argsort(-weights, kind="stable")[:_FEATURES_SEARCHED]
-        depth = _POSTINGS_READ // max(len(strongest), 1)
-        places, items, values = rows_of(self.postings, features[strongest], depth)
-        items, owners = np.unique(items, return_inverse=True)
-        if len(items) > _N_CANDIDATES:
-            products = np.bincount(owners, values * weights[strongest][places])
-            partial = self.scaled(products.astype(np.float32), items)
-            items = items[np.argpartition(partial, -_N_CANDIDATES)[-_N_CANDIDATES:]]
-        return items.astype(np.intp)
+        sums = query.cached(self._searched)
+        (items,) = (sums > 0).nonzero()
+        scores = self.scaled(sums[items].astype(np.float32), query.items[0], items)
+        return items[highest(scores, _N_CANDIDATES)]
+
+    def to_query(self, query: Query, candidates: Candidates) -> Scores:
+        """Where the search for candidates read the whole of each list, it has the products."""
+        is_of_item = len(query.items) == 1 and not len(query.tags) and query.text is None
+        if not (is_of_item and query.cached(self._has_short_lists)):
+            return super().to_query(query, candidates)
+        products = query.cached(self._searched)[candidates].astype(np.float32)
+        return self.scaled(products, query.items[0], candidates)
 
     def to_item(self, item: int, candidates: Candidates) -> Scores:
-        return self.scaled(self.products(row_of(self.rows, item), candidates), candidates)
+        return self.scaled(self.products(row_of(self.rows, item), candidates), item, candidates)
 
-    def scaled(self, products: Scores, candidates: Candidates) -> Scores:
+    def scaled(self, products: Scores, item: int, candidates: Candidates) -> Scores:
         """Where the similarity is not the product itself."""
         return products
 
     def products(self, vector: Vector, candidates: Candidates) -> Scores:
-        """By the candidates' rows or the features' lists, whichever is less to read.
-
-        Both add in the order of the features, so they give the same bits.
-        """
+        """By the candidates' rows or the features' lists, whichever is less to read."""
         (features, weights), rows, postings = vector, self.rows, self.postings
-        by_lists = _n_cells(postings, features) + rows.shape[0] // 8
-        if not isinstance(candidates, slice) and _n_cells(rows, candidates) < by_lists:
+        by_lists = n_cells(postings, features) + rows.shape[0] // 8
+        if not isinstance(candidates, slice) and n_cells(rows, candidates) < by_lists:
             dense = np.zeros(rows.shape[1], np.float32)
             dense[features] = weights
-            places, columns, values = rows_of(rows, candidates)
-            return np.bincount(places, values * dense[columns], len(candidates)).astype(np.float32)
-        places, items, values = rows_of(postings, features)
-        sums = np.bincount(items, values * weights[places], rows.shape[0])
-        return sums[candidates].astype(np.float32)
+            return rows_of(rows, candidates).times(dense)
+        return rows_of(postings, features).summed(weights)[candidates].astype(np.float32)
+
+    def _has_short_lists(self, query: Query) -> bool:
+        return n_cells(self.postings, row_of(self.rows, query.items[0])[0]) <= _READ_WHOLE
+
+    def _searched(self, query: Query) -> NDArray[np.float64]:
+        """[item]: the products; or a part of them, from the heads of the strongest features."""
+        features, weights = row_of(self.rows, query.items[0])
+        if query.cached(self._has_short_lists):
+            return rows_of(self.postings, features).summed(weights)
+        strongest = np.argsort(-weights, kind="stable")[:_FEATURES_SEARCHED]
+        heads = rows_of(self.postings, features[strongest], _POSTINGS_READ // len(strongest))
+        return heads.summed(weights[strongest])
 
 
 class _SharedUsers(SparseSimilarity):
     """The cosine of two items' users, shrunk so that one shared user proves little."""
 
-    def to_item(self, item: int, candidates: Candidates) -> Scores:
-        return super().to_item(item, candidates) * self._scale[item]
-
-    def scaled(self, products: Scores, candidates: Candidates) -> Scores:
-        return np.maximum(products - np.float32(_COINCIDENCE), 0) * self._scale[candidates]
+    def scaled(self, products: Scores, item: int, candidates: Candidates) -> Scores:
+        shared = np.maximum(products - np.float32(_COINCIDENCE), 0)
+        return shared * self._scale[candidates] * self._scale[item]
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        is_own = np.zeros(len(self.catalog.data.users), np.bool_)
-        is_own[rows_of(self.catalog.audience, query.items)[1]] = True
-        places, users, _ = rows_of(self.catalog.audience, answers)
-        return [
-            [Reason("users", None, f"{counted(count, 'user')} in common")] if count else []
-            for count in np.bincount(places[is_own[users]], minlength=len(answers)).tolist()
-        ]
+        return query.cached(_users_in_common, self.catalog, answers)
 
     @cached_property
     def _scale(self) -> Scores:
@@ -144,5 +152,9 @@ class SharedLikes(_SharedUsers):
         return matrices.likes(self.catalog.data).sorted_indices()
 
 
-def _n_cells(matrix: csr_array, rows: Positions) -> int:
-    return int((matrix.indptr[rows + 1] - matrix.indptr[rows]).sum())
+def _users_in_common(query: Query, catalog: Catalog, answers: Positions) -> Reasons:
+    own, theirs = (rows_of(catalog.audience, items) for items in (query.items, answers))
+    return [
+        [Reason("users", None, f"{counted(int(count), 'user')} in common")] if count else []
+        for count in theirs.row_sums(are_in(theirs.columns, own.columns)).tolist()
+    ]

@@ -1,37 +1,47 @@
 """EASE: ridge regression from items to items, solved anew for each query.
 
-With A the matrix [item, user or tag], a profile x is scored as A (AᵀA + λI)⁻¹ Aᵀ x. That is Steck's
-EASE without its zero diagonal, which scaling by popularity makes up for. Its dense inverse is never
-formed: a few steps of conjugate gradients need only products with A, so memory follows the
-non-zeros and only three settings are learned.
+With A the matrix [item, user or tag], a profile x is scored as A z, where z = (AᵀA + λI)⁻¹ Aᵀ x.
+That is Steck's EASE without its zero diagonal, which scaling by popularity makes up for. Its dense
+inverse is never formed. Where A is small, a few steps of conjugate gradients give z.
+
+Otherwise a query must not read all of A. Its leading singular vectors V, with the squared singular
+values Λ, are stored, and AᵀA = V Λ Vᵀ + R. Then (R + λI) z = (I - V Λ (Λ + λI)⁻¹ Vᵀ) Aᵀ x. That is
+solved only for the users and tags nearest to the profile. For the rest, R counts as a constant.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.linalg import norm
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.catalog import Catalog, index
-from taglore.data.matrices import Positions, Scores
+from taglore.data.matrices import Positions, Scores, row_of
 from taglore.data.needs import AUDIENCE
+from taglore.data.sparse_rows import highest, rows_of, some_rows, top_places, union
 from taglore.data.timeline import by_user, faded
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM, held_out_likes
 from taglore.evaluation.metrics import climb, measure
 from taglore.ranking.reasons import leading_causes
-from taglore.ranking.scorer import ALL, Batch, Candidates, DenseScorer, Query, Reasons
+from taglore.ranking.scorer import ALL, Batch, Candidates, Query, Reasons
 from taglore.signals.fitting import FitContext
-from taglore.signals.signal import Signal, State
+from taglore.signals.relative import RelativeSignal, to_best
+from taglore.signals.signal import Context, State
+from taglore.signals.svd import truncated_svd
 
 _DAMPING = 0.25  # the power of its size by which a busy user, item or tag is scaled down
 _HALF_LIFE = 0.4  # a share of all events
-_STEPS = 6  # further ones hardly change the first hundred items
+_STEPS, _LOCAL_STEPS = 6, 2  # further ones hardly change the first hundred items
+_SOLVED_WHOLE = 100_000  # cells and rows of A
+_DIMENSIONS, _LOCAL_CELLS, _MOST_LOCAL_FEATURES, _COST_POWER = 32, 15_000, 1000, 0.4
+_SHORTLISTED, _ITEMS_OF_A_TAG = (120, 80), 2000
 _LINKED = np.float32(0.05)
 _PROMINENT = 0.99  # the quantile of taggings from which an unchosen item counts in full
 _TUNING_EXAMPLES, _TUNING_METRIC = 400, "nDCG@30"  # which is less noisy than at 10
@@ -44,45 +54,78 @@ class _Settings(NamedTuple):
     tagging: float = matrices.TAGGING_WEIGHT  # how much tagging an item says that one likes it
 
 
-class Ease(Signal, DenseScorer):
+class Profile(NamedTuple):
+    """x. An item may come more than once."""
+
+    items: Positions
+    weights: Scores
+
+
+class _Solution(NamedTuple):
+    weights: Scores  # z
+    shortlist: Positions | None = None
+
+
+class Ease(RelativeSignal):
     id, label, needs = "ease", "regression", (AUDIENCE,)
-    batch_size = 16  # enough to share the reading of a sparse matrix, and few enough for the cache
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
         whole = context.origin and context.origin.whole
         tuned = context.parent or whole or (context.update and context.update.previous)
         if tuned and tuned.has_signal(cls):
-            return tuned.states[cls.id]
-        tags, ridge, tagging = _tuned(context.sample("user"))
-        return {"tags": tags, "ridge": ridge, "tagging": tagging}
+            settings = _Settings(*(tuned.states[cls.id][name] for name in _Settings._fields))
+        else:
+            settings = _tuned(context.sample("user"))
+        return cls.fitted(context, settings, context.seed).state
 
-    def score_all(self, batch: Batch) -> Scores:
-        gather, spread = self.feature_items, self.feature_items.T
-        ridge = np.float32(self.state["ridge"])
-        target = gather @ (batch.cached(self.profiles) * self.item_scale[:, None])
-        scores = spread @ _solve(lambda z: gather @ (spread @ z) + ridge * z, target)
-        return relative_to_best(scores.T * self._prominence, batch)
+    @classmethod
+    def fitted(cls, context: Context, settings: _Settings, seed: int) -> "Ease":
+        """Its `axes` are Λ^½ Vᵀ."""
+        ease = cls(context, settings._asdict() | {"axes": None})
+        if (features := ease.item_features).nnz + features.shape[0] > _SOLVED_WHOLE:
+            values, vectors = truncated_svd(features, _DIMENSIONS, seed)
+            ease.state["axes"] = np.ascontiguousarray(values[:, None] * vectors, np.float32)
+        return ease
+
+    @property
+    def is_solved_whole(self) -> bool:
+        return self.state["axes"] is None
+
+    def candidates(self, query: Query) -> Positions | None:
+        return self.shortlist(query)
+
+    def shortlist(self, query: Query) -> Positions | None:
+        return None if self.is_solved_whole else query.cached(self._solution).shortlist
+
+    def unscaled(self, query: Query, items: Candidates) -> Scores:
+        weights = query.cached(self._solution).weights
+        return (query.cached(self.features_of, items) @ weights) * self._prominence[items]
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """The query's items or tags that share the most users and tags with each answer."""
         (own, strengths), features = query.liked(self.preferences), self.item_features
-        causes = features[own]
-        if len(query.tags):
-            of_tags = csr_array(self._items_of_tags(query.tags).T) @ features
-            causes = csr_array(sparse.vstack([causes, of_tags]))
-        closeness = (matrices.unit_rows(causes) @ features[answers].toarray().T).T
-        closeness[:, : len(own)] *= strengths
-        return leading_causes(self.catalog, answers, own, query.tags, closeness)
+        of_answers = rows_of(features, answers).dense("F").T
+        closeness = [features[own] @ of_answers * (strengths / self._lengths[own])[:, None]]
+        for tag in query.tags.tolist():
+            items, weights = self._items_of_tag(tag)
+            sums = rows_of(features, items).summed(weights).astype(np.float32)
+            closeness.append(np.einsum("f,fa->a", sums, of_answers) / (norm(sums) or 1))
+        return leading_causes(self.catalog, answers, own, query.tags, np.vstack(closeness).T)
 
-    def profiles(self, batch: Batch) -> Scores:
-        """x, [item, query]."""
-        profiles = np.zeros((len(self.catalog.data.items), len(batch)), np.float32)
-        for column, query in zip(profiles.T, batch, strict=True):
-            np.put(column, *query.liked(self.history if query.repeats else self.preferences))
-            if len(query.tags):
-                column += self._items_of_tags(query.tags).sum(axis=1)
-        return profiles
+    def profile(self, query: Query) -> Profile:
+        own = query.liked(self.history if query.repeats else self.preferences)
+        parts = [own, *map(self._items_of_tag, query.tags.tolist())]
+        return Profile(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def overlaps(self, query: Query) -> Scores:
+        """Aᵀ x."""
+        items, weights = query.cached(self.profile)
+        sums = rows_of(self.item_features, items).summed(weights * self.item_scale[items])
+        return sums.astype(np.float32)
+
+    def features_of(self, query: Query, items: Candidates) -> csr_array:
+        return some_rows(self.item_features, items)
 
     @index
     def preferences(self) -> csr_array:
@@ -99,7 +142,7 @@ class Ease(Signal, DenseScorer):
 
     @index
     def item_features(self) -> csr_array:
-        """A, without the users and tags that have a single item."""
+        """A: the `linking_users`, and then the tags that have several items."""
         catalog, user_scale = self.catalog, _damped(np.diff(self.preferences.indptr) + 1)
         n_tagged = np.bincount(catalog.tag_weights.indices, minlength=len(catalog.data.tags))
         parts = [
@@ -119,6 +162,12 @@ class Ease(Signal, DenseScorer):
         return self.item_features.T.tocsr()
 
     @cached_property
+    def linking_users(self) -> tuple[Positions, Scores]:
+        """Those with several items, and the factors of their columns."""
+        sizes = np.diff(self.preferences.indptr)
+        return np.flatnonzero(sizes > 1), _damped(sizes[sizes > 1] + 1)
+
+    @cached_property
     def item_scale(self) -> Scores:
         n_users = np.bincount(self.preferences.indices, minlength=len(self.catalog.data.items))
         return _damped(n_users + 1)
@@ -133,24 +182,65 @@ class Ease(Signal, DenseScorer):
         shares = np.where(is_unchosen, np.minimum(sizes / large, 1), 1)
         return np.power(shares, _DAMPING, dtype=np.float32)
 
-    def _items_of_tags(self, tags: Positions) -> Scores:
-        """[item, tag given], in columns as long as one item's."""
-        return np.sqrt(self.catalog.uses(tags) / self.catalog.tag_sizes[tags])
+    @cached_property
+    def _lengths(self) -> Scores:
+        """Of A's rows, or 1 for an empty one."""
+        lengths = np.sqrt(self.item_features.power(2).sum(axis=1))
+        return np.where(lengths > 0, lengths, np.float32(1))
+
+    @cached_property
+    def _costs(self) -> tuple[Positions, Scores]:
+        """The cells of A's columns, and a factor that puts the long ones at a disadvantage."""
+        sizes = np.diff(self.feature_items.indptr).astype(np.intp)
+        return sizes, np.power(sizes, -_COST_POWER, dtype=np.float32)
+
+    @cached_property
+    def _eigenvalues(self) -> Scores:
+        return np.square(self.state["axes"]).sum(axis=1)
+
+    def _items_of_tag(self, tag: int) -> tuple[Positions, Scores]:
+        """With weights as long as one item's."""
+        items, uses = row_of(self.catalog.tag_items, tag)
+        leading = top_places(uses, _ITEMS_OF_A_TAG)
+        return items[leading], np.sqrt(uses[leading] / uses[leading].sum())
+
+    def _solution(self, query: Query) -> _Solution:
+        overlaps, ridge = query.cached(self.overlaps), np.float32(self.state["ridge"])
+        if (axes := self.state["axes"]) is None:
+            a, a_t = self.item_features, self.feature_items
+            return _Solution(_solve(lambda z: a_t @ (a @ z) + ridge * z, overlaps, _STEPS))
+        target = overlaps - (axes @ overlaps / (self._eigenvalues + ridge)) @ axes
+        near = self._nearest_features(overlaps, target)
+        gather, own_axes = self.feature_items[near], axes.take(near, axis=1)
+        spread = gather.T
+
+        def times(z: Scores) -> Scores:
+            return gather @ (spread @ z) - (own_axes @ z) @ own_axes + ridge * z
+
+        weights = target / (self._eigenvalues.min() + ridge)
+        weights[near] = _solve(times, target[near], _LOCAL_STEPS)
+        # A plain vote finds the well-known items, which other signals favour.
+        pools = []
+        for votes, n in zip((weights[near], np.square(overlaps[near])), _SHORTLISTED, strict=True):
+            scores = spread @ votes
+            scores[query.seen] = 0
+            pools.append(highest(scores, n))
+        return _Solution(weights, union(pools))
+
+    def _nearest_features(self, overlaps: Scores, target: Scores) -> Positions:
+        """Those that the profile shares beyond chance, as many as `_LOCAL_CELLS` allows."""
+        sizes, factors = self._costs
+        (shared,) = (overlaps > 0).nonzero()
+        merits = target[shared] * factors[shared]
+        leading = top_places(merits, _MOST_LOCAL_FEATURES)
+        near = shared[leading[np.argsort(-merits[leading], kind="stable")]]
+        return near[: sizes[near].cumsum().searchsorted(_LOCAL_CELLS) + 1]
 
 
-def relative_to_best(scores: Scores, batch: Batch) -> Scores:
-    """[query, item] from 0 to 1, which is for the best item that has not been seen."""
-    rows = np.maximum(scores, 0, order="C")
-    for row, query in zip(rows, batch, strict=True):
-        row[query.seen] = 0
-    rows /= np.maximum(rows.max(axis=1, keepdims=True), np.float32(1e-30))
-    return rows
-
-
-def linked_popularity(catalog: Catalog, links: Scores, batch: Batch) -> Scores:
-    """Log popularity, for the items that other signals link to the query."""
-    logs = np.log1p(catalog.n_users.astype(np.float32))
-    return relative_to_best(logs * np.minimum(links / _LINKED, 1), batch)
+def linked_popularity(catalog: Catalog, links: Scores, items: Candidates) -> Scores:
+    """Log popularity, as far as other signals link the items to the query."""
+    logs = np.log(catalog.n_users[items] + 1, dtype=np.float32)
+    return logs * np.minimum(links / _LINKED, 1)
 
 
 def _tuned(context: FitContext) -> _Settings:
@@ -164,15 +254,23 @@ def _tuned(context: FitContext) -> _Settings:
     if train.data.interactions.is_empty() or not matrices.taggers(train.data).nnz:
         del factors["tagging"]
 
+    @lru_cache(2)
+    def fitted(settings: _Settings) -> Ease:
+        return Ease.fitted(context.on(train), settings, context.seed)
+
     def outcomes(settings: _Settings) -> list[float]:
-        ease = Ease(context.on(train), settings._asdict())
+        ease = fitted(settings._replace(ridge=_Settings().ridge))
+        ease.state["ridge"] = settings.ridge  # on which no matrix depends
 
         def blend(batch: Batch, candidates: Candidates) -> Scores:
-            popularity = linked_popularity(train, scores := ease.score(batch, ALL), batch)
-            return (_TUNING_WEIGHTS[0] * scores + _TUNING_WEIGHTS[1] * popularity)[:, candidates]
+            scores = ease.score(batch, candidates)
+            popularity = to_best(linked_popularity(train, scores, candidates), ALL)
+            return _TUNING_WEIGHTS[0] * scores + _TUNING_WEIGHTS[1] * popularity
 
-        scored = holdout.scored(blend, Ease.batch_size, context.runtime.threads)
-        return [measure(_TUNING_METRIC, one.scores, one.relevant) for one in scored]
+        return [
+            measure(_TUNING_METRIC, one.scores, one.relevant, len(one.example.relevant))
+            for one in holdout.scored(blend, 1, 1, ease.candidates)
+        ]
 
     return climb(_Settings(), factors, outcomes)
 
@@ -181,21 +279,16 @@ def _damped(sizes: NDArray[np.number]) -> Scores:
     return np.power(sizes, -_DAMPING, dtype=np.float32)
 
 
-def _solve(times: Callable[[Scores], Scores], target: Scores) -> Scores:
-    """Conjugate gradients, for each column on its own."""
-    ones = csr_array(np.ones((1, len(target)), np.float32))
-
-    def dots(left: Scores, right: Scores) -> Scores:
-        # NumPy would sum a lone column in another order than one of many.
-        return ones @ (left * right) + np.float32(1e-30)
-
+def _solve(times: Callable[[Scores], Scores], target: Scores, n_steps: int) -> Scores:
+    """Conjugate gradients."""
     solution, residual, direction = np.zeros_like(target), target.copy(), target
-    error = dots(residual, residual)
-    for _ in range(_STEPS):
+    error = residual @ residual
+    for _ in range(n_steps):
         image = times(direction)
-        step = error / dots(direction, image)
-        solution += step * direction
+        if not (curvature := direction @ image) > 0 or not error:
+            break
+        solution += (step := error / curvature) * direction
         residual -= step * image
-        error, before = dots(residual, residual), error
-        direction = residual + error / before * direction
+        error, before = residual @ residual, error
+        direction = residual + np.float32(error / before) * direction
     return solution

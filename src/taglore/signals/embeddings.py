@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from taglore.data import matrices, terms
 from taglore.data.catalog import Catalog
 from taglore.data.lexicon import items_with_text
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, TEXTS, TITLES
+from taglore.data.sparse_rows import top_places
 from taglore.errors import DataError, SettingError
 from taglore.evaluation.sampling import Sample
 from taglore.ranking.scorer import NONE, Batch, Candidates, DenseScorer, Query, Reason, Reasons
@@ -118,8 +118,7 @@ class Embeddings(ItemSimilarity):
             return None
         if self.abstains(query):
             return NONE
-        cosines = self.items @ self.vector(query)
-        return np.argpartition(-cosines, min(_N_CANDIDATES, len(cosines)) - 1)[:_N_CANDIDATES]
+        return top_places(self.items @ self.vector(query), _N_CANDIDATES)
 
     def to_item(self, item: int, candidates: Candidates) -> Scores:
         return beyond_chance(matrices.cosines(self.items[item], self.items[candidates]))
@@ -219,7 +218,7 @@ class EmbeddingKNN(_TagSignal):
 
     def score_all(self, batch: Batch) -> Scores:
         near = beyond_chance(self.embeddings.cosines(batch)) * (self.catalog.item_sizes > 0)
-        return nearest_vote(csr_array(near), self.catalog.tag_marks)
+        return np.array([nearest_vote(row, self.catalog.tag_marks) for row in near])
 
 
 def beyond_chance(cosines: Scores) -> Scores:

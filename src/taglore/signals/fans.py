@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from taglore.data.matrices import Positions, Scores
+from taglore.data.matrices import Scores
 from taglore.data.needs import CHOICES
+from taglore.data.sparse_rows import rows_of
 from taglore.models import PFSM
 from taglore.ranking.scorer import Batch, Candidates, DenseScorer, Query
 from taglore.signals.fitting import FitContext
@@ -41,19 +42,22 @@ class FanVotes(Signal, DenseScorer):
     id, label, needs = "fan_votes", "fans", (CHOICES,)
 
     def score_all(self, batch: Batch) -> Scores:
-        scores = np.zeros((len(batch), len(self.catalog.data.items)), np.float32)
-        for row, query in zip(scores, batch, strict=True):
-            for items, cells in map(self.catalog.cells_of_tag, query.tags[:1]):
-                row[items] = self._votes(items, self._prominence[cells])
-        return scores
+        return np.array([query.cached(self._votes) for query in batch])
 
-    def _votes(self, items: Positions, prominence: Scores) -> Scores:
-        users, sizes = self.catalog.audience[items], self.catalog.n_items.astype(np.float64)
-        of_users, per_item = users.T @ prominence, 1 / np.maximum(sizes, 1)
-        usual = of_users.sum() / sizes.sum()
-        excess = users @ ((of_users - usual * (sizes - 1)) * per_item)
-        votes = prominence * np.maximum(excess - prominence * (users @ per_item), 0)
-        return votes / max(votes.sum(), 1e-30)
+    def _votes(self, query: Query) -> Scores:
+        scores = np.zeros(len(self.catalog.data.items), np.float32)
+        for items, cells in map(self.catalog.cells_of_tag, query.tags[:1]):
+            users, prominence = rows_of(self.catalog.audience, items), self._prominence[cells]
+            sizes = self.catalog.n_items.astype(np.float64)
+            of_users, per_item = users.summed(prominence), 1 / np.maximum(sizes, 1)
+            usual = of_users.sum() / sizes.sum()
+            excess, own = (
+                users.row_sums(by_user.take(users.columns))
+                for by_user in ((of_users - usual * (sizes - 1)) * per_item, per_item)
+            )
+            votes = prominence * np.maximum(excess - prominence * own, 0)
+            scores[items] = votes / max(votes.sum(), 1e-30)
+        return scores
 
     @cached_property
     def _prominence(self) -> Scores:

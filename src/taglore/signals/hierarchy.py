@@ -8,7 +8,8 @@ import numpy as np
 from taglore.answers.vocabulary import Match
 from taglore.data import spelling, verdicts
 from taglore.data.catalog import Catalog
-from taglore.data.matrices import WHOLE_LENGTH, Positions, row_of, rows_of
+from taglore.data.matrices import WHOLE_LENGTH, Positions, row_of
+from taglore.data.sparse_rows import rows_of
 from taglore.ranking.scorer import Reason
 from taglore.signals.synonymy import Synonymy
 from taglore.signals.tag_meaning import TagMeaning
@@ -99,7 +100,9 @@ class Hierarchy:
     def _met(self, tag: int) -> tuple[Positions, np.ndarray]:
         """The other tags of its items, and how many of them each is on."""
         items = row_of(self._catalog.tag_items, tag)[0]
-        others, counts = np.unique(rows_of(self._catalog.tag_marks, items)[1], return_counts=True)
+        others, counts = np.unique(
+            rows_of(self._catalog.tag_marks, items).columns, return_counts=True
+        )
         return others[others != tag], counts[others != tag]
 
     @cached_property

@@ -13,8 +13,10 @@ from scipy.sparse import csr_array
 from taglore.data import matrices
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGERS, TAGGINGS, Need
+from taglore.data.sparse_rows import nth_highest, rows_of
 from taglore.models import ITM
-from taglore.ranking.scorer import ALL, Batch, DenseScorer
+from taglore.ranking.scorer import ALL, Batch, DenseScorer, Query
+from taglore.signals.cooccurrence import Vector
 from taglore.signals.signal import Context, Signal, State
 from taglore.signals.text import KeywordKNN, nearest_vote
 
@@ -48,15 +50,18 @@ class ItemTags(_PostSignal):
                 np.put(row, *matrices.row_of(self.shares, query.item))
         return rows
 
-    def subjects(self, batch: Batch) -> csr_array:
-        """[query, tag] as TF-IDF: the item's leading tags, or a guess at them from its text."""
-        chances = batch.cached(self.chances)
+    def subjects(self, batch: Batch) -> list[Vector]:
+        """Tags with TF-IDF weights: the item's leading ones, or a guess at them from its text."""
+        chances, found = batch.cached(self.chances), []
         if self._keywords and not (is_tagged := chances.any(axis=1, keepdims=True)).all():
             chances = np.where(is_tagged, chances, np.square(self._keywords.score(batch, ALL)))
-        n = min(_SUBJECT_TAGS, chances.shape[1])
-        least = np.partition(chances, -n, axis=1)[:, [-n]]
-        leading = csr_array(np.where(chances >= least, np.sqrt(chances), 0))
-        return matrices.unit_rows(matrices.scaled(leading, columns=self.catalog.tag_rarity))
+        for row in chances:
+            (tags,) = (row > 0).nonzero()
+            if len(tags) > _SUBJECT_TAGS:
+                tags = tags[row[tags] >= nth_highest(row[tags], _SUBJECT_TAGS)]
+            weights = (np.sqrt(row[tags]) * self.catalog.tag_rarity[tags]).astype(np.float32)
+            found.append((tags, weights / np.sqrt(np.square(weights).sum())))
+        return found
 
     @cached_property
     def shares(self) -> csr_array:
@@ -76,10 +81,12 @@ class ItemKNN(_PostSignal):
         self._own = context.signal(ItemTags)
 
     def chances(self, batch: Batch) -> Scores:
-        cosines = csr_array(batch.cached(self._own.subjects) @ self._by_tag)
-        items = [-1 if query.item is None else query.item for query in batch]
-        cosines.data[cosines.indices == np.repeat(items, np.diff(cosines.indptr))] = 0
-        return nearest_vote(cosines, self._own.shares)
+        rows = []
+        for query, (tags, weights) in zip(batch, batch.cached(self._own.subjects), strict=True):
+            cosines = rows_of(self._by_tag, tags).summed(weights).astype(np.float32)
+            cosines[query.items] = 0
+            rows.append(nearest_vote(cosines, self._own.shares))
+        return np.array(rows)
 
     @cached_property
     def _by_tag(self) -> csr_array:
@@ -106,14 +113,14 @@ class UserTags(_PostSignal):
         rows = np.zeros((len(batch), len(self.catalog.data.tags)), np.float32)
         for row, query in zip(rows, batch, strict=True):
             if query.user is not None:
-                _, recency, posts, tags = self.posts(query.user)
+                _, recency, posts, tags = query.cached(self.posts)
                 for weights in np.ones_like(recency), recency:
                     row += _vote(weights, posts, tags, len(row), _UNSEEN_POSTS) / 2
         return rows
 
-    def posts(self, user: int) -> tuple[Positions, Scores, Positions, Positions]:
-        """Each post's item and recency; and each tagging's post and tag."""
-        users, *columns = self._uses
+    def posts(self, query: Query) -> tuple[Positions, Scores, Positions, Positions]:
+        """The item and recency of each of the user's posts; and each tagging's post and tag."""
+        (users, *columns), user = self._uses, query.user or 0
         rows = slice(*users.searchsorted(np.array([user, user + 1], users.dtype)))
         items, tags, recency = (column[rows] for column in columns)
         distinct, firsts, posts = np.unique(items, return_index=True, return_inverse=True)
@@ -143,13 +150,12 @@ class UserPosts(_PostSignal):
         self._own, self._users = context.signal(ItemTags), context.signal(UserTags)
 
     def chances(self, batch: Batch) -> Scores:
-        rows = batch.cached(self._own.subjects).toarray()
-        for row, query in zip(rows, batch, strict=True):
-            if query.user is None:
-                row[:] = 0
-            else:
-                items, _, posts, tags = self._users.posts(query.user)
-                similarity = np.square(self.catalog.tag_weights[items] @ row)
+        rows = np.zeros((len(batch), len(self.catalog.data.tags)), np.float32)
+        for row, query, subject in zip(rows, batch, batch.cached(self._own.subjects), strict=True):
+            if query.user is not None:
+                np.put(row, *subject)
+                items, _, posts, tags = query.cached(self._users.posts)
+                similarity = np.square(rows_of(self.catalog.tag_weights, items).times(row))
                 row[:] = _vote(similarity, posts, tags, len(row), _UNSEEN_SIMILARITY)
         return rows
 

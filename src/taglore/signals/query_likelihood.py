@@ -9,6 +9,7 @@ import numpy as np
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, USERS, Need
+from taglore.data.sparse_rows import are_in, rows_of
 from taglore.models import ITM
 from taglore.models.itm.fitted import FittedTopics, log_match
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
@@ -73,7 +74,7 @@ class RelevantPopularity(LogSignal):
     id, label, needs = "relevant_popularity", "popularity", ()
 
     def _logs(self, query: Query, match: _Match) -> Scores:
-        return np.log1p(match.relevance * self._sizes)
+        return np.log(match.relevance * self._sizes + 1)
 
     @cached_property
     def _sizes(self) -> Scores:
@@ -103,9 +104,9 @@ class UserAffinity(LogSignal):
         audience, own = self.catalog.audience, self.catalog.items_of(query.user)
         item_scale, user_scale = self._scales[0], self._scales[1].copy()
         user_scale[query.user] = 0
-        of_own = audience[own]
-        affinity = audience @ (user_scale * (item_scale[own] @ of_own))
-        affinity[own] -= item_scale[own] * (of_own @ user_scale)  # no item votes for itself
+        of_own = rows_of(audience, own)
+        affinity = audience @ (user_scale * of_own.summed(item_scale[own]).astype(np.float32))
+        affinity[own] -= item_scale[own] * of_own.times(user_scale)  # no item votes for itself
         affinity[own] *= _ALREADY_KNOWN
         affinity *= item_scale
         affinity = np.maximum(affinity, 0) / max(affinity.max(), np.float32(1e-4))
@@ -113,16 +114,16 @@ class UserAffinity(LogSignal):
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """The user's own item with the most similar audience, if enough others have both."""
-        if query.user is None:
+        if query.user is None or not len(self.catalog.items_of(query.user)):
             return super().reasons(query, answers)
-        catalog = self.catalog
-        audience = self.catalog.audience
-        own = self.catalog.items_of(query.user)
-        shared = (audience[answers] @ audience[own].T).toarray() - np.isin(answers, own)[:, None]
+        catalog, own = self.catalog, self.catalog.items_of(query.user)
+        of_answers = rows_of(catalog.audience, answers).dense("F").T
+        shared = (catalog.audience[own] @ of_answers).T - are_in(answers, own)[:, None]
         shared[(answers[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
+        nearest = own[(shared / np.sqrt(catalog.n_users[own])).argmax(axis=1)].tolist()
         return [
-            [Reason("item", *catalog.named(int(own[row.argmax()])))] if row.any() else []
-            for row in shared / np.sqrt(catalog.n_users[own])
+            [Reason("item", *catalog.named(item))] if is_shared else []
+            for item, is_shared in zip(nearest, shared.any(axis=1).tolist(), strict=True)
         ]
 
     @cached_property

@@ -8,14 +8,16 @@ from scipy.sparse import csr_array
 
 from taglore.data import matrices
 from taglore.data.catalog import Catalog
-from taglore.data.matrices import Positions, Scores, rows_of
-from taglore.data.needs import AUDIENCE, REAL_TIMES
+from taglore.data.matrices import Positions, Scores
+from taglore.data.needs import REAL_TIMES
+from taglore.data.sparse_rows import are_in, rows_of
 from taglore.data.timeline import by_user, faded
 from taglore.ranking.reasons import leading_causes
-from taglore.ranking.scorer import ALL, Batch, DenseScorer, Query, Reason, Reasons
-from taglore.signals.ease import Ease, relative_to_best
+from taglore.ranking.scorer import ALL, Candidates, Query, Reason, Reasons
+from taglore.signals.collaborative import ProfileSignal
 from taglore.signals.fitting import FitContext
-from taglore.signals.signal import Context, Signal, State
+from taglore.signals.relative import RelativeSignal
+from taglore.signals.signal import Context, State
 
 _WINDOW, _HALF_LIFE = 40, 3  # in events of one user
 _FAINTEST = 0.01  # the weight below which an event is forgotten
@@ -26,7 +28,7 @@ _UNSEEN_TIMES = 4
 _FEWEST_EVENTS = 200  # in a half-life, or else a trend is noise
 
 
-class _TimeSignal(Signal, DenseScorer):
+class _TimeSignal(RelativeSignal):
     needs = (REAL_TIMES,)
 
     def abstains(self, query: Query) -> bool:
@@ -38,6 +40,7 @@ class NextItems(_TimeSignal):
     """Sequential rules (Ludewig and Jannach, 2018), applied to a user's latest events."""
 
     id, label = "next_items", "what comes next"
+    n_candidates = 100
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
@@ -48,14 +51,9 @@ class NextItems(_TimeSignal):
             "latest": by_user(catalog.data, latest, faded(latest["later"], _HALF_LIFE)),
         }
 
-    def score_all(self, batch: Batch) -> Scores:
-        rules = self.state["rules"]
-        scores = np.zeros((len(batch), rules.shape[1]), np.float32)
-        for row, query in zip(scores, batch, strict=True):
-            own, strengths = query.liked(self.state["latest"])
-            places, items, weights = rows_of(rules, own)
-            row += np.bincount(items, strengths[places] * weights, len(row))
-        return relative_to_best(scores, batch)
+    def unscaled(self, query: Query, items: Candidates) -> Scores:
+        own, strengths = query.liked(self.state["latest"])
+        return rows_of(self.state["rules"], own).summed(strengths).astype(np.float32)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         if self.abstains(query):
@@ -80,8 +78,8 @@ class Trend(_TimeSignal):
         scores = cls._scores(now, np.bincount(items, minlength=n_items) * now.sum() / len(items))
         return {"scores": (scores / scores.max()).astype(np.float32)}
 
-    def score_all(self, batch: Batch) -> Scores:
-        return relative_to_best(np.tile(self.state["scores"], (len(batch), 1)), batch)
+    def unscaled(self, query: Query, items: Candidates) -> Scores:
+        return self.state["scores"].copy()
 
     @staticmethod
     def _scores(now: np.ndarray, usual: np.ndarray) -> np.ndarray:
@@ -98,14 +96,10 @@ class Rising(Trend):
         return (now + 1) / (now + usual + 2)
 
 
-class OwnHistory(Signal, DenseScorer):
+class OwnHistory(ProfileSignal):
     """How often, and how lately, the user has had the item."""
 
-    id, label, needs = "own_history", "had before", (AUDIENCE,)
-
-    def __init__(self, context: Context, state: State) -> None:
-        super().__init__(context, state)
-        self._ease = context.signal(Ease)
+    id, label, n_candidates = "own_history", "had before", 200
 
     @classmethod
     def fit(cls, context: FitContext) -> State | None:
@@ -113,17 +107,18 @@ class OwnHistory(Signal, DenseScorer):
         rows = context.catalog.data.interactions
         return {} if rows.select("user", "item").n_unique() < len(rows) else None
 
-    def score_all(self, batch: Batch) -> Scores:
-        return relative_to_best(batch.cached(self._ease.profiles).T, batch)
+    def unscaled(self, query: Query, items: Candidates) -> Scores:
+        own, weights = query.cached(self._ease.profile)
+        return np.bincount(own, weights, len(self.catalog.data.items)).astype(np.float32)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        own = () if query.user is None else self.catalog.items_of(query.user)
+        own = answers[:0] if query.user is None else self.catalog.items_of(query.user)
         return [
-            [Reason("history", None, "had before")] * one for one in np.isin(answers, own).tolist()
+            [Reason("history", None, "had before")] * one for one in are_in(answers, own).tolist()
         ]
 
 
-class RepeatRate(Signal, DenseScorer):
+class RepeatRate(RelativeSignal):
     """Of the items that the user has had, how often anyone who had one came back for it."""
 
     id, label, is_evidence = "repeat_rate", "often had again", False
@@ -142,8 +137,8 @@ class RepeatRate(Signal, DenseScorer):
         rates = (np.maximum(n_times - catalog.n_users, 0) + 1) / (n_times + _UNSEEN_TIMES)
         return {"rates": rates.astype(np.float32)}
 
-    def score_all(self, batch: Batch) -> Scores:
-        return relative_to_best(self.state["rates"] * (self._history.score(batch, ALL) > 0), batch)
+    def unscaled(self, query: Query, items: Candidates) -> Scores:
+        return self.state["rates"] * (self._history.relative(query, ALL) > 0)
 
 
 def _events(catalog: Catalog) -> pl.DataFrame:

@@ -40,11 +40,11 @@ class Lift(Signal, CellScorer):
         return None if lifts is None else {"lifts": lifts.astype(np.float32)}
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        return np.tile(self.state["lifts"][candidates], (len(batch), 1))
+        return self.state["lifts"][None, candidates].repeat(len(batch), axis=0)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        are_against = (self.state["lifts"][answers] < 0).tolist()
-        return [[Reason("evidence", self.label, self.phrases[against])] for against in are_against]
+        either = [Reason("evidence", self.label, phrase) for phrase in self.phrases]
+        return [[either[against]] for against in (self.state["lifts"][answers] < 0).tolist()]
 
 
 class UserLift(Lift):

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from taglore.answers.suggest import words_of
 from taglore.data import matrices
 from taglore.data.matrices import Scores
+from taglore.data.sparse_rows import nth_highest, rows_of
 from taglore.models import LabeledLDA
 from taglore.models.labeled_lda.fitted import FittedWords
 from taglore.ranking.scorer import Batch, DenseScorer
@@ -56,7 +57,9 @@ class TextKNN(_TextSignal):
     id, label = "text_knn", "similar texts"
 
     def _of_words(self, words: csr_array) -> Scores:
-        return nearest_vote(self.vectors.cosines(words), self._marks)
+        return np.array(
+            [nearest_vote(r, self._marks) for r in self.vectors.cosines(words).toarray()]
+        )
 
     @cached_property
     def vectors(self) -> "_Vectors":
@@ -143,17 +146,12 @@ def chances_of(features: csr_array, weights: csr_array) -> Scores:
     return np.clip(((padded @ weights).toarray() + intercepts + 1.5) / 3, 0, 1)
 
 
-def nearest_vote(cosines: csr_array, marks: csr_array) -> Scores:
-    """From [query, neighbour] and [neighbour, tag], the share of the votes for [query, tag]."""
-    votes = cosines.copy()
-    votes.data **= 2
-    for start, end in zip(votes.indptr[:-1], votes.indptr[1:], strict=True):
-        row = votes.data[start:end]
-        if len(row) > _N_VOTERS:
-            row[row < np.partition(row, -_N_VOTERS)[-_N_VOTERS]] = 0
-    votes.eliminate_zeros()
-    votes.sort_indices()
-    return (votes @ marks).toarray() / (votes.sum(axis=1)[:, None] + np.float32(_ABSTAINING))
+def nearest_vote(cosines: Scores, marks: csr_array) -> Scores:
+    """From [neighbour] and [neighbour, tag], each tag's share of the votes."""
+    least = nth_highest(cosines, _N_VOTERS) if len(cosines) > _N_VOTERS else 0
+    (voters,) = (cosines >= least if least > 0 else cosines > 0).nonzero()
+    votes = np.square(cosines[voters])
+    return (rows_of(marks, voters).summed(votes) / (votes.sum() + _ABSTAINING)).astype(np.float32)
 
 
 class _Vectors:

@@ -1,7 +1,6 @@
 """Tags for an item that has only a short title, such as a product's name."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from taglore.data.matrices import Scores, row_of
 from taglore.data.needs import TAGGED_TEXTS, TAGGINGS, TITLES
@@ -49,4 +48,4 @@ class TitleKNN(Signal, DenseScorer):
         cosines = self._titles.products(row_of(self._titles.rows, item), ALL)
         cosines *= self.catalog.item_sizes > 0
         cosines[item] = 0
-        return nearest_vote(csr_array(cosines[None]), self.catalog.tag_marks)[0]
+        return nearest_vote(cosines, self.catalog.tag_marks)

@@ -11,6 +11,7 @@ from taglore.data import matrices, terms
 from taglore.data.lexicon import is_telling
 from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import TEXTS, TITLES_OR_TEXTS, Need
+from taglore.data.sparse_rows import n_cells, rows_of
 from taglore.data.terms import Bag
 from taglore.data.vocabulary import Vocabulary
 from taglore.ranking.reasons import shared_columns
@@ -63,7 +64,7 @@ class WordCosine(SparseSimilarity):
         return self.state["weights"]
 
     def abstains(self, query: Query) -> bool:
-        return query.text is None and not len(matrices.rows_of(self.rows, query.items, 1)[0])
+        return query.text is None and not n_cells(self.rows, query.items)
 
     def to_text(self, text: str, candidates: Candidates) -> Scores:
         return self.products(self._vector(text), candidates)
@@ -71,7 +72,8 @@ class WordCosine(SparseSimilarity):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         profile = np.zeros(self.rows.shape[1], np.float32)
         if query.text is None:
-            np.put(profile, *matrices.rows_of(self.rows, query.items)[1:])
+            own = rows_of(self.rows, query.items)
+            profile[own.columns] = own.values
         else:
             np.put(profile, *self._vector(terms.as_string(query.text)))
         words, is_shown = self._shown

@@ -124,7 +124,7 @@ def _signal_states(name: str, job: State, used: list[str]) -> dict[str, State]:
     if name == "similar":
         return {"lsa": {"axes": job["latent_axes"]}, "word_cosine": job["words"]}
     if name == "recommend":
-        return {"ease": job["tuning"]}
+        return {"ease": job["tuning"] | {"axes": None}}
     if name == "audit":
         return {one: {"lifts": row} for one, row in zip(used, job["signals"], strict=True)}
     if name == "suggest" and (texts := job["texts"]):

@@ -73,7 +73,9 @@ class Audit(Task):
             odds = np.where(odds < 0, np.minimum(softened, 0), odds)
             signals = (self.signals[name] for name in people.weights if name in self.signals)
             scale = sum(_FIXED[type(signal)] for signal in signals)
-            odds += scale * self.blended([people.coefficients] * len(batch), batch, candidates)
+            odds += scale * self.blended(
+                [self.coefficients["people"]] * len(batch), batch, candidates
+            )
             odds = np.where(odds < 0, odds * self._familiarity[candidates], odds)
         return expit(odds)
 
@@ -107,12 +109,9 @@ class Audit(Task):
         parts = self.features(list(self.signals), Batch([query]), answers)[0].T * weights
         parts *= np.sign(self.score(Batch([query]), answers).T - 1 / 2)
         by_signal = [signal.reasons(query, answers) for signal in self.signals.values()]
+        leading = np.argsort(-parts, kind="stable")[:, :_MOST_REASONS].tolist()
+        n_telling = (parts >= _TELLING).sum(axis=1).tolist()
         return [
-            [
-                reason
-                for signal in np.argsort(-own, kind="stable")[:_MOST_REASONS]
-                if own[signal] >= _TELLING
-                for reason in by_signal[signal][place]
-            ]
-            for place, own in enumerate(parts)
+            [reason for signal in signals[:n] for reason in by_signal[signal][place]]
+            for place, (signals, n) in enumerate(zip(leading, n_telling, strict=True))
         ]

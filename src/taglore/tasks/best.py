@@ -43,8 +43,11 @@ class Best(Task):
 
     def score_chains(self, query: Query, candidates: Candidates) -> Scores:
         weights = self.blends["default"].weights
-        parts = [weights[n] * signal.score_chains(query, ALL) for n, signal in self.signals.items()]
-        return shares(sum(parts[1:], parts[0]))[:, candidates]
+        items = self.catalog.cells_of_tag(query.tags[0])[0]
+        parts = [weights[n] * one.score_chains(query, items) for n, one in self.signals.items()]
+        found = np.zeros((max(map(len, parts)), len(self.catalog.data.items)), np.float32)
+        found[:, items] = shares(sum(parts[1:], parts[0]))
+        return found[:, candidates]
 
     def features(self, names: list[str], batch: Batch, candidates: Candidates) -> Scores:
         """Scaled alike, or a tag with many items would have only tiny shares to learn from."""

@@ -1,5 +1,6 @@
 """A blend: a weighted sum of signals and their logarithms, learned on held-out examples."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from taglore.data.matrices import Mask, Scores
+from taglore.data.sparse_rows import top_places
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM
 from taglore.evaluation.metrics import best_cutoff, is_clear_gain, measure, standard_error
 from taglore.evaluation.verdicts import FEWEST_TO_JUDGE, TOO_LITTLE, verdict_of
 
 Transform = Callable[[Scores], Scores]
-Coefficients = Mapping[str, NDArray[np.float64]]  # by signal id: for its score and its transform
+# By signal id, for those that have weight: that of its score, and that of its transform.
+Coefficients = Mapping[str, tuple[float, float]]
 
 _RELEARNED_AFTER = (50, 200)  # examples
 _SAMPLED_OTHERS, _THRESHOLD_POOL = 100, 50
@@ -25,14 +28,29 @@ _RIDGE = 1e-4  # keeps the weights finite when one signal is perfect
 _LOG_FLOOR = 0.02
 
 
+def total_weight(weights: Coefficients) -> float:
+    return sum(map(sum, weights.values()))
+
+
+def weighted_sum(*parts: tuple[float, Coefficients]) -> Coefficients:
+    found: dict[str, tuple[float, float]] = {}
+    for factor, weights in parts:
+        for name, (plain, transformed) in weights.items() if factor else ():
+            before = found.get(name, (0.0, 0.0))
+            found[name] = before[0] + factor * plain, before[1] + factor * transformed
+    return found
+
+
 def logarithm(scores: Scores) -> Scores:
     """From 0 to 1, as the scores are. A sum of logarithms ranks as a product does."""
-    return np.log1p(scores / np.float32(_LOG_FLOOR)) / np.float32(np.log1p(1 / _LOG_FLOOR))
+    # Not by log1p, which most CPUs take six times as long for.
+    logs = np.log(scores * (1 / _LOG_FLOOR) + 1, dtype=np.float32)
+    return logs * np.float32(1 / math.log(1 / _LOG_FLOOR + 1))
 
 
 def exponential(logs: Scores) -> Scores:
     """The opposite, so that a blend of logarithms can add too. The best stays at 0."""
-    return np.expm1(logs)
+    return np.exp(logs) - 1
 
 
 class _Pool(NamedTuple):
@@ -50,6 +68,7 @@ class Features(NamedTuple):
     is_logarithmic: bool = False
     pool_size: int = 100
     transform: Transform | None = None
+    n_relevant: int = 0  # where some right answers are not among the candidates
 
     def with_transforms(self, signals: Scores) -> Scores:
         return np.vstack([signals, self.transform(signals)]) if self.transform else signals
@@ -62,9 +81,8 @@ class Features(NamedTuple):
         candidates out. To see that takes every right answer, and a sample of all the others.
         """
         matters = self.relevant & self.is_logarithmic
-        n = min(self.pool_size, len(matters))
         for scores in (*self.signals, _blended(prior, self.signals)):
-            matters[np.argpartition(-scores, n - 1)[:n]] = True
+            matters[top_places(scores, self.pool_size)] = True
         others = np.flatnonzero(~matters & self.is_logarithmic)
         step = len(others) // _SAMPLED_OTHERS + 1
         kept = np.concatenate([np.flatnonzero(matters), others[::step]])
@@ -92,8 +110,9 @@ class Blend(NamedTuple):
     @property
     def coefficients(self) -> Coefficients:
         return {
-            name: np.array([weight - (part := self.transformed.get(name, 0)), part])
+            name: (weight - (part := self.transformed.get(name, 0)), part)
             for name, weight in self.weights.items()
+            if weight
         }
 
     def learned(
@@ -111,7 +130,7 @@ class Blend(NamedTuple):
         prior, metric = np.array(list(self.weights.values())), self.metric
         pools, so_far, rows, n_relevant = list[_Pool](), None, [], 0
         wide_pools = list[_Pool]()
-        for example in (example for example in examples if example.relevant.any()):
+        for example in (one for one in examples if one.n_relevant or one.relevant.any()):
             # Each example is scored with weights that have seen only earlier ones.
             if len(pools) in _RELEARNED_AFTER and most_trust:
                 so_far = _weights(pools, prior, metric)
@@ -119,7 +138,9 @@ class Blend(NamedTuple):
             if so_far is not None:
                 learned = _blended(so_far, example.with_transforms(example.signals))
             rankings = (learned, by_prior, example.baseline, *example.signals)
-            rows.append([measure(metric, ranking, example.relevant) for ranking in rankings])
+            rows.append(
+                [measure(metric, r, example.relevant, example.n_relevant) for r in rankings]
+            )
             pools.append(example.pooled(prior))
             if self.threshold is not None:  # which too few wrong answers would set too low
                 wide_pools.append(example._replace(pool_size=_THRESHOLD_POOL).pooled(prior))

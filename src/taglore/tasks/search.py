@@ -12,6 +12,7 @@ from taglore.data import matrices
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import SEARCHABLE, TAGGINGS, USERS
+from taglore.data.sparse_rows import rows_of
 from taglore.data.terms import as_string
 from taglore.evaluation.examples import Post, answerable_posts
 from taglore.evaluation.holdouts import Example, Holdout, Splits
@@ -31,7 +32,7 @@ from taglore.signals.query_likelihood import (
 )
 from taglore.signals.signal import Context, State
 from taglore.signals.words import TitleCosine, own_title_first
-from taglore.tasks.blend import Coefficients, exponential
+from taglore.tasks.blend import Coefficients, exponential, total_weight, weighted_sum
 from taglore.tasks.task import Priors, Task, Variant
 
 _PRIORS: Priors = {TagLikelihood: 0.8, TopicLikelihood: 0.6, RelevantPopularity: 1}
@@ -102,7 +103,7 @@ class Search(Task):
         return _of_posts(context.tag_split.train, context.tag_split.posts[:_VALIDATION_EXAMPLES])
 
     def weights(self, batch: Batch) -> list[Coefficients]:
-        return [self.blends[_variant(query)].coefficients for query in batch]
+        return [self.coefficients[_variant(query)] for query in batch]
 
     def candidates(self, query: Query) -> None:
         return None
@@ -113,10 +114,9 @@ class Search(Task):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         found = super().reasons(self._corrected(query), answers)
         for tag in query.tags.tolist():
-            nested = matching_tags(
-                self.catalog, Query(tags=self.catalog.nested_under(tag)), answers
-            )
-            found = [more[:1] + own for more, own in zip(nested, found, strict=True)]
+            if len(under := self.catalog.nested_under(tag)):
+                nested = matching_tags(self.catalog, Query(tags=under), answers)
+                found = [more[:1] + own for more, own in zip(nested, found, strict=True)]
         return [sorted(reasons, key=lambda reason: reason.kind == "item") for reasons in found]
 
     def _scores(self, query: Query) -> Scores:
@@ -125,10 +125,10 @@ class Search(Task):
             return self._with_nested(scores, query.tags)
         (weights,) = self.weights(batch := Batch([self._corrected(query)]))
         linear = {n: w for n, w in weights.items() if not isinstance(self.signals[n], LogSignal)}
-        scale = np.sum(list(linear.values())) or 1
+        factors = {name: own for name, own in weights.items() if name not in linear}
+        scale = 1 / (total_weight(linear) or 1)
         relevance, logs = (
-            self.blended([{n: weights[n] / scale for n in names}], batch, ALL)[0]
-            for names in (linear, weights.keys() - linear.keys())
+            self.blended([weighted_sum((scale, own))], batch, ALL)[0] for own in (linear, factors)
         )
         least = _RELEVANCE_OF_A_TAG * self.catalog.uses(query.tags).any(axis=1)
         scores = relevance.clip(least.astype(np.float32), 1) * np.exp(logs)
@@ -154,8 +154,9 @@ class Search(Task):
 
     def _is_linked(self, tags: Positions) -> Mask:
         """The items that share a tag with one that has any of these. Of others nothing is known."""
-        marks = self.catalog.tag_counts
-        return marks @ (marks.T @ self.catalog.uses(tags).sum(axis=1)) > 0
+        marks, met = self.catalog.tag_counts, np.zeros(len(self.catalog.data.tags), np.float32)
+        met[rows_of(marks, rows_of(self.catalog.tag_items, tags).columns).columns] = 1
+        return marks @ met > 0
 
 
 def _variant(query: Query) -> str:

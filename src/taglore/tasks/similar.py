@@ -104,7 +104,7 @@ class Similar(Task):
             yield Holdout(train, examples, train.popularity, judged)
 
     def weights(self, batch: Batch) -> list[Coefficients]:
-        return [self.blends["default" if q.text is None else "text"].coefficients for q in batch]
+        return [self.coefficients["default" if q.text is None else "text"] for q in batch]
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         rows = []
@@ -139,11 +139,11 @@ class Similar(Task):
 
     def _new_item(self, query: Query) -> Scores:
         """Pseudo-relevance feedback: signals that cannot read tags score its nearest items."""
-        weights = self.blends["default"].coefficients
+        weights = self.coefficients["default"]
         others = {n: own for n, own in weights.items() if "tags" in self.signals[n].ignores}
         by_tags = {name: own for name, own in weights.items() if name not in others}
-        if not np.any(list(by_tags.values())):  # by a user's weights, which tags must still enter
-            by_tags = {TagCosine.id: np.array([_TO_FIND_FEEDBACK, 0])}
+        if not by_tags:  # by a user's weights, which tags must still enter
+            by_tags = {TagCosine.id: (_TO_FIND_FEEDBACK, 0)}
         scores = self.blended([by_tags], Batch([query]), ALL)[0]
         nearest = top_n(scores, _FEEDBACK_ITEMS, scores > 0, self.catalog.popularity)
         return scores + self.blended([others], Batch([Query(nearest)]), ALL, scores > 0)[0]

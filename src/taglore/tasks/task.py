@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import Need
+from taglore.data.sparse_rows import are_in, union
 from taglore.errors import DataWarning, ModelFileError
 from taglore.evaluation.holdouts import Holdout, Splits
 from taglore.evaluation.sampling import Unit
@@ -18,11 +19,20 @@ from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reasons, Scor
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Context, Signal, State
 from taglore.tasks import TASKS, task_named
-from taglore.tasks.blend import Blend, Coefficients, Features, Transform, logarithm
+from taglore.tasks.blend import (
+    Blend,
+    Coefficients,
+    Features,
+    Transform,
+    logarithm,
+    total_weight,
+    weighted_sum,
+)
 
 Priors = dict[type[Signal], float]  # the weights that learning starts from
 
 _VAGUE = ("topic", "meaning")  # kinds of reason
+_LONGEST_LIST = 10  # that a task's metric reads
 
 
 class Variant(NamedTuple):
@@ -49,6 +59,7 @@ class Task(Scorer):
     is_logarithmic: ClassVar[bool] = False  # or else its signals run from 0 to 1
     transform: Transform | None = staticmethod(logarithm)  # a second form of each signal
     pool_size: ClassVar[int] = 100  # of each signal's best answers, that weights are learned among
+    is_learned_on_candidates: ClassVar[bool] = False  # or else on all the possible answers
     splits_by_time: ClassVar[bool] = True
     sampled_by: ClassVar[Unit] = "item"  # what a large collection's sample must keep whole
     bytes_a_cell: ClassVar[int] = 8  # that its fit of a large collection adds, apart from ITM
@@ -58,6 +69,7 @@ class Task(Scorer):
         self.blends = {
             v.id: Blend.from_state(stored[v.id]) for v in self.variants if v.id in stored
         }
+        self.coefficients = {name: blend.coefficients for name, blend in self.blends.items()}
         used = {name for blend in self.blends.values() for name in blend.weights}
         listed = {kind.id: kind for variant in self.variants for kind in variant.priors}
         if unknown := used - listed.keys():
@@ -141,15 +153,10 @@ class Task(Scorer):
 
     def weights(self, batch: Batch) -> list[Coefficients]:
         """For each query."""
-        return [self.blends["default"].coefficients] * len(batch)
+        return [self.coefficients["default"]] * len(batch)
 
     def candidates(self, query: Query) -> Positions | None:
-        pools = [NONE]
-        for signal in self._weighted(query):
-            if (pool := signal.candidates(query)) is None:
-                return None
-            pools.append(pool)
-        return np.unique(np.concatenate(pools))
+        return _pooled(self._weighted(query), query)
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         return self.blended(self.weights(batch), batch, candidates)
@@ -166,21 +173,25 @@ class Task(Scorer):
         It is 0 where no signal is evidence, unless the answer is `supported` already.
         """
         weights = [self._present(one, query) for one, query in zip(weights, batch, strict=True)]
-        total = np.zeros((1, 1), np.float32)
-        has_evidence = np.zeros((1, 1), np.bool_) if supported is None else supported
-        needs_evidence = np.full((len(batch), 1), supported is not None)
-        for name, signal in self.signals.items():
-            if any(name in one for one in weights):
-                own = np.array([one.get(name, (0, 0)) for one in weights], np.float32)
-                total = total + own[:, :1] * (scores := signal.score(batch, candidates))
-                if self.transform and own[:, 1].any():
-                    total += own[:, 1:] * self.transform(scores)
-                if signal.is_evidence and not self.is_logarithmic:
-                    needs_evidence |= (is_used := own.any(axis=1, keepdims=True))
-                    has_evidence = has_evidence | (scores > 0) & is_used
         if not any(weights):
             return np.zeros_like(next(iter(self.signals.values())).score(batch, candidates))
-        return total * (has_evidence | ~needs_evidence)
+        names = [name for name in self.signals if any(name in one for one in weights)]
+        by_signal = np.array([[one.get(n, (0, 0)) for one in weights] for n in names], np.float32)
+        total, evidence = np.zeros((1, 1), np.float32), [] if supported is None else [supported]
+        for name, own in zip(names, by_signal, strict=True):
+            signal = self.signals[name]
+            total = total + own[:, :1] * (scores := signal.score(batch, candidates))
+            if self.transform and any(one[name][1] for one in weights if name in one):
+                total += own[:, 1:] * self.transform(scores)
+            if signal.is_evidence and not self.is_logarithmic:
+                is_used = [[name in one] for one in weights]
+                evidence.append(scores > 0 if len(batch) == 1 else (scores > 0) & is_used)
+        if not evidence:
+            return total
+        if supported is None and len(batch) > 1:  # some queries may weigh no evidence at all
+            kinds = ([self.signals[name].is_evidence for name in one] for one in weights)
+            evidence.append(np.array([[not any(own)] for own in kinds]))
+        return total * reduce(np.logical_or, evidence)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """Those of each signal in turn. The vague ones stand only where there is no other."""
@@ -215,26 +226,49 @@ class Task(Scorer):
 
     def examples(self, holdout: Holdout, prior: Blend, threads: int | None) -> Iterator[Features]:
         features = partial(self.features, list(prior.weights))
-        for _, candidates, scores, relevant in holdout.scored(features, self.batch_size, threads):
-            baseline = holdout.sign * holdout.popularity[candidates]
-            yield Features(
-                scores, baseline, relevant, self.is_logarithmic, self.pool_size, self.transform
-            )
+        by_popularity = np.argsort(-holdout.popularity, kind="stable")
+
+        def pool_of(query: Query) -> Positions | None:
+            """With the baseline's best, so that its score is the true one."""
+            if not self.is_learned_on_candidates:
+                return None
+            pool = _pooled([self.signals[n] for n in prior.weights if n in self.signals], query)
+            popular = by_popularity[: len(query.seen) + _LONGEST_LIST]
+            return None if pool is None else union([pool, popular])
+
+        for one in holdout.scored(features, self.batch_size, threads, pool_of):
+            baseline = holdout.sign * holdout.popularity[one.candidates]
+            n_right = np.count_nonzero(one.relevant)
+            if self.is_learned_on_candidates:
+                n_right = np.count_nonzero(~are_in(one.example.relevant, one.example.query.seen))
+            how = self.is_logarithmic, self.pool_size, self.transform, int(n_right)
+            yield Features(one.scores, baseline, one.relevant, *how)
 
     def _weighted(self, query: Query) -> list[Signal]:
         (weights,) = self.weights(Batch([query]))
-        return [
-            one for name, one in self.signals.items() if name in weights and weights[name].any()
-        ]
+        return [one for name, one in self.signals.items() if name in weights]
 
     def _present(self, weights: Coefficients, query: Query) -> Coefficients:
         """Of the signals that count for the query, which share the weight of those that abstain."""
-        used = {name: own for name, own in weights.items() if name in self.signals and own.any()}
+        used = {name: own for name, own in weights.items() if name in self.signals}
         present = {n: own for n, own in used.items() if not self.signals[n].abstains(query)}
         if len(present) in (0, len(used)):
             return present
-        scale = np.sum(list(used.values())) / np.sum(list(present.values()))
-        return {name: scale * own for name, own in present.items()}
+        return weighted_sum((total_weight(used) / total_weight(present), present))
+
+
+def _pooled(signals: list[Signal], query: Query) -> Positions | None:
+    """A signal gives `NONE` itself if it never has candidates, and so cannot rule any out."""
+    pools = []
+    for signal in signals:
+        if (pool := signal.candidates(query)) is None:
+            return None
+        pools.append((pool, signal.is_evidence))
+    if not (
+        of_evidence := [pool for pool, is_evidence in pools if is_evidence and pool is not NONE]
+    ):
+        return None
+    return union(pool for pool, _ in pools) if any(map(len, of_evidence)) else NONE
 
 
 def _set(

@@ -13,7 +13,7 @@ from taglore.answers.audit import CreditScorer
 from taglore.answers.related import Correlations
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores, scaled, shares_or_even
-from taglore.ranking.scorer import ALL, Batch, Candidates, DenseScorer, Query, Scorer
+from taglore.ranking.scorer import Batch, Candidates, Query, Scorer
 
 _STORED = (
     *("credits", "cell_priors", "user_weights", "tag_priors"),
@@ -80,23 +80,25 @@ class FeatureScores:
         return cls(catalog, **{key: state[key] for key in _STORED}, correlations=correlations)
 
 
-class QualityScorer(DenseScorer):
+class QualityScorer(Scorer):
     """Φ for the query's tag."""
 
     def __init__(self, scores: FeatureScores) -> None:
         self._scores = scores
 
-    def score_all(self, batch: Batch) -> Scores:
-        return np.stack([self.score_chains(query, ALL).mean(axis=0) for query in batch])
+    def score(self, batch: Batch, candidates: Candidates) -> Scores:
+        return np.array([self._of_all(query, mean=True)[0, candidates] for query in batch])
 
     def score_chains(self, query: Query, candidates: Candidates) -> Scores:
+        return self._of_all(query, mean=False)[:, candidates]
+
+    def _of_all(self, query: Query, *, mean: bool) -> Scores:
         catalog, credits = self._scores.catalog, self._scores.credits
-        qualities = np.zeros((len(credits), len(catalog.data.items)), np.float32)
+        found = np.zeros((1 if mean else len(credits), len(catalog.data.items)), np.float32)
         for items, cells in map(catalog.cells_of_tag, query.tags[:1]):
-            qualities[:, items] = shares_or_even(
-                credits[:, cells] + self._scores.cell_priors[cells]
-            )
-        return qualities[:, candidates]
+            qualities = shares_or_even(credits[:, cells] + self._scores.cell_priors[cells])
+            found[:, items] = qualities.mean(axis=0) if mean else qualities
+        return found
 
 
 def shares_by_tag(weights: NDArray[np.floating], tags: NDArray[np.integer]) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from taglore.data.catalog import Catalog
 from taglore.data.encoded import Encoded
 from taglore.data.lineage import Lineage
 from taglore.data.matrices import Positions, Scores, shares, slices
+from taglore.data.sparse_rows import rows_of
 from taglore.models.itm.posterior import Posterior
 from taglore.models.terms import Probs
 from taglore.ranking.rank import top_n
@@ -179,7 +180,7 @@ class TopicSearch(_ItemScorer):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         reasons = matching_tags(self._catalog, query, answers)
         if not all(reasons):
-            relevance = self._theta(query)[0]
+            relevance = query.cached(self._theta)[0]
             relevance = (relevance / (self._shares[0] @ relevance)).sum(axis=1)
             for found, item in zip(reasons, answers, strict=True):
                 if not found and (row := self._topics.row(item)) is not None:
@@ -190,14 +191,14 @@ class TopicSearch(_ItemScorer):
 
     def probs(self, query: Query) -> Scores:
         """[item, term]: p(term | item, user)."""
-        return self._expected(self._theta(query))
+        return self._expected(query.cached(self._theta))
 
     def log_preference(self, user: int) -> Scores:
         """For each item, the log of its topics' mean lift."""
         own, stored = self._catalog.items_of(user), self._posterior.user_topics
-        sums, n_own = self._mixes[own].sum(axis=0), len(own)
+        sums, n_own = rows_of(self._mixes, own).summed(np.ones(len(own), np.float32)), len(own)
         if stored is not None and user < stored.shape[0]:
-            sums, n_own = stored[[user]].toarray().ravel(), self._catalog.n_items[user]
+            sums, n_own = rows_of(stored, np.array([user])).dense()[0], self._catalog.n_items[user]
         counts = self._unfolded(sums) + _AVERAGE_ITEMS * self._shares
         lift = counts / (n_own + _AVERAGE_ITEMS) / np.where(self._shares, self._shares, 1)
         return np.log(self._expected(lift[:, :, None]).ravel())
@@ -236,7 +237,7 @@ class TopicSearch(_ItemScorer):
             sizes = sizes + words.lexicon.counts.sum(axis=1)
         return self._unfolded(sizes @ self._mixes) / sizes.sum()
 
-    def _unfolded(self, row: Scores) -> Probs:
+    def _unfolded(self, row: NDArray[np.floating]) -> Probs:
         """Convert a sum of rows of `_mixes` to [chain, topic]."""
         priors = self._topics.priors
         return row[: priors.size].reshape(priors.shape) + priors * row[priors.size :, None]
@@ -262,7 +263,9 @@ class TopicTags(DenseScorer):
         by_chain = weights.reshape(*weights.shape[:2], -1).sum(axis=2)
         smoothing = (by_chain[..., None] * self._posterior.etas(slice(None))).sum(axis=1)
         columns = weights.reshape(len(weights), -1).T.astype(np.float32)
-        probs = np.add((self._counts @ columns).T, smoothing, dtype=np.float32, order="C")
+        probs = np.add(
+            (self._posterior.by_tag_and_chain @ columns).T, smoothing, dtype=np.float32, order="C"
+        )
         return np.minimum(probs, 1)
 
     def log_likelihoods(self, data: Encoded) -> NDArray[np.float64]:
@@ -279,7 +282,7 @@ class TopicTags(DenseScorer):
             weights = np.stack(
                 [self._weights(m, users[r]) for m, r in zip(mixes, some, strict=True)]
             )
-            counts = self._counts[tags[some]].toarray().reshape(weights.shape)
+            counts = posterior.by_tag_and_chain[tags[some]].toarray().reshape(weights.shape)
             smoothed = counts + posterior.etas(tags[some]).T[..., None, None]
             logs[some] = np.log((weights * smoothed).sum(axis=(1, 2, 3)))
         return logs
@@ -310,11 +313,6 @@ class TopicTags(DenseScorer):
             weights = weights * mix[..., None]
         smoothed = totals + posterior.tag_priors[:, None, None] * len(posterior.data.tags)
         return weights / smoothed / posterior.n_chains
-
-    @cached_property
-    def _counts(self) -> csr_array:
-        """[tag, each chain's interests and topics]."""
-        return csr_array(sparse.hstack(self._posterior.by_tag, format="csr", dtype=np.float32))
 
     @cached_property
     def _totals(self) -> NDArray[np.float64]:

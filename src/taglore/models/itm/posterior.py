@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.sparse import csr_array
 
 from taglore.data.corpus import Codes, Corpus
 from taglore.data.encoded import Encoded
 from taglore.data.lexicon import Lexicon
-from taglore.data.matrices import count_by_row, shares
+from taglore.data.matrices import Positions, count_by_row, shares
+from taglore.data.sparse_rows import rows_of
 from taglore.data.vocabulary import Vocabulary
 from taglore.models.inference import ROUNDS
 from taglore.models.priors import Prior
@@ -183,6 +185,11 @@ class Posterior:
             by_chain.append(count_by_row(columns, sizes, n_interests * n_topics))
         return by_chain
 
+    @cached_property
+    def by_tag_and_chain(self) -> csr_array:
+        """The same side by side."""
+        return csr_array(sparse.hstack(self.by_tag, format="csr", dtype=np.float32))
+
     def without_labels(self) -> "Posterior":
         """For data without its rows."""
         return replace(
@@ -192,7 +199,7 @@ class Posterior:
             tag_counts=self.by_tag if self.has_tags else None,
         )
 
-    def theta(self, terms: NDArray[np.integer], user: int | None = None) -> Probs:
+    def theta(self, terms: Positions, user: int | None = None) -> Probs:
         """p(term | topic) as [chain, topic, term], with the tags before the words.
 
         That of a tag is under the user's ψ, or else pooled over the interests.
@@ -206,19 +213,18 @@ class Posterior:
                 own[: self.topics.n_labels(chain)] = self.terms(chain)[-1].probs(words).T
         return np.concatenate(parts, axis=2)
 
-    def _tag_theta(self, tags: NDArray[np.integer], user: int | None) -> Probs:
+    def _tag_theta(self, tags: Positions, user: int | None) -> Probs:
         psi = self.interests.of_code(user) if self.interests and user is not None else None
-        counts = np.stack([own[tags].toarray().T for own in self.by_tag]).reshape(*self.shape, -1)
-        totals, eta = self.totals[..., None], self.tag_priors[:, None, None, None]
+        counts = rows_of(self.by_tag_and_chain, tags).dense().T.reshape(*self.shape, -1)
+        totals, smoothing = self.totals, self.tag_priors[:, None, None] * len(self.data.tags)
         if psi is None:
             counts, totals = counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
             psi = np.ones((self.n_chains, 1))
-        by_interest = (counts + self.etas(tags)[:, None, None]) / (
-            totals + eta * len(self.data.tags)
-        )
-        return np.einsum("cx,cxzt->czt", psi, by_interest)
+        weights = psi[..., None] / (totals + smoothing)
+        of_prior = weights.sum(axis=1)[..., None] * self.etas(tags)[:, None]
+        return np.einsum("cxz,cxzt->czt", weights, counts) + of_prior
 
-    def fold_in(self, terms: NDArray[np.integer]) -> Probs:
+    def fold_in(self, terms: Positions) -> Probs:
         """A new item's expected counts [chain, topic], by Asuncion et al.'s CVB0 with θ fixed.
 
         Unlike sampling, it always gives the same result for the same terms.

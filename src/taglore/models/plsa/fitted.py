@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores, scaled, shares
+from taglore.data.sparse_rows import rows_of
 from taglore.models.itm.config import default_count
 from taglore.models.priors import Prior
 from taglore.models.terms import TopicTerms
@@ -43,13 +44,19 @@ class FittedPLSA:
 
     @property
     def scorers(self) -> dict[str, DenseScorer]:
-        return {"recommend": AspectRecommender(self), "search": AspectSearch(self)}
+        return {"recommend": self.recommender, "search": AspectSearch(self)}
+
+    @property
+    def recommender(self) -> "AspectRecommender":
+        return AspectRecommender(self)
 
     def of_items(self, items: Positions) -> Mixes:
-        return self.item_chances[items].toarray().reshape(len(items), *self.topic_shares.shape)
+        return (
+            rows_of(self.item_chances, items).dense().reshape(len(items), *self.topic_shares.shape)
+        )
 
     def of_contexts(self, contexts: Positions) -> Mixes:
-        rows = self.context_topics[contexts].toarray()
+        rows = rows_of(self.context_topics, contexts).dense()
         return rows.reshape(len(contexts), *self.topic_shares.shape)
 
     def of_tags(self, tags: Positions) -> Mixes:
@@ -113,17 +120,17 @@ class AspectRecommender(DenseScorer):
         self._aspects, self._catalog = model, model.catalog
 
     def score_all(self, batch: Batch) -> Scores:
-        return self._aspects.probs(np.stack([self._mix(query) for query in batch]))
+        return self._aspects.probs(np.stack([self.mix(query) for query in batch]))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """P(z|u) is a sum over the user's items and tags, so a score decomposes over them."""
         own, strengths = self._liked(query)
-        posteriors = shares(self._aspects.of_items(own) * self._mix(query))
+        posteriors = shares(self._aspects.of_items(own) * self.mix(query))
         parts = np.concatenate([strengths * posteriors, self._aspects.of_tags(query.tags)])
         links = np.einsum("icz,pcz->ip", self._aspects.of_items(answers), parts)
         return leading_causes(self._catalog, answers, own, query.tags, links)
 
-    def _mix(self, query: Query) -> Mixes:
+    def mix(self, query: Query) -> Mixes:
         if query.user is not None and not len(query.items) + len(query.tags):
             return self._aspects.of_contexts(np.array([query.user]))[0]
         # Fold in by EM on the new row with P(i|z) fixed. A tag counts as much as an item.
