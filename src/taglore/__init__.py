@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from taglore.data.folksonomy import Folksonomy
     from taglore.inspection import inspect
     from taglore.lore import Lore, fit, load
-    from taglore.readers import read
+    from taglore.readers.sources import read
     from taglore.scanning.scan import scan
 
 __all__ = [
@@ -65,7 +65,7 @@ _HOMES = {
     "fit": "lore",
     "inspect": "inspection",
     "load": "lore",
-    "read": "readers",
+    "read": "readers.sources",
     "scan": "scanning.scan",
 }
 

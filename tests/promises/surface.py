@@ -8,7 +8,7 @@ import typer.main
 from fastapi.openapi.utils import get_openapi
 
 import taglore
-from taglore.cli.commands import app
+from taglore.cli.commands import app_for
 from taglore.web import api, routes
 
 
@@ -17,7 +17,7 @@ def lines():
 
 
 def commands():
-    return typer.main.get_command(app).commands
+    return typer.main.get_command(app_for()).commands
 
 
 def _python():

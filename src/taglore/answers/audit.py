@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from taglore.answers.question import (
     Answerer,
@@ -104,7 +104,7 @@ class CreditScorer(CellScorer):
         self.catalog, self._credits = catalog, credits
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        return np.tile(expit(self.log_lifts[candidates]), (len(batch), 1))
+        return np.tile(scipy.special.expit(self.log_lifts[candidates]), (len(batch), 1))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         return [

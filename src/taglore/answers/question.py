@@ -147,6 +147,11 @@ def question_of_rows(
     return marked
 
 
+def unframed(method: Callable[..., Any]) -> Callable[..., Rows | pl.DataFrame]:
+    """A question of `Lore` that gives rows, if it can."""
+    return getattr(method, "rows", method)
+
+
 def is_strict(on_unknown: str) -> bool:
     _checks.one_of("on_unknown", on_unknown, ("raise", "fallback"))
     return on_unknown == "raise"

@@ -13,12 +13,13 @@ from typing import NoReturn
 
 import typer
 
-from taglore.cli.commands import app
+from taglore.cli.commands import app_for
 from taglore.cli.long_runs import INTERRUPTED, StoppedError
 from taglore.cli.terminal import note
 from taglore.errors import DataWarning, TagloreError
 
 _USER_ERROR = 2
+_ALLOCATIONS_A_COLLECTION = 50_000  # at Python's default, collections take a tenth of the start-up
 _DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
@@ -28,6 +29,7 @@ def main() -> NoReturn:
     logging.getLogger("distributed.client").disabled = True  # it logs tracebacks on disconnecting
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     status = run(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
@@ -42,7 +44,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)  # `fit` prints the whole report
-            status = app(list(arguments) or ["--help"], prog_name="taglore", standalone_mode=False)
+            given = list(arguments) or ["--help"]
+            status = app_for(given[0])(given, prog_name="taglore", standalone_mode=False)
         print(end="", flush=True)
     except StoppedError:
         return INTERRUPTED

@@ -193,6 +193,7 @@ class RuleOptions(FilterOptions):
         float, Option(help="From 0 to 1: how far to prefer items unlike those above.")
     ] = 0
     offset: Annotated[int, Option(help="Pass over this many, for a later page.")] = 0
+    reasons: Annotated[bool, Option(help="Without them, answers come sooner.")] = True
 
     def arguments(self, lore: "Lore") -> dict[str, Any]:
         limits = _pairs("--max-per", self.max_per or [])
@@ -201,6 +202,7 @@ class RuleOptions(FilterOptions):
             "max_per": {name: int(n) if n.isdecimal() else n for name, n in limits.items()},
             "diversity": self.diversity,
             "offset": self.offset,
+            "reasons": self.reasons,
         }
 
 

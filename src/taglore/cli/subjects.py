@@ -88,10 +88,10 @@ class ItemNames:
     def _id(self, text: str, required: bool, hint: str) -> str:
         catalog = self._catalog
         as_id = None if self._by_title else self._items.code(text)
-        if as_id is None:
-            titled = [] if self._by_id else catalog.title_index.named(text)
-        else:  # an id is ambiguous only if it is exactly the title of another item
-            titled = [] if self._by_id else (catalog.data.titles == text).arg_true().to_list()
+        titled = [] if self._by_id else (catalog.data.titles == text).arg_true().to_list()
+        if as_id is None and len(titled) != 1 and not self._by_id:  # the index is slow to build
+            titled = catalog.title_index.named(text)
+        elif as_id is not None:  # which is ambiguous only if it is exactly another's title
             if others := [code for code in titled if code != as_id]:
                 raise UnknownNameError(
                     f"{text!r} is both the id of {catalog.describe(as_id)} and the title of "

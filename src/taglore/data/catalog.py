@@ -291,7 +291,7 @@ class Catalog:
         edges = (self.decided_tags(verdicts.PARENT, one) for one in (ACCEPT, REJECT))
         return TagTree(self.data.tags, *edges)
 
-    @cached_property
+    @index
     def personal_chances(self) -> NDArray[np.float32]:
         """[tag]: that it says something of its tagger, and not of the item."""
         chances = personal_tags.chances(self.data.tags.names, self.tag_weights)

@@ -1,20 +1,23 @@
 """Ranking metrics, their confidence intervals on a holdout, and tuning by them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
 
-from taglore.data.matrices import Positions
+from taglore.data.matrices import Positions, Scores
 from taglore.evaluation.holdouts import Holdout
 from taglore.ranking.rank import top_n
 from taglore.ranking.scorer import Batch, Scorer
 
-Hits = NDArray[np.float64]
+Hits = NDArray[np.float64]  # [place], or [example, place]
+Counts = int | NDArray[np.integer]  # for one example, or for each
+Values = Any  # likewise a float, or an array of them
 Settings = TypeVar("Settings", bound=NamedTuple)
 
 _MOST_STEPS = 4
@@ -33,17 +36,17 @@ def expected_hits(n: int, scores: NDArray[np.floating], relevant: NDArray[np.boo
     return hits
 
 
-def precision(hits: Hits, n_relevant: int) -> float:
-    return float(hits.mean())
+def precision(hits: Hits, n_relevant: Counts) -> Values:
+    return hits.sum(axis=-1) / hits.shape[-1]
 
 
-def recall(hits: Hits, n_relevant: int) -> float:
-    return float(hits.sum() / n_relevant)
+def recall(hits: Hits, n_relevant: Counts) -> Values:
+    return hits.sum(axis=-1) / n_relevant
 
 
-def ndcg(hits: Hits, n_relevant: int) -> float:
-    discounts = _discounts(len(hits))
-    return float((hits * discounts).sum() / discounts[:n_relevant].sum())
+def ndcg(hits: Hits, n_relevant: Counts) -> Values:
+    discounts = _discounts(n := hits.shape[-1])
+    return (hits * discounts).sum(axis=-1) / discounts.cumsum()[np.minimum(n_relevant, n) - 1]
 
 
 @cache
@@ -51,9 +54,10 @@ def _discounts(n: int) -> Hits:
     return 1 / np.log2(np.arange(n) + 2)
 
 
-def average_precision(hits: Hits, n_relevant: int) -> float:
+def average_precision(hits: Hits, n_relevant: Counts) -> Values:
     """Over all that is relevant, as in trec_eval: what is not shown counts as 0."""
-    return float((hits * hits.cumsum() / np.arange(1, len(hits) + 1)).sum() / n_relevant)
+    places = np.arange(1, hits.shape[-1] + 1)
+    return (hits * hits.cumsum(axis=-1) / places).sum(axis=-1) / n_relevant
 
 
 def auc(scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
@@ -65,7 +69,7 @@ def auc(scores: NDArray[np.floating], relevant: NDArray[np.bool_]) -> float:
     return float((below + up_to).mean() / (2 * len(others)))
 
 
-OF_HITS: dict[str, Callable[[Hits, int], float]] = {
+OF_HITS: dict[str, Callable[[Hits, Counts], Values]] = {
     "nDCG": ndcg,
     "recall": recall,
     "precision": precision,
@@ -78,8 +82,22 @@ def measure(
 ) -> float:
     """By a name such as "nDCG@10". `n_relevant` is for where some are not among those scored."""
     name, _, n = metric.partition("@")
-    hits = expected_hits(int(n), scores, relevant)
-    return OF_HITS[name](hits, n_relevant or int(np.count_nonzero(relevant)))
+    if not (hits := expected_hits(int(n), scores, relevant)).any():
+        return 0.0
+    return float(OF_HITS[name](hits, n_relevant or int(np.count_nonzero(relevant))))
+
+
+def measure_rows(metric: str, scores: Scores, relevant: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The same for each row of [example, candidate]."""
+    name, _, length = metric.partition("@")
+    hits = np.zeros((len(scores), int(length)))
+    top = np.sort(scores, axis=1)[:, : -int(length) - 1 : -1]
+    rows, columns = (scores >= top[:, -1:]).nonzero()
+    is_right, values = relevant[rows, columns], scores[rows, columns]
+    for place, score in enumerate(top.T):
+        tied = values == score[rows]
+        hits[:, place] = np.bincount(rows, tied & is_right) / np.bincount(rows, tied)
+    return OF_HITS[name](hits, relevant.sum(axis=1))
 
 
 def is_clear_gain(scores: ArrayLike, before: ArrayLike, *, standard_errors: float) -> bool:
@@ -105,24 +123,33 @@ def best_cutoff(
 
 
 def climb(
-    usual: Settings, factors: Mapping[str, float], outcomes: Callable[[Settings], Sequence[float]]
+    usual: Settings, factors: Mapping[str, float], outcomes: Callable[[Settings], Iterable[float]]
 ) -> Settings:
     """Scale each setting in turn by its factor, up or down, for as long as that clearly helps.
 
-    `outcomes` gives the score of each example, always in the same order.
+    `outcomes` gives the score of each example, always in the same order. If it gives them lazily,
+    a trial that is behind after a third of them is given up.
     """
-    best, to_beat = usual, outcomes(usual)
+    best, to_beat = usual, list(outcomes(usual))
     for name, factor in factors.items():
         before = best
         for step in (factor, 1 / factor):
             for _ in range(_MOST_STEPS):
                 tried = best._replace(**{name: getattr(best, name) * step})
-                if not is_clear_gain(scores := outcomes(tried), to_beat, standard_errors=1):
+                scores = _unless_behind(outcomes(tried), to_beat)
+                if not (scores and is_clear_gain(scores, to_beat, standard_errors=1)):
                     break
                 best, to_beat = tried, scores
             if best != before:
                 break
     return best
+
+
+def _unless_behind(scores: Iterable[float], to_beat: list[float]) -> list[float] | None:
+    if not isinstance(scores, Iterator):
+        return list(scores)
+    first = list(islice(scores, len(to_beat) // 3))
+    return [*first, *scores] if sum(first) >= sum(to_beat[: len(first)]) else None
 
 
 class Figure(NamedTuple):
@@ -142,7 +169,7 @@ class Figure(NamedTuple):
         """Student's, at 95%."""
         if (count := len(self.influences)) < 2:
             return least, 1.0
-        margin = float(stdtrit(count - 1, 0.975) * self.standard_error)
+        margin = float(scipy.special.stdtrit(count - 1, 0.975) * self.standard_error)
         return max(self.score - margin, least), min(self.score + margin, 1.0)
 
 

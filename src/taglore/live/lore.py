@@ -9,6 +9,8 @@ from typing import Any
 import polars as pl
 
 from taglore.answers.proposals import check_names
+from taglore.answers.question import unframed
+from taglore.answers.results import Rows
 from taglore.data import events, revising, verdicts
 from taglore.data.events import Event
 from taglore.data.tags import TagRules
@@ -35,14 +37,14 @@ class LiveLore:
         self._lock = threading.Lock()
         self._answerer: _Answerer | None = None
 
-    def ask(self, question: str, arguments: dict[str, Any]) -> pl.DataFrame:
+    def ask(self, question: str, arguments: dict[str, Any]) -> Rows | pl.DataFrame:
         """The answer reflects every event that was acknowledged before the call, by any process."""
         if question == "verdicts":
             return verdicts.as_table(self.verdicts()).drop("was_added")
         if question == "proposals":
             return self._proposals(**arguments)
         answerer = self._caught_up() if question in _LIVE_QUESTIONS else None
-        return getattr(Lore, question)(answerer or self._lore, **arguments)
+        return unframed(getattr(Lore, question))(answerer or self._lore, **arguments)
 
     def record(self, given: Sequence[Event]) -> dict[str, int]:
         """Stores all of the events or none, and counts what became of them."""

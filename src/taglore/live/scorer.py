@@ -38,10 +38,14 @@ class LiveScorer(Scorer):
             self.rankable = np.union1d(trained.rankable, catalog.changed)
 
     def candidates(self, query: Query) -> Positions | None:
-        return None if len(self._catalog.changed) else self._trained.candidates(self._known(query))
+        return (
+            None
+            if len(self._catalog.changed)
+            else self._trained.candidates(query.cached(self._known))
+        )
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
-        known, changed = [self._known(query) for query in batch], self._catalog.changed
+        known, changed = [query.cached(self._known) for query in batch], self._catalog.changed
         if not len(changed):
             return self._trained.score(Batch(known), candidates)
         scores = np.zeros((len(batch), len(self._catalog.data.items)), np.float32)
@@ -56,10 +60,10 @@ class LiveScorer(Scorer):
         return scores[:, candidates]
 
     def score_chains(self, query: Query, candidates: Candidates) -> Scores:
-        return self._trained.score_chains(self._known(query), candidates)
+        return self._trained.score_chains(query.cached(self._known), candidates)
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        known, old = self._known(query), answers[answers < self._n_items]
+        known, old = query.cached(self._known), answers[answers < self._n_items]
         given = self._trained.reasons(known, old) if _says_something(known) and len(old) else []
         found = dict(zip(old.tolist(), given, strict=False))
         for new, stand_ins in self._replaced(self._with_history(query)).items():

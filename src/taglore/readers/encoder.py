@@ -67,18 +67,32 @@ class Encoder:
         return len(tokens.ids)
 
     def encode(self, text: str, most_tokens: int) -> NDArray[np.float32]:
-        """One text a run, since an 8-bit model scales its activations by the whole batch."""
+        return self.encode_together([text], most_tokens)[0]
+
+    def encode_together(self, texts: Sequence[str], most_tokens: int) -> NDArray[np.float32]:
+        """A run for each length, which is three times as fast for short texts.
+
+        An 8-bit model scales its activations by the whole run, so each vector depends a little on
+        the other texts.
+        """
         from tokenizers import Truncation
 
         limit = Truncation(min(most_tokens, self._most_tokens or most_tokens))
-        ids = np.array([self._tokenizer.encode(text, padding=None, truncation=limit).ids], np.int64)
-        known = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-        (states,) = self._session.run([self._output], {name: known[name] for name in self._inputs})
-        states = states.reshape(-1, states.shape[-1]).astype(np.float32)
-        for mode, pool in _POOLINGS.items():
-            if self._pooling.get(mode):
-                return pool(states)
-        return states.mean(axis=0)
+        tokens = [self._tokenizer.encode(t, padding=None, truncation=limit).ids for t in texts]
+        pool = next((pool for mode, pool in _POOLINGS.items() if self._pooling.get(mode)), _mean)
+        found: dict[int, NDArray[np.float32]] = {}
+        for length in set(map(len, tokens)):
+            places = [place for place, own in enumerate(tokens) if len(own) == length]
+            ids = np.array([tokens[place] for place in places], np.int64)
+            known = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+            (states,) = self._session.run([self._output], {n: known[n] for n in self._inputs})
+            states = states.reshape(len(places), -1, states.shape[-1]).astype(np.float32)
+            found |= dict(zip(places, map(pool, states), strict=True))
+        return np.array([found[place] for place in range(len(texts))])
+
+
+def _mean(states: NDArray[np.float32]) -> NDArray[np.float32]:
+    return states.mean(axis=0)
 
 
 def _settings(path: Path) -> dict[str, int]:

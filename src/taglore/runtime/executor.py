@@ -105,7 +105,9 @@ def in_threads(
     function: Callable[[Any], Result], arguments: Iterable[Any], threads: int | None
 ) -> Iterator[Result]:
     """A lazy, ordered `map` that buffers only about as many results as there are threads."""
-    count = thread_count(threads)
+    if (count := thread_count(threads)) == 1:
+        yield from map(function, arguments)
+        return
     with ThreadPoolExecutor(count, thread_name_prefix="taglore") as pool:
         waiting: deque[Future[Result]] = deque()
         for argument in arguments:

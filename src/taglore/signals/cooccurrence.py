@@ -44,7 +44,8 @@ class ItemSimilarity(Signal):
             return np.zeros_like(self.catalog.popularity[candidates])
         if len(query.items) == 1:
             return self.to_item(int(query.items[0]), candidates)
-        return reduce(np.add, self.to_each(query.items, candidates)) / len(query.items)
+        sums = reduce(np.add, self.to_each(query.items, candidates))
+        return sums / np.float32(len(query.items))
 
     def to_each(self, items: Positions, candidates: Candidates) -> Iterable[Scores]:
         return (self.to_item(item, candidates) for item in items.tolist())

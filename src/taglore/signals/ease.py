@@ -9,7 +9,7 @@ values Λ, are stored, and AᵀA = V Λ Vᵀ + R. Then (R + λI) z = (I - V Λ (
 solved only for the users and tags nearest to the profile. For the rest, R counts as a constant.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -258,7 +258,7 @@ def _tuned(context: FitContext) -> _Settings:
     def fitted(settings: _Settings) -> Ease:
         return Ease.fitted(context.on(train), settings, context.seed)
 
-    def outcomes(settings: _Settings) -> list[float]:
+    def outcomes(settings: _Settings) -> Iterator[float]:
         ease = fitted(settings._replace(ridge=_Settings().ridge))
         ease.state["ridge"] = settings.ridge  # on which no matrix depends
 
@@ -267,10 +267,10 @@ def _tuned(context: FitContext) -> _Settings:
             popularity = to_best(linked_popularity(train, scores, candidates), ALL)
             return _TUNING_WEIGHTS[0] * scores + _TUNING_WEIGHTS[1] * popularity
 
-        return [
+        return (
             measure(_TUNING_METRIC, one.scores, one.relevant, len(one.example.relevant))
             for one in holdout.scored(blend, 1, 1, ease.candidates)
-        ]
+        )
 
     return climb(_Settings(), factors, outcomes)
 

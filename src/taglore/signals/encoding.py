@@ -43,6 +43,7 @@ _WORD, _LATIN = re.compile(r"[^\W\d_]+"), re.compile("[a-zA-Z]")
 class Choice(NamedTuple):
     encoder: Encoder
     most_tokens: int
+    together: bool = False  # whether a block of texts may share the encoder's runs
 
 
 def chosen(setting: str, texts: Sequence[str]) -> Choice | None:
@@ -70,7 +71,8 @@ def chosen(setting: str, texts: Sequence[str]) -> Choice | None:
 def for_names(setting: str, *, required: bool) -> Choice | None:
     """For tags alone. Their names are too short to show a language, so "auto" takes English."""
     try:
-        return Choice(Encoder(ENGLISH if setting == "auto" else setting), _AUTO_LENGTHS[-1])
+        encoder = Encoder(ENGLISH if setting == "auto" else setting)
+        return Choice(encoder, _AUTO_LENGTHS[-1], together=True)
     except (DataError, SettingError) as error:
         if required and setting != "auto":
             raise
@@ -116,7 +118,7 @@ class _OnWorker:
     """From texts to their vectors, or to why there are none. The worker loads the model itself."""
 
     def __init__(self, choice: Choice) -> None:
-        self._source, self._most_tokens = choice.encoder.source, choice.most_tokens
+        self._source, self._how = choice.encoder.source, choice[1:]
         self._expected = choice.encoder.encode(_PROBE, MOST_TOKENS)
 
     def __call__(self, texts: list[str]) -> Vectors | str:
@@ -131,11 +133,18 @@ class _OnWorker:
         found, expected = encoder.encode(_PROBE, MOST_TOKENS), self._expected
         if len(found) != len(expected) or norm(found - expected) > _ROUNDING * norm(expected):
             return f"Its copy of {self._source} is another model."
-        return Choice(encoder, self._most_tokens)
+        return Choice(encoder, *self._how)
 
 
 def _vectors_of(choice: Choice, texts: list[str]) -> Vectors:
-    return np.stack([vector_of(choice, text) for text in texts])
+    """Zeros for a text that the model cannot read, and would only place at random."""
+    encoder, texts = choice.encoder, _plain(texts)
+    vectors = np.zeros((len(texts), encoder.size), np.float32)
+    readable = [place for place, text in enumerate(texts) if _is_readable(encoder, text)]
+    for places in slices(readable, len(texts) if choice.together else 1):
+        vectors[places] = encoder.encode_together([texts[p] for p in places], choice.most_tokens)
+    lengths = np.sqrt(np.square(vectors).sum(axis=1, keepdims=True))
+    return (vectors / np.maximum(lengths, 1e-9)).astype(np.float16)
 
 
 def rows_for(texts: Sequence[str], known: Mapping[str, Vectors], size: int) -> Vectors:
@@ -144,12 +153,7 @@ def rows_for(texts: Sequence[str], known: Mapping[str, Vectors], size: int) -> V
 
 
 def vector_of(choice: Choice, text: str) -> Vectors:
-    """Zeros for a text that the model cannot read, and would only place at random."""
-    encoder, (text,) = choice.encoder, _plain([text])
-    if not _is_readable(encoder, text):
-        return np.zeros(encoder.size, np.float16)
-    vector = encoder.encode(text, choice.most_tokens)
-    return (vector / max(np.sqrt(np.square(vector).sum()), 1e-9)).astype(np.float16)
+    return _vectors_of(choice, [text])[0]
 
 
 def _is_readable(encoder: Encoder, text: str) -> bool:

@@ -24,6 +24,8 @@ from taglore.signals.signal import Context, Signal
 Value = TypeVar("Value")
 
 _TOKENS_IN_ALL_CHAINS = 8_000_000
+_ITM_DRAWS = 5_000_000  # of a chain, as far as these limits on its sweeps allow
+_FEWEST_VALIDATION_SWEEPS, _FEWEST_ITM_SWEEPS, _MOST_ITM_SWEEPS = 50, 90, 200
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
 _SCORING_DRAWS, _FEWEST_SWEEPS, _MOST_SWEEPS = 240_000_000, 50, 120  # of PFSM, and of CPFSM
@@ -170,9 +172,12 @@ def default_model(
     kind: type[Model[Any]], catalog: Catalog, *, to_validate: bool = False
 ) -> Model[Any]:
     if kind is ITM:  # For the same time, many short chains rank items better than a few long ones.
-        affordable = _TOKENS_IN_ALL_CHAINS // max(int(catalog.data.tokens_by_tagging().sum()), 1)
-        chains = min(max(affordable, 2), 8) // (2 if to_validate else 1)
-        return ITM(n_sweeps=200, warm_sweeps=40, chains=chains)
+        n_tokens = max(int(catalog.data.tokens_by_tagging().sum()), 1)
+        chains = min(max(_TOKENS_IN_ALL_CHAINS // n_tokens, 2), 8) // (2 if to_validate else 1)
+        fewest = _FEWEST_VALIDATION_SWEEPS if to_validate else _FEWEST_ITM_SWEEPS
+        sweeps = min(max(_ITM_DRAWS // n_tokens, fewest), _MOST_ITM_SWEEPS)
+        warm, averaged = min(3 * sweeps // 5, 40), min(2 * sweeps // 7, 40)
+        return ITM(n_sweeps=sweeps, warm_sweeps=warm, average_last=averaged, chains=chains)
     if kind is HybridPLSA:
         return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
     if kind is PFSM and to_validate:

@@ -25,7 +25,7 @@ class Hierarchy:
 
     def __init__(self, catalog: Catalog, synonymy: Synonymy, meaning: TagMeaning | None) -> None:
         self._catalog, self._synonymy, self._meaning = catalog, synonymy, meaning
-        self._sizes, self._tree = np.diff(catalog.tag_items.indptr), catalog.tag_tree
+        self._sizes = np.diff(catalog.tag_items.indptr)
 
     def broader(self, tag: int) -> list[Match]:
         """The likeliest first."""
@@ -39,7 +39,7 @@ class Hierarchy:
             for start in range(1, len(key) - 1)
             for one in self._synonymy.by_key.get(key[start:], ())
         )
-        parents = {*others[best].tolist(), *heads, *self._tree.parents.get(tag, ())}
+        parents = {*others[best].tolist(), *heads, *self._catalog.tag_tree.parents.get(tag, ())}
         return self._matches([(tag, one, shared.get(one, 0)) for one in sorted(parents)])
 
     def narrower(self, tag: int) -> list[Match]:
@@ -50,7 +50,7 @@ class Hierarchy:
         key = self._synonymy.names[tag].key
         named = (code for code, name in enumerate(self._synonymy.names) if name.key.endswith(key))
         best = others[np.argsort(-shares, kind="stable")[: 10 * _N_CANDIDATES]]
-        children = {*best.tolist(), *named, *self._tree.children.get(tag, ())}
+        children = {*best.tolist(), *named, *self._catalog.tag_tree.children.get(tag, ())}
         found = (
             one for child in sorted(children) for one in self.broader(child) if one.other == tag
         )
@@ -63,13 +63,13 @@ class Hierarchy:
     def _is_possible(self, child: int, parent: int) -> bool:
         if (child, parent) in self._rejected or self._places[parent] <= self._places[child]:
             return False
-        if parent in self._tree.parents.get(child, ()):
+        if parent in self._catalog.tag_tree.parents.get(child, ()):
             return True
         names, is_personal = self._synonymy.names, self._catalog.is_personal
         return names[child].key != names[parent].key and not is_personal[[child, parent]].any()
 
     def _match(self, child: int, parent: int, n_shared: float) -> Match:
-        if why := self._tree.parents.get(child, {}).get(parent):
+        if why := self._catalog.tag_tree.parents.get(child, {}).get(parent):
             return Match(1.0, child, parent, [Reason("parent", None, why)])
         size, (one, two) = self._sizes[child], (self._synonymy.names[t] for t in (child, parent))
         # Subsumption, less what a common tag would have of any items.
@@ -109,8 +109,8 @@ class Hierarchy:
     def _places(self) -> Positions:
         """By size, in which a parent by a path or a verdict counts as larger than its children."""
         sizes = self._sizes.astype(np.float64)
-        for parent in TopologicalSorter(self._tree.children).static_order():
-            for child in self._tree.children.get(parent, ()):
+        for parent in TopologicalSorter(self._catalog.tag_tree.children).static_order():
+            for child in self._catalog.tag_tree.children.get(parent, ()):
                 sizes[parent] = max(sizes[parent], sizes[child] + 1e-3)
         return np.argsort(np.lexsort((self._catalog.tag_sizes, sizes)))
 

@@ -67,6 +67,7 @@ class Trend(_TimeSignal):
     """Popularity among the latest events."""
 
     id, label = "trend", "popularity now"
+    n_candidates = 100
     is_evidence, half_life = False, 0.01  # a share of all events
 
     @classmethod

@@ -7,11 +7,11 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+import scipy
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from scipy import sparse
 from scipy.sparse import csr_array
-from scipy.special import expit
 
 from taglore.answers.vocabulary import Match
 from taglore.data import matrices, spelling, verdicts
@@ -152,7 +152,7 @@ class Synonymy:
         # Among unlikely pairs, the nearer in every way is still the better guess.
         letters = OSA.normalized_similarity(one.key, two.key)
         nearness = (2 * max(meaning, 0) + context + letters) / 4
-        score = 1 - (1 - float(expit(odds))) * (1 - _NEAREST * nearness)
+        score = 1 - (1 - float(scipy.special.expit(odds))) * (1 - _NEAREST * nearness)
         return Match(score, tag, other, reasons)
 
     def _relation(self, one: Name, two: Name) -> str | None:

@@ -7,9 +7,9 @@ would be by chance. A little is added to both, so it is 0 where nothing could be
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit
 
 from taglore.answers.audit import CellScorer
 from taglore.data import matrices, terms
@@ -108,7 +108,7 @@ def _log_lifts(context: FitContext) -> dict[type[Lift], NDArray[Any]]:
         mean = np.mean(votes, axis=0) if votes else 0
         found[TagLift] = beside = _beside_other_tags(catalog, trusts, is_leading)
         belief = GAIN * (_BY_NEIGHBOURS * mean + (1 - _BY_NEIGHBOURS) * beside) + uses
-        trusts.data[:] = np.maximum(expit(belief), _LEAST_TRUST)
+        trusts.data[:] = np.maximum(scipy.special.expit(belief), _LEAST_TRUST)
     if np.abs(uses).max() > 1e-6:
         found[UseCount] = uses
     if context.has_signal(NameEmbedding):

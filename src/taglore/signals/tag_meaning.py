@@ -14,7 +14,7 @@ from taglore.signals.encoding import Vectors
 from taglore.signals.fitting import FitContext
 from taglore.signals.signal import Signal, State
 
-_MOST_EMBEDDED = 5000  # of the most used tags, which take about five seconds
+_MOST_EMBEDDED = 5000  # of the most used tags, which take a few seconds
 
 
 class TagMeaning(Signal, DenseScorer):

@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from taglore import _checks
 from taglore.errors import ModelFileError
 from taglore.storage import archive
@@ -20,6 +18,8 @@ Versions = dict[str, tuple[int, ...] | None]  # by a file's real path
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     """Holds a model file's lock, waiting for it if need be. It is re-entrant within a thread."""
+    from filelock import FileLock, Timeout  # slow to import, and a question does not need it
+
     if cause := why_unwritable(_checks.path(path)):
         raise ModelFileError(f"Cannot write {path}: {cause}.")
     with ExitStack() as stack:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from taglore.answers.audit import audit, doubtful
 from taglore.data.catalog import Catalog
@@ -77,7 +77,7 @@ class Audit(Task):
                 [self.coefficients["people"]] * len(batch), batch, candidates
             )
             odds = np.where(odds < 0, odds * self._familiarity[candidates], odds)
-        return expit(odds)
+        return scipy.special.expit(odds)
 
     def _cleared(self, batch: Batch, candidates: Candidates) -> Scores:
         """One good reason for a tag outweighs its being unusual among the item's other tags."""

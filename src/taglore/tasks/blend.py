@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from taglore.data.matrices import Mask, Scores
 from taglore.data.sparse_rows import top_places
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM
-from taglore.evaluation.metrics import best_cutoff, is_clear_gain, measure, standard_error
+from taglore.evaluation.metrics import (
+    best_cutoff,
+    is_clear_gain,
+    measure,
+    measure_rows,
+    standard_error,
+)
 from taglore.evaluation.verdicts import FEWEST_TO_JUDGE, TOO_LITTLE, verdict_of
 
 Transform = Callable[[Scores], Scores]
@@ -25,6 +30,7 @@ _MOST_LOST_TO_SHRINKAGE = 0.01
 _DOUBTFUL_GAIN = 1.5  # standard errors, up to which a gain counts for nothing
 _TIE_BREAK = 0.01
 _RIDGE = 1e-4  # keeps the weights finite when one signal is perfect
+_LEAST_PROGRESS = 1e-7  # of the loss in a step, which is as much as float32 can see
 _LOG_FLOOR = 0.02
 
 
@@ -209,12 +215,20 @@ def _weights(pools: list[_Pool], prior: NDArray[np.float64], metric: str) -> NDA
     if not pools or not (found := _Softmax(pools).likeliest()).any():
         return prior
 
-    def outcomes(weights: NDArray[np.float64]) -> list[float]:
-        return [measure(metric, _blended(weights, s), relevant) for s, relevant, _ in pools]
+    # The pools are padded to one size, so that all are ranked at once.
+    sizes = np.array([len(pool.relevant) for pool in pools])
+    is_real = np.arange(sizes.max()) < sizes[:, None]
+    signals, relevant = np.hstack([pool.signals for pool in pools]), np.zeros_like(is_real)
+    relevant[is_real] = np.concatenate([pool.relevant for pool in pools])
+
+    def outcomes(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        scores = np.full(is_real.shape, -np.inf, np.float32)
+        scores[is_real] = _blended(weights, signals)
+        return measure_rows(metric, scores, relevant)
 
     shrunk = [(1 - share) * found / found.sum() + share * prior for share in _SHRINKAGES]
-    least = (1 - _MOST_LOST_TO_SHRINKAGE) * sum(outcomes(shrunk[-1]))
-    best = next(weights for weights in shrunk if sum(outcomes(weights)) >= least)
+    least = (1 - _MOST_LOST_TO_SHRINKAGE) * outcomes(shrunk[-1]).sum()
+    best = next(weights for weights in shrunk if outcomes(weights).sum() >= least)
     # A softmax undervalues a signal whose slightest scores are already telling.
     to_beat = outcomes(best)
     for alone in np.eye(n_signals, len(best)):
@@ -241,32 +255,33 @@ class _Softmax:
     """A softmax over each example's candidates, which should favour the right ones."""
 
     def __init__(self, pools: list[_Pool]) -> None:
-        self._signals = np.hstack([pool.signals for pool in pools]).astype(np.float64)
-        self._wanted = np.concatenate([pool.relevant / pool.relevant.sum() for pool in pools])
-        self._log_multiples = np.log(np.concatenate([pool.stands_for for pool in pools]))
-        self._sizes = [len(pool.relevant) for pool in pools]
-        self._starts = np.cumsum([0, *self._sizes[:-1]])
+        self._signals = np.hstack([pool.signals for pool in pools])
+        self._of_right = np.array([p.signals[:, p.relevant].mean(1, np.float64) for p in pools])
+        self._multiples = np.concatenate([pool.stands_for for pool in pools]).astype(np.float32)
+        self._sizes = np.array([len(pool.relevant) for pool in pools])
+        self._starts = self._sizes.cumsum() - self._sizes
 
     def likeliest(self) -> NDArray[np.float64]:
         """Non-negative weights."""
         from scipy.optimize import minimize
 
         def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            logs, n = self._log_chances(weights), len(self._sizes)
-            loss = -(self._wanted @ logs) / n + _RIDGE * (weights @ weights)
-            return loss, self._signals @ (np.exp(logs) - self._wanted) / n + 2 * _RIDGE * weights
+            logs, chances = self._evaluated(weights)
+            gradient = self._signals @ chances / len(logs) - self._of_right.mean(axis=0)
+            return _RIDGE * (weights @ weights) - logs.mean(), gradient + 2 * _RIDGE * weights
 
         start, bounds = np.ones(len(self._signals)), [(0.0, None)] * len(self._signals)
-        with threadpool_limits(1):
-            return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+        how: dict[str, Any] = {"method": "L-BFGS-B", "options": {"ftol": _LEAST_PROGRESS}}
+        return minimize(loss_and_gradient, start, jac=True, bounds=bounds, **how).x
 
     def log_likelihoods(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        with threadpool_limits(1):
-            return np.add.reduceat(self._wanted * self._log_chances(weights), self._starts)
+        return self._evaluated(weights)[0]
 
-    def _log_chances(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        logits = weights @ self._signals + self._log_multiples
-        logits -= np.repeat(np.maximum.reduceat(logits, self._starts), self._sizes)
-        return logits - np.repeat(
-            np.log(np.add.reduceat(np.exp(logits), self._starts)), self._sizes
-        )
+    def _evaluated(self, weights: NDArray[np.float64]) -> tuple[NDArray[np.float64], Scores]:
+        """Each example's mean log chance of a right answer, and each candidate's chance."""
+        logits = weights.astype(np.float32) @ self._signals
+        highest = np.maximum.reduceat(logits, self._starts)
+        odds = np.exp(logits - highest.repeat(self._sizes)) * self._multiples
+        totals = np.add.reduceat(odds, self._starts)
+        logs = self._of_right @ weights - highest - np.log(totals, dtype=np.float64)
+        return logs, odds / totals.repeat(self._sizes)

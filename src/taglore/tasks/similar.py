@@ -1,6 +1,7 @@
 """Similar items, by topics, tags, users, words and meaning."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +43,7 @@ _FEEDBACK_ITEMS, _FEW_TAGS, _MOST_SUBJECTS = 10, 3, 3
 # The share of the way from the baseline to a perfect score: for no belief, and for full belief.
 _BARELY_ABOVE_CHANCE, _WELL_ABOVE_CHANCE = 0.05, 0.2
 _MOST_TRUST_WITH_TEXTS = 0.3
+_VALIDATION_EXAMPLES = 500  # each of which has up to 30 right answers
 _TO_FIND_FEEDBACK = 0.01  # a weight
 
 
@@ -102,6 +104,11 @@ class Similar(Task):
                 for item, nearest in truth.nearest(asked, judged, train.popularity)
             ]
             yield Holdout(train, examples, train.popularity, judged)
+
+    @classmethod
+    def validation(cls, context: FitContext) -> Iterator[Holdout]:
+        for holdout in cls.holdouts(context.splits()):
+            yield replace(holdout, examples=holdout.examples[:_VALIDATION_EXAMPLES])
 
     def weights(self, batch: Batch) -> list[Coefficients]:
         return [self.coefficients["default" if q.text is None else "text"] for q in batch]

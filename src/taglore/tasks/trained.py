@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from taglore import _checks
 from taglore.data import needs
@@ -189,7 +190,8 @@ class Trained:
         runtime = _reserved(runtime, catalog, names)
         context = FitContext(catalog, history.seed, runtime, history.config, update, earlier)
         _warn_if_tiny(catalog.data)
-        states = {name: _fit_task(name, context, (previous or {}).get(name)) for name in names}
+        with threadpool_limits(1, "blas"):  # or sums would depend on the number of cores
+            states = {name: _fit_task(name, context, (previous or {}).get(name)) for name in names}
         tasks = {name: state for name, state in states.items() if state is not None}
         # A plain context lets go of the validation splits.
         return cls(Context(catalog, context.models, context.states), tasks, history)

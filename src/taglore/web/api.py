@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from taglore._version import __version__
 from taglore.lore import Lore
+from taglore.web.access import MAX_BATCH
 from taglore.web.live_model import in_thread
 from taglore.web.questions import Question, checked_load, from_query_string
 from taglore.web.responses import API
@@ -42,6 +44,7 @@ FAILURES: dict[int | str, dict[str, Any]] = {
     }.items()
 }
 QUESTIONS = [Question(name) for name, one in vars(Lore).items() if hasattr(one, "columns")]
+_QUICK = "similar", "search", "recommend", "best", "audit", "suggest"  # for one query by ids
 
 router = APIRouter(prefix=API)
 
@@ -59,18 +62,22 @@ async def health(request: Request) -> Health:
 
 
 def _answer(question: Question, arguments: dict[str, Any], site: Site) -> Response:
-    rows = site.ask(question.name, arguments).write_json()
-    return Response(f'{{"rows":{rows}}}', media_type="application/json")
+    found = site.ask(question.name, arguments)
+    rows = to_json(found) if isinstance(found, list) else found.write_json().encode()
+    return Response(b'{"rows":%b}' % rows, media_type="application/json")
 
 
 def _add_routes(question: Question) -> None:
+    async def answered(request: Request, asked: dict[str, Any], load: float) -> Response:
+        is_quick = question.name in _QUICK and load <= 1 / MAX_BATCH
+        return await in_thread(request, partial(_answer, question, asked), load, is_quick=is_quick)
+
     async def get(request: Request, given: Any) -> Response:
-        asked = from_query_string(given)
-        return await in_thread(request, partial(_answer, question, asked), checked_load(asked))
+        return await answered(request, asked := from_query_string(given), checked_load(asked))
 
     async def post(request: Request, given: Any) -> Response:
         load = await asyncio.to_thread(checked_load, dict(given))  # a body may be long
-        return await in_thread(request, partial(_answer, question, dict(given)), load)
+        return await answered(request, dict(given), load)
 
     get.__annotations__["given"] = Annotated[question.query_schema, Query()]
     post.__annotations__["given"] = question.body_schema

@@ -28,11 +28,15 @@ _SMALL_LOAD = 0.01
 # Large requests queue apart, so they do not delay small ones.
 # More threads would only compete for the GIL.
 _SMALL_POOL, _LARGE_POOL = ThreadPoolExecutor(3, "taglore"), ThreadPoolExecutor(1, "taglore-large")
+# What takes a few milliseconds is done soonest one at a time, with no such competition at all.
+_QUICK_POOL = ThreadPoolExecutor(1, "taglore-quick")
 
 
-async def in_thread(request: Request, work: Callable[[Site], Response], load: float) -> Response:
+async def in_thread(
+    request: Request, work: Callable[[Site], Response], load: float, *, is_quick: bool = False
+) -> Response:
     """Run `work` on the current model. `load` is its largest share of any request limit."""
-    threads = _SMALL_POOL if load <= _SMALL_LOAD else _LARGE_POOL
+    threads = _LARGE_POOL if load > _SMALL_LOAD else _QUICK_POOL if is_quick else _SMALL_POOL
     site = request.app.state.model.site
     return await asyncio.get_running_loop().run_in_executor(threads, work, site)
 

@@ -49,6 +49,7 @@ _SCALARS: dict[str, Any] = {
     "min_score": Annotated[float, Field(ge=0, le=1)] | None,
     "on_unknown": Literal["raise", "fallback"],
     "repeats": bool,
+    "reasons": bool,
     "diversity": Annotated[float, Field(ge=0, le=1)],
     "offset": Annotated[int, Field(ge=0, le=MAX_ROWS)],
 }

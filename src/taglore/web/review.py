@@ -58,7 +58,7 @@ async def post_decide(request: Request, given: Verdicts) -> Stored:
 async def review(request: Request, kind: Annotated[Kind | Literal[""], Query()] = "") -> Response:
     def work(site: Site) -> Response:
         rows = rows_of(site.ask, "proposals", {"n": _N_PROPOSALS, "kinds": kind or None})
-        decided = site.ask("verdicts", {}).tail(_N_DECIDED).reverse().to_dicts()
+        decided = rows_of(site.ask, "verdicts", {})[::-1][:_N_DECIDED]
         return render("review", site=site, rows=rows, decided=decided, kind=kind)
 
     return await in_thread(request, work, 1)  # the first time, it looks at every item

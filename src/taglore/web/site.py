@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from taglore.answers.question import unframed
 from taglore.data import matrices
 from taglore.data.lexicon import items_with_text
 from taglore.data.matrices import Positions
@@ -54,10 +55,11 @@ class UnknownName(UnknownNameError):  # noqa: N818
         self.kind, self.name, self.nearest = kind, name, nearest
 
 
-def rows_of(question: Callable[..., pl.DataFrame], *given: Any, **options: Any) -> Any:
+def rows_of(question: Callable[..., Any], *given: Any, **options: Any) -> Any:
     """Ask a question, and return a list of rows or `Unavailable`."""
     try:
-        return question(*given, **options).to_dicts()
+        found = question(*given, **options)
+        return found if isinstance(found, list) else found.to_dicts()
     except UnsupportedJobError as error:
         return Unavailable(str(error))
 
@@ -71,11 +73,11 @@ class Site:
         self._trained = trained_of(lore)
         self.catalog, self.data = self._trained.catalog, self._trained.catalog.data
 
-    def ask(self, question: str, arguments: dict[str, Any]) -> pl.DataFrame:
+    def ask(self, question: str, arguments: dict[str, Any]) -> list[Row] | pl.DataFrame:
         """For the API, whose answers take in the journal."""
         if self.live:
             return self.live.ask(question, arguments)
-        return getattr(self.lore, question)(**arguments)
+        return unframed(getattr(Lore, question))(self.lore, **arguments)
 
     def warm_up(self) -> None:
         """Ask each question once, since a task builds its indexes on first use."""

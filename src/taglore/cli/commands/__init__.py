@@ -20,13 +20,6 @@ from taglore.tasks import TASKS, task_named
 # A file's name may hold any bytes, and a token has a check of its own that does not print it.
 _NOT_CHECKED_FOR_UNICODE = "sources", "vectors", "token"
 
-app = typer.Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -34,7 +27,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _taglore(
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -108,5 +100,18 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
 # A task whose commands are not written out above gets them from its questions.
 for _task in sorted(TASKS.keys() - {"tidy", *(command.__name__ for command in _COMMANDS)}):
     _COMMANDS += map(_command_for, task_named(_task).questions)
-for _command in _COMMANDS:
-    app.command()(_with_option_groups(_command))
+
+
+def app_for(first_argument: str = "") -> typer.Typer:
+    """With only the command of that name if there is one, since each takes a while to set up."""
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_taglore)
+    named = [one for one in _COMMANDS if one.__name__.replace("_", "-") == first_argument]
+    for command in named or _COMMANDS:
+        app.command()(_with_option_groups(command))
+    return app
