@@ -100,6 +100,14 @@ def ask_first(ask, question):
     return partial(ask, question.subjects[0])
 
 
+def test_reasons_may_be_left_out(ask_first):
+    without = ask_first(reasons=False)
+    assert without["because"].list.len().max() == 0
+    assert_frame_equal(without.drop("because"), ask_first().drop("because"))
+    with pytest.raises(taglore.SettingError, match="reasons must be"):
+        ask_first(reasons="no")
+
+
 def test_an_answer_is_ranked_named_and_explained(name, ask_first, question, demo):
     answer = ask_first()
     assert answer.columns == [

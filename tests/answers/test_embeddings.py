@@ -46,8 +46,10 @@ def folder(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """The texts that reach an encoder."""
-    texts, encode = [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda e, t, n: texts.append(t) or encode(e, t, n))
+    texts, encode = [], Encoder.encode_together
+    monkeypatch.setattr(
+        Encoder, "encode_together", lambda e, t, n: texts.extend(t) or encode(e, t, n)
+    )
     return texts
 
 

@@ -10,7 +10,7 @@ from taglore.data import matrices
 from taglore.data.catalog import Catalog
 from taglore.data.folksonomy import unwrap
 from taglore.models import HybridPLSA
-from taglore.ranking.scorer import Batch, Query
+from taglore.ranking.scorer import ALL, Batch, Query
 from taglore.signals import ease
 from taglore.signals.signal import Context
 
@@ -152,16 +152,16 @@ def test_preferences_weigh_counts_taggings_and_low_ratings():
 
 def test_ease_nears_its_closed_form(demo, monkeypatch):
     context = Context(Catalog(unwrap(demo)), {}, {})
-    model = ease.Ease(context, {"tags": 0.7, "ridge": 6.0, "tagging": 0.5})
+    model = ease.Ease(context, {"tags": 0.7, "ridge": 6.0, "tagging": 0.5, "axes": None})
     features, profiles = model.item_features.toarray().astype(float), model.preferences.T.toarray()
     gram = features @ features.T
     weights = np.linalg.solve(gram + 6 * np.eye(len(gram)), gram)
     exact = np.maximum(weights @ (profiles * model.item_scale[:, None]), 0)
     exact = (exact / exact.max(axis=0)).T
-    batch = Batch(Query(user=user) for user in range(len(exact)))
-    assert model.score_all(batch) == pytest.approx(exact, abs=0.05)
-    monkeypatch.setattr(ease, "_STEPS", 40)
-    assert model.score_all(batch) == pytest.approx(exact, abs=1e-4)
+    for steps, error in (ease._STEPS, 0.05), (40, 1e-4):
+        monkeypatch.setattr(ease, "_STEPS", steps)
+        batch = Batch(Query(user=user) for user in range(len(exact)))
+        assert model.score(batch, ALL) == pytest.approx(exact, abs=error)
 
 
 @pytest.mark.parametrize("is_telling", [True, False])

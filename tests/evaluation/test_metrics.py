@@ -1,12 +1,24 @@
 """The metrics against trec_eval's and scikit-learn's, and their intervals."""
 
+from collections import Counter
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 import pytrec_eval
 from scipy import stats
 from sklearn.metrics import f1_score, ndcg_score, roc_auc_score
 
-from taglore.evaluation.metrics import auc, coverage, f1, mean, measure, novelty
+from taglore.evaluation.metrics import (
+    auc,
+    climb,
+    coverage,
+    f1,
+    mean,
+    measure,
+    measure_rows,
+    novelty,
+)
 
 TREC_NAMES = {"nDCG": "ndcg_cut", "recall": "recall", "precision": "P", "MAP": "map_cut"}
 
@@ -36,6 +48,36 @@ def test_ties_count_as_in_scikit_learn():
         assert auc(scores, relevant) == pytest.approx(roc_auc_score(relevant, scores))
         expected = ndcg_score([relevant], [scores], k=10)
         assert measure("nDCG@10", scores, relevant) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["nDCG@10", "recall@1", "precision@10", "MAP@100"])
+@pytest.mark.parametrize("n_levels", [3, 10**6])
+def test_padded_rows_measure_as_each_does_alone(metric, n_levels):
+    given = list(rankings(n_levels))
+    scores, relevant = np.full((len(given), 60), -np.inf, "f"), np.zeros((len(given), 60), bool)
+    for row, (own, are_right) in enumerate(given):
+        scores[row, : len(own)], relevant[row, : len(own)] = own, are_right
+    expected = [measure(metric, *one) for one in given]
+    assert measure_rows(metric, scores, relevant) == pytest.approx(expected)
+
+
+def test_right_answers_that_were_not_scored_count_as_missed():
+    assert measure("recall@2", np.array([3.0, 2, 1]), np.array([True, False, False]), 4) == 0.25
+
+
+def test_a_lazy_trial_that_falls_behind_is_given_up():
+    class Settings(NamedTuple):
+        size: float
+
+    n_scored = Counter()
+
+    def outcomes(settings):
+        for _ in range(30):
+            n_scored[settings.size] += 1
+            yield -abs(settings.size - 4)
+
+    assert climb(Settings(1), {"size": 2}, outcomes) == Settings(4)
+    assert n_scored == {1: 30, 2: 30, 4: 30, 8: 10}
 
 
 def test_independent_questions_get_students_interval():

@@ -15,7 +15,7 @@ ASKED = {
     "similar": {"item": "cars-1", "n": 3, "exclude": ["cars-2"], "tagged": ["cars"]},
     "search": {"tags": ["jaguar", "history"], "user": "driver-1"},
     "recommend": {"items": ["cars-1", "coffee-1"], "tags": ["travel"]},
-    "best": {"tag": "wildlife"},
+    "best": {"tag": "wildlife", "reasons": False},
     "audit": {"item": ["cars-1", "nothing", "cars-2"], "on_unknown": "fallback"},
     "doubtful": {"n": 4},
     "suggest": {"text": "Roasting beans for espresso", "n": None},

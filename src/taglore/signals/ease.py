@@ -7,6 +7,7 @@ inverse is never formed. Where A is small, a few steps of conjugate gradients gi
 Otherwise a query must not read all of A. Its leading singular vectors V, with the squared singular
 values Λ, are stored, and AᵀA = V Λ Vᵀ + R. Then (R + λI) z = (I - V Λ (Λ + λI)⁻¹ Vᵀ) Aᵀ x. That is
 solved only for the users and tags nearest to the profile. For the rest, R counts as a constant.
+Last, the part of z along V is put right, since it is known exactly.
 """
 
 from collections.abc import Callable, Iterator
@@ -196,7 +197,7 @@ class Ease(RelativeSignal):
 
     @cached_property
     def _eigenvalues(self) -> Scores:
-        return np.square(self.state["axes"]).sum(axis=1)
+        return np.square(self.state["axes"]).sum(axis=1) + np.float32(1e-12)
 
     def _items_of_tag(self, tag: int) -> tuple[Positions, Scores]:
         """With weights as long as one item's."""
@@ -209,7 +210,8 @@ class Ease(RelativeSignal):
         if (axes := self.state["axes"]) is None:
             a, a_t = self.item_features, self.feature_items
             return _Solution(_solve(lambda z: a_t @ (a @ z) + ridge * z, overlaps, _STEPS))
-        target = overlaps - (axes @ overlaps / (self._eigenvalues + ridge)) @ axes
+        along_axes = axes @ overlaps / (self._eigenvalues + ridge)  # Λ^½ Vᵀ z
+        target = overlaps - along_axes @ axes
         near = self._nearest_features(overlaps, target)
         gather, own_axes = self.feature_items[near], axes.take(near, axis=1)
         spread = gather.T
@@ -219,6 +221,7 @@ class Ease(RelativeSignal):
 
         weights = target / (self._eigenvalues.min() + ridge)
         weights[near] = _solve(times, target[near], _LOCAL_STEPS)
+        weights += ((along_axes - axes @ weights) / self._eigenvalues) @ axes
         # A plain vote finds the well-known items, which other signals favour.
         pools = []
         for votes, n in zip((weights[near], np.square(overlaps[near])), _SHORTLISTED, strict=True):

@@ -24,8 +24,7 @@ from taglore.signals.signal import Context, Signal
 Value = TypeVar("Value")
 
 _TOKENS_IN_ALL_CHAINS = 8_000_000
-_ITM_DRAWS = 5_000_000  # of a chain, as far as these limits on its sweeps allow
-_FEWEST_VALIDATION_SWEEPS, _FEWEST_ITM_SWEEPS, _MOST_ITM_SWEEPS = 50, 90, 200
+_ITM_SWEEPS, _VALIDATION_DRAWS = 200, 5_000_000  # of a chain
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
 _SCORING_DRAWS, _FEWEST_SWEEPS, _MOST_SWEEPS = 240_000_000, 50, 120  # of PFSM, and of CPFSM
@@ -174,8 +173,9 @@ def default_model(
     if kind is ITM:  # For the same time, many short chains rank items better than a few long ones.
         n_tokens = max(int(catalog.data.tokens_by_tagging().sum()), 1)
         chains = min(max(_TOKENS_IN_ALL_CHAINS // n_tokens, 2), 8) // (2 if to_validate else 1)
-        fewest = _FEWEST_VALIDATION_SWEEPS if to_validate else _FEWEST_ITM_SWEEPS
-        sweeps = min(max(_ITM_DRAWS // n_tokens, fewest), _MOST_ITM_SWEEPS)
+        sweeps = _ITM_SWEEPS
+        if to_validate:  # Topics settle soon. Interests do not, but they hardly move the weights.
+            sweeps = min(max(_VALIDATION_DRAWS // n_tokens, _FEWEST_SWEEPS), sweeps)
         warm, averaged = min(3 * sweeps // 5, 40), min(2 * sweeps // 7, 40)
         return ITM(n_sweeps=sweeps, warm_sweeps=warm, average_last=averaged, chains=chains)
     if kind is HybridPLSA:
