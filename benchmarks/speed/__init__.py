@@ -3,7 +3,8 @@
 BENCHMARKS = {
     "query_speed": "one recommend and one similar beside ALS's, and at ten times the data",
     "serving": "the HTTP API with 16 clients, and small requests beside large batches",
-    "latency": "the default fit, the command line's start-up, and each question",
+    "fit_speed": "the default fit of Last.fm, beside one ALS and one LDA; and compilation",
+    "latency": "the command line's start-up, and each question",
     "update_speed": "an update by the last 5% of Last.fm, beside a full fit",
     "reading": "ten million CSV rows, beside Polars alone",
     "lda_speed": "LDA and ITM sweeps, beside tomotopy and MALLET",

@@ -10,20 +10,25 @@ from benchmarks.common import GOODBOOKS, LASTFM, N_RUNS, run_process, timed
 from benchmarks.store import result
 
 COMMAND = (sys.executable, "-m", "taglore")
+IMPORTS = "importing Polars and NumPy"
 
 
 def run(options):
     with tempfile.TemporaryDirectory() as folder:
         model, lastfm = Path(folder, "fm.lore"), options.folder / LASTFM
-        run_process(*COMMAND, "fit", lastfm, "-o", model)  # compiles the kernels
-        books = "fit", options.folder / GOODBOOKS, "-o", Path(folder, "books.lore")
+        taglore.fit(taglore.demo_data())  # compiles the kernels
         everyone = "recommend", model, "--all", "-o", Path(folder, "all.csv")
-        commands = {
+        for name, arguments in {
             "`taglore fit`, every job": ("fit", lastfm, "-o", model),
-            "the same on Goodbooks": books,
+            "the same on Goodbooks": ("fit", options.folder / GOODBOOKS, "-o", Path(folder, "b")),
             "`taglore inspect`": ("inspect", lastfm),
-            "`taglore --help`": ("--help",),
             "`taglore recommend --all`": everyone,
+            "the same with `--no-reasons`": (*everyone, "--no-reasons"),
+        }.items():
+            yield _of_process(name, (*COMMAND, *arguments))
+        commands = {
+            IMPORTS: (sys.executable, "-c", "import polars, numpy"),
+            "`taglore --help`": (*COMMAND, "--help"),
         }
         for question, *arguments in (
             ("similar", "Radiohead"),
@@ -34,13 +39,17 @@ def run(options):
             ("doubtful",),
             ("senses", "piano"),
         ):
-            commands[f"`taglore {question}`"] = question, model, *arguments
+            commands[f"`taglore {question}`"] = *COMMAND, question, model, *arguments
         for number in range(N_RUNS):
-            for name, arguments in commands.items():
-                seconds, peak = run_process(*COMMAND, *arguments)
-                yield result(name, {"seconds": seconds, "peak MB": peak}, run=number)
+            for name, command in commands.items():
+                yield _of_process(name, command, case="shell", run=number)
         yield result("the model file", {"file MB": model.stat().st_size / 1e6})
         yield from _calls(taglore.load(model))
+
+
+def _of_process(name, command, **labels):
+    seconds, peak = run_process(*command)
+    return result(name, {"seconds": seconds, "peak MB": peak}, **labels)
 
 
 def _calls(lore):

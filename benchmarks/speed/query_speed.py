@@ -12,12 +12,9 @@ from threadpoolctl import threadpool_limits
 import taglore
 from benchmarks.common import LASTFM, N_RUNS, timed
 from benchmarks.store import result
-from taglore.lore import trained_of
-from taglore.ranking.scorer import Reason, Scorer
 
 N_FACTORS, N_QUERIES, N_COPIES = 256, 200, 10
 CROSSING_SHARE = 0.2
-N_STORED = 200
 
 
 def run(options):
@@ -49,30 +46,9 @@ def enlarged(data, n_copies):
     return taglore.Folksonomy(*map(copies, tables))
 
 
-class Stored(Scorer):
-    """Reads candidates, scores and reasons that are ready, so that only the path is timed."""
-
-    def __init__(self, catalog):
-        random, self._catalog = np.random.default_rng(0), catalog
-        self._items = np.sort(random.choice(len(catalog.data.items), N_STORED, replace=False))
-        self._scores = random.random(len(catalog.data.items), np.float32)
-
-    def _scorer(self, task):
-        return self
-
-    def candidates(self, query):
-        return self._items
-
-    def score(self, batch, candidates):
-        return self._scores[None, candidates]
-
-    def reasons(self, query, answers):
-        return [[Reason("tag", "a tag", "a tag")] * 3 for _ in answers]
-
-
-def recall(lore, items):
+def recall(ask, names):
     """Of the exact top ten, which a large `n` gives; and the share of their score that is found."""
-    found, exact = lore.similar(items), lore.similar(items, n=200).filter(pl.col("rank") <= 10)
+    found, exact = (ask(names, n=n, reasons=False).filter(pl.col("rank") <= 10) for n in (10, 200))
     shared = len(found.join(exact, on=["query", "item"]))
     return {"recall": shared / len(exact), "score": found["score"].sum() / exact["score"].sum()}
 
@@ -88,12 +64,12 @@ def measure(lore, data):
         # A call takes as long after one iteration as after many.
         als = AlternatingLeastSquares(N_FACTORS, iterations=1, random_state=0)
         als.fit(matrix, show_progress=False)
-    stored = Stored(trained_of(lore).catalog)
     calls = {
         ("recommend", "taglore"): lambda row: lore.recommend(row["user"]),
+        ("recommend", "no reasons"): lambda row: lore.recommend(row["user"], reasons=False),
         ("recommend", "ALS"): lambda row: als.recommend(row["user_code"], matrix[row["user_code"]]),
         ("similar", "taglore"): lambda row: lore.similar(row["item"]),
-        ("similar", "the path"): lambda row: taglore.Lore.similar(stored, row["item"]),
+        ("similar", "no reasons"): lambda row: lore.similar(row["item"], reasons=False),
         ("similar", "ALS"): lambda row: als.similar_items(row["item_code"], N=11),
     }
     for number in range(N_RUNS):
@@ -103,5 +79,6 @@ def measure(lore, data):
                 call(first)  # loads what the others need
                 ms = 1e3 * median(timed(call, row)[0] for row in asked)
             yield result(method, {"ms": ms}, data=data, case=case, run=number)
-        found = recall(lore, [row["item"] for row in asked])
-        yield result("candidates", found, data=data, case="similar", run=number)
+        for case, column in ("recommend", "user"), ("similar", "item"):
+            found = recall(getattr(lore, case), [row[column] for row in asked])
+            yield result("candidates", found, data=data, case=case, run=number)

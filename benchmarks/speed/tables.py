@@ -7,34 +7,59 @@ from benchmarks.store import DEFAULT, Results, load
 def queries():
     results, rows = load("query_speed"), []
     for case, data, found in results.by("case", "data"):
-        ours, als = _medians(found, "ms", "taglore", "ALS")
+        ours, bare, als = _medians(found, "ms", "taglore", "no reasons", "ALS")
         if data == "Last.fm":
             ratios = ratio(ours, als, most=2), ""
         else:
             small = results.where(case=case, data="Last.fm", method="taglore").median("ms")
             ratios = ratio(ours, als), ratio(ours, small, most=2)
-        rows.append((f"`{case}`", data, amount(ours, "ms"), amount(als, "ms"), *ratios))
-    header = "call", "data", "taglore", "ALS", "over ALS's time", "over its time on Last.fm"
-    return timing_table(results, header, rows)
+        rows.append((f"`{case}`", data, *(amount(ms, "ms") for ms in (ours, bare, als)), *ratios))
+    header = "call", "data", "taglore", "without reasons", "ALS", "over ALS's time"
+    return timing_table(results, (*header, "over its time on Last.fm"), rows)
 
 
-def ranking_path():
-    results, rows = load("query_speed").where(case="similar"), []
-    for data, found in results.by("data"):
-        path, als = _medians(found, "ms", "the path", "ALS")
-        shares = (f"{found.where(method='candidates').median(m):.2%}" for m in ("recall", "score"))
-        rows.append((data, amount(path, "ms"), ratio(path, als, most=2), *shares))
-    header = "data", "the path alone", "over ALS's time", "exact top ten found", "of its score"
-    return timing_table(results, header, rows)
+def candidates():
+    results = load("query_speed").where(method="candidates")
+    rows = (
+        (f"`{case}`", data, *(f"{found.median(m):.2%}" for m in ("recall", "score")))
+        for case, data, found in results.by("case", "data")
+    )
+    return timing_table(results, ("call", "data", "exact top ten found", "of its score"), rows)
 
 
 def serving():
     results, rows = _having(load("serving"), "a second"), []
     for method, workers, found in results.by("method", "case"):
-        rate = found.median("a second")
-        cell = marked(amount(rate), method == "the six in turn" and rate < 300)
-        rows.append((method, workers, cell, *_amounts(found, "ms", "median ms", "p99 ms")))
-    return timing_table(results, ("requests", "workers", "a second", "median", "p99"), rows)
+        rate, times = found.median("a second"), _amounts(found, "ms", "median ms", "p99 ms")
+        health = results.where(method="the health route", case=workers).median("a second")
+        has_aim = method == "the six in turn" and str(workers) == "1"
+        share = marked(f"{rate / health:.0%}", has_aim and 4 * rate < health)
+        rows.append((method, workers, amount(rate), share, *times))
+    header = "requests", "workers", "a second", "of the health route's", "median", "p99"
+    return timing_table(results, header, rows)
+
+
+def default_fit():
+    results = load("fit_speed")
+    als, lda, compiling = _medians(results, "seconds", "ALS", "LDA", "compilation")
+    rows = [("ALS", amount(als, "s"), "", ""), ("tomotopy's LDA", amount(lda, "s"), "", "")]
+    for method, name in ("taglore", DEFAULT), ("without embeddings", "the same without embeddings"):
+        seconds, cores = (results.where(method=method).median(m) for m in ("seconds", "cores"))
+        share = ratio(seconds, als + lda, most=1 if name == DEFAULT else None)
+        rows.append((name, amount(seconds, "s"), share, f"{cores:.0%}"))
+    rows.append(("compilation, the first time", amount(compiling, "s"), "", ""))
+    return timing_table(results, ("work", "time", "over both peers' time", "CPU"), rows)
+
+
+def start_up():
+    results, rows = load("latency").where(case="shell"), []
+    (_, imports), *commands = results.by("method")
+    for name, found in (("importing Polars and NumPy", imports), *commands):
+        share = ratio(found.median("seconds"), imports.median("seconds"), most=2)
+        rows.append(
+            (name, *_amounts(found, "s", "seconds"), share, *_amounts(found, "MB", "peak MB"))
+        )
+    return timing_table(results, ("command", "time", "over the imports' time", "peak"), rows)
 
 
 def waits():
@@ -48,7 +73,7 @@ def waits():
 
 def latency():
     units = {"seconds": "s", "ms": "ms", "peak MB": "MB at peak", "file MB": "MB"}
-    results = load("latency")
+    results = load("latency").where(case="")
     rows = (
         (work, ", ".join(filter(None, (amount(found.median(m), u) for m, u in units.items()))))
         for work, found in results.by("method")
@@ -88,7 +113,7 @@ def lda():
                     f"{model}, {topics}",
                     threads,
                     *times,
-                    ratio(_least(theirs), ours),
+                    ratio(_least(theirs), ours, least=6 if model == "LDA" else 3),
                     _listed(joints),
                 )
             )
@@ -160,7 +185,7 @@ def labeled_lda():
     for data, found in results.by("data"):
         ours, *theirs = times = _medians(found, "ns", *methods)
         joints = _listed(_medians(found, "log joint", "taglore", "tomotopy", "MALLET"))
-        rows.append((data, *map(amount, times), ratio(_least(theirs), ours, least=5), joints))
+        rows.append((data, *map(amount, times), ratio(_least(theirs), ours, least=6), joints))
     return timing_table(results, ("data", *methods, "speed-up", "log joints"), rows)
 
 
@@ -178,7 +203,7 @@ def feature_scoring():
     results, rows = load("scoring_speed"), []
     for model, data, found in results.by("case", "data"):
         ours, one, two = times = _medians(found, "ms", "taglore", "peer", "peer, 2 threads")
-        ratios = ratio(one, ours), ratio(two, ours, least=5 if model == "PFSM" else None)
+        ratios = ratio(one, ours, least=4 if model == "PFSM" else None), ratio(two, ours)
         rows.append((f"{model}, {peers[model]}", data, *map(amount, times), *ratios))
     header = "model, and its peer", "data", "taglore", "peer", "peer, 2 threads"
     return timing_table(results, (*header, "speed-up", "over 2 threads"), rows)

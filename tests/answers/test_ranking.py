@@ -26,6 +26,7 @@ class Nearby(Scorer):
         return np.arange(query.item - 200, query.item + 200) if len(query.items) else query.items
 
     def score(self, batch, candidates):
+        candidates = np.arange(SIZE)[candidates]
         self.n_scored += len(candidates)
         return 1 / (1 + np.abs(candidates - batch[0].item - 0.25, dtype=np.float32))[None]
 
@@ -90,3 +91,20 @@ def test_a_filter_changes_no_score(large):
     assert_frame_equal(
         large.similar(7, among=some["item"]).drop("rank"), some.drop("rank"), check_exact=True
     )
+
+
+@pytest.mark.parametrize("n", [3, 7, 10, 40])
+def test_pages_agree_though_the_candidates_lack_some_of_the_best(n):
+    class Missing(Scorer):
+        scores = np.random.default_rng(0).random(3000, np.float32)
+
+        def candidates(self, query):
+            return np.arange(0, 3000, 12)
+
+        def score(self, batch, candidates):
+            return self.scores[None, candidates]
+
+    requests = [Request(Query(), Filter(), n, offset=start) for start in range(0, 3000, n)]
+    pages = rank(Missing(), requests, np.zeros(3000, np.float32))
+    assert (pages[0].answers % 12 == 0).all() == (n < 40)
+    assert sorted(np.concatenate([page.answers for page in pages])) == list(range(3000))

@@ -155,3 +155,9 @@ def test_titles_suggest_tags_only_where_they_foretell_them():
         answer = taglore.fit(data, "suggest").suggest(60, n=1)
         assert answer["basis"][0] == basis
         assert (answer["tag"][0] == "tea") == (basis == "model")
+
+
+def test_an_absent_tag_may_have_no_signal_to_explain_it(demo):
+    weights = {"suggest": {"user_tags": 1, "item_tags": 1}}
+    lore = taglore.fit(demo, "suggest", embeddings=None, weights=weights)
+    assert len(lore.suggest("cars-1", user="driver-1", new_only=True, n=1)) == 1

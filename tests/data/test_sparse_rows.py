@@ -22,6 +22,14 @@ def test_rows_multiply_as_a_matrix_does(rows):
     assert (sparse_rows.rows_of(matrix, rows, 2).dense() == heads).all()
 
 
+@pytest.mark.parametrize("most_dense", [0, 10**6])
+def test_products_between_rows(most_dense, monkeypatch):
+    monkeypatch.setattr(sparse_rows, "_MOST_DENSE_CELLS", most_dense)
+    dense = np.random.default_rng(0).integers(3, size=(9, 6)).astype(np.float32)
+    found = sparse_rows.products_between(sparse.csr_array(dense), np.arange(7), np.array([8, 2]))
+    assert (found == dense[:7] @ dense[[8, 2]].T).all()
+
+
 @pytest.mark.parametrize("size", [1, 50, 2001, 30_011])
 @pytest.mark.parametrize("n_levels", [1, 4, 10**6])
 @pytest.mark.parametrize("density", [0.001, 1])

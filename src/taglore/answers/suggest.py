@@ -86,7 +86,7 @@ def suggest(
         asker, is_new = find.user(given["user"]), new_only and code is not None
         query = Query.about(code, user=asker, text=given["text"], seen=own, new_only=is_new)
         count = None if given["n"] is None else _checks.whole_number("n", given["n"], least=1)
-        requests.append(Request(query, Filter(), count, find.basis))
+        requests.append(Request(query, Filter(), count, find.basis, has_reasons=False))
     names, rows = catalog.data.tags.listed, Rows()
     for number, one in enumerate(rank(scorer, requests, catalog.tag_popularity)):
         scores = (one.scores * (one.basis != "popular")).tolist()

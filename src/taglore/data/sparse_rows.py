@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from taglore.data.matrices import Mask, Positions, Scores
 
 _SHORT, _GROUPS_A_PLACE = 2000, 4
+_MOST_DENSE_CELLS = 2**20
 
 
 class SparseRows(NamedTuple):
@@ -63,6 +64,13 @@ def rows_of(matrix: csr_array, rows: NDArray[np.integer], most: int | None = Non
     cells = (starts + lengths - lengths.cumsum()).repeat(lengths)
     cells += np.arange(len(cells))
     return SparseRows(lengths, matrix.indices.take(cells), matrix.data.take(cells), matrix.shape[1])
+
+
+def products_between(matrix: csr_array, some: Positions, few: Positions) -> Scores:
+    """[some, few]: the dot products of their rows."""
+    if len(few) * matrix.shape[1] > _MOST_DENSE_CELLS:
+        return (matrix[some] @ matrix[few].T).toarray()
+    return matrix[some] @ rows_of(matrix, few).dense("F").T
 
 
 def n_cells(matrix: csr_array, rows: Positions) -> int:

@@ -61,32 +61,22 @@ class Ranked(NamedTuple):
     offset: int = 0
 
 
+class _Scored(NamedTuple):
+    candidates: Positions  # the eligible ones
+    scores: Scores | None  # None where there is no evidence
+    basis: str
+    short_pool: Positions = NONE  # the scorer's own candidates, if they were too few to go by
+
+
 def rank(
     scorer: Scorer, requests: Sequence[Request], popularity: Scores, *, sign: int = 1
 ) -> list[Ranked]:
     """Popularity breaks ties, and stands in for missing evidence. Sign -1 puts the lowest first."""
 
     def ranked(batch: Sequence[Request]) -> list[Ranked]:
-        found, batch = [], [one._replace(query=one.query.copy()) for one in batch]
-        for request, scored in zip(batch, _scored(scorer, batch, len(popularity)), strict=True):
-            candidates, scores, basis = scored
-            tiebreak = popularity[candidates]
-            if scores is None:  # a text's score says how near a copy it is, so it must stay 0
-                scores = tiebreak * (request.query.text is None)
-            eligible = None
-            if request.min_score:  # which no answer without evidence reaches
-                eligible = (scores >= request.min_score) & (basis != "popular")
-            end = (request.n or len(scores)) + request.offset
-            best = top_n(sign * scores, len(scores) if request.variety else end, eligible, tiebreak)
-            if request.variety:
-                best = best[request.variety.chosen(candidates[best], scores[best], end)]
-            best = best[request.offset :]
-            answers, reasons = candidates[best], Reasons([] for _ in best)
-            if basis != "popular" and request.has_reasons:
-                given = zip(scorer.reasons(request.query, answers), scores[best], strict=True)
-                reasons = [own if score else [] for own, score in given]
-            found.append(Ranked(answers, scores[best], reasons, basis, request.offset))
-        return found
+        batch = [one._replace(query=one.query.copy()) for one in batch]
+        scored = zip(batch, _scored(scorer, batch, len(popularity)), strict=True)
+        return [_ranked(scorer, request, one, popularity, sign) for request, one in scored]
 
     batches = list(slices(requests, scorer.batch_size))
     # Single queries spend their time in Python, where threads gain nothing.
@@ -105,39 +95,62 @@ def top_n(scores: Scores, n: int, eligible: Mask | None, tiebreak: Scores) -> Po
     return places[np.lexsort((-tiebreak[places], -scores[places]))[:n]]
 
 
-def _scored(
-    scorer: Scorer, requests: Sequence[Request], size: int
-) -> Iterator[tuple[Positions, Scores | None, str]]:
-    """Each request's eligible candidates, their scores if there is evidence, and its basis."""
+def _ranked(
+    scorer: Scorer, request: Request, scored: _Scored, popularity: Scores, sign: int
+) -> Ranked:
+    (candidates, scores, basis, pool), offset = scored, request.offset
+    tiebreak, eligible = popularity[candidates], None
+    if scores is None:  # a text's score says how near a copy it is, so it must stay 0
+        scores = tiebreak * (request.query.text is None)
+    if request.min_score:  # which no answer without evidence reaches
+        eligible = (scores >= request.min_score) & (basis != "popular")
+    if len(pool) and offset and (n := request.n) and not request.variety:
+        # The first pages came from the pool alone. Later ones must neither repeat nor skip a row.
+        places = candidates.searchsorted(pool)
+        n_shown = min(offset, len(pool) // (_CANDIDATES_A_ROW * n) * n)
+        shown = places[top_n(sign * scores[places], n_shown, None, tiebreak[places])]
+        eligible = np.ones(len(scores), np.bool_) if eligible is None else eligible
+        eligible[shown], offset = False, offset - n_shown
+    end = (request.n or len(scores)) + offset
+    best = top_n(sign * scores, len(scores) if request.variety else end, eligible, tiebreak)
+    if request.variety:
+        best = best[request.variety.chosen(candidates[best], scores[best], end)]
+    best = best[offset:]
+    answers, reasons = candidates[best], Reasons([] for _ in best)
+    if basis != "popular" and request.has_reasons:
+        given = zip(scorer.reasons(request.query, answers), scores[best], strict=True)
+        reasons = [own if score else [] for own, score in given]
+    return Ranked(answers, scores[best], reasons, basis, request.offset)
 
+
+def _scored(scorer: Scorer, requests: Sequence[Request], size: int) -> Iterator[_Scored]:
     def score(batch: Batch, candidates: Candidates) -> Iterator[tuple[Scores, float | Scores]]:
         if batch:
             yield from zip(scorer.score(batch, candidates), scorer.thresholds(batch), strict=True)
 
     pools = [NONE if r.basis == "popular" else scorer.candidates(r.query) for r in requests]
     dense = score(Batch(r.query for r, p in zip(requests, pools, strict=True) if p is None), ALL)
-    for (query, given, n, basis, _, offset, variety, _), pool in zip(requests, pools, strict=True):
-        eligible, scores = given & Filter(scorer.rankable, query.seen), None
+    for request, pool in zip(requests, pools, strict=True):
+        query, n, scores, short_pool = request.query, request.n, None, NONE
+        eligible = request.filter & Filter(scorer.rankable, query.seen)
         if pool is None:
             candidates, (row, threshold) = eligible.members(size), next(dense)
             scores = row[candidates] if row.any() else None
         else:
-            candidates = _shortlist(pool, eligible, n + offset if n and not variety else size, size)
-            if len(pool):
+            is_wide = (size if eligible.only is None else len(eligible.only)) > _SCORED_EXACTLY
+            candidates = eligible.apply(pool) if is_wide else NONE
+            n_wanted = n + request.offset if n and not request.variety else size
+            if len(candidates) < _CANDIDATES_A_ROW * n_wanted:
+                candidates, short_pool = eligible.members(size), candidates
+            if len(pool) and 2 * len(candidates) > size:  # picking their rows would cost more
+                row, threshold = next(score(Batch([query]), ALL))
+                scores = row[candidates]
+            elif len(pool):
                 scores, threshold = next(score(Batch([query]), candidates))
         if scores is None:
-            yield candidates if n else NONE, None, "popular"
+            yield _Scored(candidates if n else NONE, None, "popular")
         else:
             fitting: Mask | slice = ALL
             if not n:
                 fitting = (scores >= np.broadcast_to(threshold, size)[candidates]) & (scores > 0)
-            yield candidates[fitting], scores[fitting], basis
-
-
-def _shortlist(pool: Positions, eligible: Filter, n: int, size: int) -> Positions:
-    """The eligible candidates; or all that are eligible, if those are few or the pool is short."""
-    if (size if eligible.only is None else len(eligible.only)) > _SCORED_EXACTLY:
-        candidates = eligible.apply(pool)
-        if len(candidates) >= _CANDIDATES_A_ROW * n:
-            return candidates
-    return eligible.members(size)
+            yield _Scored(candidates[fitting], scores[fitting], request.basis, short_pool)

@@ -14,7 +14,7 @@ from taglore.data.matrices import Positions, Scores, row_of, unit_rows
 from taglore.data.needs import SHARED_AUDIENCE, TAGGINGS
 from taglore.models import ITM
 from taglore.ranking.reasons import tags_in_common
-from taglore.ranking.scorer import NONE, Candidates, Query, Reasons
+from taglore.ranking.scorer import Candidates, Query, Reasons
 from taglore.signals.cooccurrence import (
     ItemSimilarity,
     SharedLikes,
@@ -59,6 +59,7 @@ class TopicOverlap(SparseSimilarity):
 
     id, label, needs = "topic_overlap", "topics", (TAGGINGS,)
     ignores, is_evidence = (), False  # unrelated tags share a topic where topics are few
+    has_candidates = False
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -69,9 +70,6 @@ class TopicOverlap(SparseSimilarity):
         topics = self._itm.posterior.topics
         return _root_shares(topics.summed_counts, topics.codes, len(self.catalog.data.items))
 
-    def candidates(self, query: Query) -> Positions | None:
-        return NONE
-
     def to_tags(self, tags: Positions, candidates: Candidates) -> Scores:
         roots = _root_shares(self._itm.posterior.fold_in(tags)[:, None], np.zeros(1, np.uint32), 1)
         return self.products(row_of(roots, 0), candidates)
@@ -81,7 +79,7 @@ class LSA(ItemSimilarity):
     """Latent semantic analysis of the tags that two or more items have: cosines, where positive."""
 
     id, label, needs = "lsa", "latent tags", (TAGGINGS,)
-    ignores = ()
+    ignores, has_candidates = (), False
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
@@ -119,7 +117,7 @@ class LatentUsers(ItemSimilarity):
     """The same for the items' users, so that two items need share none. Few users count less."""
 
     id, label, needs = "latent_users", "latent users", (SHARED_AUDIENCE,)
-    is_evidence = False
+    is_evidence = has_candidates = False
 
     @classmethod
     def fit(cls, context: FitContext) -> State:
@@ -143,7 +141,7 @@ class PopularityMatch(ItemSimilarity):
     """How near two items are in popularity, on a log scale; or 0 if nothing is known of either."""
 
     id, label = "popularity_match", "renown"
-    is_evidence = False
+    is_evidence = has_candidates = False
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)

@@ -15,7 +15,7 @@ from taglore.data.needs import SHARED_LIKES, SHARED_TAGGERS
 from taglore.data.report import counted
 from taglore.data.sparse_rows import are_in, highest, n_cells, rows_of
 from taglore.data.terms import as_string
-from taglore.ranking.scorer import NONE, Batch, Candidates, Query, Reason, Reasons
+from taglore.ranking.scorer import Batch, Candidates, Query, Reason, Reasons
 from taglore.signals.signal import Signal
 
 Vector = tuple[Positions, Scores]  # features in order, and their weights
@@ -28,9 +28,6 @@ class ItemSimilarity(Signal):
     """From 0 to 1: similarity to the query's tags or text, or else the mean to its items."""
 
     ignores: Collection[str] = ("tags",)
-
-    def candidates(self, query: Query) -> Positions | None:
-        return NONE
 
     def score(self, batch: Batch, candidates: Candidates) -> Scores:
         return np.array([self.to_query(query, candidates) for query in batch])

@@ -26,7 +26,14 @@ from taglore.data import matrices
 from taglore.data.catalog import Catalog, index
 from taglore.data.matrices import Positions, Scores, row_of
 from taglore.data.needs import AUDIENCE
-from taglore.data.sparse_rows import highest, rows_of, some_rows, top_places, union
+from taglore.data.sparse_rows import (
+    highest,
+    products_between,
+    rows_of,
+    some_rows,
+    top_places,
+    union,
+)
 from taglore.data.timeline import by_user, faded
 from taglore.evaluation.holdouts import FEWEST_TO_LEARN_FROM, held_out_likes
 from taglore.evaluation.metrics import climb, measure
@@ -78,6 +85,8 @@ class Ease(RelativeSignal):
             settings = _Settings(*(tuned.states[cls.id][name] for name in _Settings._fields))
         else:
             settings = _tuned(context.sample("user"))
+        if "recommend" in context.config.weights:  # a shortlist serves only if EASE has its weight
+            return settings._asdict() | {"axes": None}
         return cls.fitted(context, settings, context.seed).state
 
     @classmethod
@@ -106,12 +115,11 @@ class Ease(RelativeSignal):
     def reasons(self, query: Query, answers: Positions) -> Reasons:
         """The query's items or tags that share the most users and tags with each answer."""
         (own, strengths), features = query.liked(self.preferences), self.item_features
-        of_answers = rows_of(features, answers).dense("F").T
-        closeness = [features[own] @ of_answers * (strengths / self._lengths[own])[:, None]]
-        for tag in query.tags.tolist():
-            items, weights = self._items_of_tag(tag)
-            sums = rows_of(features, items).summed(weights).astype(np.float32)
-            closeness.append(np.einsum("f,fa->a", sums, of_answers) / (norm(sums) or 1))
+        factors = (strengths / self._lengths[own])[:, None]
+        closeness = [products_between(features, own, answers) * factors]
+        for items, weights in map(self._items_of_tag, query.tags.tolist()):
+            sums = rows_of(features, items).summed(weights)
+            closeness.append(rows_of(features, answers).times(sums / (norm(sums) or 1)))
         return leading_causes(self.catalog, answers, own, query.tags, np.vstack(closeness).T)
 
     def profile(self, query: Query) -> Profile:

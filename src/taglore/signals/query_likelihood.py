@@ -9,7 +9,7 @@ import numpy as np
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGINGS, USERS, Need
-from taglore.data.sparse_rows import are_in, rows_of
+from taglore.data.sparse_rows import are_in, products_between, rows_of
 from taglore.models import ITM
 from taglore.models.itm.fitted import FittedTopics, log_match
 from taglore.ranking.scorer import Batch, DenseScorer, Query, Reason, Reasons
@@ -117,13 +117,12 @@ class UserAffinity(LogSignal):
         if query.user is None or not len(self.catalog.items_of(query.user)):
             return super().reasons(query, answers)
         catalog, own = self.catalog, self.catalog.items_of(query.user)
-        of_answers = rows_of(catalog.audience, answers).dense("F").T
-        shared = (catalog.audience[own] @ of_answers).T - are_in(answers, own)[:, None]
+        shared = products_between(catalog.audience, own, answers).T - are_in(answers, own)[:, None]
         shared[(answers[:, None] == own) | (shared < _FEWEST_IN_COMMON)] = 0
         nearest = own[(shared / np.sqrt(catalog.n_users[own])).argmax(axis=1)].tolist()
         return [
             [Reason("item", *catalog.named(item))] if is_shared else []
-            for item, is_shared in zip(nearest, shared.any(axis=1).tolist(), strict=True)
+            for item, is_shared in zip(nearest, map(np.any, shared), strict=True)
         ]
 
     @cached_property

@@ -22,6 +22,7 @@ class Signal(Scorer):
     label: ClassVar[str]  # in `report`
     needs: tuple[Need, ...] = ()
     is_evidence = True  # or else it gives no reasons, and scores only answers that others support
+    has_candidates = True  # or else it only scores those of the others
     prior_factor = 1.0  # of its prior weights, where the collection makes it less telling
     _transient: ClassVar[tuple[str, ...]] = ()  # cached properties that cannot be pickled
 

@@ -29,7 +29,7 @@ from taglore.signals.collaborative import (
 from taglore.signals.ease import Ease
 from taglore.signals.fitting import FitContext
 from taglore.signals.sequence import NextItems, OwnHistory, RepeatRate, Rising, Trend
-from taglore.tasks.blend import Coefficients, weighted_sum
+from taglore.tasks.blend import Coefficients, total_weight, weighted_sum
 from taglore.tasks.task import Priors, Task, Variant
 
 _PRIORS: Priors = {
@@ -130,6 +130,11 @@ class Recommend(Task):
         return [_tidied(reasons) for reasons in found]
 
     def _pool(self, query: Query) -> Positions | None:
+        """Topics and tags find no candidates, so where they have most say, all items are scored."""
+        weights = query.cached(self._weights)
+        of_rerankers = sum(sum(weights.get(kind.id, ())) for kind in (PLSA, TagProfile))
+        if 2 * of_rerankers > total_weight(weights):
+            return None
         return super().candidates(query)
 
     def _scores(self, query: Query, candidates: Candidates) -> Scores:

@@ -176,6 +176,8 @@ class Suggest(Task):
             return [[] for _ in answers]
         (weights,) = self.weights(batch := Batch([query]))
         names = [name for name in _WHY_NEW if name in weights and name in self.signals]
+        if not names:
+            return [[] for _ in answers]
         parts = self.features(names, batch, answers)[0].T * [sum(weights[n]) for n in names]
         leading = ([names[i] for i in np.argsort(-row) if row[i] > row.max() / 3] for row in parts)
         phrases = (dict.fromkeys(_WHY_NEW[name] for name in own) for own in leading)

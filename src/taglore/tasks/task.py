@@ -258,17 +258,16 @@ class Task(Scorer):
 
 
 def _pooled(signals: list[Signal], query: Query) -> Positions | None:
-    """A signal gives `NONE` itself if it never has candidates, and so cannot rule any out."""
-    pools = []
+    """The signals' candidates together. Only those of evidence can rule the other answers out."""
+    signals, pools = [one for one in signals if one.has_candidates], []
     for signal in signals:
         if (pool := signal.candidates(query)) is None:
             return None
-        pools.append((pool, signal.is_evidence))
-    if not (
-        of_evidence := [pool for pool, is_evidence in pools if is_evidence and pool is not NONE]
-    ):
+        pools.append(pool)
+    of_evidence = [pool for pool, one in zip(pools, signals, strict=True) if one.is_evidence]
+    if not of_evidence:
         return None
-    return union(pool for pool, _ in pools) if any(map(len, of_evidence)) else NONE
+    return union(pools) if any(map(len, of_evidence)) else NONE
 
 
 def _set(

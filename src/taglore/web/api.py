@@ -69,7 +69,8 @@ def _answer(question: Question, arguments: dict[str, Any], site: Site) -> Respon
 
 def _add_routes(question: Question) -> None:
     async def answered(request: Request, asked: dict[str, Any], load: float) -> Response:
-        is_quick = question.name in _QUICK and load <= 1 / MAX_BATCH
+        is_plain = not any(map(asked.get, ("where", "max_per", "diversity", "offset")))
+        is_quick = question.name in _QUICK and is_plain and load <= 1 / MAX_BATCH
         return await in_thread(request, partial(_answer, question, asked), load, is_quick=is_quick)
 
     async def get(request: Request, given: Any) -> Response:
