@@ -9,8 +9,9 @@ import reference
 from scipy.stats import chisquare
 
 from taglore.kernels import simd
+from taglore.kernels.state import PANEL_TAGS
 from taglore.models.itm import shard
-from taglore.models.itm.layout import PANEL_TAGS, Plan, TagPartition
+from taglore.models.itm.layout import Plan, TagPartition
 from taglore.runtime.executor import Threads
 
 SHARDED = Plan(shards=4, streams=8, sparse_from=40)
@@ -76,35 +77,42 @@ def test_the_executor_makes_no_difference(corpus, n_labels, priors, kind, thread
 
 
 def plain_visit(this, one, visit):
-    """The labels that a visit should leave: take a batch out, draw each, put them back."""
+    """The labels that a visit should leave: weigh a batch's tokens, and then move each."""
     tokens, priors, width = this.tokens, visit.priors, this.width
-    label = tokens.label.copy()
+    label, word = tokens.label.copy(), tokens.tag + tokens.context
     block, streams, keys = one.block_in(visit.number), one.streams, visit.keys[one.number]
     by_group = one.blocks[visit.pass_number].reshape(-1, width).astype(float)
     totals = visit.shared[0].astype(float)
     for bounds in this.panels.bounds:
-        by_tag = np.zeros((tokens.word.max() + 1, width))
-        np.add.at(by_tag, (tokens.word[bounds[0] : bounds[-1]], label[bounds[0] : bounds[-1]]), 1)
+        by_tag = np.zeros((word.max() + 1, width))
+        np.add.at(by_tag, (word[bounds[0] : bounds[-1]], label[bounds[0] : bounds[-1]]), 1)
         shared = visit.shared[1:].reshape(-1, width)
         by_tag[PANEL_TAGS * this.n_contexts :][: len(shared)] = shared
         start, end = bounds[block : block + 2]
         for first in range(start, end, streams):
             batch = np.arange(first, min(first + streams, end))
-            rows = [(by_group, tokens.group), (by_tag, tokens.word), (totals, tokens.context)]
-            for table, row in rows:
-                np.add.at(table, (row[batch], label[batch]), -1)
-            in_group, with_tag, in_all = (table[row[batch]] for table, row in rows)
+            rows = [(by_group, tokens.group), (by_tag, word), (totals, tokens.context)]
+            itself = np.eye(width)[label[batch]]
+            in_group, with_tag, in_all = (table[row[batch]] - itself for table, row in rows)
             weights = (
                 (in_group + priors.label) * (with_tag + priors.tag) / (in_all + priors.tag_total)
             )
+            for table, row in rows:
+                np.add.at(table, (row[batch], label[batch]), -1)
             draws = zip(batch, weights, *(uniforms(key, first) for key in keys[:2]), strict=False)
-            for token, weight, for_lane, for_row in draws:
-                grid = weight.reshape(-1, simd.LANES)
-                lane = pick(grid.sum(axis=0), for_lane)
-                label[token] = pick(grid[:, lane], for_row) * simd.LANES + lane
+            for token, *given in draws:
+                label[token] = plain_draw(label[token], *given)
             for table, row in rows:
                 np.add.at(table, (row[batch], label[batch]), 1)
     return label
+
+
+def plain_draw(own, weights, for_lane, for_step):
+    """The token's own label comes after all the lanes, and its step after the other steps."""
+    steps = np.roll(np.arange(len(weights)).reshape(-1, simd.LANES), -1 - int(own) // simd.LANES, 0)
+    grid = np.where(steps == own, 0, weights[steps])
+    lane = pick(np.append(grid.sum(axis=0), weights[own]), for_lane)
+    return own if lane == simd.LANES else steps[pick(grid[:, lane], for_step), lane]
 
 
 def pick(weights, uniform):

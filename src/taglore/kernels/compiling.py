@@ -28,5 +28,5 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile into the kernels that call it. An entry from Python would double the time to do so."""
+    """Compile into the kernels that call it. An entry from Python would be slow to build."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

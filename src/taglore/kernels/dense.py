@@ -1,20 +1,23 @@
 """The collapsed Gibbs step over all labels: equations 1 and 2 of Plangprasopchok and Lerman.
 
-One draw is a long chain of dependent instructions, so up to `LANES` tokens, each from a stream of
-its own, are drawn in parallel. With one stream this is the exact chain.
+One draw is a long chain of dependent instructions, so a batch of tokens, each from a stream of its
+own, is weighed against the same counts. With one stream this is the exact chain. Most tokens keep
+their label, which the sum of their weights shows. Only the others are drawn and recounted.
 """
 
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.simd import LANES, gather, load, splat, where_at_most
-from taglore.kernels.state import Counts, Floats, Keys, Panels, Priors, Scratch, Tables, Tokens, at
+from taglore.kernels.simd import LANES, load, load_in_row, splat
+from taglore.kernels.state import Counts, Keys, Panels, Priors, Scratch, Tables, Tokens, at
 
 _ONE = np.float32(1)
-_STREAM_STARTS = tuple(range(0, LANES * LANES, LANES))
+_CELLS_A_LINE = 32  # of the cache
+_IDENTITY = np.eye(LANES, dtype=np.float32).ravel()
 
 
 @kernel
@@ -36,20 +39,21 @@ def resample_densely(
         if borrows:
             tally_panel(tokens, panels, panel, tables.by_tag, width)
         while batch < end:
-            stop = min(batch + streams, end)
-            for token in range(batch, stop):
-                group, tag, context = rows_of(tokens, token, width)
-                count(group, tag, context, tokens.label[at(token)], -1, tables, priors)
-            for token in range(batch, stop):
-                word = tokens.word[at(token)]
-                weigh(tokens, token, word, tables, priors, scratch.running, token - batch)
-            simd.store(scratch.drawn, 0, draw(scratch.running, width, keys, batch))
-            for token in range(batch, stop):
-                label = np.int32(scratch.drawn[at(token - batch)])
-                group, tag, context = rows_of(tokens, token, width)
-                count(group, tag, context, label, 1, tables, priors)
-                tokens.label[at(token)] = label
-            batch = stop
+            size = min(streams, end - batch)
+            prefetch_groups(tokens, batch + LANES, tables.by_group, width)
+            for stream in range(size):
+                weigh(tokens, batch + stream, True, tables, priors, scratch, stream)
+            others, totals = summed_weights(scratch)
+            targets = totals * simd.uniforms(keys[0], batch)
+            uniforms = simd.uniforms(keys[1], batch)
+            moving = simd.below(targets, others) & ((1 << size) - 1)
+            while moving:
+                stream = trailing_zeros(moving)
+                moving &= moving - 1
+                old = np.intp(tokens.label[at(batch + stream)])
+                new = other_label(old, width, scratch, stream, targets, uniforms)
+                move(tokens, batch + stream, new, tables, priors)
+            batch += size
         if borrows:
             clear_panel(tokens, panels, panel, tables.by_tag, width)
 
@@ -57,20 +61,25 @@ def resample_densely(
 @inlined
 def tally_panel(tokens: Tokens, panels: Panels, panel: int, by_tag: Counts, width: int) -> None:
     for token in range(at(panels.bounds[panel, 0]), at(panels.bounds[panel, -1])):
-        by_tag[at(tokens.word[token] * width + tokens.label[token])] += np.int8(1)
+        by_tag[tag_cell(tokens, token, width)] += np.int8(1)
 
 
 @inlined
 def clear_panel(tokens: Tokens, panels: Panels, panel: int, by_tag: Counts, width: int) -> None:
     for token in range(at(panels.bounds[panel, 0]), at(panels.bounds[panel, -1])):
-        by_tag[at(tokens.word[token] * width + tokens.label[token])] = 0
+        by_tag[tag_cell(tokens, token, width)] = 0
 
 
 @inlined
-def rows_of(tokens: Tokens, token: int, width: int) -> tuple[int, int, int]:
+def tag_cell(tokens: Tokens, token: Any, width: int) -> np.uint64:
+    return at(rows_of(tokens, token, width)[1] + tokens.label[token])
+
+
+@inlined
+def rows_of(tokens: Tokens, token: Any, width: int) -> tuple[int, int, int]:
     """Where the token's rows start in `by_group`, `by_tag` and `totals`."""
-    index = at(token)
-    return tokens.group[index] * width, tokens.word[index] * width, tokens.context[index] * width
+    context = tokens.context[token] * width
+    return tokens.group[token] * width, tokens.tag[token] * width + context, context
 
 
 @inlined
@@ -79,71 +88,83 @@ def tag_prior(tokens: Tokens, token: int, priors: Priors) -> np.float32:
 
 
 @inlined
-def count(
-    group_row: int,
-    tag_row: int,
-    context_row: int,
-    label: Any,
-    change: int,
-    tables: Tables,
-    priors: Priors,
-) -> tuple[Any, Any]:
-    """Add (+1) or remove (-1) a token under `label`. Returns the new tag count and total."""
-    with_tag = tables.by_tag[at(tag_row + label)] + np.int8(change)
-    total = tables.totals[at(context_row + label)] + change
-    tables.by_group[at(group_row + label)] += change
-    tables.by_tag[at(tag_row + label)] = with_tag
-    tables.totals[at(context_row + label)] = total
-    tables.inverse_totals[at(context_row + label)] = _ONE / (np.float32(total) + priors.tag_total)
-    return with_tag, total
-
-
-@inlined
 def weigh(
     tokens: Tokens,
     token: int,
-    word: int,
+    counts_tag: bool,
     tables: Tables,
     priors: Priors,
-    running: Floats,
+    scratch: Scratch,
     stream: int,
 ) -> None:
-    """Write one token's conditional to `running[label // LANES, stream, label % LANES]`.
+    """Write a token's conditional to a stream's scratch space, with its own label's weight apart.
 
-    The weights are summed down the first axis, so its last row holds each lane's total.
+    Labels are taken `LANES` at a time, in a rotation that ends with those around its own. So only
+    the last step has to leave the token out of the counts. Unless it `counts_tag`, the tag's counts
+    are taken as zero.
     """
-    width = len(priors.label)
-    group, context = tokens.group[at(token)] * width, tokens.context[at(token)] * width
-    upcoming = tokens.group[at(token + LANES)] * width
-    upcoming_word = tokens.word[at(token + LANES)] * width
-    total, k, eta = splat(0), 0, splat(tag_prior(tokens, token, priors))
-    while k < width:
-        simd.prefetch(tables.by_group, upcoming + k)
-        simd.prefetch(tables.by_tag, upcoming_word + k)
-        in_group = load(tables.by_group, group + k) + load(priors.label, k)
-        with_tag = load(tables.by_tag, word * width + k) + eta
-        total = total + in_group * (with_tag * load(tables.inverse_totals, context + k))
-        simd.store(running, (k + stream) * LANES, total)
-        k = simd.opaque(k + LANES)
+    width, label = len(priors.label), np.intp(tokens.label[at(token)])
+    group, tag, context = rows_of(tokens, at(token), width)
+    tag *= counts_tag  # the first row is borrowed, and so is empty between panels
+    eta = tag_prior(tokens, token, priors)
+
+    k, itself = int(label & -LANES), load(_IDENTITY, label % LANES * LANES)
+    in_group = load_in_row(tables.by_group, group, k) - itself + load(priors.label, k)
+    with_tag = load_in_row(tables.by_tag, tag, k) - (itself if counts_tag else splat(0)) + eta
+    in_all = load_in_row(tables.totals, context, k) - itself + priors.tag_total
+    last = in_group * (with_tag / in_all)
+
+    others, place = splat(0), 0
+    while place < width - LANES:
+        k = 0 if k + LANES == width else k + LANES
+        in_group = load_in_row(tables.by_group, group, k) + load(priors.label, k)
+        with_tag = load_in_row(tables.by_tag, tag, k) + eta
+        others = others + in_group * (with_tag * load_in_row(tables.inverse_totals, context, k))
+        simd.store_in_row(scratch.running, stream * width, place, others)
+        place = simd.opaque(place + LANES)
+    simd.store(scratch.own, stream * LANES, last * itself)
+    simd.store(scratch.others, stream * LANES, others + (last - last * itself))
 
 
 @inlined
-def draw(running: Floats, width: int, keys: Keys, first_token: int) -> Any:
-    """Draw a label for every stream at once, without a branch: first its lane, then its row."""
-    last_row = (width - LANES) * LANES
-    total = splat(0)
-    for lane in range(LANES):
-        total = total + gather(running, _STREAM_STARTS, last_row + lane)
-    target = total * simd.uniforms(keys[0], first_token)
-    label = so_far = splat(0)
-    for lane in range(LANES - 1):
-        so_far = so_far + gather(running, _STREAM_STARTS, last_row + lane)
-        label = label + where_at_most(so_far, target, splat(1), splat(0))
+def prefetch_groups(tokens: Tokens, batch: int, by_group: Counts, width: int) -> None:
+    rows, k = simd.row_starts(tokens.group, batch, width), 0
+    while k < width - LANES:
+        simd.prefetch_each(by_group, rows, k)
+        k = simd.opaque(k + _CELLS_A_LINE)
+    simd.prefetch_each(by_group, rows, width - 1)
 
-    columns = simd.as_integers(simd.lane_numbers() * splat(LANES) + label)
-    target = gather(running, columns, last_row) * simd.uniforms(keys[1], first_token)
-    row = 0
-    while row < last_row:
-        label = label + where_at_most(gather(running, columns, row), target, splat(LANES), splat(0))
-        row = simd.opaque(row + LANES * LANES)
-    return label
+
+@inlined
+def summed_weights(scratch: Scratch) -> tuple[Any, Any]:
+    """For each stream: of the labels that its token does not have, and of all."""
+    others = simd.row_totals(scratch.others, 0)
+    return others, others + simd.row_totals(scratch.own, 0)
+
+
+@inlined
+def other_label(
+    own: Any, width: int, scratch: Scratch, stream: int, targets: Any, uniforms: Any
+) -> int:
+    """Draw without a branch: the lane by the stream's target, and then the step by its uniform."""
+    by_lane = simd.cumulative(load(scratch.others, stream * LANES))
+    lane = simd.count_at_most(by_lane, splat(simd.lane(targets, stream)))
+    target = scratch.others[at(stream * LANES + lane)] * simd.lane(uniforms, stream)
+    place, end, step = stream * width + lane, (stream + 1) * width - LANES, 1
+    while place < end:
+        step += scratch.running[at(place)] <= target
+        place = simd.opaque(place + LANES)
+    label = (own & -LANES) + step * LANES + lane
+    return label if label < width else label - width
+
+
+@inlined
+def move(tokens: Tokens, token: int, new: Any, tables: Tables, priors: Priors) -> None:
+    group, tag, context = rows_of(tokens, at(token), len(priors.label))
+    for label, change in ((np.intp(tokens.label[at(token)]), -1), (new, 1)):
+        total = tables.totals[at(context + label)] + change
+        tables.by_group[at(group + label)] += change
+        tables.by_tag[at(tag + label)] += np.int8(change)
+        tables.totals[at(context + label)] = total
+        tables.inverse_totals[at(context + label)] = _ONE / (np.float32(total) + priors.tag_total)
+    tokens.label[at(token)] = new

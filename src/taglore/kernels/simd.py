@@ -12,12 +12,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 8
 
 _CACHE_LINE = 64
+_MANTISSA_BITS, _BIAS = 23, 127  # of a float32
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -39,14 +40,38 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+def _address(context: Any, builder: Any, array_type: Any, array: Any, *offsets: Any) -> Any:
+    address = context.make_array(array_type)(context, builder, array).data
+    for offset in offsets:
+        address = builder.gep(address, [offset])
+    return address
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = signature.args[0]
+    stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
+    address = builder.bitcast(_address(context, builder, array, *args), stored.as_pointer())
+    return _as_floats(builder, builder.load(address, align=1), array.dtype)
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    address = _address(context, builder, signature.args[0], *args[:-1])
+    builder.store(args[-1], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
     empty = ir.VectorType(scalar.type, LANES)(None)
     first = builder.insert_element(empty, scalar, _INT32(0))
     return builder.shuffle_vector(first, empty, _INTS(None))
+
+
+def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    return [
+        value
+        if kind == _lanes
+        else _broadcast(builder, context.cast(builder, value, kind, types.float32))
+        for value, kind in zip(args, signature.args, strict=True)
+    ]
 
 
 def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
@@ -78,11 +103,31 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """`array[offset : offset + LANES]`, from float32 or unsigned counts."""
+    return _lanes(array, types.intp), _load
+
+
+@intrinsic
+def load_in_row(_: Any, array: Any, row: Any, offset: Any) -> Any:
+    """`load(array, row + offset)`, such that a loop along the row finds its address only once."""
+    return _lanes(array, types.intp, types.intp), _load
+
+
+@intrinsic
+def row_totals(_: Any, array: Any, offset: Any) -> Any:
+    """The sums of `LANES` consecutive vectors, each rounded exactly as `cumulative` would."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        address = builder.bitcast(_address(context, builder, array, *args), stored.as_pointer())
-        return _as_floats(builder, builder.load(address, align=1), array.dtype)
+        rows = [
+            _load(context, builder, signature, [*args, _INT64(LANES * row)]) for row in range(LANES)
+        ]
+        in_halves = [0, 2, 8, 10, 4, 6, 12, 14]  # which one instruction can shuffle
+        for firsts, apart in (in_halves, 1), (in_halves, 1), ([0, 1, 2, 3, 8, 9, 10, 11], 4):
+            masks = _INTS(firsts), _INTS([first + apart for first in firsts])
+            rows = [
+                builder.fadd(*(builder.shuffle_vector(*pair, mask) for mask in masks))
+                for pair in zip(rows[::2], rows[1::2], strict=True)
+            ]
+        return rows[0]
 
     return _lanes(array, types.intp), build
 
@@ -164,12 +209,12 @@ def uniforms(_: Any, key: Any, counter: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """`array[offset : offset + LANES] = vector`, for a float32 array."""
+    return types.void(array, types.intp, _lanes), _store
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1])
-        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
-    return types.void(array, types.intp, _lanes), build
+@intrinsic
+def store_in_row(_: Any, array: Any, row: Any, offset: Any, vector: Any) -> Any:
+    return types.void(array, types.intp, types.intp, _lanes), _store
 
 
 @intrinsic
@@ -233,6 +278,31 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def cumulative(_: Any, vector: Any) -> Any:
+    """`vector.cumsum()`: within pairs, then within fours, and then over all eight."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, zeros = args[0], _FLOATS([0.0] * LANES)
+        for size in (1, 2, 4):
+            before = _INTS([i // size * size - 1 if i & size else LANES for i in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, zeros, before))
+        return sums
+
+    return _lanes(_lanes), build
+
+
+@intrinsic
+def count_at_most(_: Any, vector: Any, limit: Any) -> Any:
+    """`(vector <= limit).sum()`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(LANES))
+        return builder.ctpop(builder.zext(bits, _INT64))
+
+    return types.intp(_lanes, _lanes), build
+
+
+@intrinsic
 def differing(_: Any, left: Any, right: Any) -> Any:
     """An integer whose bit i is set where lane i differs."""
 
@@ -244,13 +314,25 @@ def differing(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def where_at_most(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
-    """`where(vector <= limit, then, otherwise)`."""
+def below(_: Any, vector: Any, limit: Any) -> Any:
+    """An integer whose bit i is set where lane i is below the limit."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<=", args[0], args[1]), args[2], args[3])
+        is_below = builder.fcmp_ordered("<", *args)
+        return builder.zext(builder.bitcast(is_below, ir.IntType(LANES)), _INT64)
 
-    return _lanes(_lanes, _lanes, _lanes, _lanes), build
+    return types.intp(_lanes, _lanes), build
+
+
+@intrinsic
+def where_at_most(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
+    """`where(vector <= limit, then, otherwise)`, of lanes or numbers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = _vectors(context, builder, signature, args)
+        return builder.select(builder.fcmp_ordered("<=", *vectors[:2]), *vectors[2:])
+
+    return _lanes(vector, limit, then, otherwise), build
 
 
 @intrinsic
@@ -263,17 +345,63 @@ def one_where_equal(_: Any, left: Any, right: Any) -> Any:
     return _lanes(_lanes, _lanes), build
 
 
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function_type = ir.FunctionType(_FLOATS, [_FLOATS])
+        name = f"llvm.sqrt.v{LANES}f32"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function_type, name), args
+        )
+
+    return _lanes(_lanes), build
+
+
+@intrinsic
+def trunc(_: Any, vector: Any) -> Any:
+    """Round towards zero, below 2**31."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(builder.fptosi(args[0], _INTS), _FLOATS)
+
+    return _lanes(_lanes), build
+
+
+@intrinsic
+def binary_exponent(_: Any, vector: Any) -> Any:
+    """`floor(log2(vector))`, of positive lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(args[0], _INTS), _INTS(_MANTISSA_BITS))
+        return builder.sitofp(builder.sub(biased, _INTS(_BIAS)), _FLOATS)
+
+    return _lanes(_lanes), build
+
+
+@intrinsic
+def power_of_two(_: Any, exponents: Any) -> Any:
+    """`2 ** exponents`, which are whole, and from -126 to 127."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.add(builder.fptosi(args[0], _INTS), _INTS(_BIAS))
+        return builder.bitcast(builder.shl(biased, _INTS(_MANTISSA_BITS)), _FLOATS)
+
+    return _lanes(_lanes), build
+
+
 def _define_operator(python_operator: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=["contract"])
+    """Either operand may be a number, which stands for itself in every lane."""
 
-        return _lanes(_lanes, _lanes), build
+    @type_callable(python_operator)
+    def result_type(_: Any) -> Any:
+        return lambda left, right: _lanes if _lanes in (left, right) else None
 
-    @overload(python_operator, strict=False)
-    def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if left == right == _lanes else None
+    @lower_builtin(python_operator, _LanesType, _LanesType)
+    @lower_builtin(python_operator, _LanesType, types.Number)
+    @lower_builtin(python_operator, types.Number, _LanesType)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = _vectors(context, builder, signature, args)
+        return getattr(builder, instruction)(*operands, flags=["contract"])
 
 
 _define_operator(operator.add, "fadd")

@@ -18,14 +18,33 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.dense import count, draw, tag_prior, weigh
+from taglore.kernels.dense import (
+    move,
+    other_label,
+    prefetch_groups,
+    summed_weights,
+    tag_prior,
+    weigh,
+)
 from taglore.kernels.simd import LANES, gather, load, splat
-from taglore.kernels.state import Floats, Keys, Labels, Panels, Priors, Scratch, Tables, Tokens, at
+from taglore.kernels.state import (
+    PANEL_TAGS,
+    Counts,
+    Floats,
+    Keys,
+    Labels,
+    Panels,
+    Priors,
+    Scratch,
+    Tables,
+    Tokens,
+    at,
+)
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_CELLS_A_LINE, _WIDEST_PREFETCH = 32, 512  # too little of a wider row is read to be worth it
+_WIDEST_PREFETCH = 512  # too little of a wider row is read to be worth it
+_AHEAD, _WORDS_A_LINE = 64, 16  # tokens to prefetch, and four-byte words in a line of the cache
 _SMOOTHING = 65535  # stands for the second part in a list of labels
-_EMPTY_WORD = 0  # a scratch row of `by_tag`, which is zero between panels
 # A label's terms are adjacent floats, which leaves the registers free for eight items' rows.
 _LABEL, _PRIOR, _WITH_TAG, _TOTAL = range(4)
 
@@ -42,7 +61,7 @@ def resample_sparsely(
     scratch: Scratch,
     smoothed_sizes: Floats,
 ) -> None:
-    """Redraw one block's tokens, for kept panels of one tag each.
+    """Redraw one block's tokens, for kept panels of one tag each, whose rows follow the borrowed.
 
     `smoothed_sizes` is n[item] + Σα for each of the block's rows.
     """
@@ -56,19 +75,22 @@ def resample_sparsely(
         scratch.terms[4 * k + _TOTAL] = tables.totals[k]
     for panel in range(len(panels.kept)):
         batch, end = panels.bounds[panel, block], panels.bounds[panel, block + 1]
-        tag_row = tokens.word[panels.bounds[panel, 0]] * width
+        tag_row = (PANEL_TAGS + panel) * width
+        following = panels.bounds[min(panel + 1, len(panels.kept) - 1), block]
+        _prefetch_panel(tokens, following, tables.by_tag, tag_row + width, width)
         eta = tag_prior(tokens, panels.bounds[panel, 0], priors)
         n_used = _list_used(tag_row, tables, priors, scratch)
         while batch < end:
             stop = min(batch + streams, end)
+            simd.prefetch(tokens.group, batch + _AHEAD)
+            simd.prefetch(tokens.label, batch + _AHEAD)
             total = _weigh_used(tokens, batch, n_used, tables, priors, scratch)
             sizes = gather(smoothed_sizes, simd.row_starts(tokens.group, batch, 1), 0)
             bound = sizes * splat(eta / (max(smallest, _ZERO) + priors.tag_total))
             target = (total + bound) * simd.uniforms(keys[2], batch)
             drawn = _look_up(target, n_used, scratch)
-            simd.store(scratch.drawn, 0, drawn)
-            simd.store(scratch.drawn, LANES, target - total)
-            _prefetch_rows(tables, simd.row_starts(tokens.group, batch + LANES, width), width)
+            if width <= _WIDEST_PREFETCH:
+                prefetch_groups(tokens, batch + LANES, tables.by_group, width)
 
             # Most tokens keep their label, and cost nothing more.
             moving = simd.differing(drawn, load(tokens.label, batch)) & ((1 << (stop - batch)) - 1)
@@ -76,19 +98,19 @@ def resample_sparsely(
                 stream = trailing_zeros(moving)
                 moving &= moving - 1
                 token = batch + stream
-                old, new = tokens.label[at(token)], np.int64(scratch.drawn[at(stream)])
-                group_row = tokens.group[at(token)] * width
-                _count(group_row, tag_row, old, -1, tables, priors, scratch)
-                smallest = min(smallest, np.float32(tables.totals[old]) - _ONE)
-                if tables.by_tag[at(tag_row + old)] == 0:
-                    n_used = _drop(used, n_used, old)
+                old, new = np.intp(tokens.label[at(token)]), np.intp(simd.lane(drawn, stream))
                 if new == _SMOOTHING:
-                    excess = scratch.drawn[at(LANES + stream)]
+                    excess = simd.lane(target - total, stream)
                     new = _draw_smoothed(tokens, token, excess, tables, priors, keys, scratch)
                 used[at(n_used)] = new
                 n_used += tables.by_tag[at(tag_row + new)] == 0
-                _count(group_row, tag_row, new, 1, tables, priors, scratch)
-                tokens.label[at(token)] = new
+                move(tokens, token, new, tables, priors)
+                for label in (old, new):
+                    scratch.terms[at(4 * label + _WITH_TAG)] = tables.by_tag[at(tag_row + label)]
+                    scratch.terms[at(4 * label + _TOTAL)] = tables.totals[at(label)]
+                smallest = min(smallest, np.float32(tables.totals[at(old)]) - _ONE)
+                if tables.by_tag[at(tag_row + old)] == 0:
+                    n_used = _drop(used, n_used, old)
             batch = stop
 
 
@@ -104,21 +126,6 @@ def _list_used(tag_row: int, tables: Tables, priors: Priors, scratch: Scratch) -
             n_used += 1
             scratch.terms[at(4 * label + _WITH_TAG)] = tables.by_tag[at(tag_row + label)]
     return n_used
-
-
-@inlined
-def _count(
-    group_row: int,
-    tag_row: int,
-    label: Any,
-    change: int,
-    tables: Tables,
-    priors: Priors,
-    scratch: Scratch,
-) -> None:
-    with_tag, total = count(group_row, tag_row, 0, label, change, tables, priors)
-    scratch.terms[at(4 * label + _WITH_TAG)] = with_tag
-    scratch.terms[at(4 * label + _TOTAL)] = total
 
 
 @inlined
@@ -141,25 +148,28 @@ def _weigh_used(
 
 
 @inlined
-def _prefetch_rows(tables: Tables, groups: Any, width: int) -> None:
-    if width <= _WIDEST_PREFETCH:
-        for k in range(0, width + _CELLS_A_LINE - 1, _CELLS_A_LINE):
-            simd.prefetch_each(tables.by_group, groups, min(k, width - 1))
+def _prefetch_panel(tokens: Tokens, first: int, by_tag: Counts, tag_row: int, width: int) -> None:
+    """The processor cannot foresee the jump over the other blocks' tokens."""
+    for token in range(first, first + _AHEAD, _WORDS_A_LINE):
+        simd.prefetch(tokens.group, token)
+        simd.prefetch(tokens.label, token)
+    for cell in range(tag_row, tag_row + width, _WORDS_A_LINE):
+        simd.prefetch(by_tag, cell)
 
 
 @inlined
 def _look_up(target: Any, n_used: int, scratch: Scratch) -> Any:
     """For each token, the first label whose running sum passes its target."""
-    passed = splat(0)
-    for position in range(n_used):
-        so_far = load(scratch.running, position * LANES)
-        passed = passed + simd.where_at_most(so_far, target, splat(1), splat(0))
+    passed, position = splat(0), 0
+    while position < n_used:
+        passed = passed + simd.where_at_most(load(scratch.running, position * LANES), target, 1, 0)
+        position = simd.opaque(position + 1)
     scratch.used[at(n_used)] = _SMOOTHING
     return gather(scratch.used, simd.as_integers(passed), 0)
 
 
 @inlined
-def _drop(used: Labels, n_used: int, label: int) -> int:
+def _drop(used: Labels, n_used: int, label: Any) -> int:
     position = 0
     while used[at(position)] != label:
         position += 1
@@ -176,13 +186,14 @@ def _draw_smoothed(
     priors: Priors,
     keys: Keys,
     scratch: Scratch,
-) -> np.int64:
+) -> Any:
     """Draw from the second part, or from the whole conditional if `excess` overshoots that part."""
-    width = len(priors.label)
-    weigh(tokens, token, _EMPTY_WORD, tables, priors, scratch.running, 0)
-    smoothing = np.float32(0)
-    for lane in range(LANES):
-        smoothing += scratch.running[at((width - LANES) * LANES + lane)]
-    if excess >= smoothing:
-        weigh(tokens, token, tokens.word[at(token)], tables, priors, scratch.running, 0)
-    return np.int64(simd.lane(draw(scratch.running, width, keys, token), 0))
+    for counts_tag in (False, True):
+        weigh(tokens, token, counts_tag, tables, priors, scratch, 0)
+        others, totals = summed_weights(scratch)
+        if excess < simd.lane(totals, 0):
+            break
+    targets, own = totals * simd.uniforms(keys[0], token), np.intp(tokens.label[at(token)])
+    if not simd.below(targets, others) & 1:
+        return own
+    return other_label(own, len(priors.label), scratch, 0, targets, simd.uniforms(keys[1], token))

@@ -28,6 +28,8 @@ Rows = NDArray[np.uint32]
 Offsets = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 
+PANEL_TAGS = 16
+
 at = np.uint64  # an unsigned index, which Numba need not check for a negative value
 
 
@@ -35,7 +37,7 @@ class Tokens(NamedTuple):
     """A shard's tokens in visiting order, followed by `2 * LANES` spare entries to read ahead."""
 
     group: Rows  # a row of `by_group`
-    word: Rows  # a row of `by_tag`: the token's tag in its context
+    tag: Rows  # its first row of `by_tag`, where it has one for each context
     context: Labels  # a row of `totals`
     label: Labels
     scale: Floats  # its tag's η over the mean η; empty where the prior is symmetric
@@ -49,7 +51,7 @@ class Panels(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """The counts in the conditional. They exclude the tokens that are being drawn."""
+    """The counts in the conditional, from which a token has to leave itself out."""
 
     by_group: Counts
     by_tag: Counts
@@ -64,7 +66,8 @@ class Priors(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    running: Floats  # running sums of weights: `LANES` for each label
-    drawn: Floats  # `2 * LANES` results
+    running: Floats  # running sums of weights: one for each stream and label
+    own: Floats  # [stream, lane]: the weight of the token's label, in its lane
+    others: Floats  # [stream, lane]: the sum of the other labels' weights
     used: Labels  # the labels that one tag has, and one more
     terms: Floats  # four for each label, for the sparse kernel

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import kernel
-from taglore.kernels.dense import tally_panel
+from taglore.kernels.dense import tag_cell, tally_panel
 from taglore.kernels.simd import LANES
 from taglore.kernels.state import Counts, Labels, Offsets, Panels, Rows, Tokens, at
 
@@ -17,7 +17,7 @@ LARGE = 255
 
 
 @kernel
-def tally_pairs(rows: Counts, columns: Labels, table: Counts) -> None:
+def tally_pairs(rows: Labels, columns: Labels, table: Counts) -> None:
     """Add one to `table[row, column]` for each pair."""
     for pair in range(len(rows)):
         table[rows[pair], columns[pair]] += 1
@@ -34,9 +34,7 @@ def tally_block(tokens: Tokens, panels: Panels, block: int, by_group: Counts, wi
 def take_contexts(tokens: Tokens, partner: Rows, other_labels: Labels) -> None:
     """Give each token, as its context, the label that it has in the other pass."""
     for token in range(at(len(partner))):
-        context = other_labels[partner[token]]
-        tokens.word[token] += context - tokens.context[token]
-        tokens.context[token] = context
+        tokens.context[token] = other_labels[partner[token]]
 
 
 @kernel
@@ -66,7 +64,7 @@ def histogram_of_borrowed_cells(
             continue
         tally_panel(tokens, panels, panel, by_tag, width)
         for token in range(at(panels.bounds[panel, 0]), at(panels.bounds[panel, -1])):
-            cell = at(tokens.word[token] * width + tokens.label[token])
+            cell = tag_cell(tokens, token, width)
             histogram[at(by_tag[cell])] += by_tag[cell] > 0
             by_tag[cell] = 0
 

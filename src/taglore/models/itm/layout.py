@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 
 from taglore.data.corpus import Codes
 from taglore.kernels.simd import LANES
-from taglore.kernels.state import Offsets, Panels, Rows
+from taglore.kernels.state import PANEL_TAGS, Offsets, Panels, Rows
 from taglore.kernels.tallies import assign_greedily
 
-PANEL_TAGS = 16
 SPARE_TOKENS = 2 * LANES
 
 _EXACT_BELOW = 20_000  # tokens; stale counts would bias small data, where speed does not matter
@@ -102,7 +101,7 @@ class Route:
     """The order and indexing of one shard's tokens in one pass."""
 
     group: Rows
-    word: Rows  # each token's row of `by_tag` in context 0
+    tag: Rows  # each token's row of `by_tag` in context 0
     panels: Panels
     n_sparse_panels: int  # these come first
     n_tag_slots: int  # the borrowed ones, then the shared tags, and then the other kept ones
@@ -141,7 +140,7 @@ def plan_route(
     bounds = edges[np.arange(len(kept))[:, None] * plan.shards + np.arange(plan.shards + 1)]
     route = Route(
         group=np.pad(blocks.row[groups[order]], (0, SPARE_TOKENS)),
-        word=np.pad((slot_of_tag * np.uint32(n_contexts))[tags[order]], (0, SPARE_TOKENS)),
+        tag=np.pad((slot_of_tag * np.uint32(n_contexts))[tags[order]], (0, SPARE_TOKENS)),
         panels=Panels(bounds, kept),
         n_sparse_panels=n_sparse,
         n_tag_slots=PANEL_TAGS + int(kept[panel].sum()),

@@ -10,6 +10,7 @@ from taglore.kernels.dense import resample_densely
 from taglore.kernels.simd import LANES, aligned_zeros
 from taglore.kernels.sparse import resample_sparsely
 from taglore.kernels.state import (
+    PANEL_TAGS,
     Counts,
     Floats,
     Keys,
@@ -21,7 +22,7 @@ from taglore.kernels.state import (
     Tables,
     Tokens,
 )
-from taglore.models.itm.layout import PANEL_TAGS, SPARE_TOKENS, Blocks, Plan, Route, plan_route
+from taglore.models.itm.layout import SPARE_TOKENS, Blocks, Plan, Route, plan_route
 from taglore.models.itm.parts import Part
 from taglore.runtime.executor import Outgoing
 
@@ -67,9 +68,8 @@ class Pass:
         self.partner = partner  # each token's index in the other pass, if there is one
         self.n_contexts, self.width = n_contexts, width = shape
         label = np.pad(labels, (0, SPARE_TOKENS))
-        word = route.word if partner is None else route.word.copy()  # shared unless it is updated
         scales = np.pad(scales, (0, SPARE_TOKENS * bool(len(scales))))
-        self.tokens = Tokens(route.group, word, np.zeros_like(label), label, scales)
+        self.tokens = Tokens(route.group, route.tag, np.zeros_like(label), label, scales)
         is_small = part.partition.sizes.max() < _EXACT_IN_FLOAT32
         cells, n_shared = n_contexts * width, len(part.partition.shared)
         self.by_tag = aligned_zeros(
@@ -80,12 +80,22 @@ class Pass:
         )
         self.scratch = Scratch(
             running=aligned_zeros(width * LANES, np.float32),
-            drawn=aligned_zeros(2 * LANES, np.float32),
+            own=aligned_zeros(LANES * LANES, np.float32),
+            others=aligned_zeros(LANES * LANES, np.float32),
             terms=aligned_zeros(4 * width, np.float32),
             used=aligned_zeros(width + 1, np.uint16),
         )
         if partner is None:
             tallies.tally_kept_panels(self.tokens, route.panels, self.by_tag, width)
+
+    def shared_counts(self) -> Counts:
+        """Of its own tokens, before a round: [all tags and then each shared one, context, label]."""
+        totals = np.zeros((1, self.n_contexts, self.width), np.uint32)
+        tokens = slice(-SPARE_TOKENS)
+        tallies.tally_pairs(self.tokens.context[tokens], self.tokens.label[tokens], totals[0])
+        return np.concatenate(
+            [totals, self.of_shared.reshape(-1, *totals.shape[1:]).astype(np.uint32)]
+        )
 
 
 class Shard:
@@ -140,10 +150,10 @@ class Shard:
         """The shard before this one is the next to visit its block."""
         return {self.place_of(self.number - 1): (side, self.blocks[side])}
 
-    def lay_out(self, sides: list[Side], plan: Plan) -> None:
-        """Make its passes, and its own blocks, which are still empty."""
+    def lay_out(self, sides: list[Side], plan: Plan) -> list[Counts]:
+        """Make its passes, and its own blocks, which are still empty. Return its shared counts."""
         self.relabel({})
-        labels, self._labels = self._labels, {}
+        labels, self._labels, shared = self._labels, {}, []
         self.sides, self.streams = sides, plan.streams
         for kind, part in enumerate(self.parts):
             numbers = [WORDS] if kind else range(len(sides))
@@ -158,10 +168,12 @@ class Shard:
                 ordered = labels.pop(number)[self._orders[kind]]
                 ordered = ordered[partner] if number == INTERESTS else ordered
                 self.passes[number] = Pass(part, route, partner, ordered, scales, shape)
+            shared.append(self.enter(numbers[0]).shared_counts()[..., : sides[TOPICS].n_labels])
         for number, side in enumerate(sides):
             sizes = side.blocks.sizes
             dtype = np.uint16 if sizes.max() < 2**16 else np.uint32
             self.blocks[number] = aligned_zeros(sizes.shape[1] * side.width, dtype)
+        return shared
 
 
 def _planned(
@@ -191,23 +203,8 @@ def _inverse(order: Rows) -> Rows:
 
 def lay_out(shard: Shard, message: tuple[list[Side], Plan]) -> Outgoing:
     """Gives each kind's shared counts: [all tags and then each shared one, interest, topic]."""
-    sides, _ = message
-    labels, sums = shard.labels(), {}
-    for kind, part in enumerate(shard.parts):
-        has_interests = len(sides) > 1 and not kind
-        shape = 1 + len(part.partition.shared), sides[-1].n_labels if has_interests else 1
-        topics = labels.pop(WORDS if kind else TOPICS)
-        rows = (labels.pop(INTERESTS) if has_interests else np.zeros_like(topics)).astype(np.uint32)
-        counts = np.zeros((*shape, sides[TOPICS].n_labels), np.uint32)
-        tallies.tally_pairs(rows, topics, counts[0])
-        tags = part.tokens().tag if shape[0] > 1 else np.empty(0)
-        for table, tag in zip(counts[1:], part.partition.shared, strict=True):
-            own = slice(*np.searchsorted(tags, np.array([tag, tag + 1], tags.dtype)))
-            tallies.tally_pairs(rows[own], topics[own], table)
-        sums[shard.chain, kind] = counts
-    del topics, rows, tags
-    shard.lay_out(*message)
-    return Outgoing(sums, {})
+    by_kind = enumerate(shard.lay_out(*message))
+    return Outgoing({(shard.chain, kind): counts for kind, counts in by_kind}, {})
 
 
 def tally(shard: Shard, message: tuple[int, int]) -> Outgoing:
