@@ -1,15 +1,41 @@
 """CPFSM's logistic-normal side: Pólya-Gamma draws, and a Geweke test of η, μ and Σ."""
 
+import numba
 import numpy as np
 import pytest
 from scipy.special import softmax
-from scipy.stats import invwishart, ks_2samp
+from scipy.stats import invwishart, ks_2samp, kstest
 from threadpoolctl import threadpool_limits
 
-from taglore.kernels.logistic import polya_gamma
+from taglore.kernels import elementary, simd
+from taglore.kernels.polya_gamma import Queue, polya_gamma
 from taglore.models.fsm.cpfsm import LogisticNormal, NormalInverseWishart
+from taglore.runtime.executor import key_from
 
 SIMILARITY = np.array([[1, 0.6, 0], [0.6, 1, -0.3], [0, -0.3, 1]])
+
+
+@numba.njit
+def draw_polya_gamma(sizes, tilts, key, queue, drawn):
+    polya_gamma(sizes, tilts, key, queue, drawn)
+
+
+@numba.njit
+def exps_logs_and_normals(values, key):
+    found = np.empty((3, len(values)), np.float32)
+    for first in range(0, len(values), simd.LANES):
+        simd.store(found[0], first, elementary.exp(simd.load(values, first)))
+        simd.store(found[1], first, elementary.log(simd.load(found[0], first)))
+        simd.store(found[2], first, elementary.normals(key, 2 * first))
+    return found
+
+
+def test_the_functions_of_lanes_are_as_precise_as_float32():
+    values = np.linspace(-80, 80, 400_000, dtype=np.float32)
+    exps, logs, normals = exps_logs_and_normals(values, key_from(np.random.default_rng(0)))
+    np.testing.assert_allclose(exps, np.exp(values, dtype=float), rtol=2e-7)
+    np.testing.assert_allclose(logs, np.log(exps, dtype=float), rtol=3e-7)
+    assert kstest(normals, "norm").pvalue > 0.005
 
 
 @pytest.mark.parametrize(
@@ -19,8 +45,18 @@ def test_polya_gamma_draws_match_its_series_of_gammas(n, tilt):
     random = np.random.default_rng(0)
     scales = 1 / (2 * np.pi**2 * (np.arange(10**6) + 0.5) ** 2 + tilt**2 / 2)
     series = random.standard_gamma(n, (8000, 300)) @ scales[:300] + n * scales[300:].sum()
-    drawn = [polya_gamma(n, float(tilt), random) for _ in range(8000)]
+    sizes, tilts, drawn = np.full((8000, 3), [n, tilt, 0], np.float32).T.copy()
+    draw_polya_gamma(sizes, tilts, key_from(random), Queue.for_draws(8000), drawn)
     assert ks_2samp(drawn, series).pvalue > 0.005
+
+
+def test_draws_of_any_sizes_share_a_queue_that_is_used_again():
+    random, queue = np.random.default_rng(0), Queue.for_draws(64)
+    sizes, drawn = np.resize([0, 1, 5000, 40], 64).astype(np.float32), np.empty(64, np.float32)
+    for tilt in (12, 0.7, 12, -2, 30):
+        draw_polya_gamma(sizes, np.full(64, tilt, np.float32), key_from(random), queue, drawn)
+        assert not drawn[::4].any()
+        assert drawn[2::4] == pytest.approx(5000 * np.tanh(tilt / 2) / (2 * tilt), rel=0.05)
 
 
 @pytest.mark.parametrize(("centre", "strength"), [(0, 1), (np.array([0.8, 0, -0.5]), 3)], ids=str)
@@ -44,7 +80,8 @@ def test_redrawing_on_data_from_the_model_keeps_the_prior(centre, strength):
     normal = LogisticNormal(prior, np.zeros((3, 3)), np.zeros(3), np.eye(3))
     with threadpool_limits(1):
         for _ in range(20_000):
-            normal.redraw(random.multinomial(sizes, softmax(normal.logits, axis=1)) * 1.0, random)
+            counts = random.multinomial(sizes, softmax(normal.logits, axis=1))
+            normal.redraw(counts.astype(np.float32), random)
             chained.append(summary(normal.mean, normal.covariance(), normal.logits))
     batches = np.reshape(chained, (40, 500, -1)).mean(axis=1)
     errors = np.sqrt(batches.var(axis=0) / len(batches) + np.var(forward, axis=0) / len(forward))

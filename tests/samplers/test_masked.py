@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from taglore.kernels import masked
-from taglore.models.masked_gibbs import Masked, MaskedSampler
+from taglore.models.masked_gibbs import Chain, Masked, MaskedSampler
 from taglore.runtime.executor import Threads
 
 SCALES = np.array([0.1, 2.6, 0.3])
@@ -76,7 +76,7 @@ def test_visits_match_the_enumerated_posterior(model):
 def test_they_do_so_under_given_mixes_with_two_tags_sharing_a_part():
     shares = np.array([[0.7, 0.3], [0.2, 0.8], [0.5, 0.5]], np.float32)
     columns, chain = np.array([1, 1, 0], np.uint32), sampler("PFSM")
-    mixes = masked.Mixes(shares, columns, np.float32(ALPHAS[:2].sum()))
+    mixes = masked.Mixes(shares, np.array([2], np.uint32), columns, np.float32(ALPHAS[:2].sum()))
 
     def log_joint(labels):
         labels = np.array(labels)
@@ -84,10 +84,7 @@ def test_they_do_so_under_given_mixes_with_two_tags_sharing_a_part():
         of_mixes = np.log(shares[GROUPS, columns[labels]]).sum()
         return of_mixes + of_rest + log_mixes(labels, OWNERS, PRIORS.T)
 
-    def sweep(own, _):
-        masked.sweep_mixed(own.layout, own.counts, own.uniforms(), mixes)
-
-    assert_visits_follow(log_joint, lambda _: chain.each(sweep), chain)
+    assert_visits_follow(log_joint, lambda _: chain.each(Chain.sweep, mixes), chain)
 
 
 @each_model

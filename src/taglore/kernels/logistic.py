@@ -1,93 +1,106 @@
-"""Gibbs updates of logistic-normal logits by Pólya-Gamma augmentation (Polson et al.)."""
+"""Gibbs updates of logistic-normal logits by Pólya-Gamma augmentation (Polson et al.).
 
-import math
+Given μ and Σ the users are independent, so a block of them is drawn together, a tag at a time. Each
+SIMD lane is a user.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.state import Doubles
+from taglore.kernels import simd
+from taglore.kernels.compiling import kernel
+from taglore.kernels.elementary import exp, log, normals
+from taglore.kernels.polya_gamma import Queue, polya_gamma
+from taglore.kernels.simd import LANES, aligned_zeros, load, splat, store
+from taglore.kernels.state import Doubles, Floats, Keys, at
 
-_LEAST_TILT, _LEAST_REST, _NEGLIGIBLE = 1e-6, 1e-6, 1e-12
+BLOCK = 256  # users
+
+
+class Block(NamedTuple):
+    """Scratch space. A tag's *weight* is exp(η) over that of the user's largest η at the start.
+
+    The other tags' weights are summed from both ends. Subtracting a large one from the total would
+    lose them.
+    """
+
+    offsets: Floats  # [tag, user]: η − μ
+    by_tag: Floats  # [tag, user]: tokens
+    later: Floats  # [tag, user]: the sum of the weights of the tags after it
+    earlier: Floats  # [user]: the same for those before the current tag
+    largest: Floats  # [user]: η
+    sizes: Floats  # [user]: tokens
+    tilts: Floats  # [user]: the current tag's η − ζ
+    omegas: Floats  # [user]: its Pólya-Gamma variable
+    pulls: Floats  # [user]: its row of Λ(η − μ)
+    queue: Queue
+
+    @classmethod
+    def for_users(cls, n_users: int, n_tags: int) -> "Block":
+        width = min(-(-n_users // LANES) * LANES, BLOCK)
+        tables = aligned_zeros(3 * n_tags * width, np.float32).reshape(3, -1)
+        rows = aligned_zeros(6 * width, np.float32).reshape(6, width)
+        return cls._make([*tables, *rows, Queue.for_draws(width)])
 
 
 @kernel
 def redraw_logits(
-    logits: Doubles,
-    counts: Doubles,
-    mean: Doubles,
-    precision: Doubles,
-    pulls: Doubles,
-    weights: Doubles,
-    random: np.random.Generator,
+    logits: Doubles, counts: Floats, mean: Floats, precision: Floats, keys: Keys, block: Block
 ) -> None:
-    """CPFSM's equation 13, for each η[user, tag] in turn. `pulls` and `weights` are scratch."""
-    n_tags = len(mean)
-    for user in range(len(logits)):
-        own, n_tokens, total = logits[user], 0.0, 0.0
-        pulls[:] = 0  # Λ(η − μ)
+    """CPFSM's equation 13, for each η[user, tag] in turn. `keys` is [block, tag, 2]."""
+    offsets, by_tag, later, earlier, largest, sizes, tilts, omegas, pulls, queue = block
+    n_tags, width = len(mean), len(sizes)
+
+    def log_weights(tag: int, user: int) -> Any:
+        return load(offsets, tag * width + user) + mean[at(tag)] - load(largest, user)
+
+    def enter(first: int, n_users: int) -> None:
+        for user in range(width):  # the lanes past the last user repeat its η, without tokens
+            row, size, top = at(first + min(user, n_users - 1)), np.float32(0), -np.inf
+            for tag in range(n_tags):
+                logit, count = (
+                    logits[row, at(tag)],
+                    counts[row, at(tag)] * np.float32(user < n_users),
+                )
+                offsets[at(tag * width + user)] = logit - mean[at(tag)]
+                by_tag[at(tag * width + user)] = count
+                size, top = size + count, max(top, logit)
+            sizes[at(user)], largest[at(user)], earlier[at(user)] = size, top, 0
+        for user in range(0, width, LANES):
+            total = splat(0)
+            for tag in range(n_tags - 1, -1, -1):
+                store(later, tag * width + user, total)
+                total = total + exp(log_weights(tag, user))
+
+    def prepare(tag: int) -> None:
+        for user in range(0, width, LANES):
+            rest = load(earlier, user) + load(later, tag * width + user)
+            store(tilts, user, log_weights(tag, user) - log(rest))
+            store(pulls, user, splat(0))
+        for other in range(n_tags):
+            factor = precision[at(tag), at(other)]
+            for user in range(0, width, LANES):
+                store(pulls, user, load(pulls, user) + factor * load(offsets, other * width + user))
+
+    def redraw(tag: int, key: np.uint64) -> None:
+        for user in range(0, width, LANES):
+            cell, omega = tag * width + user, load(omegas, user)
+            slope = load(by_tag, cell) - load(sizes, user) / 2 - omega * load(tilts, user)
+            curvature = precision[at(tag), at(tag)] + omega
+            noise = normals(key, 2 * user) * simd.sqrt(curvature)
+            step = (slope - load(pulls, user) + noise) / curvature
+            store(offsets, cell, load(offsets, cell) + step)
+            store(earlier, user, load(earlier, user) + exp(log_weights(tag, user)))
+
+    for number in range(len(keys)):
+        first = number * width
+        n_users = min(width, len(logits) - first)
+        enter(first, n_users)
         for tag in range(n_tags):
-            _add(pulls, precision[tag], own[tag] - mean[tag])
-            weights[tag] = math.exp(own[tag])
-            n_tokens, total = n_tokens + counts[user, tag], total + weights[tag]
-        for tag in range(n_tags):
-            rest = total - weights[tag]
-            if rest < _LEAST_REST * total:  # the subtraction has lost its precision
-                weights[tag] = 0
-                rest = weights.sum()
-            zeta, own_precision = math.log(rest), precision[tag, tag]
-            omega = polya_gamma(int(n_tokens), own[tag] - zeta, random)
-            from_prior = own_precision * own[tag] - pulls[tag]
-            from_data = counts[user, tag] - n_tokens / 2 + omega * zeta
-            noise = random.standard_normal() * math.sqrt(own_precision + omega)
-            drawn = (from_prior + from_data + noise) / (own_precision + omega)
-            _add(pulls, precision[tag], drawn - own[tag])
-            own[tag], weights[tag] = drawn, math.exp(drawn)
-            total = rest + weights[tag]
-
-
-@kernel
-def polya_gamma(n: int, tilt: float, random: np.random.Generator) -> float:
-    """An exact draw from PG(n, tilt), as a sum of a few parts.
-
-    The first term of the density's series is an inverse Gaussian that bounds it, and is accepted
-    with probability (1 + e^−|tilt|)^−n. Parts are sized to keep that near a half. Most tags have a
-    large |tilt|, so one part is usually enough, even for a user with many tokens.
-    """
-    tilt = max(abs(tilt), _LEAST_TILT)
-    most, total = max(int(min(0.7 * math.exp(tilt), n)), 1), 0.0
-    while n > 0:
-        part = min(most, n)
-        drawn = _inverse_gaussian(2 * part / tilt, part * part, random)
-        if _is_accepted(part, drawn, random.random()):
-            n, total = n - part, total + drawn
-    return total / 4
-
-
-@inlined
-def _inverse_gaussian(mean: float, shape: float, random: np.random.Generator) -> float:
-    """Michael, Schucany and Haas's method, arranged so that nothing cancels."""
-    half = random.standard_normal() ** 2 * mean / (2 * shape)
-    ratio = 1 + half + math.sqrt(half * (half + 2))
-    return mean / ratio if random.random() * (1 + ratio) <= ratio else mean * ratio
-
-
-@inlined
-def _is_accepted(n: int, x: float, uniform: float) -> bool:
-    """Compare with Σ (−1)^m C(m + n − 1, m) (1 + 2m/n) exp(−2m(m + n)/x), stopping early."""
-    if x > 30 + 4 * n:  # where the sum is slow, and below e^−35
-        return False
-    total, binomial, term, m = 1.0, 1.0, 1.0, 0
-    while term > _NEGLIGIBLE:
-        m += 1
-        binomial *= (m + n - 1) / m
-        before, term = term, binomial * (1 + 2 * m / n) * math.exp(-2 * m * (m + n) / x)
-        if term < before and abs(total - uniform) > term:  # later terms cannot change the outcome
-            break
-        total += -term if m % 2 else term
-    return uniform < total
-
-
-@inlined
-def _add(sums: Doubles, row: Doubles, factor: float) -> None:
-    for place in range(len(sums)):
-        sums[place] += factor * row[place]
+            prepare(tag)
+            polya_gamma(sizes, tilts, keys[number, tag, 0], queue, omegas)
+            redraw(tag, keys[number, tag, 1])
+        for user in range(n_users):
+            for tag in range(n_tags):
+                logits[at(first + user), at(tag)] = offsets[at(tag * width + user)] + mean[at(tag)]

@@ -1,18 +1,23 @@
 """Collapsed Gibbs sampling where each token may take only its owner's few labels.
 
 In Labeled LDA a token's *owner* is its text and its *group* is its word. In PFSM they are its item
-and its user. A *slot* is one allowed label of one owner. Tokens are visited a group at a time, so
-only the current group's counts by label are held.
+and its user. A *slot* is one allowed label of one owner, and its weight is
+
+    (n[slot] + prior[slot]) · (n[group, label] + prior[label]) / (n[label] + total prior[label])
+
+Tokens are visited a group at a time, so only the current group's counts by label are held, and with
+them each label's *factor*, which is the quotient above.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.state import Floats, Indices
+from taglore.kernels.simd import LANES
+from taglore.kernels.state import Floats, Indices, at
 
 Tallies = NDArray[np.int32]
 
@@ -24,8 +29,8 @@ class Layout(NamedTuple):
     """The constant arrays. Tokens with one allowed label are never drawn, and are `fixed`."""
 
     group_starts: Indices  # into the tokens
-    owners: Indices  # [token]
-    slot_starts: Indices  # [owner]
+    first_slots: Indices  # [token]
+    n_slots: Indices  # [token]
     slot_labels: Indices
     slot_priors: Floats
     fixed_starts: Indices  # [group]
@@ -33,173 +38,171 @@ class Layout(NamedTuple):
     fixed_counts: Tallies
     group_priors: Floats  # [label]
     total_priors: Floats  # [label]: the sum of the prior over its distribution
-    group_scales: Floats  # [group]: a factor on `group_priors`, for Labeled LDA's asymmetric η
+    # [group]: what one of its tokens counts as. Labeled LDA's asymmetric η divides a word's counts,
+    # and does not multiply its prior, so that the factor of an unused label suits every word.
+    token_weights: Floats
 
 
 class Counts(NamedTuple):
     slots: Indices  # [token]: its current slot
     by_slot: Tallies
     totals: Tallies  # [label]
+
+
+class Scratch(NamedTuple):
     by_label: Tallies  # the current group's counts; zero between groups
-    running: Floats  # scratch space
+    used: Indices  # the labels that it has or has had, some of them more than once
+    factors: Floats  # [label]
+    uniforms: Floats  # one for each of its tokens
+    running: Floats  # the running sums of one token's weights
 
 
 class Mixes(NamedTuple):
-    """CPFSM's Θ. Uncorrelated labels share the last column, which is divided as in PFSM."""
+    """CPFSM's Θ. The uncorrelated labels share the last column, which is divided as in PFSM.
+
+    Their factors lack a term that changes from token to token, and are marked by a minus sign.
+    """
 
     shares: Floats  # [group, column]
+    labels: Indices  # [column], but for the last
     columns: Indices  # [label]
     rest_prior: np.float32  # the sum of the group priors of the labels in the last column
 
 
+_NO_LABELS = np.empty(0, np.uint32)
+UNMIXED = Mixes(np.empty((0, 0), np.float32), _NO_LABELS, _NO_LABELS, np.float32(1))
+
+
 @kernel
-def sweep(layout: Layout, counts: Counts, uniforms: Floats) -> None:
-    """Redraw each token's slot, by Labeled LDA's equation 3 or PFSM's equation 9."""
-    for group in range(len(layout.group_starts) - 1):
-        start, end = layout.group_starts[group], layout.group_starts[group + 1]
+def sweep(layout: Layout, counts: Counts, scratch: Scratch, key: np.uint64, mixes: Mixes) -> None:
+    """Redraw each token's slot, by Labeled LDA's equation 3, PFSM's 9, or CPFSM's 12.
+
+    Its steps are inner functions, because passing so many arrays around is slow to compile.
+    """
+    group_starts, first_slots, n_slots, labels, slot_priors = layout[:5]
+    group_priors, total_priors, token_weights = layout[-3:]
+    (slots, by_slot, totals), (by_label, used, factors, uniforms, running) = counts, scratch
+    shares, correlated, columns, rest_prior = mixes
+    is_mixed, rest = len(columns) > 0, len(correlated)
+
+    def is_in_rest(label: Any) -> bool:
+        return is_mixed and columns[label] == rest
+
+    def factor_of(label: Any, group: Any, n_left_out: int) -> np.float32:
+        in_group = np.float32(by_label[label] - n_left_out) * token_weights[group]
+        in_group += group_priors[label]
+        if is_mixed:
+            share = shares[group, columns[label]]
+            in_group = -in_group if columns[label] == rest else share
+        return in_group / (np.float32(totals[label] - n_left_out) + total_priors[label])
+
+    def other_slot(first: Any, held: Any, place: int) -> np.uint64:
+        return first + at(place) + at(first + at(place) >= held)
+
+    def weigh_others(
+        first: Any, held: Any, n_others: int, of_rest: np.float32, mixed: bool
+    ) -> np.float32:
+        total, place = np.float32(0), 0
+        while place < n_others:
+            slot = other_slot(first, held, place)
+            factor = factors[labels[slot]]
+            factor = max(factor, factor * of_rest) if mixed else factor
+            total += (np.float32(by_slot[slot]) + slot_priors[slot]) * factor
+            running[at(place)] = total
+            place = simd.opaque(place + 1)
+        return total
+
+    def place_of(target: np.float32, n_others: int) -> int:
+        n_passed = place = 0
+        while place < n_others - 1:
+            n_passed += running[at(place)] <= target
+            place = simd.opaque(place + 1)
+        return n_passed
+
+    def count(slot: Any, label: Any, group: Any, change: int) -> None:
+        by_slot[slot] += change
+        by_label[label] += change
+        totals[label] += change
+        factors[label] = factor_of(label, group, 0)
+
+    def prefetch(token: Any) -> None:
+        if len(labels) > _CACHED_SLOTS and token < at(len(slots)):
+            first = np.intp(first_slots[token])
+            for slot in (first, first + n_slots[token] - 1):
+                simd.prefetch(labels, slot)
+                simd.prefetch(slot_priors, slot)
+                simd.prefetch(by_slot, slot)
+
+    for each in range(at(len(factors))):
+        factors[each] = factor_of(each, 0, 0)
+    for group in range(at(len(token_weights))):
+        start, end = at(group_starts[group]), at(group_starts[group + at(1)])
         if start == end:
             continue
-        scale = layout.group_scales[group]
-        _enter(layout, counts, group)
+        n_used, n_in_rest = _enter(layout, slots, by_label, used, group), 0
+        for label in used[:n_used]:
+            factors[label] = factor_of(label, group, 0)
+            n_in_rest += is_in_rest(label) * by_label[label]
+        for label in correlated:
+            factors[label] = factor_of(label, group, 0)
+        for token in range(start, end, at(LANES)):
+            simd.store(uniforms, token - start, simd.uniforms(key, token))
+
         for token in range(start, end):
-            _prefetch(layout, counts, token)
-            (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
-            for slot in range(first, beyond):
-                in_group = _in_group(layout, counts, slot, slot == held, scale)
-                total += in_group * _in_owner(layout, counts, slot, slot == held)
-                counts.running[np.uint32(slot - first)] = total
-            _draw(layout, counts, token, held, first, beyond, uniforms[token] * total)
-        _leave(layout, counts, group)
+            prefetch(token + at(_AHEAD))
+            first, held, n_others = first_slots[token], slots[token], n_slots[token] - 1
+            old = labels[held]
+            own = (np.float32(by_slot[held] - 1) + slot_priors[held]) * factor_of(old, group, 1)
+            if is_mixed:
+                in_rest = np.float32(n_in_rest - is_in_rest(old)) + rest_prior
+                of_rest = -shares[group, at(rest)] / in_rest
+                own = max(own, own * of_rest)
+                others = weigh_others(first, held, n_others, of_rest, True)
+            else:
+                others = weigh_others(first, held, n_others, np.float32(0), False)
+            target = uniforms[token - start] * (others + own)
+            if target < others:  # most tokens stay, and then the next need not wait for a write
+                slots[token] = chosen = other_slot(first, held, place_of(target, n_others))
+                used[at(n_used)] = new = labels[chosen]
+                n_used += by_label[new] == 0
+                n_in_rest += is_in_rest(new) - is_in_rest(old)
+                count(held, old, group, -1)
+                count(chosen, new, group, 1)
+
+        for label in used[:n_used]:
+            by_label[label] = 0
+            factors[label] = factor_of(label, group, 0)
 
 
 @kernel
-def sweep_mixed(layout: Layout, counts: Counts, uniforms: Floats, mixes: Mixes) -> None:
-    """Redraw each token's slot by CPFSM's equation 12."""
-    labels, rest = layout.slot_labels, mixes.shares.shape[1] - 1
-    for group in range(len(layout.group_starts) - 1):
-        start, end = layout.group_starts[group], layout.group_starts[group + 1]
-        shares, n_in_rest = mixes.shares[group], 0
-        for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
-            is_in_rest = mixes.columns[layout.fixed_labels[cell]] == rest
-            n_in_rest += is_in_rest * layout.fixed_counts[cell]
-        for token in range(start, end):
-            n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
-        _enter(layout, counts, group)
-        for token in range(start, end):
-            _prefetch(layout, counts, token)
-            (first, beyond), held, total = _slots(layout, token), counts.slots[token], np.float32(0)
-            n_in_rest -= mixes.columns[labels[held]] == rest
-            of_rest = shares[rest] / (np.float32(n_in_rest) + mixes.rest_prior)
-            for slot in range(first, beyond):
-                column = mixes.columns[labels[slot]]
-                divided = of_rest * _in_group(layout, counts, slot, slot == held, np.float32(1))
-                in_group = divided if column == rest else shares[column]
-                total += in_group * _in_owner(layout, counts, slot, slot == held)
-                counts.running[np.uint32(slot - first)] = total
-            _draw(layout, counts, token, held, first, beyond, uniforms[token] * total)
-            n_in_rest += mixes.columns[labels[counts.slots[token]]] == rest
-        _leave(layout, counts, group)
-
-
-@kernel
-def tally(layout: Layout, counts: Counts, starts: Indices, labels: Indices, sums: Tallies) -> None:
+def tally(
+    layout: Layout,
+    slots: Indices,
+    by_label: Tallies,
+    starts: Indices,
+    labels: Indices,
+    sums: Tallies,
+) -> None:
     """The counts by group and label, fixed ones included, as a CSR matrix."""
     filled = 0
-    for group in range(len(layout.group_starts) - 1):
-        _enter(layout, counts, group)
-        for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
-            filled = _take(counts, layout.fixed_labels[cell], labels, sums, filled)
-        for token in range(layout.group_starts[group], layout.group_starts[group + 1]):
-            filled = _take(counts, layout.slot_labels[counts.slots[token]], labels, sums, filled)
-        starts[group + 1] = filled
+    for group in range(at(len(starts) - 1)):
+        listed = labels[filled:]
+        for label in listed[: _enter(layout, slots, by_label, listed, group)]:
+            sums[at(filled)], by_label[label] = by_label[label], 0
+            filled += 1
+        starts[group + at(1)] = filled
 
 
 @inlined
-def _slots(layout: Layout, token: int) -> tuple[np.uint32, np.uint32]:
-    owner = layout.owners[token]
-    return layout.slot_starts[owner], layout.slot_starts[owner + np.uint32(1)]
-
-
-@inlined
-def _prefetch(layout: Layout, counts: Counts, token: int) -> None:
-    if len(layout.slot_labels) > _CACHED_SLOTS and token + 2 * _AHEAD < len(layout.owners):
-        simd.prefetch(layout.slot_starts, np.intp(layout.owners[token + 2 * _AHEAD]))
-        for slot in _slots(layout, token + _AHEAD):
-            simd.prefetch(layout.slot_labels, np.intp(slot))
-            simd.prefetch(layout.slot_priors, np.intp(slot))
-            simd.prefetch(counts.by_slot, np.intp(slot))
-
-
-@inlined
-def _in_group(
-    layout: Layout, counts: Counts, slot: int, is_held: bool, scale: np.float32
-) -> np.float32:
-    label = layout.slot_labels[slot]
-    return _less(counts.by_label[label], is_held) + layout.group_priors[label] * scale
-
-
-@inlined
-def _in_owner(layout: Layout, counts: Counts, slot: int, is_held: bool) -> np.float32:
-    label = layout.slot_labels[slot]
-    in_all = _less(counts.totals[label], is_held) + layout.total_priors[label]
-    return (_less(counts.by_slot[slot], is_held) + layout.slot_priors[slot]) / in_all
-
-
-@inlined
-def _less(count: np.int32, is_counted: bool) -> np.float32:
-    return np.float32(np.int32(count - is_counted))
-
-
-@inlined
-def _draw(
-    layout: Layout,
-    counts: Counts,
-    token: int,
-    held: np.uint32,
-    first: np.uint32,
-    beyond: np.uint32,
-    target: np.float32,
-) -> None:
-    chosen = first
-    for place in range(np.uint32(beyond - first - np.uint32(1))):
-        chosen = np.uint32(chosen + (counts.running[place] <= target))
-    if chosen != held:  # most tokens stay, and then the next need not wait for these writes
-        counts.slots[token] = chosen
-        _move(layout, counts, held, -1)
-        _move(layout, counts, chosen, 1)
-
-
-@inlined
-def _enter(layout: Layout, counts: Counts, group: int) -> None:
-    for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
-        counts.by_label[layout.fixed_labels[cell]] = layout.fixed_counts[cell]
-    for token in range(layout.group_starts[group], layout.group_starts[group + 1]):
-        counts.by_label[layout.slot_labels[counts.slots[token]]] += 1
-
-
-@inlined
-def _leave(layout: Layout, counts: Counts, group: int) -> None:
-    first, beyond = layout.group_starts[group], layout.group_starts[group + 1]
-    if len(counts.by_label) < 8 * (beyond - first):
-        counts.by_label[:] = 0
-        return
-    for cell in range(layout.fixed_starts[group], layout.fixed_starts[group + 1]):
-        counts.by_label[layout.fixed_labels[cell]] = 0
-    for token in range(first, beyond):
-        counts.by_label[layout.slot_labels[counts.slots[token]]] = 0
-
-
-@inlined
-def _move(layout: Layout, counts: Counts, slot: np.uint32, change: int) -> None:
-    label = layout.slot_labels[slot]
-    counts.by_slot[slot] += change
-    counts.by_label[label] += change
-    counts.totals[label] += change
-
-
-@inlined
-def _take(counts: Counts, label: np.uint32, labels: Indices, sums: Tallies, filled: int) -> int:
-    """Write the label's count to the next cell, and advance only on its first occurrence."""
-    labels[filled], sums[filled] = label, counts.by_label[label]
-    counts.by_label[label] = 0
-    return filled + int(sums[filled] > 0)
+def _enter(layout: Layout, slots: Indices, by_label: Tallies, used: Indices, group: Any) -> int:
+    """Count the group's tokens by label, list the labels, and return how many there are."""
+    n_used, following = 0, group + at(1)
+    for cell in range(layout.fixed_starts[group], layout.fixed_starts[following]):
+        label = used[at(n_used)] = layout.fixed_labels[cell]
+        by_label[label] = layout.fixed_counts[cell]
+        n_used += 1
+    for token in range(layout.group_starts[group], layout.group_starts[following]):
+        label = used[at(n_used)] = layout.slot_labels[slots[token]]
+        n_used += by_label[label] == 0
+        by_label[label] += 1
+    return n_used

@@ -1,6 +1,6 @@
 """Gibbs sampling for masked LDA (Labeled LDA, PFSM). A chain is one shard, so it is exact."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from scipy.special import gammaln
 
 from taglore.data.matrices import scaled
 from taglore.kernels import masked
-from taglore.kernels.masked import Counts, Layout
+from taglore.kernels.masked import Counts, Layout, Mixes, Scratch
+from taglore.kernels.simd import LANES
 from taglore.runtime.checkpoint import State
-from taglore.runtime.executor import Executor, Purpose, stream
+from taglore.runtime.executor import Executor, Purpose, key_from, stream
 
 
 class Masked(NamedTuple):
@@ -60,15 +61,17 @@ class MaskedSampler:
     ) -> None:
         self._problem, self._executor, self._n_chains, self.n_kept = problem, executor, chains, 0
         layout = _layout(problem)
-        n_slots = np.diff(layout.slot_starts)
+        n_slots = np.diff(problem.slot_priors.indptr)
         fixed = np.repeat(problem.tokens.sum(axis=1) * (n_slots == 1), n_slots)
-        wanted = [None] * chains if first is None else first[:, self._is_drawn()]
+        wanted: Iterable[NDArray[np.int64] | None] = [None] * chains
+        if first is not None:
+            wanted = (_slots_of(labels, problem)[self._is_drawn()] for labels in first)
         randoms = (stream(seed, Purpose.DRAWS, number) for number in range(chains))
         starts = zip(randoms, wanted, strict=True)
         executor.hold([Chain(layout, fixed, *start) for start in starts])
 
     def sweep(self, number: int) -> None:
-        self.each(_sweep)
+        self.each(Chain.sweep, masked.UNMIXED)
 
     def measure(self, number: int) -> list[dict[str, float]]:
         return [{"log_joint": part - self._problem.log_mix_sizes} for part in self.each(_log_joint)]
@@ -117,42 +120,43 @@ class MaskedSampler:
 
 
 class Chain:
-    """One chain's state, which is a shard. `wanted` has initial labels for the drawn tokens."""
+    """One chain's state, which is a shard. `wanted` has the drawn tokens' slots, or -1."""
 
     def __init__(
         self,
         layout: Layout,
         fixed: NDArray[Any],
         random: np.random.Generator,
-        wanted: NDArray[np.int32] | None,
+        wanted: NDArray[np.int64] | None,
     ) -> None:
-        n_slots, n_labels = np.diff(layout.slot_starts), len(layout.total_priors)
-        choices = random.integers(n_slots[layout.owners], dtype=np.uint32)
-        slots = layout.slot_starts[layout.owners] + choices
+        slots = layout.first_slots + random.integers(layout.n_slots, dtype=np.uint32)
         if wanted is not None:
-            _move_to_labels(slots, layout, wanted)
+            slots[_by_owner(layout)[wanted >= 0]] = wanted[wanted >= 0]
         by_slot = np.bincount(slots, minlength=len(fixed)) + fixed
+        n_labels, largest = len(layout.total_priors), int(np.diff(layout.group_starts).max())
+        totals = np.bincount(layout.slot_labels, by_slot, n_labels)
         self.layout, self.random = layout, random
-        self.counts = Counts(
-            slots=slots,
-            by_slot=by_slot.astype(np.int32),
-            totals=np.bincount(layout.slot_labels, by_slot, n_labels).astype(np.int32),
+        self.counts = Counts(slots, by_slot.astype(np.int32), totals.astype(np.int32))
+        self.scratch = Scratch(
             by_label=np.zeros(n_labels, np.int32),
-            running=np.zeros(n_slots.max(), np.float32),
+            used=np.zeros(n_labels + largest + 1, np.uint32),
+            factors=np.zeros(n_labels, np.float32),
+            uniforms=np.zeros(largest + LANES, np.float32),
+            running=np.zeros(layout.n_slots.max(initial=0), np.float32),
         )
         self.kept_by_slot = np.zeros(len(fixed), np.int64)
         self.kept_by_group: csr_array | None = None
         self.extension: Any = None  # CPFSM's additional state
 
-    def uniforms(self) -> NDArray[np.float32]:
-        return self.random.random(len(self.layout.owners), np.float32)
+    def sweep(self, mixes: Mixes) -> None:
+        masked.sweep(self.layout, self.counts, self.scratch, key_from(self.random), mixes)
 
     def by_group(self) -> csr_array:
         layout = self.layout
-        most = len(layout.owners) + len(layout.fixed_labels)
+        most = len(layout.n_slots) + len(layout.fixed_labels)
         starts, labels = np.zeros_like(layout.group_starts), np.empty(most, np.uint32)
         sums = np.empty(most, np.int32)
-        masked.tally(layout, self.counts, starts, labels, sums)
+        masked.tally(layout, self.counts.slots, self.scratch.by_label, starts, labels, sums)
         arrays = sums[: starts[-1]], labels[: starts[-1]].view(np.int32), starts.view(np.int32)
         return csr_array(arrays, shape=(len(starts) - 1, len(layout.total_priors)))
 
@@ -186,8 +190,8 @@ def _layout(problem: Masked) -> Layout:
     repeats = by_group.data.astype(np.int64)
     return Layout(
         np.concatenate([[0], np.cumsum(repeats)])[by_group.indptr].astype(np.uint32),
-        np.repeat(order[by_group.indices], repeats).astype(np.uint32),
-        priors.indptr.astype(np.uint32),
+        priors.indptr[order].astype(np.uint32)[by_group.indices].repeat(repeats),
+        n_slots[order].astype(np.uint32)[by_group.indices].repeat(repeats),
         priors.indices.astype(np.uint32),
         priors.data.astype(np.float32),
         fixed.indptr.astype(np.uint32),
@@ -195,19 +199,25 @@ def _layout(problem: Masked) -> Layout:
         fixed.data.astype(np.int32),
         problem.group_priors.astype(np.float32),
         problem.total_priors.astype(np.float32),
-        (np.ones(tokens.shape[1]) if scales is None else scales).astype(np.float32),
+        (np.ones(tokens.shape[1]) if scales is None else 1 / scales).astype(np.float32),
     )
 
 
-def _move_to_labels(slots: NDArray[np.uint32], layout: Layout, wanted: NDArray[np.int32]) -> None:
-    """Set the slots from `wanted`, which is ordered by owner. Skip -1 and disallowed labels."""
-    n_slots, width = np.diff(layout.slot_starts), len(layout.total_priors) + 1
-    keys = np.repeat(np.arange(len(n_slots)), n_slots) * width + layout.slot_labels
-    by_key, by_owner = np.argsort(keys, kind="stable"), np.argsort(layout.owners, kind="stable")
-    sought = layout.owners[by_owner].astype(np.int64) * width + wanted % width
+def _slots_of(labels: NDArray[np.int32], problem: Masked) -> NDArray[np.int64]:
+    """The slots of the tokens' labels, ordered by owner. -1 where a label is not allowed."""
+    priors, n_tokens = problem.slot_priors, problem.tokens.sum(axis=1).astype(int)
+    owners, width = np.arange(len(n_tokens)), priors.shape[1] + 1
+    keys = owners.repeat(np.diff(priors.indptr)) * width + priors.indices
+    by_key, sought = (
+        np.argsort(keys, kind="stable"),
+        owners.repeat(n_tokens) * width + labels % width,
+    )
     found = by_key[keys[by_key].searchsorted(sought).clip(max=len(keys) - 1)]
-    is_allowed = keys[found] == sought
-    slots[by_owner[is_allowed]] = found[is_allowed]
+    return np.where(keys[found] == sought, found, -1)
+
+
+def _by_owner(layout: Layout) -> NDArray[np.intp]:
+    return np.argsort(layout.first_slots, kind="stable")
 
 
 def _state(chain: Chain, _: None) -> State:
@@ -225,15 +235,11 @@ def _restore(chain: Chain, state: State) -> None:
     chain.kept_by_group = state["kept_by_group"]
 
 
-def _sweep(chain: Chain, _: None) -> None:
-    masked.sweep(chain.layout, chain.counts, chain.uniforms())
-
-
 def _log_joint(chain: Chain, _: None) -> float:
     cells, priors = chain.by_group(), chain.layout.group_priors.astype(np.float64)
-    if np.ptp(priors) or np.ptp(chain.layout.group_scales):
-        scales = chain.layout.group_scales.repeat(np.diff(cells.indptr))
-        return chain.log_of_slots() + log_rising(priors[cells.indices] * scales, cells.data)
+    if np.ptp(priors) or np.ptp(chain.layout.token_weights):
+        weights = chain.layout.token_weights.repeat(np.diff(cells.indptr))
+        return chain.log_of_slots() + log_rising(priors[cells.indices] / weights, cells.data)
     n_cells = np.bincount(cells.data)  # a symmetric prior needs only the histogram of counts
     by_count = gammaln(priors[0] + np.arange(len(n_cells))) - gammaln(priors[0])
     return chain.log_of_slots() + float(np.sum(n_cells * by_count))
@@ -246,5 +252,4 @@ def _keep(chain: Chain, _: None) -> None:
 
 
 def _labels(chain: Chain, _: None) -> NDArray[np.uint32]:
-    by_owner = np.argsort(chain.layout.owners, kind="stable")
-    return chain.layout.slot_labels[chain.counts.slots[by_owner]]
+    return chain.layout.slot_labels[chain.counts.slots[_by_owner(chain.layout)]]

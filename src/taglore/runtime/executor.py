@@ -146,3 +146,8 @@ def seeds(seed: int, purpose: Purpose, *position: int) -> np.random.SeedSequence
 
 def stream(seed: int, purpose: Purpose, *position: int) -> np.random.Generator:
     return np.random.default_rng(seeds(seed, purpose, *position))
+
+
+def key_from(random: np.random.Generator) -> np.uint64:
+    """The name of a stream that a kernel generates for itself."""
+    return np.uint64(random.bit_generator.random_raw())

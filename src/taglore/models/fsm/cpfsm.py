@@ -20,8 +20,8 @@ from taglore.data.matrices import Positions, Scores, scaled
 from taglore.data.vocabulary import as_name
 from taglore.errors import DataError, DataWarning, SettingError
 from taglore.kernels import masked
-from taglore.kernels.logistic import redraw_logits
-from taglore.kernels.state import Doubles
+from taglore.kernels.logistic import BLOCK, Block, redraw_logits
+from taglore.kernels.state import Doubles, Floats
 from taglore.models.fsm.fitted import FeatureScores
 from taglore.models.fsm.pfsm import PFSMTraining
 from taglore.models.fsm.training import Config
@@ -119,8 +119,9 @@ class NormalInverseWishart(NamedTuple):
         n_users, n_tags = map(int, logits.shape)
         weight = self.mean_strength + n_users
         centre = (logits.sum(axis=0) + self.mean_strength * self.mean) / weight
-        spread = np.vstack([logits - centre, np.sqrt(self.mean_strength) * (centre - self.mean)])
+        spread, shift = logits - centre, centre - self.mean
         scale = self.strength * self.similarity + spread.T @ spread
+        scale += self.mean_strength * np.outer(shift, shift)
         freedom = n_tags + 1 + self.strength + n_users
         bartlett = np.tril(random.standard_normal((n_tags, n_tags)), -1)
         np.fill_diagonal(bartlett, np.sqrt(random.chisquare(freedom - np.arange(n_tags))))
@@ -139,10 +140,13 @@ class LogisticNormal:
     mean: Doubles
     root: Doubles
 
-    def redraw(self, counts: Doubles, random: np.random.Generator) -> None:
+    def redraw(self, counts: Floats, random: np.random.Generator) -> None:
         if len(self.mean) > 1:  # with one component the softmax is constant
-            precision, (pulls, weights) = self.root @ self.root.T, np.empty((2, len(self.mean)))
-            redraw_logits(self.logits, counts, self.mean, precision, pulls, weights, random)
+            n_users, n_tags = self.logits.shape
+            keys = random.bit_generator.random_raw((-(-n_users // BLOCK), n_tags, 2))
+            mean, precision = (a.astype(np.float32) for a in (self.mean, self.root @ self.root.T))
+            block = Block.for_users(n_users, n_tags)
+            redraw_logits(self.logits, counts, mean, precision, keys, block)
         self.mean, self.root = self.prior.posterior_draw(self.logits, random)
 
     def log_density(self) -> float:
@@ -205,16 +209,16 @@ class _CpfsmState:
         logits[self.users] = normal.logits
         return [self.mixes.shares.astype(np.float64), normal.covariance(), normal.mean, logits]
 
-    def counts(self, by_user: csr_array) -> Doubles:
+    def counts(self, by_user: csr_array) -> Floats:
         """Token counts by user and column of η."""
         arrays = by_user.data, self.mixes.columns[by_user.indices], by_user.indptr
         counts = csr_array(arrays, shape=self.mixes.shares.shape).toarray()
-        return counts[self.users, : len(self.normal.mean)].astype(np.float64)
+        return counts[self.users, : len(self.normal.mean)].astype(np.float32)
 
     def update_shares(self) -> None:
         shares, width = self.mixes.shares, len(self.normal.mean)
         shares[:, :width] = softmax(self.normal.mean)
-        shares[self.users, :width] = softmax(self.normal.logits, axis=1)
+        shares[self.users, :width] = softmax(self.normal.logits.astype(np.float32), axis=1)
 
 
 def _start(chain: Chain, message: tuple[NDArray[np.intp], NormalInverseWishart]) -> None:
@@ -225,7 +229,7 @@ def _start(chain: Chain, message: tuple[NDArray[np.intp], NormalInverseWishart])
     shares = np.zeros((by_user.shape[0], len(tags) + 1), np.float32)
     users, blank = np.flatnonzero(np.diff(by_user.indptr)), np.zeros_like(prior.similarity)
     normal = LogisticNormal(prior, blank, blank[0], blank)
-    mixes = masked.Mixes(shares, columns, rest_prior if rest_prior else np.float32(1))
+    mixes = masked.Mixes(shares, tags.astype(np.uint32), columns, rest_prior or np.float32(1))
     chain.extension = own = _CpfsmState(normal, users, mixes, [])
     counts = own.counts(by_user)
     overall = (counts.sum(axis=0) + 1) / (counts.sum() + 1)
@@ -238,7 +242,7 @@ def _start(chain: Chain, message: tuple[NDArray[np.intp], NormalInverseWishart])
 
 def _sweep(chain: Chain, _: None) -> None:
     own: _CpfsmState = chain.extension
-    masked.sweep_mixed(chain.layout, chain.counts, chain.uniforms(), own.mixes)
+    chain.sweep(own.mixes)
     own.normal.redraw(own.counts(chain.by_group()), chain.random)
     own.update_shares()
 
