@@ -89,7 +89,7 @@ class Pass:
             tallies.tally_kept_panels(self.tokens, route.panels, self.by_tag, width)
 
     def shared_counts(self) -> Counts:
-        """Of its own tokens, before a round: [all tags and then each shared one, context, label]."""
+        """Its own tokens, before a round: [all tags and then each shared one, context, label]."""
         totals = np.zeros((1, self.n_contexts, self.width), np.uint32)
         tokens = slice(-SPARE_TOKENS)
         tallies.tally_pairs(self.tokens.context[tokens], self.tokens.label[tokens], totals[0])
