@@ -12,7 +12,11 @@ import numpy as np
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined, kernel
 from taglore.kernels.simd import LANES
-from taglore.kernels.state import Floats, Indices
+from taglore.kernels.state import Floats, Indices, at
+
+# How far ahead to prefetch. Rare tags' rows, and the other side's cells, are seldom in the cache.
+_CELLS_AHEAD, _LINKS_AHEAD = 4, 24
+_VALUES_A_LINE = 16
 
 
 class Side(NamedTuple):
@@ -53,18 +57,22 @@ def descend(
     `residuals` [pair] is kept equal to Y − (1 − w₀) ΘΦ. `dense` [tag] is zero on entry and on
     exit. `pulls` [tag] is scratch space for the rarer tags' terms of each gradient.
     """
-    extra_weight = np.float32(1) - missing_weight
+    extra_weight, last_link = np.float32(1) - missing_weight, at(len(side.link_cells) - 1)
     for row in range(len(side.starts) - 1):
         first, beyond = side.starts[row], side.starts[row + 1]
         for cell in range(first, beyond):
             dense[side.tags[cell]], pulls[side.tags[cell]] = values[cell], 0
         for cell in range(first, beyond):
+            _prefetch_row(gram, side.tags, cell)
             if values[cell] > 0:
                 _add_row(pulls, gram, side.tags[cell], values[cell])
         for cell in range(first, beyond):
             tag, links = side.tags[cell], range(side.link_starts[cell], side.link_starts[cell + 1])
             slope, squares = np.float32(0), np.float32(0)
             for link in links:
+                upcoming = min(link + at(_LINKS_AHEAD), last_link)
+                simd.prefetch(others, side.link_cells[upcoming])
+                simd.prefetch(residuals, side.link_pairs[upcoming])
                 other = others[side.link_cells[link]]
                 slope += other * residuals[side.link_pairs[link]]
                 squares += other * other
@@ -93,6 +101,7 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
         for cell in cells:
             dense[side.tags[cell]] = values[cell]
         for cell in cells:
+            _prefetch_row(gram, side.tags, cell)
             value = values[cell]
             if value > 0:
                 first, beyond = gram.starts[side.tags[cell]], gram.starts[side.tags[cell] + 1]
@@ -105,6 +114,17 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
                         sums[place] += value * dense[place]
         for cell in cells:
             dense[side.tags[cell]] = 0
+
+
+@inlined
+def _prefetch_row(gram: Gram, tags: Indices, cell: np.uint32) -> None:
+    """The start of an upcoming cell's row, and where that of a later one is."""
+    if cell + 2 * _CELLS_AHEAD < len(tags):
+        simd.prefetch(gram.starts, tags[at(cell + 2 * _CELLS_AHEAD)])
+        first = gram.starts[tags[at(cell + _CELLS_AHEAD)]]
+        for line in range(3):
+            simd.prefetch(gram.tags, first + line * _VALUES_A_LINE)
+            simd.prefetch(gram.values, first + line * _VALUES_A_LINE)
 
 
 @inlined
@@ -128,6 +148,6 @@ def _row_times(gram: Gram, tag: np.uint32, dense: Floats) -> np.float32:
     for place in range(0, in_lanes, LANES):
         lanes = lanes + simd.load(values, place) * simd.load(dense, place)
     total = simd.total(lanes)
-    for place in range(in_lanes, len(values)):
+    for place in range(at(in_lanes), at(len(values))):
         total += values[place] * dense[tags[place]]
     return total
