@@ -16,16 +16,8 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from taglore.kernels import simd
+from taglore.kernels import dense, simd
 from taglore.kernels.compiling import inlined, kernel
-from taglore.kernels.dense import (
-    move,
-    other_label,
-    prefetch_groups,
-    summed_weights,
-    tag_prior,
-    weigh,
-)
 from taglore.kernels.simd import LANES, gather, load, splat
 from taglore.kernels.state import (
     PANEL_TAGS,
@@ -42,7 +34,7 @@ from taglore.kernels.state import (
 )
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_WIDEST_PREFETCH = 512  # too little of a wider row is read to be worth it
+_WIDEST_PREFETCH = 256  # of a wider row, only the cells of the tag's labels are prefetched
 _AHEAD, _WORDS_A_LINE = 64, 16  # tokens to prefetch, and four-byte words in a line of the cache
 _SMOOTHING = 65535  # stands for the second part in a list of labels
 # A label's terms are adjacent floats, which leaves the registers free for eight items' rows.
@@ -61,7 +53,7 @@ def resample_sparsely(
     scratch: Scratch,
     smoothed_sizes: Floats,
 ) -> None:
-    """Redraw one block's tokens, for kept panels of one tag each, whose rows follow the borrowed.
+    """Redraw one block's tokens, for the first kept panels, which have one tag each.
 
     `smoothed_sizes` is n[item] + Σα for each of the block's rows.
     """
@@ -78,19 +70,19 @@ def resample_sparsely(
         tag_row = (PANEL_TAGS + panel) * width
         following = panels.bounds[min(panel + 1, len(panels.kept) - 1), block]
         _prefetch_panel(tokens, following, tables.by_tag, tag_row + width, width)
-        eta = tag_prior(tokens, panels.bounds[panel, 0], priors)
+        eta = dense.tag_prior(tokens, panels.bounds[panel, 0], priors)
         n_used = _list_used(tag_row, tables, priors, scratch)
         while batch < end:
             stop = min(batch + streams, end)
             simd.prefetch(tokens.group, batch + _AHEAD)
             simd.prefetch(tokens.label, batch + _AHEAD)
-            total = _weigh_used(tokens, batch, n_used, tables, priors, scratch)
             sizes = gather(smoothed_sizes, simd.row_starts(tokens.group, batch, 1), 0)
-            bound = sizes * splat(eta / (max(smallest, _ZERO) + priors.tag_total))
+            bound = sizes * (eta / (max(smallest, _ZERO) + priors.tag_total))
+            total = _weigh_used(tokens, batch, n_used, tables, priors, scratch)
             target = (total + bound) * simd.uniforms(keys[2], batch)
             drawn = _look_up(target, n_used, scratch)
             if width <= _WIDEST_PREFETCH:
-                prefetch_groups(tokens, batch + LANES, tables.by_group, width)
+                dense.prefetch_groups(tokens, batch + LANES, tables.by_group, width)
 
             # Most tokens keep their label, and cost nothing more.
             moving = simd.differing(drawn, load(tokens.label, batch)) & ((1 << (stop - batch)) - 1)
@@ -104,7 +96,7 @@ def resample_sparsely(
                     new = _draw_smoothed(tokens, token, excess, tables, priors, keys, scratch)
                 used[at(n_used)] = new
                 n_used += tables.by_tag[at(tag_row + new)] == 0
-                move(tokens, token, new, tables, priors)
+                dense.move(tokens, token, new, tables, priors)
                 for label in (old, new):
                     scratch.terms[at(4 * label + _WITH_TAG)] = tables.by_tag[at(tag_row + label)]
                     scratch.terms[at(4 * label + _TOTAL)] = tables.totals[at(label)]
@@ -133,17 +125,21 @@ def _weigh_used(
     tokens: Tokens, batch: int, n_used: int, tables: Tables, priors: Priors, scratch: Scratch
 ) -> Any:
     """Store the first part's running sums, excluding each token itself, and return the totals."""
-    labels = load(tokens.label, batch)
-    groups = simd.row_starts(tokens.group, batch, len(priors.label))
-    terms, total = scratch.terms, splat(0)
-    for position in range(n_used):
+    labels, width = load(tokens.label, batch), len(priors.label)
+    groups = simd.row_starts(tokens.group, batch, width)
+    upcoming = simd.row_starts(tokens.group, batch + LANES, width)
+    terms, total, position = scratch.terms, splat(0), 0
+    while position < n_used:
         k = scratch.used[at(position)]
+        if width > _WIDEST_PREFETCH:
+            simd.prefetch_each(tables.by_group, upcoming, k)
         itself = simd.one_where_equal(labels, splat(terms[at(4 * k + _LABEL)]))
         in_group = gather(tables.by_group, groups, k) - itself + splat(terms[at(4 * k + _PRIOR)])
         with_tag = splat(terms[at(4 * k + _WITH_TAG)]) - itself
         in_all = splat(terms[at(4 * k + _TOTAL)]) - itself + splat(priors.tag_total)
         total = total + in_group * (with_tag / in_all)
         simd.store(scratch.running, position * LANES, total)
+        position = simd.opaque(position + 1)
     return total
 
 
@@ -160,12 +156,12 @@ def _prefetch_panel(tokens: Tokens, first: int, by_tag: Counts, tag_row: int, wi
 @inlined
 def _look_up(target: Any, n_used: int, scratch: Scratch) -> Any:
     """For each token, the first label whose running sum passes its target."""
-    passed, position = splat(0), 0
-    while position < n_used:
-        passed = passed + simd.where_at_most(load(scratch.running, position * LANES), target, 1, 0)
-        position = simd.opaque(position + 1)
-    scratch.used[at(n_used)] = _SMOOTHING
-    return gather(scratch.used, simd.as_integers(passed), 0)
+    drawn, position = splat(_SMOOTHING), n_used
+    while position > 0:
+        position = simd.opaque(position - 1)
+        label = scratch.terms[at(4 * scratch.used[at(position)] + _LABEL)]
+        drawn = simd.where_at_most(load(scratch.running, position * LANES), target, drawn, label)
+    return drawn
 
 
 @inlined
@@ -189,11 +185,13 @@ def _draw_smoothed(
 ) -> Any:
     """Draw from the second part, or from the whole conditional if `excess` overshoots that part."""
     for counts_tag in (False, True):
-        weigh(tokens, token, counts_tag, tables, priors, scratch, 0)
-        others, totals = summed_weights(scratch)
+        dense.weigh(tokens, token, counts_tag, tables, priors, scratch, 0)
+        others, totals = dense.summed_weights(scratch)
         if excess < simd.lane(totals, 0):
             break
     targets, own = totals * simd.uniforms(keys[0], token), np.intp(tokens.label[at(token)])
     if not simd.below(targets, others) & 1:
         return own
-    return other_label(own, len(priors.label), scratch, 0, targets, simd.uniforms(keys[1], token))
+    return dense.other_label(
+        own, len(priors.label), scratch, 0, targets, simd.uniforms(keys[1], token)
+    )

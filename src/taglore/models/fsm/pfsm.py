@@ -107,7 +107,8 @@ class PFSMTraining:
         def trial(priors: Priors) -> FeatureScores:
             problem = Masked.choices(choices, *self._expanded(priors))
             sampler = MaskedSampler(problem, executor, chains=1, seed=self._config.seed)
-            Run().finish(sampler, _TRIAL_SWEEPS, _TRIAL_SWEEPS // 2, tolerance=0)
+            run = Run(measure_every=_TRIAL_SWEEPS)  # nothing reads its trace
+            run.finish(sampler, _TRIAL_SWEEPS, _TRIAL_SWEEPS // 2, tolerance=0)
             return self._scores(sampler, priors)
 
         return trial
