@@ -117,7 +117,7 @@ def fill_gram(side: Side, values: Floats, gram: Gram, dense: Floats) -> None:
 
 
 @inlined
-def _prefetch_row(gram: Gram, tags: Indices, cell: np.uint32) -> None:
+def _prefetch_row(gram: Gram, tags: Indices, cell: int) -> None:
     """The start of an upcoming cell's row, and where that of a later one is."""
     if cell + 2 * _CELLS_AHEAD < len(tags):
         simd.prefetch(gram.starts, tags[at(cell + 2 * _CELLS_AHEAD)])

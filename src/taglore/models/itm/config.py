@@ -110,7 +110,7 @@ class Config:
         # Only a tag with a token for every four cells keeps a table of its own.
         cells = np.prod(widths, dtype=np.float64)
         by_tag = cells * (np.count_nonzero(4 * uses >= cells) + 32) * n_sides
-        shared, own = ((22, 8), (36, 22))[n_sides - 1]
+        shared, own = ((22, 8), (44, 14))[n_sides - 1]
         of_tags = shared * n_tokens + self.chains * (own * n_tokens + 10 * by_group + 4 * by_tag)
         return of_tags + _n_tokens(words) * (22 + 12 * self.chains)
 
