@@ -7,11 +7,15 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined
-from taglore.kernels.simd import LANES, where_at_most
+from taglore.kernels.simd import FLOATS, INTS, LANES, lanes, where_at_most
 
+_MANTISSA_BITS, _BIAS = 23, 127  # of a float32
 _LARGEST_POWER = 80  # of e, so that thousands of them still add up in a float32
 _LN2_HIGH = 355 / 512  # so short that its whole multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
@@ -20,6 +24,28 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 _OF_EXP = tuple(1 / math.factorial(n) for n in range(7, -1, -1))
 _OF_ARTANH = tuple(1 / n for n in range(9, 0, -2))
 _OF_SIN = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(11, 0, -2))
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function_type = ir.FunctionType(FLOATS, [FLOATS])
+        name = f"llvm.sqrt.v{LANES}f32"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function_type, name), args
+        )
+
+    return lanes(lanes), build
+
+
+@intrinsic
+def trunc(_: Any, vector: Any) -> Any:
+    """Round towards zero, below 2**31."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(builder.fptosi(args[0], INTS), FLOATS)
+
+    return lanes(lanes), build
 
 
 @inlined
@@ -41,14 +67,14 @@ def absolute(x: Any) -> Any:
 def exp(x: Any) -> Any:
     """Of `x` clipped to ±80."""
     x = minimum(maximum(x, simd.splat(-_LARGEST_POWER)), simd.splat(_LARGEST_POWER))
-    twos = simd.trunc(x * (1 / math.log(2)) + 128.5) - 128  # the nearest whole number
-    return _polynomial(_OF_EXP, x - twos * _LN2_HIGH - twos * _LN2_LOW) * simd.power_of_two(twos)
+    twos = trunc(x * (1 / math.log(2)) + 128.5) - 128  # the nearest whole number
+    return _polynomial(_OF_EXP, x - twos * _LN2_HIGH - twos * _LN2_LOW) * _power_of_two(twos)
 
 
 @inlined
 def log(x: Any) -> Any:
-    twos = simd.binary_exponent(x * math.sqrt(2))
-    near_one = x * simd.power_of_two(0 - twos)
+    twos = _binary_exponent(x * math.sqrt(2))
+    near_one = x * _power_of_two(0 - twos)
     y = (near_one - 1) / (near_one + 1)
     return twos * math.log(2) + 2 * y * _polynomial(_OF_ARTANH, y * y)
 
@@ -56,7 +82,7 @@ def log(x: Any) -> Any:
 @inlined
 def normals(key: np.uint64, counter: int) -> Any:
     """Standard normal draws by Box and Muller's method, from `2 * LANES` numbers of a stream."""
-    radius = simd.sqrt(-2 * log(1 - simd.uniforms(key, counter)))
+    radius = sqrt(-2 * log(1 - simd.uniforms(key, counter)))
     angle = math.pi * (simd.uniforms(key, counter + LANES) - 0.5)
     return radius * angle * _polynomial(_OF_SIN, angle * angle)
 
@@ -67,3 +93,25 @@ def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
     for coefficient in coefficients[1:]:
         value = value * x + coefficient
     return value
+
+
+@intrinsic
+def _binary_exponent(_: Any, vector: Any) -> Any:
+    """`floor(log2(vector))`, of positive lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(args[0], INTS), INTS(_MANTISSA_BITS))
+        return builder.sitofp(builder.sub(biased, INTS(_BIAS)), FLOATS)
+
+    return lanes(lanes), build
+
+
+@intrinsic
+def _power_of_two(_: Any, exponents: Any) -> Any:
+    """`2 ** exponents`, which are whole, and from -126 to 127."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.add(builder.fptosi(args[0], INTS), INTS(_BIAS))
+        return builder.bitcast(builder.shl(biased, INTS(_MANTISSA_BITS)), FLOATS)
+
+    return lanes(lanes), build

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from taglore.kernels import simd
 from taglore.kernels.compiling import kernel
-from taglore.kernels.elementary import exp, log, normals
+from taglore.kernels.elementary import exp, log, normals, sqrt
 from taglore.kernels.polya_gamma import Queue, polya_gamma
 from taglore.kernels.simd import LANES, aligned_zeros, load, splat, store
 from taglore.kernels.state import Doubles, Floats, Keys, at
@@ -73,7 +72,7 @@ def redraw_logits(
                 store(later, tag * width + user, total)
                 total = total + exp(log_weights(tag, user))
 
-    def prepare(tag: int) -> None:
+    def find_tilts_and_pulls(tag: int) -> None:
         for user in range(0, width, LANES):
             rest = load(earlier, user) + load(later, tag * width + user)
             store(tilts, user, log_weights(tag, user) - log(rest))
@@ -88,7 +87,7 @@ def redraw_logits(
             cell, omega = tag * width + user, load(omegas, user)
             slope = load(by_tag, cell) - load(sizes, user) / 2 - omega * load(tilts, user)
             curvature = precision[at(tag), at(tag)] + omega
-            noise = normals(key, 2 * user) * simd.sqrt(curvature)
+            noise = normals(key, 2 * user) * sqrt(curvature)
             step = (slope - load(pulls, user) + noise) / curvature
             store(offsets, cell, load(offsets, cell) + step)
             store(earlier, user, load(earlier, user) + exp(log_weights(tag, user)))
@@ -98,7 +97,7 @@ def redraw_logits(
         n_users = min(width, len(logits) - first)
         enter(first, n_users)
         for tag in range(n_tags):
-            prepare(tag)
+            find_tilts_and_pulls(tag)
             polya_gamma(sizes, tilts, keys[number, tag, 0], queue, omegas)
             redraw(tag, keys[number, tag, 1])
         for user in range(n_users):

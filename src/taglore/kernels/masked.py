@@ -79,8 +79,10 @@ def sweep(layout: Layout, counts: Counts, scratch: Scratch, key: np.uint64, mixe
 
     Its steps are inner functions, because passing so many arrays around is slow to compile.
     """
-    group_starts, first_slots, n_slots, labels, slot_priors = layout[:5]
-    group_priors, total_priors, token_weights = layout[-3:]
+    group_starts, first_slots, n_slots = layout.group_starts, layout.first_slots, layout.n_slots
+    labels, slot_priors = layout.slot_labels, layout.slot_priors
+    group_priors, total_priors = layout.group_priors, layout.total_priors
+    token_weights = layout.token_weights
     (slots, by_slot, totals), (by_label, used, factors, uniforms, running) = counts, scratch
     shares, correlated, columns, rest_prior = mixes
     is_mixed, rest = len(columns) > 0, len(correlated)
@@ -158,7 +160,7 @@ def sweep(layout: Layout, counts: Counts, scratch: Scratch, key: np.uint64, mixe
                 of_rest = -shares[group, at(rest)] / in_rest
                 own = max(own, own * of_rest)
                 others = weigh_others(first, held, n_others, of_rest, True)
-            else:
+            else:  # a copy of the loop without the test
                 others = weigh_others(first, held, n_others, np.float32(0), False)
             target = uniforms[token - start] * (others + own)
             if target < others:  # most tokens stay, and then the next need not wait for a write

@@ -12,7 +12,7 @@ import numpy as np
 
 from taglore.kernels import simd
 from taglore.kernels.compiling import inlined
-from taglore.kernels.elementary import absolute, exp, maximum, minimum, normals
+from taglore.kernels.elementary import absolute, exp, maximum, minimum, normals, sqrt, trunc
 from taglore.kernels.simd import LANES, load, splat, where_at_most
 from taglore.kernels.state import Floats, Indices, at
 
@@ -40,7 +40,7 @@ def polya_gamma(sizes: Floats, tilts: Floats, key: np.uint64, queue: Queue, sums
     largest, draws, parts, values = queue
     for draw in range(0, len(sizes), LANES):
         size = minimum(0.7 * exp(absolute(load(tilts, draw))), load(sizes, draw))
-        simd.store(largest, draw, simd.trunc(size + 1))
+        simd.store(largest, draw, trunc(size + 1))
         simd.store(sums, draw, splat(0))
     draw = n_queued = counter = 0
     n_taken = np.float32(0)
@@ -77,7 +77,7 @@ def _inverse_gaussian(n: Any, tilt: Any, key: np.uint64, counter: int) -> Any:
     tilt = maximum(tilt, splat(_LEAST_TILT))
     mean, normal = 2 * n / tilt, normals(key, counter)
     half = normal * normal / (n * tilt)
-    ratio = 1 + half + simd.sqrt(half * (half + 2))
+    ratio = 1 + half + sqrt(half * (half + 2))
     uniform = simd.uniforms(key, counter + 2 * LANES)
     return where_at_most(uniform * (1 + ratio), ratio, mean / ratio, mean * ratio)
 

@@ -18,11 +18,10 @@ from numpy.typing import DTypeLike, NDArray
 LANES = 8
 
 _CACHE_LINE = 64
-_MANTISSA_BITS, _BIAS = 23, 127  # of a float32
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT32, LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTS = ir.VectorType(_INT32, LANES)
 
 
 class _LanesType(types.Type):
@@ -30,14 +29,14 @@ class _LanesType(types.Type):
         super().__init__(name="Lanes")
 
 
-_lanes = _LanesType()
+lanes = _LanesType()
 _offsets = types.UniTuple(types.intp, LANES)
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, FLOATS)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, *offsets: Any) -> Any:
@@ -56,19 +55,19 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
     address = _address(context, builder, signature.args[0], *args[:-1])
-    builder.store(args[-1], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+    builder.store(args[-1], builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
     empty = ir.VectorType(scalar.type, LANES)(None)
     first = builder.insert_element(empty, scalar, _INT32(0))
-    return builder.shuffle_vector(first, empty, _INTS(None))
+    return builder.shuffle_vector(first, empty, INTS(None))
 
 
 def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     return [
         value
-        if kind == _lanes
+        if kind == lanes
         else _broadcast(builder, context.cast(builder, value, kind, types.float32))
         for value, kind in zip(args, signature.args, strict=True)
     ]
@@ -78,7 +77,7 @@ def _as_floats(builder: Any, vector: Any, dtype: Any) -> Any:
     if dtype == types.float32:
         return vector
     # Counts stay below 2**31, and a signed conversion is a single instruction.
-    return builder.sitofp(builder.zext(vector, _INTS), _FLOATS)
+    return builder.sitofp(builder.zext(vector, INTS), FLOATS)
 
 
 def _prefetch(builder: Any, address: Any) -> None:
@@ -97,19 +96,19 @@ def splat(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _broadcast(builder, args[0])
 
-    return _lanes(types.float32), build
+    return lanes(types.float32), build
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """`array[offset : offset + LANES]`, from float32 or unsigned counts."""
-    return _lanes(array, types.intp), _load
+    return lanes(array, types.intp), _load
 
 
 @intrinsic
 def load_in_row(_: Any, array: Any, row: Any, offset: Any) -> Any:
     """`load(array, row + offset)`, such that a loop along the row finds its address only once."""
-    return _lanes(array, types.intp, types.intp), _load
+    return lanes(array, types.intp, types.intp), _load
 
 
 @intrinsic
@@ -122,14 +121,14 @@ def row_totals(_: Any, array: Any, offset: Any) -> Any:
         ]
         in_halves = [0, 2, 8, 10, 4, 6, 12, 14]  # which one instruction can shuffle
         for firsts, apart in (in_halves, 1), (in_halves, 1), ([0, 1, 2, 3, 8, 9, 10, 11], 4):
-            masks = _INTS(firsts), _INTS([first + apart for first in firsts])
+            masks = INTS(firsts), INTS([first + apart for first in firsts])
             rows = [
                 builder.fadd(*(builder.shuffle_vector(*pair, mask) for mask in masks))
                 for pair in zip(rows[::2], rows[1::2], strict=True)
             ]
         return rows[0]
 
-    return _lanes(array, types.intp), build
+    return lanes(array, types.intp), build
 
 
 @intrinsic
@@ -150,11 +149,11 @@ def as_integers(_: Any, vector: Any) -> Any:
     """Lanes that hold whole numbers, as a tuple."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        whole = builder.fptosi(args[0], _INTS)
+        whole = builder.fptosi(args[0], INTS)
         values = [builder.extract_element(whole, _INT32(i)) for i in range(LANES)]
         return context.make_tuple(builder, _offsets, [builder.zext(v, _INT64) for v in values])
 
-    return _offsets(_lanes), build
+    return _offsets(lanes), build
 
 
 @intrinsic
@@ -169,13 +168,13 @@ def gather(_: Any, array: Any, offsets: Any, shift: Any) -> Any:
             vector = builder.insert_element(vector, cell, _INT32(i))
         return _as_floats(builder, vector, array.dtype)
 
-    return _lanes(array, _offsets, types.intp), build
+    return lanes(array, _offsets, types.intp), build
 
 
 @intrinsic
 def lane_numbers(_: Any) -> Any:
     """`arange(LANES)`."""
-    return _lanes(), lambda *_: _FLOATS([float(i) for i in range(LANES)])
+    return lanes(), lambda *_: FLOATS([float(i) for i in range(LANES)])
 
 
 @intrinsic
@@ -188,7 +187,7 @@ def uniforms(_: Any, key: Any, counter: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def constant(value: int) -> Any:
-            return _INTS([value] * LANES)
+            return INTS([value] * LANES)
 
         def low_half(value: Any) -> Any:
             return _broadcast(builder, builder.trunc(value, _INT32))
@@ -196,25 +195,25 @@ def uniforms(_: Any, key: Any, counter: Any) -> Any:
         def fold(bits: Any, shift: int) -> Any:
             return builder.xor(bits, builder.lshr(bits, constant(shift)))
 
-        bits = builder.add(low_half(args[1]), _INTS(list(range(LANES))))
+        bits = builder.add(low_half(args[1]), INTS(list(range(LANES))))
         for half in (args[0], builder.lshr(args[0], _INT64(32))):
             bits = builder.mul(fold(builder.xor(bits, low_half(half)), 16), constant(0x85EBCA6B))
             bits = fold(builder.mul(fold(bits, 13), constant(0xC2B2AE35)), 16)
-        top_bits = builder.sitofp(builder.lshr(bits, constant(8)), _FLOATS)
-        return builder.fmul(top_bits, _FLOATS([2.0**-24] * LANES))
+        top_bits = builder.sitofp(builder.lshr(bits, constant(8)), FLOATS)
+        return builder.fmul(top_bits, FLOATS([2.0**-24] * LANES))
 
-    return _lanes(types.uint64, types.intp), build
+    return lanes(types.uint64, types.intp), build
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """`array[offset : offset + LANES] = vector`, for a float32 array."""
-    return types.void(array, types.intp, _lanes), _store
+    return types.void(array, types.intp, lanes), _store
 
 
 @intrinsic
 def store_in_row(_: Any, array: Any, row: Any, offset: Any, vector: Any) -> Any:
-    return types.void(array, types.intp, types.intp, _lanes), _store
+    return types.void(array, types.intp, types.intp, lanes), _store
 
 
 @intrinsic
@@ -260,7 +259,7 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(*args)
 
-    return types.float32(_lanes, types.intp), build
+    return types.float32(lanes, types.intp), build
 
 
 @intrinsic
@@ -270,11 +269,11 @@ def total(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
         for half in (4, 2, 1):
-            swapped = _INTS([i ^ half for i in range(LANES)])
+            swapped = INTS([i ^ half for i in range(LANES)])
             sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, swapped))
         return builder.extract_element(sums, _INT32(0))
 
-    return types.float32(_lanes), build
+    return types.float32(lanes), build
 
 
 @intrinsic
@@ -282,13 +281,13 @@ def cumulative(_: Any, vector: Any) -> Any:
     """`vector.cumsum()`: within pairs, then within fours, and then over all eight."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums, zeros = args[0], _FLOATS([0.0] * LANES)
+        sums, zeros = args[0], FLOATS([0.0] * LANES)
         for size in (1, 2, 4):
-            before = _INTS([i // size * size - 1 if i & size else LANES for i in range(LANES)])
+            before = INTS([i // size * size - 1 if i & size else LANES for i in range(LANES)])
             sums = builder.fadd(sums, builder.shuffle_vector(sums, zeros, before))
         return sums
 
-    return _lanes(_lanes), build
+    return lanes(lanes), build
 
 
 @intrinsic
@@ -299,7 +298,7 @@ def count_at_most(_: Any, vector: Any, limit: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(LANES))
         return builder.ctpop(builder.zext(bits, _INT64))
 
-    return types.intp(_lanes, _lanes), build
+    return types.intp(lanes, lanes), build
 
 
 @intrinsic
@@ -310,7 +309,7 @@ def differing(_: Any, left: Any, right: Any) -> Any:
         differs = builder.fcmp_unordered("!=", *args)
         return builder.zext(builder.bitcast(differs, ir.IntType(LANES)), _INT64)
 
-    return types.intp(_lanes, _lanes), build
+    return types.intp(lanes, lanes), build
 
 
 @intrinsic
@@ -321,7 +320,7 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
         is_below = builder.fcmp_ordered("<", *args)
         return builder.zext(builder.bitcast(is_below, ir.IntType(LANES)), _INT64)
 
-    return types.intp(_lanes, _lanes), build
+    return types.intp(lanes, lanes), build
 
 
 @intrinsic
@@ -332,7 +331,7 @@ def where_at_most(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) ->
         vectors = _vectors(context, builder, signature, args)
         return builder.select(builder.fcmp_ordered("<=", *vectors[:2]), *vectors[2:])
 
-    return _lanes(vector, limit, then, otherwise), build
+    return lanes(vector, limit, then, otherwise), build
 
 
 @intrinsic
@@ -340,53 +339,9 @@ def one_where_equal(_: Any, left: Any, right: Any) -> Any:
     """`where(left == right, 1, 0)`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.uitofp(builder.fcmp_ordered("==", *args), _FLOATS)
+        return builder.uitofp(builder.fcmp_ordered("==", *args), FLOATS)
 
-    return _lanes(_lanes, _lanes), build
-
-
-@intrinsic
-def sqrt(_: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function_type = ir.FunctionType(_FLOATS, [_FLOATS])
-        name = f"llvm.sqrt.v{LANES}f32"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, function_type, name), args
-        )
-
-    return _lanes(_lanes), build
-
-
-@intrinsic
-def trunc(_: Any, vector: Any) -> Any:
-    """Round towards zero, below 2**31."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(builder.fptosi(args[0], _INTS), _FLOATS)
-
-    return _lanes(_lanes), build
-
-
-@intrinsic
-def binary_exponent(_: Any, vector: Any) -> Any:
-    """`floor(log2(vector))`, of positive lanes."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        biased = builder.lshr(builder.bitcast(args[0], _INTS), _INTS(_MANTISSA_BITS))
-        return builder.sitofp(builder.sub(biased, _INTS(_BIAS)), _FLOATS)
-
-    return _lanes(_lanes), build
-
-
-@intrinsic
-def power_of_two(_: Any, exponents: Any) -> Any:
-    """`2 ** exponents`, which are whole, and from -126 to 127."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        biased = builder.add(builder.fptosi(args[0], _INTS), _INTS(_BIAS))
-        return builder.bitcast(builder.shl(biased, _INTS(_MANTISSA_BITS)), _FLOATS)
-
-    return _lanes(_lanes), build
+    return lanes(lanes, lanes), build
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:
@@ -394,7 +349,7 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
 
     @type_callable(python_operator)
     def result_type(_: Any) -> Any:
-        return lambda left, right: _lanes if _lanes in (left, right) else None
+        return lambda left, right: lanes if lanes in (left, right) else None
 
     @lower_builtin(python_operator, _LanesType, _LanesType)
     @lower_builtin(python_operator, _LanesType, types.Number)
