@@ -204,6 +204,8 @@ def _enter(layout: Layout, slots: Indices, by_label: Tallies, used: Indices, gro
         by_label[label] = layout.fixed_counts[cell]
         n_used += 1
     for token in range(layout.group_starts[group], layout.group_starts[following]):
+        if len(layout.slot_labels) > _CACHED_SLOTS and token + 4 * _AHEAD < len(slots):
+            simd.prefetch(layout.slot_labels, slots[at(token + 4 * _AHEAD)])
         label = used[at(n_used)] = layout.slot_labels[slots[token]]
         n_used += by_label[label] == 0
         by_label[label] += 1
