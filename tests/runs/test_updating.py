@@ -104,7 +104,6 @@ def test_tokens_start_with_the_labels_that_they_had(name, demo, alone, monkeypat
     lore = alone(replace(MODELS[name], n_sweeps=40), demo)
     monkeypatch.setattr("taglore.models.itm.shard.resample", lambda *_: Outgoing({}, {}))
     monkeypatch.setattr("taglore.kernels.masked.sweep", lambda *_: None)
-    monkeypatch.setattr("taglore.kernels.masked.sweep_mixed", lambda *_: None)
     monkeypatch.setattr("taglore.models.itm.hdp.GrowingSampler.split_and_merge", lambda *_: None)
     updated = grown(lore).forget(users="driver-1")
     before, after = (one.models[name.lower()].assignments(1) for one in (lore, updated))
