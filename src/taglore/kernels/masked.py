@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
     group_starts: Indices  # into the tokens
     first_slots: Indices  # [token]
-    n_slots: Indices  # [token]
+    n_slots: NDArray[Any]  # [token], in two bytes if they fit
     slot_labels: Indices
     slot_priors: Floats
     fixed_starts: Indices  # [group]

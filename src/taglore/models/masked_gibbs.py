@@ -142,7 +142,7 @@ class Chain:
             used=np.zeros(n_labels + largest + 1, np.uint32),
             factors=np.zeros(n_labels, np.float32),
             uniforms=np.zeros(largest + LANES, np.float32),
-            running=np.zeros(layout.n_slots.max(initial=0), np.float32),
+            running=np.zeros(int(layout.n_slots.max(initial=0)), np.float32),
         )
         self.kept_by_slot = np.zeros(len(fixed), np.int64)
         self.kept_by_group: csr_array | None = None
@@ -191,7 +191,9 @@ def _layout(problem: Masked) -> Layout:
     return Layout(
         np.concatenate([[0], np.cumsum(repeats)])[by_group.indptr].astype(np.uint32),
         priors.indptr[order].astype(np.uint32)[by_group.indices].repeat(repeats),
-        n_slots[order].astype(np.uint32)[by_group.indices].repeat(repeats),
+        n_slots[order]
+        .astype(np.uint16 if n_slots.max() < 2**16 else np.uint32)[by_group.indices]
+        .repeat(repeats),
         priors.indices.astype(np.uint32),
         priors.data.astype(np.float32),
         fixed.indptr.astype(np.uint32),
