@@ -23,7 +23,7 @@ from taglore.signals.signal import Context, Signal
 
 Value = TypeVar("Value")
 
-_TOKENS_IN_ALL_CHAINS = 8_000_000
+_TOKENS_IN_ALL_CHAINS, _MOST_CHAINS = 8_000_000, 8
 _ITM_SWEEPS, _VALIDATION_DRAWS = 200, 5_000_000  # of a chain
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
@@ -172,12 +172,16 @@ def default_model(
 ) -> Model[Any]:
     if kind is ITM:  # For the same time, many short chains rank items better than a few long ones.
         n_tokens = max(int(catalog.data.tokens_by_tagging().sum()), 1)
-        chains = min(max(_TOKENS_IN_ALL_CHAINS // n_tokens, 2), 8) // (2 if to_validate else 1)
+        chains = min(max(_TOKENS_IN_ALL_CHAINS // n_tokens, 2), _MOST_CHAINS)
+        shards = 1 if chains == _MOST_CHAINS else None  # the chains then keep the cores busy
+        chains //= 2 if to_validate else 1
         sweeps = _ITM_SWEEPS
         if to_validate:  # Topics settle soon. Interests do not, but they hardly move the weights.
             sweeps = min(max(_VALIDATION_DRAWS // n_tokens, _FEWEST_SWEEPS), sweeps)
         warm, averaged = min(3 * sweeps // 5, 40), min(2 * sweeps // 7, 40)
-        return ITM(n_sweeps=sweeps, warm_sweeps=warm, average_last=averaged, chains=chains)
+        return ITM(
+            n_sweeps=sweeps, warm_sweeps=warm, average_last=averaged, chains=chains, shards=shards
+        )
     if kind is HybridPLSA:
         return HybridPLSA(n_topics=default_topics(catalog, 48), alpha=0.6, n_sweeps=25, chains=3)
     if kind is PFSM and to_validate:
