@@ -125,22 +125,21 @@ LARGE = {
 @pytest.mark.parametrize("large", LARGE)
 def test_small_questions_are_answered_while_large_ones_run(client, large, monkeypatch):
     question, method, path, content = LARGE[large]
-    lore, n_large = client.app.state.model.site.lore, 8
-    ask, in_thread = getattr(lore, question), api.in_thread
+    ask, in_thread, n_large = getattr(taglore.Lore, question), api.in_thread, 8
     queued, running, released = threading.Semaphore(0), threading.Event(), threading.Event()
 
     def blocked(*given, **options):
-        if options.get("item") != "cars-2" and given != ("cars-2",):
+        if options.get("item") != "cars-2" and given[1:] != ("cars-2",):
             running.set()
             released.wait()
             raise taglore.UnknownNameError("Released.")
         return ask(*given, **options)
 
-    async def counted(*arguments):
+    async def counted(*arguments, **options):
         asyncio.get_running_loop().call_soon(queued.release)  # once the work is in its queue
-        return await in_thread(*arguments)
+        return await in_thread(*arguments, **options)
 
-    monkeypatch.setattr(lore, question, blocked)
+    monkeypatch.setattr(taglore.Lore, question, blocked)
     for module in api, routes:
         monkeypatch.setattr(module, "in_thread", counted)
     with client, ThreadPoolExecutor(n_large + 1) as threads:
