@@ -20,7 +20,7 @@ from taglore.signals.signal import Signal
 
 Vector = tuple[Positions, Scores]  # features in order, and their weights
 
-_FEATURES_SEARCHED, _READ_WHOLE, _POSTINGS_READ, _N_CANDIDATES = 64, 20_000, 8000, 80
+_FEATURES_SEARCHED, _READ_WHOLE, _POSTINGS_READ, _N_CANDIDATES = 64, 20_000, 8000, 120
 _UNSEEN_USERS, _COINCIDENCE = 3, 0.9
 
 
