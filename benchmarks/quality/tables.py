@@ -194,21 +194,33 @@ def exactness():
 
 
 def summary():
-    searches = load("search").where(data="Last.fm", case="own items left out")
+    """Those that people or the future judge, and not a random split."""
+    links, judged, texts = load("linked"), load("judged_tags"), load("site_tags")
+    following, names = load("next_items"), load("vocabulary")
+    by_judge = {
+        "links that people made": (
+            ("related questions", links.where(case="linked"), "nDCG@10"),
+            ("duplicates of a draft", links.where(data="three sites", case="drafts"), "nDCG@10"),
+            ("duplicates of a bare title", links.where(data="travel titles"), "nDCG@10"),
+        ),
+        "what came next": (
+            ("the next films", following.where(data="MovieLens"), "nDCG@10"),
+            ("a shop's next orders", following.where(case="new items"), "nDCG@10"),
+            ("tags for a physics question", texts.where(data="Quantum Computing"), "R-precision"),
+            ("tags for a Japanese note", texts.where(data="Japanese"), "R-precision"),
+        ),
+        "a survey": (("wrong tags", judged.where(case="wrong tags"), "AUC"),),
+        "editors": (
+            ("missing tags", judged.where(case="added by editors"), "recall@3"),
+            ("synonyms", names.where(case="synonyms"), "MRR@10"),
+        ),
+    }
     rows = (
-        (task, _best_peer(results, measure)[1], _ratio(results, DEFAULT, measure))
-        for task, results, measure in (
-            ("related questions", load("linked").where(case="linked"), "nDCG@10"),
-            ("similar artists", load("similar"), "precision@10"),
-            ("search for a user", searches, _WITH),
-            ("recommendations", load("recommend").where(data="Last.fm", case=""), "nDCG@10"),
-            ("the next films", load("next_items").where(data="MovieLens"), "nDCG@10"),
-            ("a shop's next orders", load("next_items").where(case="new items"), "nDCG@10"),
-            ("tags suggested to a user", load("posts").where(data="Last.fm"), "F1@5"),
-            ("finding planted false tags", load("audit"), "true tags in the top five"),
-        )
+        (task, judge, _best_peer(results, measure)[1], _ratio(results, DEFAULT, measure))
+        for judge, tasks in by_judge.items()
+        for task, results, measure in tasks
     )
-    return table(("task", "best tuned peer", "taglore's score against it"), rows)
+    return table(("task", "judged by", "best tuned peer", "taglore's score against it"), rows)
 
 
 def _best_peer(results, measure):

@@ -217,8 +217,17 @@ def summary():
             found += [_least(theirs) / ours] if ours else []
         return f"{min(found):.1f} to {max(found):.1f} times as fast"
 
-    samplers = load("lda_speed")
+    def beside_als(call):
+        results = load("query_speed").where(data="Last.fm", case=call)
+        ours, als = _medians(results, "ms", "taglore", "ALS")
+        return f"{ours:.1f} ms, or {ours / als:.1f} times as long as implicit's ALS"
+
+    samplers, similar, recommend = load("lda_speed"), *map(beside_als, ("similar", "recommend"))
+    fit, *others = _medians(load("fit_speed"), "seconds", "taglore", "ALS", "LDA")
     return (
+        f"- With its reasons, `similar` takes {similar}. `recommend` takes {recommend}.\n"
+        f"- The default `fit` of every job takes {fit:.0f} s, or {fit / sum(others):.1f} times "
+        "as long as one ALS and one LDA together.\n"
         f"- LDA samples {speed_ups(samplers, 'LDA', 'tomotopy', 'MALLET')} "
         "as the faster of tomotopy and MALLET.\n"
         "- The Interest Topic Model (ITM), which draws two variables a token, is "
