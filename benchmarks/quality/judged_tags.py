@@ -39,7 +39,10 @@ def _surveyed(options):
     judged = survey(options).join(uses, "item", how="semi").join(sizes, "tag").sort(CELL)
     applied, absent = judged.join(uses, CELL).sort(CELL), judged.join(uses, CELL, "anti")
     if options.peers:
-        for name, column in ("the tag's uses on the item", "len"), ("its share of them", "share"):
+        for name, column in (
+            ("the tag's uses on the item", "len"),
+            ("the tag's share of the item's uses", "share"),
+        ):
             yield result(name, _auc(applied, applied[column]), case="wrong tags")
         yield result("the tag's popularity", _auc(absent, absent["size"]), case="tags not applied")
     for name, embeddings in FITS.items() if options.default else ():
