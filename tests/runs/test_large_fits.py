@@ -189,8 +189,10 @@ def test_a_worker_loads_the_encoder_or_leaves_the_texts(on_worker, tmp_path, cap
         shutil.rmtree(folder / "onnx")
     if on_worker == "another":
         toy_encoder.write(folder, "pooling_mode_max_tokens")
-    here, encode = [], choice.encoder.encode
-    monkeypatch.setattr(choice.encoder, "encode", lambda t, n: here.append(t) or encode(t, n))
+    here, encode = [], choice.encoder.encode_together
+    monkeypatch.setattr(
+        choice.encoder, "encode_together", lambda t, n: here.extend(t) or encode(t, n)
+    )
     found = encoding.embedded(choice, TEXTS, {}, Runtime(cluster=Pickling()), "texts")
     assert np.array_equal(found, expected)
     n_warnings = caplog.text.count("A worker cannot embed")

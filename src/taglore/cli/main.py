@@ -61,7 +61,8 @@ def run(arguments: Sequence[str]) -> int:
         return _USER_ERROR
     except typer.TyperException as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
-        note(f"taglore: {' '.join(message.split()).rstrip('.')}. See --help.")
+        sentence = " ".join(message.split()).rstrip(".")
+        note(f"taglore: {sentence}{'.' * (not sentence.endswith('?'))} See --help.")
         return _USER_ERROR
     if status == INTERRUPTED:
         note("taglore: interrupted.")

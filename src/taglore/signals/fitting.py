@@ -23,7 +23,7 @@ from taglore.signals.signal import Context, Signal
 
 Value = TypeVar("Value")
 
-_TOKENS_IN_ALL_CHAINS, _MOST_CHAINS = 8_000_000, 8
+_TOKENS_IN_ALL_CHAINS, _MOST_CHAINS, _ONE_SHARD_FROM = 8_000_000, 8, 100_000
 _ITM_SWEEPS, _VALIDATION_DRAWS = 200, 5_000_000  # of a chain
 _CORRELATED_CELLS, _FEWEST_CORRELATED_ITEMS = 150_000, 20
 _ITEM_TAGS = 20
@@ -173,7 +173,8 @@ def default_model(
     if kind is ITM:  # For the same time, many short chains rank items better than a few long ones.
         n_tokens = max(int(catalog.data.tokens_by_tagging().sum()), 1)
         chains = min(max(_TOKENS_IN_ALL_CHAINS // n_tokens, 2), _MOST_CHAINS)
-        shards = 1 if chains == _MOST_CHAINS else None  # the chains then keep the cores busy
+        # One shard is quicker, and so many chains keep the cores busy. Small data gains nothing.
+        shards = 1 if chains == _MOST_CHAINS and n_tokens >= _ONE_SHARD_FROM else None
         chains //= 2 if to_validate else 1
         sweeps = _ITM_SWEEPS
         if to_validate:  # Topics settle soon. Interests do not, but they hardly move the weights.

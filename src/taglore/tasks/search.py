@@ -91,6 +91,12 @@ class Search(Task):
         return weights | {name: w / sum(relevance.values()) for name, w in relevance.items()}
 
     @classmethod
+    def most_trust(cls, context: FitContext) -> float:
+        """Users' posts say little of searches for a catalogue's own tags, such as its genres."""
+        rows = context.catalog.data.taggings
+        return min(2 * rows["user"].count() / len(rows), 1) if "user" in rows and len(rows) else 1
+
+    @classmethod
     def holdouts(cls, splits: Splits) -> Iterator[Holdout]:
         if splits.has_posts:
             train, held_out = splits.pairs("taggings", "search")
