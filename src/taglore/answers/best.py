@@ -91,11 +91,13 @@ def _checks_of(
     catalog: Catalog, scorer: Scorer, request: Request, ranked: Ranked
 ) -> list[tuple[Any, ...]]:
     """A row for each answer. Its number of fans is added to its reasons."""
-    (tag,) = (query := request.query).tags.tolist()
+    (tag,) = request.query.tags.tolist()
     items = catalog.cells_of_tag(tag)[0]
     fans, has_rows = catalog.fans_of(tag), not catalog.data.marginals
     name = catalog.data.tags.listed[tag]
-    by_chain, popularity = scorer.score_chains(query, items), catalog.popularity[items]
+    # A copy, or each query of a batch would keep a score for every item.
+    by_chain = scorer.score_chains(request.query.copy(), items)
+    popularity = catalog.popularity[items]
     steadiness, caution = stability(by_chain, popularity), None
     if not np.ptp(by_chain):  # so it is popularity that orders them
         steadiness, caution = None, "thin"

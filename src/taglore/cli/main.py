@@ -19,7 +19,7 @@ from taglore.cli.terminal import note
 from taglore.errors import DataWarning, TagloreError
 
 _USER_ERROR = 2
-_ALLOCATIONS_A_COLLECTION = 50_000  # at Python's default, collections take a tenth of the start-up
+_ALLOCATIONS_A_COLLECTION = 50_000  # the default would collect again and again during imports
 _DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 

@@ -99,11 +99,16 @@ def top_places(scores: NDArray[Any], n: int) -> Positions:
     return is_taken.nonzero()[0]
 
 
-def highest(scores: NDArray[np.floating], n: int) -> Positions:
-    """The same, of those above 0."""
+def highest_with_ties(scores: NDArray[np.floating], n: int) -> Positions:
+    """In order, where those above 0 are that reach the nth highest."""
     least = nth_highest(scores, n) if n < len(scores) else 0
-    (places,) = (scores >= least if least > 0 else scores > 0).nonzero()
-    return places if len(places) <= n else places[top_places(scores[places], n)]
+    return (scores >= least if least > 0 else scores > 0).nonzero()[0]
+
+
+def highest(scores: NDArray[np.floating], n: int) -> Positions:
+    """The same, but at most n. Ties go to the earlier."""
+    places = highest_with_ties(scores, n)
+    return places[top_places(scores[places], n)] if len(places) > n else places
 
 
 def union(lists: Iterable[NDArray[np.integer]]) -> Positions:

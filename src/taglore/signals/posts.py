@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from taglore.data import matrices
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import TAGGERS, TAGGINGS, Need
-from taglore.data.sparse_rows import nth_highest, rows_of
+from taglore.data.sparse_rows import highest_with_ties, rows_of
 from taglore.models import ITM
 from taglore.ranking.scorer import ALL, Batch, DenseScorer, Query
 from taglore.signals.cooccurrence import Vector
@@ -56,9 +56,7 @@ class ItemTags(_PostSignal):
         if self._keywords and not (is_tagged := chances.any(axis=1, keepdims=True)).all():
             chances = np.where(is_tagged, chances, np.square(self._keywords.score(batch, ALL)))
         for row in chances:
-            (tags,) = (row > 0).nonzero()
-            if len(tags) > _SUBJECT_TAGS:
-                tags = tags[row[tags] >= nth_highest(row[tags], _SUBJECT_TAGS)]
+            tags = highest_with_ties(row, _SUBJECT_TAGS)
             weights = (np.sqrt(row[tags]) * self.catalog.tag_rarity[tags]).astype(np.float32)
             found.append((tags, weights / np.sqrt(np.square(weights).sum())))
         return found

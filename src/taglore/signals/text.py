@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from taglore.answers.suggest import words_of
 from taglore.data import matrices
 from taglore.data.matrices import Scores
-from taglore.data.sparse_rows import nth_highest, rows_of
+from taglore.data.sparse_rows import highest_with_ties, rows_of
 from taglore.models import LabeledLDA
 from taglore.models.labeled_lda.fitted import FittedWords
 from taglore.ranking.scorer import Batch, DenseScorer
@@ -148,8 +148,7 @@ def chances_of(features: csr_array, weights: csr_array) -> Scores:
 
 def nearest_vote(cosines: Scores, marks: csr_array) -> Scores:
     """From [neighbour] and [neighbour, tag], each tag's share of the votes."""
-    least = nth_highest(cosines, _N_VOTERS) if len(cosines) > _N_VOTERS else 0
-    (voters,) = (cosines >= least if least > 0 else cosines > 0).nonzero()
+    voters = highest_with_ties(cosines, _N_VOTERS)
     votes = np.square(cosines[voters])
     return (rows_of(marks, voters).summed(votes) / (votes.sum() + _ABSTAINING)).astype(np.float32)
 
