@@ -65,7 +65,7 @@ def test_right_answers_that_were_not_scored_count_as_missed():
     assert measure("recall@2", np.array([3.0, 2, 1]), np.array([True, False, False]), 4) == 0.25
 
 
-def test_a_lazy_trial_that_falls_behind_is_given_up():
+def test_early_stopping_gives_up_a_trial_that_falls_behind():
     class Settings(NamedTuple):
         size: float
 
@@ -76,7 +76,7 @@ def test_a_lazy_trial_that_falls_behind_is_given_up():
             n_scored[settings.size] += 1
             yield -abs(settings.size - 4)
 
-    assert climb(Settings(1), {"size": 2}, outcomes) == Settings(4)
+    assert climb(Settings(1), {"size": 2}, outcomes, early_stopping=True) == Settings(4)
     assert n_scored == {1: 30, 2: 30, 4: 30, 8: 10}
 
 

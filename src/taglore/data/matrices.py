@@ -179,15 +179,6 @@ def unit_rows(matrix: csr_array) -> csr_array:
     return result
 
 
-def strongest(matrix: csr_array, n: int) -> csr_array:
-    """With only the n highest values of each row, in place."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > n).tolist():
-        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[np.argsort(-values, kind="stable")[n:]] = 0
-    matrix.eliminate_zeros()
-    return matrix
-
-
 def whole_rows(rows: Scores) -> Scores:
     """Dense rows as whole numbers of `WHOLE_LENGTH`, in place."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]

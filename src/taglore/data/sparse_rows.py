@@ -99,6 +99,17 @@ def top_places(scores: NDArray[Any], n: int) -> Positions:
     return is_taken.nonzero()[0]
 
 
+def strongest(matrix: csr_array, n: int) -> csr_array:
+    """With only the n highest values of each row, in place."""
+    for row in np.flatnonzero(np.diff(matrix.indptr) > n).tolist():
+        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
+        kept = values[places := top_places(values, n)]
+        values[:] = 0
+        values[places] = kept
+    matrix.eliminate_zeros()
+    return matrix
+
+
 def highest_with_ties(scores: NDArray[np.floating], n: int) -> Positions:
     """In order, where those above 0 are that reach the nth highest."""
     least = nth_highest(scores, n) if n < len(scores) else 0

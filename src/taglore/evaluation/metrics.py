@@ -123,11 +123,15 @@ def best_cutoff(
 
 
 def climb(
-    usual: Settings, factors: Mapping[str, float], outcomes: Callable[[Settings], Iterable[float]]
+    usual: Settings,
+    factors: Mapping[str, float],
+    outcomes: Callable[[Settings], Iterable[float]],
+    *,
+    early_stopping: bool = False,
 ) -> Settings:
     """Scale each setting in turn by its factor, up or down, for as long as that clearly helps.
 
-    `outcomes` gives the score of each example, always in the same order. If it gives them lazily,
+    `outcomes` gives the score of each example, always in the same order. With `early_stopping`,
     a trial that is behind after a third of them is given up.
     """
     best, to_beat = usual, list(outcomes(usual))
@@ -136,7 +140,8 @@ def climb(
         for step in (factor, 1 / factor):
             for _ in range(_MOST_STEPS):
                 tried = best._replace(**{name: getattr(best, name) * step})
-                scores = _unless_behind(outcomes(tried), to_beat)
+                trial = iter(outcomes(tried))
+                scores = _unless_behind(trial, to_beat) if early_stopping else list(trial)
                 if not (scores and is_clear_gain(scores, to_beat, standard_errors=1)):
                     break
                 best, to_beat = tried, scores
@@ -145,9 +150,7 @@ def climb(
     return best
 
 
-def _unless_behind(scores: Iterable[float], to_beat: list[float]) -> list[float] | None:
-    if not isinstance(scores, Iterator):
-        return list(scores)
+def _unless_behind(scores: Iterator[float], to_beat: list[float]) -> list[float] | None:
     first = list(islice(scores, len(to_beat) // 3))
     return [*first, *scores] if sum(first) >= sum(to_beat[: len(first)]) else None
 

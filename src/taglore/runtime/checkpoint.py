@@ -6,6 +6,7 @@ import os
 import platform
 import secrets
 import shutil
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,6 +41,7 @@ class MemoryStore:
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
         self.n_saved, self.next_due = 0, time.monotonic() + LEAST_INTERVAL
+        self.lock = threading.Lock()  # a save removes unfinished files, so two must not overlap
 
     def get(self, name: str) -> State | None:
         return copy.deepcopy(self._states.get(name))
@@ -203,8 +205,9 @@ class Checkpoint:
     def put(self, state: Callable[[], State]) -> None:
         """Save a state, which supersedes those of the nested slots."""
         if self.store:
-            started = time.monotonic()
-            self.store.put(self.name, state)
+            with self.store.lock:
+                started = time.monotonic()
+                self.store.put(self.name, state)
             now = time.monotonic()
             self.store.next_due = now + max(LEAST_INTERVAL, WORK_PER_SAVE * (now - started))
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -43,6 +43,7 @@ class Runtime:
     checkpoint: Checkpoint = NO_CHECKPOINT
     memory_limit: float | None = None
     memory_checked: bool = True  # False while the peak memory still has to be checked
+    bar: Progress | None = None  # that counts a model's sweeps, in place of one of its own
 
     def __post_init__(self) -> None:
         if self.threads is not None:
@@ -96,7 +97,7 @@ class Runtime:
             checkpoint = Checkpoint(MemoryStore())
 
         def attempt(executor: Executor) -> Result:
-            with progress_bar(label, self.progress) as bar:
+            with nullcontext(self.bar) if self.bar else progress_bar(label, self.progress) as bar:
                 return phases(Attempt(executor, bar, checkpoint))
 
         if self.cluster is None:

@@ -283,7 +283,7 @@ def _tuned(context: FitContext) -> _Settings:
             for one in holdout.scored(blend, 1, 1, ease.candidates)
         )
 
-    return climb(_Settings(), factors, outcomes)
+    return climb(_Settings(), factors, outcomes, early_stopping=True)
 
 
 def _damped(sizes: NDArray[np.number]) -> Scores:

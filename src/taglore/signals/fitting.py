@@ -1,8 +1,8 @@
 """What the signals and tasks of one fit share, and the settings of the models that it trains."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from taglore.models import CPFSM, ITM, PFSM, HybridPLSA, LabeledLDA
 from taglore.models.model import Fitted, Model, fitted, name_of, train, untrained_copy
 from taglore.models.plsa.fitted import default_topics
 from taglore.models.training import WarmStart
+from taglore.runtime.background import Background
 from taglore.runtime.runtime import Runtime
 from taglore.signals.signal import Context, Signal
 
@@ -87,6 +88,7 @@ class FitContext(Context):
         self._tried, self._results = set[type](), dict[Any, Any]()
         self._samples: dict[Unit, FitContext | None] = {}
         self._shared_children: dict[Catalog, FitContext] = {}  # others go when their task is done
+        self._started: dict[type[Model[Any]], Callable[[str], Model[Any]]] = {}
 
     def has_model(self, kind: type[Model[Any]]) -> bool:
         if kind not in self._tried:
@@ -94,6 +96,20 @@ class FitContext(Context):
             with suppress(UnsupportedJobError):
                 self.models[name_of(kind)] = self._trained(kind)
         return super().has_model(kind)
+
+    def start_training(self, kinds: Iterable[type[Model[Any]]], background: Background) -> None:
+        """Each model is the one that would be trained when it is first asked for."""
+        # A context is not thread-safe, so the background has its own.
+        own = FitContext(self.catalog, self.seed, self.runtime, self.config, self.update)
+        own.models, own._tried = dict(self.models), set(self._tried)
+
+        def trained(kind: type[Model[Any]], runtime: Runtime) -> Model[Any]:
+            own.runtime = runtime
+            own._tried.add(kind)
+            return own.models.setdefault(name_of(kind), own._trained(kind))
+
+        for kind in dict.fromkeys(kind for kind in kinds if kind not in self._tried):
+            self._started[kind] = background.submit(partial(trained, kind))
 
     def has_signal(self, kind: type[Signal]) -> bool:
         if kind not in self._tried and kind.id not in self.states:
@@ -147,6 +163,8 @@ class FitContext(Context):
     def _trained(self, kind: type[Model[Any]]) -> Model[Any]:
         to_validate = bool(self.parent or self.origin)
         label = f"{'Validating' if to_validate else 'Training'} {kind.__name__} ({self.purpose})"
+        if kind in self._started:
+            return self._started.pop(kind)(f"{label:38}")
         if self.update and self.update.previous.has_model(kind):
             return self.update.train(name_of(kind), self.catalog, self.runtime, f"{label:38}")
         like: Fitted | None = None  # a model whose priors or words need not be found again

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from taglore.data import matrices
 from taglore.data.matrices import Scores
+from taglore.data.sparse_rows import strongest
 from taglore.runtime.runtime import Runtime
 from taglore.signals.embeddings import beyond_chance
 
@@ -31,7 +32,7 @@ class _Search:
             cosines = csr_array(self.vectors[rows] @ self.champions)
         own = np.repeat(np.arange(cosines.shape[0]) + rows.start, np.diff(cosines.indptr))
         cosines.data[cosines.indices == own] = 0
-        return _strongest(cosines, _N_NEIGHBOURS).copy()  # or the whole block's memory is kept
+        return strongest(cosines, _N_NEIGHBOURS).copy()  # or the whole block's memory is kept
 
 
 def by_features(vectors: csr_array, runtime: Runtime) -> csr_array:
@@ -39,7 +40,7 @@ def by_features(vectors: csr_array, runtime: Runtime) -> csr_array:
     vectors.eliminate_zeros()
     vectors = matrices.narrowed(matrices.unit_rows(vectors))
     # Only a column's strongest items are sought through it, or the work would be quadratic.
-    return _nearest(_Search(vectors, _strongest(vectors.T.tocsr(), _CHAMPIONS)), runtime)
+    return _nearest(_Search(vectors, strongest(vectors.T.tocsr(), _CHAMPIONS)), runtime)
 
 
 def by_meaning(vectors: Scores, runtime: Runtime) -> csr_array:
@@ -54,12 +55,3 @@ def _nearest(search: _Search, runtime: Runtime) -> csr_array:
     size = int(np.clip(_COSINES_AT_ONCE // n_items, *_ROWS_AT_ONCE))
     blocks = [slice(start, start + size) for start in range(0, n_items, size)]
     return csr_array(sparse.vstack(list(runtime.map(search, blocks)), format="csr"))
-
-
-def _strongest(matrix: csr_array, n: int) -> csr_array:
-    """Each row's n highest cells, in place."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > n):
-        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[np.argpartition(values, -n)[:-n]] = 0
-    matrix.eliminate_zeros()
-    return matrix

@@ -10,7 +10,7 @@ from taglore.data import matrices
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, Scores
 from taglore.data.needs import REAL_TIMES
-from taglore.data.sparse_rows import are_in, rows_of
+from taglore.data.sparse_rows import are_in, rows_of, strongest
 from taglore.data.timeline import by_user, faded
 from taglore.ranking.reasons import leading_causes
 from taglore.ranking.scorer import ALL, Candidates, Query, Reason, Reasons
@@ -165,4 +165,4 @@ def _rules(events: pl.DataFrame, catalog: Catalog) -> csr_array:
     damped = matrices.scaled(both_ways, rows=sizes ** -_DAMPING[0], columns=sizes ** -_DAMPING[1])
     most = int(np.clip(_MOST_RULES // shape[0], *_RULES_AN_ITEM))
     # Roots favour what several of a user's events point to.
-    return matrices.strongest(damped, most).sqrt()
+    return strongest(damped, most).sqrt()

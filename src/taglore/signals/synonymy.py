@@ -17,6 +17,7 @@ from taglore.answers.vocabulary import Match
 from taglore.data import matrices, spelling, verdicts
 from taglore.data.catalog import Catalog
 from taglore.data.matrices import Positions, slices
+from taglore.data.sparse_rows import strongest
 from taglore.data.spelling import Name, name_of
 from taglore.ranking.scorer import Reason
 from taglore.signals.tag_meaning import TagMeaning
@@ -225,7 +226,7 @@ class Synonymy:
             lifts = np.log((met.data + 0.5) / (reach[rows] * shares[met.indices] + 0.5))
             lifts[rows == common[met.indices]] = 0
             met.data = (np.sqrt(met.data) * lifts.clip(0)).astype(np.float32)
-            blocks.append(matrices.strongest(met, _CONTEXTS_A_TAG))
+            blocks.append(strongest(met, _CONTEXTS_A_TAG))
         return matrices.unit_rows(csr_array(sparse.vstack(blocks, format="csr")))
 
     @cached_property

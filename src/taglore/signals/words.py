@@ -11,7 +11,7 @@ from taglore.data import matrices, terms
 from taglore.data.lexicon import is_telling
 from taglore.data.matrices import Mask, Positions, Scores
 from taglore.data.needs import TEXTS, TITLES_OR_TEXTS, Need
-from taglore.data.sparse_rows import n_cells, rows_of
+from taglore.data.sparse_rows import n_cells, rows_of, strongest
 from taglore.data.terms import Bag
 from taglore.data.vocabulary import Vocabulary
 from taglore.ranking.reasons import shared_columns
@@ -147,7 +147,7 @@ def own_title_first(
 
 
 def _vectors(counts: csr_array, rarity: np.ndarray) -> csr_array:
-    return matrices.unit_rows(matrices.strongest(matrices.tf_idf(counts, rarity), _TERMS_AN_ITEM))
+    return matrices.unit_rows(strongest(matrices.tf_idf(counts, rarity), _TERMS_AN_ITEM))
 
 
 def _spellings(documents: pl.Series) -> pl.DataFrame:

@@ -24,6 +24,7 @@ from taglore.models.itm.topic_model import TopicModel
 from taglore.models.model import fitted, restored, settings_of, state_of, train, untrained_copy
 from taglore.models.training import COMPILED_CODE_BYTES, LESS_DATA
 from taglore.ranking.scorer import Scorer
+from taglore.runtime.background import Background
 from taglore.runtime.progress import log
 from taglore.runtime.runtime import Runtime
 from taglore.signals.fitting import Config, FitContext, Update, default_model
@@ -190,7 +191,11 @@ class Trained:
         runtime = _reserved(runtime, catalog, names)
         context = FitContext(catalog, history.seed, runtime, history.config, update, earlier)
         _warn_if_tiny(catalog.data)
-        with threadpool_limits(1, "blas"):  # or sums would depend on the number of cores
+        # With more threads, BLAS's sums would depend on the number of cores.
+        with threadpool_limits(1, "blas"), Background(runtime) as background:
+            # On more data the models take most of the time, and have to take turns for memory.
+            if background.is_useful and catalog.data.n_rows <= MOST_ROWS:
+                _start_models(names, context, background)
             states = {name: _fit_task(name, context, (previous or {}).get(name)) for name in names}
         tasks = {name: state for name, state in states.items() if state is not None}
         # A plain context lets go of the validation splits.
@@ -239,6 +244,15 @@ def wanted_tasks(catalog: Catalog, jobs: str | Iterable[str] | None) -> list[str
 
 def _unmet_by_task(catalog: Catalog) -> dict[str, str | None]:
     return {name: needs.first_unmet(task_named(name).needs, catalog) for name in TASKS}
+
+
+def _start_models(names: list[str], context: FitContext, background: Background) -> None:
+    """Train the first task's models, and then the others while the tasks learn their weights."""
+    first, *later = map(task_named, names)
+    context.purpose = first.title.lower()
+    for kind in first.models:
+        context.has_model(kind)
+    context.start_training((kind for task in later for kind in task.models), background)
 
 
 def _fit_task(name: str, context: FitContext, previous: State | None) -> State | None:
