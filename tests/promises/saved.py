@@ -5,10 +5,13 @@
 
 import hashlib
 import json
+import shutil
 import warnings
 from datetime import date
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -20,6 +23,7 @@ from taglore.storage.archive import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "saved"
 LONGEST_LIST = 20
+MINILM = "Xenova/all-MiniLM-L6-v2"
 TEXT = "Roasting beans for espresso on the island of Java"
 VERDICTS = {
     "kind": ["merge", "parent", "ignore", "add", "remove", "merge"],
@@ -88,9 +92,11 @@ def held_by(owner, name):
         return None
 
 
-def _record(lore):
+def _record(lore, *, has_embeddings):
     answers = []
     for question, arguments in QUESTIONS:
+        if has_embeddings and "text" in arguments:  # the tests have no encoder
+            continue
         try:
             answer = getattr(lore, question)(**arguments)
         except taglore.UnsupportedJobError:
@@ -114,10 +120,14 @@ def _learned(model):
 
 
 def _trained():
+    from distributed import Client
+
     demo = taglore.demo_data()
     for name, kind in MODELS.items():
         yield name, kind(chains=2).fit(demo)
-    yield "default", taglore.fit(demo)
+    yield "default", taglore.fit(demo, embeddings=MINILM)
+    yield "documents", MODELS["lda"](tokens="words").fit(demo)
+    fit = partial(taglore.fit, embeddings=None)
     rules = {"ignore_tags": ["wow"], "merge_tags": {"espresso": "coffee"}, "min_tag_count": 3}
     rated = demo.interactions.with_columns(rating=pl.int_range(pl.len()) % 3 + 3)
     tidied = taglore.Folksonomy(demo.taggings, rated, demo.items, **rules, tagger_cap=30)
@@ -125,9 +135,17 @@ def _trained():
     priced = demo.items.with_columns(price=pl.int_range(pl.len()) / 2, added=date(2024, 1, 1))
     times = pl.datetime(2024, 1, 2) + pl.duration(hours=pl.col("item").rank("ordinal"))
     orders = pl.concat([demo.interactions] * 2).with_columns(time=times)
-    yield "timed", taglore.fit(taglore.Folksonomy(demo.taggings, orders, priced), "recommend")
-    yield "updated", taglore.fit(tidied).forget(users="driver-2").update(added, mode="add")
-    yield "decided", taglore.fit(demo, ["tidy", "audit"]).decide(VERDICTS)
+    yield "timed", fit(taglore.Folksonomy(demo.taggings, orders, priced), "recommend")
+    yield "updated", fit(tidied).forget(users="driver-2").update(added, mode="add")
+    yield "decided", fit(demo, ["tidy", "audit"]).decide(VERDICTS)
+    with TemporaryDirectory() as scratch:
+        journal = shutil.copy(FOLDER / "journal-1.db", scratch)
+        described = priced.with_columns(brand=pl.lit("b"))
+        shop = fit(taglore.Folksonomy(demo.taggings, rated, described), "recommend")
+        yield "journalled", shop.update(journal=journal)
+        demo.taggings.write_parquet(rows := Path(scratch, "rows.parquet"))
+        with Client(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster:
+            yield "scanned", MODELS["itm"](chains=2).fit(taglore.scan(rows), cluster=cluster)
 
 
 if __name__ == "__main__":
@@ -138,4 +156,5 @@ if __name__ == "__main__":
         if name in ("decided", "hdpitm"):
             trained.save(folder / f"{name}-without-rows.lore", rows=False)
     for path in folder.glob("*.lore"):
-        path.with_suffix(".json").write_text(json.dumps(_record(taglore.load(path))) + "\n")
+        record = _record(taglore.load(path), has_embeddings=path.stem == "default")
+        path.with_suffix(".json").write_text(json.dumps(record) + "\n")

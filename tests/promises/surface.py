@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 
 import taglore
 from taglore.cli.commands import app_for
-from taglore.web import api, routes
+from taglore.web import api, events, review, routes, signing_in
 
 
 def lines():
@@ -55,6 +55,8 @@ def _members(name, kind):
         if not member.startswith("_"):
             value = getattr(kind, member, None)
             yield f"{name}.{member}{_signature(value) if inspect.isfunction(value) else ''}"
+            if kind is taglore.Lore and (columns := getattr(value, "columns", None)):
+                yield f"{name}.{member} gives {' '.join(columns)}"
 
 
 def _signature(function):
@@ -88,13 +90,21 @@ def _flag(option):
 
 
 def _http():
-    schema = get_openapi(title="-", version="-", routes=[*api.router.routes, *routes.router.routes])
+    routers = api.router, events.router, review.api, review.pages, routes.router, signing_in.router
+    schema = get_openapi(title="-", version="-", routes=[r for one in routers for r in one.routes])
+
+    def fields_of(reference, prefix=""):
+        model = schema["components"]["schemas"][reference.rpartition("/")[2]]
+        for name, field in model["properties"].items():
+            yield prefix + name
+            if of_rows := field.get("items", {}).get("$ref"):
+                yield from fields_of(of_rows, f"{name}[].")
+
     for path, methods in sorted(schema["paths"].items()):
         for method, operation in methods.items():
             names = [parameter["name"] for parameter in operation.get("parameters", [])]
             if body := operation.get("requestBody"):
-                model = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
-                names += schema["components"]["schemas"][model]["properties"]
+                names += fields_of(body["content"]["application/json"]["schema"]["$ref"])
             yield f"{method.upper()} {path} {' '.join(names)}".rstrip()
 
 

@@ -1,5 +1,7 @@
 """What any release wrote opens whole, and answers as it did."""
 
+import shutil
+
 import pytest
 from promises import saved
 
@@ -8,7 +10,7 @@ from taglore.models import MODELS
 from taglore.storage.archive import FORMAT_VERSION
 
 FILES = sorted(saved.FOLDER.glob("*/*.lore"))
-WITHOUT_ROWS = "decided-without-rows", "hdpitm-without-rows"
+WITHOUT_ROWS = "decided-without-rows", "hdpitm-without-rows", "scanned"
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
 
@@ -44,7 +46,15 @@ def assert_whole(lore, path):
 
 def test_there_is_a_file_of_each_kind_in_the_present_format():
     present = {path.stem for path in FILES if path.parent.name == f"version-{FORMAT_VERSION}"}
-    assert present == {*MODELS, "default", "timed", "updated", "decided", *WITHOUT_ROWS}
+    others = "default", "documents", "timed", "updated", "decided", "journalled"
+    assert present == {*MODELS, *others, *WITHOUT_ROWS}
+
+
+def test_a_model_knows_the_events_that_it_holds(tmp_path):
+    journal = shutil.copy(saved.FOLDER / "journal-1.db", tmp_path)
+    lore = taglore.load(saved.FOLDER / "version-2" / "journalled.lore")
+    again = lore.update(journal=journal).data.interactions
+    assert again.filter(user="zoë")["count"].to_list() == [2]
 
 
 @each_file

@@ -4,10 +4,13 @@ import inspect
 from pathlib import Path
 
 import pytest
+from fastapi import FastAPI
 from promises import surface
 
 import taglore
+from taglore.web.access import Access
 from taglore.web.api import QUESTIONS
+from taglore.web.app import create_app
 
 LINES = surface.lines()
 ASKED = sorted({name for name in vars(taglore.Lore) if name[0] != "_"} - {"data", "models", "save"})
@@ -20,8 +23,16 @@ COMMANDS = {"decide": "review"}  # which also writes the sheet
 
 
 def test_the_surface_is_the_pinned_one():
-    """A line may be added, or gain an optional argument. Any other change breaks a program."""
+    """A line may be added, or gain an optional argument or a column. No other change is safe."""
     assert Path(__file__).with_name("surface.txt").read_text().splitlines() == LINES
+
+
+def test_every_route_of_the_server_is_pinned(demo_file, monkeypatch):
+    routes = []
+    monkeypatch.setattr(FastAPI, "include_router", lambda _, one, **__: routes.extend(one.routes))
+    create_app(demo_file, Access()).state.model.close()
+    served = {(verb, route.path) for route in routes for verb in route.methods - {"HEAD"}}
+    assert served == {tuple(line.split()[:2]) for line in LINES if line.startswith(("GET", "POST"))}
 
 
 def test_http_has_each_question_with_the_arguments_of_python():
