@@ -28,7 +28,7 @@ NUMBER = r"(?<![\w.-])-?\d+(?:\.\d+)?"
 
 
 def needs_real_data(text):
-    return "$ taglore fit hetrec" in text
+    return "$ taglore fit stackexchange" in text
 
 
 def run_page(page, cli, *, client=None, only=None, refresh=False):

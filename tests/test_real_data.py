@@ -50,10 +50,17 @@ def test_one_persons_references_give_useful_answers(real_data):
 
 @pytest.mark.docs
 @pytest.mark.slow
-def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, run_page):
-    Path(LASTFM).symlink_to(real_data / LASTFM)
+def test_the_examples_on_real_data_run(real_data, run_page):
+    Path(site := "stackexchange-quantumcomputing").symlink_to(real_data / site)
     for page in examples.PAGES:
         run_page(page, only=examples.needs_real_data)
+    assert Path("site.lore").exists()
+
+
+@pytest.mark.slow
+def test_last_fm_gets_the_answers_that_a_listener_expects(real_data, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "Read 186,479 taggings" in cli("fit", real_data / LASTFM, "-o", "fm.lore").err
     rows = json.loads(cli("similar", "fm.lore", "Radiohead", "--format", "json").out)
     assert {"Muse", "Coldplay", "Placebo", "Blur"} <= {row["title"] for row in rows}
     assert all(row["because"][0]["kind"] == "tag" for row in rows)

@@ -197,30 +197,40 @@ def summary():
     """Those that people or the future judge, and not a random split."""
     links, judged, texts = load("linked"), load("judged_tags"), load("site_tags")
     following, names = load("next_items"), load("vocabulary")
+    drafts, titles = (links.where(data=d, case="drafts") for d in ("three sites", "travel titles"))
+    quantum, japanese = (texts.where(data=data) for data in ("Quantum Computing", "Japanese"))
     by_judge = {
         "links that people made": (
-            ("related questions", links.where(case="linked"), "nDCG@10"),
-            ("duplicates of a draft", links.where(data="three sites", case="drafts"), "nDCG@10"),
-            ("duplicates of a bare title", links.where(data="travel titles"), "nDCG@10"),
+            ("related questions", links.where(case="linked"), "nDCG@10", 1.05),
+            ("duplicates of a draft", drafts, "nDCG@10", 1.02),
+            ("duplicates of a bare title", titles, "nDCG@10", 1),
         ),
         "what came next": (
-            ("the next films", following.where(data="MovieLens"), "nDCG@10"),
-            ("a shop's next orders", following.where(case="new items"), "nDCG@10"),
-            ("tags for a physics question", texts.where(data="Quantum Computing"), "R-precision"),
-            ("tags for a Japanese note", texts.where(data="Japanese"), "R-precision"),
+            ("the next films", following.where(data="MovieLens"), "nDCG@10", 1.1),
+            ("a shop's next new items", following.where(case="new items"), "nDCG@10", 1.35),
+            ("the same with repeats", following.where(case="with repeats"), "nDCG@10", 1.1),
+            ("tags for a physics question", quantum, "R-precision", 1.05),
+            ("tags for a Japanese note", japanese, "R-precision", 1.02),
         ),
-        "a survey": (("wrong tags", judged.where(case="wrong tags"), "AUC"),),
+        "a survey": (("wrong tags", judged.where(case="wrong tags"), "AUC", 1.05),),
         "editors": (
-            ("missing tags", judged.where(case="added by editors"), "recall@3"),
-            ("synonyms", names.where(case="synonyms"), "MRR@10"),
+            ("missing tags", judged.where(case="added by editors"), "recall@3", 1.15),
+            ("synonyms", names.where(case="synonyms"), "MRR@10", 1.05),
+            ("broader tags", names.where(case="broader"), "MRR@10", 1.1),
         ),
     }
-    rows = (
-        (task, judge, _best_peer(results, measure)[1], _ratio(results, DEFAULT, measure))
-        for judge, tasks in by_judge.items()
-        for task, results, measure in tasks
+
+    def row(judge, task, results, measure, aim):
+        score, (best, peer) = (
+            results.where(method=DEFAULT).mean(measure),
+            _best_peer(results, measure),
+        )
+        return task, judge, peer, ratio(score, best, ".2f", least=aim), f"{aim:.2f}×"
+
+    rows = (row(judge, *task) for judge, tasks in by_judge.items() for task in tasks)
+    return table(
+        ("task", "judged by", "best tuned peer", "taglore's score over the peer's", "aim"), rows
     )
-    return table(("task", "judged by", "best tuned peer", "taglore's score against it"), rows)
 
 
 def _best_peer(results, measure):

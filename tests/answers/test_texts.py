@@ -129,6 +129,7 @@ def test_reasons_are_words_that_a_visitor_would_recognise(untagged):
     assert labels(untagged.similar("shelf", among=["wine", "cork"])) == {"beer"}
     assert labels(untagged.similar("cafe", among="creme")) == {"crème"}
     assert labels(untagged.search(text="the shlef lif")) == {"shelf", "life"}
+    assert labels(untagged.similar(text="gardening", among="hops")) == {"garden"}
 
 
 def test_a_tag_that_most_items_have_is_a_reason_only_for_want_of_another():

@@ -253,8 +253,10 @@ def other_tag_lines(column: str, answer: DataFrame) -> Iterator[str]:
 
 def missing_lines(answer: DataFrame) -> Iterator[str]:
     if not (rows := answer.to_dicts()):
-        return iter(["No absent tag is sure enough."])
-    return ranked_table(rows, item_columns(rows) | TAG | SCORE | _BECAUSE)
+        yield "No absent tag is sure enough."
+        return
+    yield "The tags that items most surely lack"
+    yield from ranked_table(rows, item_columns(rows) | TAG | SCORE | _BECAUSE)
 
 
 def proposal_lines(saying: Callable[[Row], str], answer: DataFrame) -> Iterator[str]:

@@ -88,6 +88,11 @@ def stems(word: str) -> list[str]:
     return [word, f"{word[:_PREFIX]}*"]
 
 
+def prefixes(words: pl.Series) -> pl.Series:
+    """The second of each one's `stems`."""
+    return words.str.slice(0, _PREFIX) + "*"
+
+
 def ngrams(word: str) -> list[str]:
     """Letter n-grams, with a space for each end of the word, and Han characters."""
     padded = f" {word} "

@@ -77,7 +77,11 @@ class WordCosine(SparseSimilarity):
         else:
             np.put(profile, *self._vector(terms.as_string(query.text)))
         words, is_shown = self._shown
-        shared = shared_columns(self.rows, profile * is_shown, answers)
+        shared = list(shared_columns(self.rows, profile * is_shown, answers))
+        if query.text is not None and not all(shared):  # "teleportation" for "teleport"
+            by_prefix = np.append(profile, 0)[self._prefixes] * is_shown
+            inflected = shared_columns(self.rows, by_prefix, answers, 1)
+            shared = [own or other for own, other in zip(shared, inflected, strict=True)]
         return [[Reason("word", None, words[code]) for code in codes] for codes in shared]
 
     @staticmethod
@@ -103,6 +107,14 @@ class WordCosine(SparseSimilarity):
         return Vocabulary(self.state["words"]["name"])
 
     @cached_property
+    def _prefixes(self) -> Positions:
+        """Each word's, or -1 where it has none that few items share."""
+        names = self.state["words"]["name"]
+        (codes,) = self._is_rare.nonzero()
+        found = terms.prefixes(names).replace_strict(names.gather(codes), codes, default=-1)
+        return found.to_numpy()
+
+    @cached_property
     def _sizes(self) -> Positions:
         return self.state["words"]["n_items"].to_numpy()
 
@@ -111,9 +123,12 @@ class WordCosine(SparseSimilarity):
         """Each term's spelling, and whether it is fit to be a reason."""
         words = self.state["words"]
         shown = words.get_column("spelling", default=words["name"])  # format 1 has whole words
+        return shown, is_telling(shown).to_numpy() & self._is_rare
+
+    @cached_property
+    def _is_rare(self) -> Mask:
         sizes = np.diff(self.postings.indptr)
-        is_rare = sizes <= max(_COMMON_SHARE * self.rows.shape[0], _FEW_ITEMS)
-        return shown, is_telling(shown).to_numpy() & is_rare
+        return sizes <= max(_COMMON_SHARE * self.rows.shape[0], _FEW_ITEMS)
 
 
 class TitleCosine(WordCosine):
