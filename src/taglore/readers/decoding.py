@@ -42,4 +42,4 @@ def _check_is_western(text: str, source: str) -> None:
     runs = re.findall("[^\0-\x7f]+", text)
     garbled = sum(len(run) for run in runs if len(run) > 2 or re.match("[ÂÃ].", run))
     if 2 * garbled > sum(map(len, runs)) > 2:
-        raise DataError(f"{source} is neither UTF-8 nor Windows-1252. {_HINT}")
+        raise DataError(f"{source} is neither UTF-8 nor Windows-1252, or mixes them. {_HINT}")
