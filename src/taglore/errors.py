@@ -42,7 +42,7 @@ class NotFittedError(TagloreError, AttributeError, ValueError):
 
 
 def missing_extra(wanted: str, extra: str) -> SettingError:
-    return SettingError(f"{wanted} needs the extra taglore[{extra}]. Install taglore with it.")
+    return SettingError(f'{wanted} needs an extra: pip install "taglore[{extra}]"')
 
 
 class DataWarning(UserWarning):

@@ -169,6 +169,13 @@ def test_auto_goes_on_without_a_model_but_a_named_one_must_work(caplog, monkeypa
 
 
 @pytest.mark.usefixtures("note_on_embeddings")
+@pytest.mark.parametrize("has_texts", [True, False])
+def test_the_lack_of_a_model_is_noted_once(caplog, has_texts):
+    taglore.fit(collection() if has_texts else taglore.Folksonomy(TAGS), ["similar", "tidy"])
+    assert caplog.text.count("Going on without embeddings") == 1
+
+
+@pytest.mark.usefixtures("note_on_embeddings")
 def test_auto_shortens_many_texts_and_then_gives_up(folder, monkeypatch, caplog):
     monkeypatch.setattr(encoding, "ENGLISH", str(folder))
     monkeypatch.setattr(encoding, "_AUTO_TOKENS", 10_000)

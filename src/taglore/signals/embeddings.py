@@ -26,7 +26,7 @@ from taglore.signals.text import nearest_vote
 _N_CANDIDATES = 100
 _UNSEEN_ROWS = 10  # so that the mean of a few texts is not taken for what all texts share
 _UNRELATED = 0.15  # the cosine up to which two texts are no more alike than by chance
-_ALIKE = 0.2  # the score from which meaning is given as a reason
+_ALIKE, _ALIKE_TO_A_TEXT = 0.2, 0.05  # the scores from which meaning is given as a reason
 _KEPT_TEXTS = 2048  # more than a batch, whose signals each ask for its vectors
 _BEST_NAME = 0.5  # a name is seldom more like a whole text than this
 _RIDGE = 1.0
@@ -127,7 +127,8 @@ class Embeddings(ItemSimilarity):
         return beyond_chance(matrices.cosines(self._of_text(text), self.items[candidates]))
 
     def reasons(self, query: Query, answers: Positions) -> Reasons:
-        are_alike = self.score(Batch([query]), answers)[0] >= _ALIKE
+        least = _ALIKE if query.text is None else _ALIKE_TO_A_TEXT  # a few words score low
+        are_alike = self.score(Batch([query]), answers)[0] >= least
         return [[Reason("meaning", None, "similar in meaning")] * one for one in are_alike.tolist()]
 
     @cached_property

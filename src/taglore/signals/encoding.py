@@ -68,7 +68,7 @@ def chosen(setting: str, texts: Sequence[str]) -> Choice | None:
     return None
 
 
-def for_names(setting: str, *, required: bool) -> Choice | None:
+def for_names(setting: str, *, required: bool, quiet: bool) -> Choice | None:
     """For tags alone. Their names are too short to show a language, so "auto" takes English."""
     try:
         encoder = Encoder(ENGLISH if setting == "auto" else setting)
@@ -76,7 +76,8 @@ def for_names(setting: str, *, required: bool) -> Choice | None:
     except (DataError, SettingError) as error:
         if required and setting != "auto":
             raise
-        log.warning("Going on without embeddings. %s", error)
+        if not quiet:
+            log.warning("Going on without embeddings. %s", error)
         return None
 
 

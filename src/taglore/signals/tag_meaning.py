@@ -6,7 +6,7 @@ import numpy as np
 
 from taglore.data import matrices, terms
 from taglore.data.matrices import Positions, Scores
-from taglore.data.needs import TAGGINGS
+from taglore.data.needs import TAGGINGS, TEXTS
 from taglore.ranking.scorer import Batch, DenseScorer
 from taglore.signals import encoding
 from taglore.signals.embeddings import Embeddings, centred, mean_of
@@ -38,7 +38,8 @@ class TagMeaning(Signal, DenseScorer):
         phrases = [terms.phrase_of(name) for name in catalog.data.tags.names.gather(tags)]
         known = before.by_phrase() if before else {}
         is_needed = set(phrases) - known.keys()
-        if is_needed and (choice := encoding.for_names(source, required=not before)):
+        quiet = not before and bool(TEXTS.is_met(catalog))  # their fit has noted a missing encoder
+        if is_needed and (choice := encoding.for_names(source, required=not before, quiet=quiet)):
             source = choice.encoder.source
             vectors = encoding.embedded(choice, phrases, known, context.runtime, "tags")
         elif before:  # new tags wait for an update that has the encoder
