@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 import threading
 from contextlib import redirect_stderr
 
@@ -30,6 +32,30 @@ def test_the_model_is_the_same_as_without_it(demo, tmp_path, monkeypatch):
     taglore.fit(demo).save(tmp_path / "all.lore")
     assert in_background == ["HybridPLSA", "PFSM", "CPFSM", "LabeledLDA"]
     assert (tmp_path / "all.lore").read_bytes() == (tmp_path / "limited.lore").read_bytes()
+
+
+def test_a_fit_holds_every_blas_to_one_thread_and_then_restores_it():
+    """In a new process, since the limit reaches only the libraries that are already loaded."""
+    program = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "2"
+import taglore, threadpoolctl
+from taglore.tasks import trained
+
+def threads():
+    libraries = threadpoolctl.threadpool_info()
+    return {one["num_threads"] for one in libraries if one["user_api"] == "blas"}
+
+def noted(*arguments, fit=trained._fit_task):
+    state = fit(*arguments)
+    during.update(threads())
+    return state
+
+before, during, trained._fit_task = threads(), set(), noted
+taglore.fit(taglore.demo_data(), jobs=["similar"], embeddings=None)
+assert (during, threads()) == ({1}, before), (during, threads())
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_an_interrupt_stops_the_work_at_its_next_sweep():

@@ -188,6 +188,8 @@ class Trained:
         update: Update | None = None,
         previous: dict[str, State] | None = None,
     ) -> "Trained":
+        import scipy.linalg  # noqa: F401  (loads SciPy's BLAS for the limit to reach)
+
         runtime = _reserved(runtime, catalog, names)
         context = FitContext(catalog, history.seed, runtime, history.config, update, earlier)
         _warn_if_tiny(catalog.data)
