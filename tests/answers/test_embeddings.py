@@ -11,6 +11,7 @@ import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import polars as pl
 import pytest
 import toy_encoder
@@ -73,6 +74,21 @@ def test_a_model_that_has_read_texts_can_go_to_another_process(folder):
     copy = pickle.loads(pickle.dumps(lore))
     assert_frame_equal(copy.similar(text=text), answers[0])
     assert_frame_equal(copy.search(text=text), answers[1])
+
+
+def test_texts_that_the_encoder_cannot_read_get_the_tags_that_they_would_without_it(folder):
+    random = np.random.default_rng(0)
+    tags = random.integers(6, size=600)
+    codes = np.where(random.random((600, 12)) < 0.2, tags[:, None] + 1, 0) * 100
+    texts = (codes + random.integers(20, size=codes.shape)).astype(str).tolist()
+    taggings = {"item": range(500), "tag": [f"t{tag}" for tag in tags[:500]]}
+    data = collection(dict(enumerate(texts[:500])), taggings)
+    with_it, without = (
+        taglore.fit(data, "suggest", embeddings=setting).suggest(text=texts[500:], n=None)
+        for setting in (folder, None)
+    )
+    assert len(without) > 50
+    assert_frame_equal(with_it["query", "tag"], without["query", "tag"])
 
 
 def test_a_tag_is_suggested_and_audited_by_its_name(folder):

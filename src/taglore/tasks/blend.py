@@ -63,6 +63,14 @@ class _Pool(NamedTuple):
     signals: Scores  # and then their transforms
     relevant: Mask
     stands_for: NDArray[np.int64]  # how many candidates
+    abstains: Mask | None
+
+    def scores(self, weights: NDArray[np.float64]) -> Scores:
+        """As a question's are, where the other signals share the weight of those that abstain."""
+        present = weights
+        if self.abstains is not None:
+            present = weights * ~np.resize(self.abstains, len(weights))
+        return _blended(present * (weights.sum() / (present.sum() or 1)), self.signals)
 
 
 class Features(NamedTuple):
@@ -75,6 +83,7 @@ class Features(NamedTuple):
     pool_size: int = 100
     transform: Transform | None = None
     n_relevant: int = 0  # where some right answers are not among the candidates
+    abstains: Mask | None = None  # for each signal, where a threshold is to be learned
 
     def with_transforms(self, signals: Scores) -> Scores:
         return np.vstack([signals, self.transform(signals)]) if self.transform else signals
@@ -93,7 +102,7 @@ class Features(NamedTuple):
         step = len(others) // _SAMPLED_OTHERS + 1
         kept = np.concatenate([np.flatnonzero(matters), others[::step]])
         signals = self.with_transforms(self.signals[:, kept])
-        return _Pool(signals, self.relevant[kept], np.where(matters[kept], 1, step))
+        return _Pool(signals, self.relevant[kept], np.where(matters[kept], 1, step), self.abstains)
 
 
 class Blend(NamedTuple):
@@ -166,7 +175,7 @@ class Blend(NamedTuple):
             weights = trust * _weights(pools, prior, metric) + (1 - trust) * weights
         threshold = self.threshold
         if threshold is not None and can_learn:
-            blended = _blended(weights, np.hstack([pool.signals for pool in wide_pools]))
+            blended = np.concatenate([pool.scores(weights) for pool in wide_pools])
             relevant = np.hstack([pool.relevant for pool in wide_pools])
             threshold = best_cutoff(blended, relevant, n_relevant)
         own = of_learned if trust > 0.5 else of_prior

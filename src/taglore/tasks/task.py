@@ -236,13 +236,18 @@ class Task(Scorer):
             popular = by_popularity[: len(query.seen) + _LONGEST_LIST]
             return None if pool is None else union([pool, popular])
 
+        def abstaining(query: Query) -> Mask:
+            signals = map(self.signals.get, prior.weights)
+            return np.array([one is not None and one.abstains(query) for one in signals])
+
         for one in holdout.scored(features, self.batch_size, threads, pool_of):
             baseline = holdout.sign * holdout.popularity[one.candidates]
             n_right = np.count_nonzero(one.relevant)
             if self.is_learned_on_candidates:
                 n_right = np.count_nonzero(~are_in(one.example.relevant, one.example.query.seen))
             how = self.is_logarithmic, self.pool_size, self.transform, int(n_right)
-            yield Features(one.scores, baseline, one.relevant, *how)
+            abstains = None if prior.threshold is None else abstaining(one.example.query)
+            yield Features(one.scores, baseline, one.relevant, *how, abstains)
 
     def _weighted(self, query: Query) -> list[Signal]:
         (weights,) = self.weights(Batch([query]))
