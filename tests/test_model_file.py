@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import toy_encoder
 from polars.testing import assert_frame_equal
 from promises import saved
 
@@ -135,7 +136,7 @@ def test_the_order_of_the_manifests_keys_does_not_matter(path, tmp_path):
     assert_same_answers(taglore.load(reordered), taglore.load(path))
 
 
-def test_what_is_stored_has_the_keys_of_the_present_formats_saved_file(demo_file):
+def test_what_is_stored_has_the_keys_of_the_present_formats_saved_file(demo, tmp_path):
     """So renaming a field, a signal's id or an index is seen to be a change of format."""
 
     def keys(path):
@@ -145,7 +146,8 @@ def test_what_is_stored_has_the_keys_of_the_present_formats_saved_file(demo_file
 
         return paths(json.loads(zipfile.ZipFile(path).read("taglore.json")), "")
 
-    assert keys(demo_file) == keys(saved.FOLDER / f"version-{archive.FORMAT_VERSION}/default.lore")
+    taglore.fit(demo, embeddings=toy_encoder.write(tmp_path)).save(path := tmp_path / "demo.lore")
+    assert keys(path) == keys(saved.FOLDER / f"version-{archive.FORMAT_VERSION}/default.lore")
 
 
 def test_mapped_arrays_are_aligned_views_of_the_file_and_answer_alike(demo_file, demo_lore):
