@@ -16,7 +16,8 @@ from taglore.kernels.simd import LANES, load, load_in_row, splat
 from taglore.kernels.state import Counts, Keys, Panels, Priors, Scratch, Tables, Tokens, at
 
 _ONE = np.float32(1)
-_CELLS_A_LINE = 32  # of the cache
+_CELLS_A_LINE, _WORDS_A_LINE = 32, 16  # of two and of four bytes, in a line of the cache
+AHEAD = 64  # tokens to prefetch
 _IDENTITY = np.eye(LANES, dtype=np.float32).ravel()
 
 
@@ -35,6 +36,7 @@ def resample_densely(
     width = len(priors.label)
     for panel in range(len(panels.kept)):
         batch, end = panels.bounds[panel, block], panels.bounds[panel, block + 1]
+        prefetch_next_panel(tokens, panels, panel, block)
         borrows = batch < end and not panels.kept[panel]
         if borrows:
             tally_panel(tokens, panels, panel, tables.by_tag, width)
@@ -42,6 +44,8 @@ def resample_densely(
             size = min(streams, end - batch)
             prefetch_groups(tokens, batch + LANES, tables.by_group, width)
             for stream in range(size):
+                upcoming = rows_of(tokens, at(batch + stream + LANES), width)[1]
+                prefetch_tag(tables.by_tag, upcoming, width)
                 weigh(tokens, batch + stream, True, tables, priors, scratch, stream)
             others, totals = summed_weights(scratch)
             targets = totals * simd.uniforms(keys[0], batch)
@@ -133,6 +137,25 @@ def prefetch_groups(tokens: Tokens, batch: int, by_group: Counts, width: int) ->
         simd.prefetch_each(by_group, rows, k)
         k = simd.opaque(k + _CELLS_A_LINE)
     simd.prefetch_each(by_group, rows, width - 1)
+
+
+@inlined
+def prefetch_tag(by_tag: Counts, row: int, width: int) -> None:
+    k = 0
+    while k < width:
+        simd.prefetch(by_tag, row + k)
+        k = simd.opaque(k + _WORDS_A_LINE)
+
+
+@inlined
+def prefetch_next_panel(tokens: Tokens, panels: Panels, panel: int, block: int) -> None:
+    """The processor cannot foresee the jump over the other blocks' tokens."""
+    first = panels.bounds[min(panel + 1, len(panels.kept) - 1), block]
+    for token in range(first, first + AHEAD, _WORDS_A_LINE):
+        simd.prefetch(tokens.group, token)
+        simd.prefetch(tokens.tag, token)
+        simd.prefetch(tokens.context, token)
+        simd.prefetch(tokens.label, token)
 
 
 @inlined

@@ -21,7 +21,6 @@ from taglore.kernels.compiling import inlined, kernel
 from taglore.kernels.simd import LANES, gather, load, splat
 from taglore.kernels.state import (
     PANEL_TAGS,
-    Counts,
     Floats,
     Keys,
     Labels,
@@ -35,7 +34,6 @@ from taglore.kernels.state import (
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _WIDEST_PREFETCH = 256  # of a wider row, only the cells of the tag's labels are prefetched
-_AHEAD, _WORDS_A_LINE = 64, 16  # tokens to prefetch, and four-byte words in a line of the cache
 _SMOOTHING = 65535  # stands for the second part in a list of labels
 # A label's terms are adjacent floats, which leaves the registers free for eight items' rows.
 _LABEL, _PRIOR, _WITH_TAG, _TOTAL = range(4)
@@ -68,14 +66,14 @@ def resample_sparsely(
     for panel in range(len(panels.kept)):
         batch, end = panels.bounds[panel, block], panels.bounds[panel, block + 1]
         tag_row = (PANEL_TAGS + panel) * width
-        following = panels.bounds[min(panel + 1, len(panels.kept) - 1), block]
-        _prefetch_panel(tokens, following, tables.by_tag, tag_row + width, width)
+        dense.prefetch_next_panel(tokens, panels, panel, block)
+        dense.prefetch_tag(tables.by_tag, tag_row + width, width)
         eta = dense.tag_prior(tokens, panels.bounds[panel, 0], priors)
         n_used = _list_used(tag_row, tables, priors, scratch)
         while batch < end:
             stop = min(batch + streams, end)
-            simd.prefetch(tokens.group, batch + _AHEAD)
-            simd.prefetch(tokens.label, batch + _AHEAD)
+            simd.prefetch(tokens.group, batch + dense.AHEAD)
+            simd.prefetch(tokens.label, batch + dense.AHEAD)
             sizes = gather(smoothed_sizes, simd.row_starts(tokens.group, batch, 1), 0)
             bound = sizes * (eta / (max(smallest, _ZERO) + priors.tag_total))
             total = _weigh_used(tokens, batch, n_used, tables, priors, scratch)
@@ -141,16 +139,6 @@ def _weigh_used(
         simd.store(scratch.running, position * LANES, total)
         position = simd.opaque(position + 1)
     return total
-
-
-@inlined
-def _prefetch_panel(tokens: Tokens, first: int, by_tag: Counts, tag_row: int, width: int) -> None:
-    """The processor cannot foresee the jump over the other blocks' tokens."""
-    for token in range(first, first + _AHEAD, _WORDS_A_LINE):
-        simd.prefetch(tokens.group, token)
-        simd.prefetch(tokens.label, token)
-    for cell in range(tag_row, tag_row + width, _WORDS_A_LINE):
-        simd.prefetch(by_tag, cell)
 
 
 @inlined
