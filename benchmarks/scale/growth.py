@@ -3,8 +3,11 @@
 import json
 import sys
 import tempfile
+import time
+from itertools import pairwise, product
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import polars as pl
 
@@ -12,6 +15,7 @@ import taglore
 from benchmarks.common import N_RUNS, run_process, timed, zipf_triples
 from benchmarks.store import result
 from taglore.models import CPFSM, FFSM, HDPITM, ITM, PFSM, HybridPLSA, LabeledLDA
+from taglore.runtime.progress import Progress
 
 SMALL = {"n_rows": 200_000, "n_items": 10_000, "n_users": 2_000, "n_tags": 10_000}
 TENFOLD = {name: 10 * size for name, size in SMALL.items()}
@@ -27,53 +31,46 @@ def run(_options):
 def measure(works, shapes, n_runs):
     """`works` are named in `WORKS`."""
     with tempfile.TemporaryDirectory() as folder:
-        path, results = Path(folder, "triples.csv"), Path(folder, "results.json")
-        for data, shape in shapes.items():
-            zipf_triples(**shape).write_csv(path)
-            for number in range(n_runs):
-                for work in works:
-                    _, peak = run_process(sys.executable, "-m", __name__, work, path, results)
-                    found = json.loads(results.read_text())
-                    found.setdefault(WORKS[work][1], {})["peak MB"] = peak
-                    for method, measures in found.items():
-                        yield result(method, measures, data=data, run=number)
+        paths = {data: Path(folder, f"{place}.csv") for place, data in enumerate(shapes)}
+        for data, path in paths.items():
+            zipf_triples(**shapes[data]).write_csv(path)
+        results = Path(folder, "results.json")
+        # The sizes take turns, so that a drift in the machine's speed reaches both.
+        for number, work, data in product(range(n_runs), works, shapes):
+            _, peak = run_process(sys.executable, "-m", __name__, work, paths[data], results)
+            found = json.loads(results.read_text())
+            found.setdefault(WORKS[work][1], {})["peak MB"] = peak
+            for method, measures in found.items():
+                yield result(method, measures, data=data, run=number)
+
+
+def _sweep(model, data):
+    """The median of a fit's sweeps. Set-up varies too much to subtract one fit from another."""
+    ends = []
+    with patch.object(Progress, "advance", lambda _: ends.append(time.perf_counter())):
+        model.fit(data)
+    return {"sweep ms": 1e3 * median(later - end for end, later in pairwise(ends))}
 
 
 def _itm(data):
-    def seconds(n_sweeps):
-        model = ITM(n_topics=80, n_interests=40, n_sweeps=n_sweeps, warm_sweeps=5, threads=2)
-        return timed(model.fit, data)[0]
-
-    seconds(10)  # loads the kernels
-    return {"ITM 80 × 40": {"sweep ms": 1e3 * (seconds(110) - seconds(10)) / 100}}
+    model = ITM(n_topics=80, n_interests=40, n_sweeps=110, warm_sweeps=5, threads=2)
+    return {"ITM 80 × 40": _sweep(model, data)}
 
 
 def _plsa(data):
-    def seconds(n_sweeps):
-        return timed(HybridPLSA(n_topics=80, n_sweeps=n_sweeps, threads=2).fit, data)[0]
-
-    seconds(2)
-    return {"hybrid PLSA, 80 topics": {"sweep ms": 1e3 * (seconds(50) - seconds(10)) / 40}}
+    model = HybridPLSA(n_topics=80, n_sweeps=50, threads=2)
+    return {"hybrid PLSA, 80 topics": _sweep(model, data)}
 
 
 def _scoring(data):
     """On each item's ten leading tags, so that the work a token is alike at both sizes."""
-
-    def seconds(model, n_sweeps):
-        model.n_sweeps = n_sweeps
-        return timed(model.fit, data)[0]
-
     size, priors = {"max_item_tags": 10, "chains": 1}, {"alpha": 0.01, "beta": 0.1}
-    found = {}
-    for model, n_sweeps in (
-        (FFSM(missing_weight=0.3, regularization=1, **size), 4),
-        (PFSM(**priors, **size), 40),
-        (CPFSM(**priors, **size, max_tags=50, warm_sweeps=0), 10),
-    ):
-        seconds(model, 1)
-        sweep = (seconds(model, 1 + n_sweeps) - seconds(model, 1)) / n_sweeps
-        found[type(model).__name__] = {"sweep ms": 1e3 * sweep}
-    return found
+    models = (
+        FFSM(missing_weight=0.3, regularization=1, **size, n_sweeps=10),
+        PFSM(**priors, **size, n_sweeps=40),
+        CPFSM(**priors, **size, max_tags=50, warm_sweeps=0, n_sweeps=10),
+    )
+    return {type(model).__name__: _sweep(model, data) for model in models}
 
 
 def _with_texts(data):
@@ -85,13 +82,7 @@ def _with_texts(data):
 
 
 def _labeled(data):
-    data, _ = _with_texts(data)
-
-    def seconds(n_sweeps):
-        return timed(LabeledLDA(n_sweeps=n_sweeps, threshold=0.1).fit, data)[0]
-
-    seconds(2)
-    return {"Labeled LDA": {"sweep ms": 1e3 * (seconds(250) - seconds(50)) / 200}}
+    return {"Labeled LDA": _sweep(LabeledLDA(n_sweeps=250, threshold=0.1), _with_texts(data)[0])}
 
 
 def _texts(data):

@@ -109,7 +109,7 @@ def memory_model():
 
 def shards():
     results = load("shards")
-    times = {method: found.median("sweep seconds") for method, found in results.by("method")}
+    times = {name: found.statistic("min", "sweep seconds") for name, found in results.by("method")}
     row = [f"{amount(one, 's')}, {ratio(one, min(times.values()))}" for one in times.values()]
     return timing_table(results, ("", *times), [("a sweep", *row)])
 
